@@ -1,0 +1,80 @@
+"""Brace expansion, and what a glob is aimed at."""
+
+import re
+from fnmatch import fnmatchcase
+
+from gate.guard.denylist import is_secret
+from gate.guard.limits import MAX_BRACE_WORDS, MAX_PATH_CHARS
+from gate.guard.verdict import Denied
+
+WILDCARD = re.compile(r"[*?\[]")
+_BRACE_MARK = re.compile(r"[{,}]")
+_SEQUENCE = re.compile(r"(?:(-?\d+)\.\.(-?\d+)|([A-Za-z])\.\.([A-Za-z]))(?:\.\.-?\d+)?")
+_SECRETS = (".env", ".env.local", ".env.production", "a.pem", "a.key", "id_rsa", "id_ed25519", ".npmrc", ".netrc")
+_ORDINARY = ("main.py", "index.js", "makefile", ".gitignore", ".eslintrc", "a.local")
+
+
+def expand_braces(text: str) -> list[str]:
+    """As bash does, except that a range of numbers gives only its ends: no rule turns on a number."""
+    if "{" not in text:
+        return [text]
+    done, todo, steps = [], [text], 0
+    while todo:
+        word = todo.pop()
+        group = _first_group(word)
+        if group is None:
+            done.append(word)
+            continue
+        start, end, choices = group
+        steps += len(choices)
+        if len(text) > MAX_PATH_CHARS or steps > MAX_BRACE_WORDS or steps * len(text) > 16 * MAX_PATH_CHARS:
+            raise Denied("too-large")
+        todo += [word[:start] + choice + word[end:] for choice in reversed(choices)]
+    return done
+
+
+def _first_group(word: str) -> tuple[int, int, list[str]] | None:
+    """The leftmost pair of braces that expands: its span and its choices."""
+    opened: list[list[int]] = []
+    first = None
+    for mark in _BRACE_MARK.finditer(word):
+        if mark[0] == "{":
+            opened.append([mark.start()])
+        elif opened and mark[0] == ",":
+            opened[-1].append(mark.start())
+        elif opened:
+            cuts = [*opened.pop(), mark.start()]
+            if choices := _choices(word, cuts):
+                first = (cuts[0], mark.end(), choices)
+            if first and not opened:
+                break
+    return first
+
+
+def _choices(word: str, cuts: list[int]) -> list[str]:
+    if len(cuts) > 2:
+        return [word[cuts[index] + 1 : end] for index, end in enumerate(cuts[1:])]
+    sequence = _SEQUENCE.fullmatch(word, cuts[0] + 1, cuts[1])
+    if not sequence:
+        return []
+    if sequence[1]:
+        return [sequence[1], sequence[2]]
+    first, last = ord(sequence[3]), ord(sequence[4])
+    step = 1 if first <= last else -1
+    return [chr(code) for code in range(first, last + step, step)]
+
+
+def may_match_secret(glob: str) -> bool:
+    return _matches_any(glob, _SECRETS)
+
+
+def aims_at_secret(glob: str) -> bool:
+    """Whether the glob picks secrets out, as `*.pem` and `.en?` do. `*` and `.*` pick out nothing."""
+    if is_secret(glob.replace("*", "")):
+        return True
+    return may_match_secret(glob) and not _matches_any(glob, _ORDINARY)
+
+
+def _matches_any(glob: str, names: tuple[str, ...]) -> bool:
+    last = glob.rpartition("/")[2].casefold()
+    return any(fnmatchcase(name, last) for name in names)
