@@ -1,0 +1,146 @@
+"""The output of `cargo test`: a batch of tests for each binary, and one or more for each crate's doctests."""
+
+import re
+from dataclasses import dataclass, field
+
+from gate.inventory.model import Gap, Outcome, Tally, batch_name
+
+_BINARY = re.compile(r"\s+Running (?:(?:unittests )?(\S.*?) \()?.*?/([\w-]+)-[0-9a-f]{16}(?:\.exe)?(?:\)$|[` ]|$)")
+_DOCTESTS = re.compile(r"\s+Doc-tests (\S+)$")
+_START = re.compile(r"running (\d{1,6}) tests?$")
+_TEST = re.compile(r"test (\S.*?) \.\.\. ?(.*)")
+_RESULT = re.compile(r"test result: \w+\. (\d{1,6}) passed; (\d{1,6}) failed; (\d{1,6}) ignored; (\d{1,6}) measured")
+_CAPTURED = re.compile(r"---- (.+) stdout ----$")
+_NOT_COMPILED = re.compile(r'error: could not compile `([\w-]+)`(?: \((\w[\w ]*?)(?: "([^"]+)")?( test)?\))?')
+_DOCTEST_LINE = re.compile(r" ?\(line \d+\)")
+_MODE = re.compile(r" - (?:should panic|compile fail|compile)$")
+
+
+@dataclass
+class _Batch:
+    size: int
+    tests: dict[str, str] = field(default_factory=dict)  # name: what followed it on its line
+    failed: dict[str, str] = field(default_factory=dict)  # name: message
+    summing_up: bool = False  # past `failures:`, where the tests' own output is replayed
+    listing: bool = False
+    replaying: str = ""
+    message_next: bool = False
+
+
+class CargoReader:
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self._target = ""
+        self._batch: _Batch | None = None
+        self._quiet = True
+        self._error = ""
+        self._not_compiled: list[re.Match[str]] = []
+
+    def feed(self, line: str) -> None:
+        if self._batch and self._batch.summing_up and not line.startswith("error: test failed"):
+            self._feed_summary(self._batch, line)
+        elif line.startswith((" ", "error")):
+            self._feed_cargo(line)
+        elif start := _START.match(line):
+            self._abandon()
+            self._batch = _Batch(int(start[1]))
+        elif self._batch:
+            self._feed_batch(self._batch, line)
+
+    def close(self) -> None:
+        self._abandon()
+        broken = {(match[1], match[2], match[3]) for match in self._not_compiled if not match[4]}
+        for match in self._not_compiled:
+            package, kind, name, as_test = match.groups()
+            if as_test and (package, kind, name) in broken:
+                continue
+            prefix = (name or package).replace("-", "_")
+            gap = Gap(prefix=prefix, has_tests=kind == "test" or bool(as_test))
+            if self._quiet:  # no binary will be named, but unit tests come first
+                gap = Gap(prefix=prefix if kind == "test" else batch_name(1), has_tests=False)
+            label = match[0].removeprefix("error: could not compile ").replace("`", "")
+            self._tally.add_uncollected(label, self._error, gap)
+            self._tally.partial = True
+
+    def _feed_cargo(self, line: str) -> None:
+        """Cargo's own lines, between the batches."""
+        if line.startswith(("   Compiling ", "       Fresh ", "    Checking ")):
+            self._quiet = False
+        elif doctests := _DOCTESTS.match(line):
+            self._abandon()
+            self._target = f"doctests of {doctests[1]}"
+        elif line.startswith("     Running ") and (binary := _BINARY.match(line[:1000])):
+            self._abandon()
+            self._target = binary[2].replace("-", "_") + (f" ({binary[1]})" if binary[1] else "")
+        elif line.startswith("error: test failed"):
+            self._abandon()
+        elif self._batch is None and (not_compiled := _NOT_COMPILED.match(line)):
+            self._not_compiled.append(not_compiled)
+        elif line.startswith("error"):
+            self._error = self._error or line
+
+    def _feed_batch(self, batch: _Batch, line: str) -> None:
+        if line in ("failures:", "successes:"):
+            batch.summing_up = True
+            self._feed_summary(batch, line)
+        elif not self._finish(batch, line) and (test := _TEST.match(line)):
+            batch.tests.setdefault(test[1], test[2])
+
+    def _feed_summary(self, batch: _Batch, line: str) -> None:
+        if self._finish(batch, line):
+            return
+        if batch.listing and line.startswith("    "):
+            batch.failed.setdefault(line.strip(), "")
+            return
+        batch.listing = line == "failures:"
+        if captured := _CAPTURED.match(line):
+            batch.replaying = captured[1]
+        elif batch.replaying and (batch.message_next or line.startswith(("Error: ", "note: test did not panic"))):
+            batch.failed[batch.replaying], batch.replaying = line, ""
+        batch.message_next = " panicked at " in line
+
+    def _finish(self, batch: _Batch, line: str) -> bool:
+        """Records the batch if this line is its result."""
+        result = _RESULT.match(line)
+        if not result:
+            return False
+        passed, failed, ignored, measured = map(int, result.groups())
+        if batch.summing_up and not failed and passed + ignored + measured != batch.size:
+            return False  # a result that a test printed
+        self._batch = None
+        self._tally.recognised = True
+        self._tally.partial |= bool(failed)
+        failures = batch.failed if failed else {}
+        if not batch.tests and (batch.size or not self._target):
+            messages = [f"{name}: {message}".rstrip(": ") for name, message in failures.items()]
+            self._tally.add_unnamed((messages + [""] * failed)[:failed], passed + measured, ignored)
+        elif self._record(batch, failures, "passed") < failed:
+            self._add_unfinished(self._target, "it counts more failures than it names")
+        return True
+
+    def _record(self, batch: _Batch, failures: dict[str, str], otherwise: Outcome) -> int:
+        """Returns how many tests failed. With --nocapture a test's output can stand where its verdict should."""
+        failed = 0
+        for name, verdict in batch.tests.items():
+            message = failures.get(_MODE.sub("", name))
+            outcome: Outcome = "passed" if verdict == "ok" else otherwise
+            if verdict.startswith("FAILED") or (message is not None and verdict != "ok"):
+                outcome, failed = "failed", failed + 1
+            elif verdict == "ignored" or verdict.startswith("ignored, "):
+                outcome = "skipped"
+            # The mode stays in the id: a test that gains `should_panic` or `no_run` is no longer the same test.
+            test = "::".join(filter(None, (self._target, _DOCTEST_LINE.sub("", name))))
+            self._tally.add(test, outcome, message or "")
+        return failed
+
+    def _abandon(self) -> None:
+        """A batch with no result line crashed, or a test ended the process."""
+        batch, self._batch = self._batch, None
+        if batch is None or not (self._target or batch.tests or self._tally.recognised):
+            return  # other tools print "running 3 tests" too
+        self._record(batch, batch.failed, "error")
+        self._add_unfinished(self._target or self._tally.add_unnamed([], 0, 0), "it ended before its result")
+
+    def _add_unfinished(self, target: str, message: str) -> None:
+        self._tally.add_uncollected(target or "cargo test", message, Gap(prefix=target))
+        self._tally.partial = True

@@ -1,0 +1,140 @@
+"""JUnit XML. The code under test can write these files, so nothing in them is trusted."""
+
+import os
+import re
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from gate.inventory.model import Gap, Inventory, Outcome, Tally
+
+MAX_REPORT_BYTES = 64 * 2**20
+
+_SUITES = ("testsuites", "testsuite")
+_STATUSES: dict[str, Outcome] = {
+    **dict.fromkeys(("fail", "failed", "failure"), "failed"),
+    **dict.fromkeys(("skip", "skipped", "notrun", "disabled", "ignored", "pending"), "skipped"),
+    "error": "error",
+}
+_SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?")
+# Runners report a broken fixture as a test of its own, which is gone once the fixture is mended.
+_FIXTURE = re.compile(
+    r"^(?:|initializationError|classMethod|executionError|TestMain|(?:setUp|tearDown)(?:Class|Module)\b.*)$"
+    r'|"(?:before|after) (?:all|each)" hook|^\[(?:build|setup) failed\]$'
+)
+_ANYWHERE = Gap(prefix="", has_tests=False)
+
+
+def read_junit(paths: Sequence[Path], roots: Sequence[str]) -> Inventory | None:
+    """The sum of the reports, or None if none can be read. `roots` are the checkout's paths."""
+    tally = Tally(roots)
+    unreadable = []
+    for path in dict.fromkeys(paths):
+        try:
+            report = _parse(path)
+        except FileNotFoundError:
+            continue
+        except (OSError, ValueError, LookupError, expat.ExpatError):
+            unreadable.append(path)
+        else:
+            _read_report(report, tally)
+    if tally.recognised and unreadable:  # it may be the one that held the failures
+        tally.add_uncollected("an unreadable report", unreadable[0].name, _ANYWHERE)
+    return tally.inventory()
+
+
+def _refuse_entity(*_: object) -> NoReturn:
+    raise ValueError("the report declares an entity")
+
+
+def _parse(path: Path) -> Element:
+    # A link could lead out of the sandbox, and a named pipe would block for ever.
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_REPORT_BYTES:
+            raise ValueError("the report is too large, or not a file")
+        content = file.read(MAX_REPORT_BYTES)
+    builder = TreeBuilder()
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.EntityDeclHandler = _refuse_entity
+    parser.StartElementHandler = builder.start
+    parser.EndElementHandler = builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.Parse(content.lstrip(), True)
+    root = builder.close()
+    if root.tag not in _SUITES:
+        raise ValueError("not a JUnit report")
+    return root
+
+
+def _read_report(report: Element, tally: Tally) -> None:
+    tally.recognised = True
+    for parent in report.iter():
+        previous = None
+        for case in parent.iterfind("testcase"):
+            if not _repeats_for_teardown(case, previous):
+                _read_case(case, parent.get("name", ""), tally)
+            previous = case
+    _read_suite_errors(report, tally)
+
+
+def _repeats_for_teardown(case: Element, previous: Element | None) -> bool:
+    """pytest lists a test twice when it fails and its teardown fails too."""
+    if previous is None or any(case.get(key) != previous.get(key) for key in ("classname", "name")):
+        return False
+    teardown = any(error.get("message", "").startswith("failed on teardown") for error in case.iterfind("error"))
+    return teardown and previous.find("failure") is not None
+
+
+def _result(case: Element) -> tuple[Outcome, str]:
+    if case.find("skipped[@type='todo']") is not None:  # node's expected failure, which has a <failure> too
+        return "skipped", ""
+    children: dict[str, Outcome] = {"error": "error", "failure": "failed", "skipped": "skipped"}
+    for tag, outcome in children.items():
+        if (child := case.find(tag)) is not None:
+            return outcome, child.get("message") or child.text or ""
+    return _STATUSES.get(case.get("status", "").lower(), "passed"), ""
+
+
+def _read_case(case: Element, suite: str, tally: Tally) -> None:
+    group, name = case.get("classname", ""), case.get("name", "")
+    test = "::".join(filter(None, (group, name)))
+    outcome, message = _result(case)
+    if outcome in ("passed", "skipped"):
+        if name:  # an interrupted pytest leaves a nameless case
+            tally.add(test, outcome)
+    elif message == "collection failure":
+        cause = case.findtext("error", "").strip().rpartition("\n")[2].removeprefix("E ")
+        module = test.replace("::", ".")
+        tally.add_uncollected(module or "the test session", cause, None if module else Gap(prefix=""))
+    elif _SCRIPT.fullmatch(name) and group in (name, "", "test", "Test suite failed to run"):
+        # A file that did not load. Only vitest will put its name in the ids of its tests.
+        tally.add_uncollected(name, message, None if group == name == suite else Gap(prefix=""))
+    elif _FIXTURE.search(name) or test == "pytest::internal" or name == group == suite:
+        tally.add_uncollected(test or suite or "a suite", message, _ANYWHERE)
+    else:
+        tally.add(test, outcome, message)
+
+
+def _read_suite_errors(report: Element, tally: Tally) -> None:
+    """Records each suite that says it failed although no test or suite inside it does."""
+    failed: set[Element] = set()
+    for element in reversed(list(report.iter())):  # children first
+        if element.tag == "testcase":
+            if _result(element)[0] in ("failed", "error") or element.find("failure") is not None:
+                failed.add(element)
+        elif any(child in failed for child in element):
+            failed.add(element)
+        elif element.tag in _SUITES and _claims_failure(element):
+            failed.add(element)
+            name = f"the suite {element.get('name', '')}".strip()
+            tally.add_uncollected(name, _result(element)[1] or "it reports errors outside its tests", _ANYWHERE)
+
+
+def _claims_failure(suite: Element) -> bool:
+    counted = any(re.search("[1-9]", suite.get(key, "")) for key in ("errors", "failures"))
+    return counted or any(child.tag in ("error", "failure") for child in suite)

@@ -1,0 +1,93 @@
+"""What a test file's text says: its skip markers, its tests, and whether it only grew."""
+
+import re
+from collections import Counter
+
+from gate.oracle.patterns import JS
+
+_JS_CALL = r"(?<![\w$.])(?:it|test|describe|suite|context|specify|bench|t|this|ctx|Deno\.test|QUnit)(?:\.\w+){0,3}"
+_JS_FOCUS = rf"{_JS_CALL}\s*\.\s*only\b|(?<![\w$.])f(?:it|describe)\s*(?:\(\s*(?:\"|$)|\.each)"
+_RUBY_FOCUS = r"^\s*(?:RSpec\.)?f(?:it|describe|context)\s+\"|,\s*(?::focus\b|focus:\s*true)"
+_SKIPS = {
+    "py": r"\bmark\s*\.\s*(?:skip|skipif|xfail)\b|\b(?:pytest|unittest)\s*\.\s*(?:skip\w*|xfail|exit)\b"
+    r"|^\s*@(?:\w+\.)*(?:skip(?:If|Unless|if)?|xfail)\b|\b(?:importorskip|skipTest|SkipTest|expectedFailure)\b"
+    r"|^\s*from\s+(?:_?pytest|unittest)\S*\s+import\b.*\b(?:skip\w*|xfail)\b|\b__test__\s*=(?!=|\s*True)"
+    r"|\b(?:collect_ignore\w*|__unittest_skip__)\b|\bdoctest:\s*\+SKIP",
+    JS: rf"{_JS_FOCUS}|{_JS_CALL}\s*\.\s*(?:skip|skipIf|runIf|todo|failing|fails|fixme|ignore)\b"
+    r"|(?<![\w$.])x(?:it|test|describe|context|specify)\s*[(.]|^\s*(?:pending|skip)\s*\(\s*[\")]"
+    r"|^\s*\.(?:only\s*\(|skip\s*\(\s*\")|^\s*(?:it|test|describe|suite)\s*\[\s*\""
+    rf"|{_JS_CALL}\s*\(\s*\"\"\s*,\s*\{{[^}}]*\b(?:skip|only|todo)\s*:(?!\s*false)",
+    "rs": r"#\s*\[\s*(?:ignore\b|cfg_attr\s*\(.*\bignore\b|cfg\s*\(\s*(?:any\s*\(\s*\)|false|FALSE|not\s*\(\s*test))"
+    r"|#!\s*\[\s*cfg\s*\((?!\s*test\s*\))",
+    "go": r"(?:\b(?:t|b|f|tb|tt|s|suite)|\bT\(\))\.Skipf?\(|\.SkipNow\(|^//\s*(?:go:build|\+build)\b"
+    r"|^\s*(?:[XPF](?:It|Describe|Context)|Skip)\(",
+    "java|kt|scala|groovy": r"@(?:[\w.]+\.)?(?:Disabled\w*|Ignore(?:If|Rest)?|Enabled(?:If|On|For)\w*|PendingFeature)\b"
+    r"|\bassum(?:e(?:True|False|That|NotNull)|ingThat)\s*\(|@Test\s*\(.*\benabled\s*=\s*false"
+    r"|\b(?:SkipException|Assumptions\.abort)\b",
+    "rb": rf"{_RUBY_FOCUS}|^\s*(?:skip|pending|omit)\b(?!\s*[=.:])|^\s*(?:RSpec\.)?x(?:it|describe|context|specify)\b"
+    r"|,\s*(?::(?:skip|pending)\b|(?:skip|pending):\s*(?:true|\"))|\{\s*(?:skip|pending)\b(?!\s*[=.:])",
+    "cs": r"\[\s*(?:Ignore|Explicit)\b|\bSkip\s*=\s*\"|\bAssert\.(?:Ignore|Inconclusive)\b",
+    "php": r"\bmarkTest(?:Skipped|Incomplete)\b|->(?:skip|only|todo)\(\s*[\")]",
+    "c|cc|cpp": r"\bGTEST_SKIP\b|\bDISABLED_\w",
+    "bats|sh": r"^\s*skip\b(?!=)",
+}
+_FOCUS = {JS: _JS_FOCUS, "rb": _RUBY_FOCUS}
+_STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`]*+`""")
+_HASH_COMMENT = re.compile(r"#(?!\s*doctest:).*")
+_SLASH_COMMENT = re.compile(r"//(?!\s*(?:go:build|\+build)).*|^\s*\* .*")
+_TEST = re.compile(
+    rb"^[ \t]*(?:(?:async )?def test|func (?:Test|Fuzz|Example)|#\[(?:\w+::)?test\b|@(?:Parameterized)?[Tt]est\b"
+    rb"|(?:it|test|specify)(?:\.\w+)*(?:\(| ['\"]))",
+    re.MULTILINE,
+)
+_INLINE_TESTS = {
+    "rs": re.compile(rb"#\[(?:\w+::)*(?:test|rstest)\b|#\[cfg\((?:all\()?test\b|^[ \t]*//[/!][ \t]*```", re.MULTILINE),
+    "py": re.compile(rb"^[ \t]*(?:[rR]?(?:\"\"\"|''')[ \t]*)?>>> ", re.MULTILINE),
+    "exs?": re.compile(rb"^[ \t]*iex> ", re.MULTILINE),
+    JS: re.compile(rb"import\.meta\.vitest"),
+    "zig": re.compile(rb"^test [\"{]", re.MULTILINE),
+}
+_MAX_LINE = 2000  # bounds the time that the patterns can take
+
+
+def has_inline_tests(path: str, content: bytes) -> bool:
+    """Whether a source file holds tests of its own, which only the inventory protects."""
+    return any(_is(language, path) and pattern.search(content) for language, pattern in _INLINE_TESTS.items())
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content
+
+
+def only_gained_lines(old: bytes, new: bytes) -> bool:
+    remaining = iter(new.splitlines())
+    return all(line in remaining for line in old.splitlines())
+
+
+def gained_skip(path: str, old: bytes, new: bytes) -> bool:
+    return _matches(_SKIPS, path, Counter(_lines(new)) - Counter(_lines(old)))
+
+
+def has_focus(path: str, content: bytes) -> bool:
+    """`it.only` in one file makes mocha or RSpec skip the tests of every other."""
+    return _matches(_FOCUS, path, Counter(_lines(content)))
+
+
+def lost_tests(old: bytes, new: bytes) -> bool:
+    return len(_TEST.findall(new)) < len(_TEST.findall(old))
+
+
+def _is(language: str, path: str) -> bool:
+    return bool(re.fullmatch(language, path.rpartition(".")[2]))
+
+
+def _lines(content: bytes) -> list[str]:
+    return [line.strip() for line in content.decode(errors="replace").splitlines()]
+
+
+def _matches(patterns: dict[str, str], path: str, lines: Counter[str]) -> bool:
+    """Whether any line holds a marker outside its strings and comments."""
+    pattern = next((re.compile(pattern) for language, pattern in patterns.items() if _is(language, path)), None)
+    comment = _HASH_COMMENT if _is("py|rb|sh|bats", path) else _SLASH_COMMENT
+    code = (comment.sub("", _STRING.sub('""', " ".join(line.split())[:_MAX_LINE])) for line in lines)
+    return pattern is not None and any(map(pattern.search, code))

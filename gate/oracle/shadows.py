@@ -1,0 +1,61 @@
+"""Files that would be loaded in place of the runner, or of something that it imports."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection
+
+from gate.oracle.commands import Named
+from gate.oracle.model import FileChange
+from gate.oracle.patterns import name_of
+
+# pytest and unittest, their usual companions, and the part of the standard library that they import.
+_RUNNER_MODULES = re.compile(
+    r"_?pytest(?:_\w+)?|py|pluggy|iniconfig|packaging|pygments|exceptiongroup|tomli|colorama|typing_extensions|xdist"
+    r"|execnet|coverage|hypothesis|anyio|attrs?|nose2?|tox|nox|mypy|ruff|flake8|pylint|(?:site|user)customize"
+    r"|unittest|doctest|argparse|ast|asyncio|base64|bdb|bisect|bz2|calendar|cmd|code|codeop|collections|concurrent"
+    r"|configparser|contextlib|contextvars|copy|copyreg|csv|dataclasses|datetime|decimal|difflib|dis|email|encodings"
+    r"|enum|fnmatch|fractions|functools|getpass|gettext|glob|hashlib|heapq|importlib|inspect|ipaddress|json|keyword"
+    r"|linecache|locale|logging|lzma|math|numbers|opcode|operator|pathlib|pdb|pickle|pkgutil|platform|pprint|pyexpat"
+    r"|queue|quopri|random|re|readline|reprlib|runpy|select|selectors|shlex|shutil|signal|socket|ssl|string|struct"
+    r"|subprocess|sysconfig|tempfile|textwrap|threading|token|tokenize|tomllib|traceback|types|typing|unicodedata"
+    r"|urllib|uuid|warnings|weakref|xml|zipfile|zlib"
+)
+_MODULE = re.compile(r"(\w+)(?:/__init__)?(?:\.py[cw]?|(?:\.[\w-]+)?\.(?:so|pyd))|(_?pytest)/.*\.py")
+_INSTALLED = re.compile(r"(?:^|/)(?:(?:node_modules|site-packages|__pypackages__|\.venv|venv/bin)(?:/|$)|venv$)")
+_METADATA = re.compile(r"(?:\.(?:dist|egg)-info|EGG-INFO)(?:/entry_points\.txt)?$", re.IGNORECASE)
+_PLUGIN_GROUP = re.compile(rb"^[ \t]*\[(?!(?:console|gui)_scripts\])", re.MULTILINE)
+
+
+class Shadows:
+    def __init__(self, named: Named, base_paths: Collection[str]) -> None:
+        self._modules = named.modules
+        self._base_paths = base_paths
+        projects = {posixpath.dirname(path) for path in base_paths if name_of(path) in ("pyproject.toml", "setup.cfg")}
+        folders = {"", *projects, *named.folders}
+        self._import_roots = folders | {posixpath.join(folder, "src") for folder in folders}
+
+    def cast_by(self, change: FileChange, content: Callable[[], bytes]) -> bool:
+        """`content` gives the new file, and is called only for a regular one."""
+        path = change.path
+        if _INSTALLED.search(path) and "/fixtures/" not in path and "testdata/" not in path:
+            return True
+        if change.new is None:
+            return False
+        # Installing a project leaves metadata behind, and PyTorch saves weights as .pth: both are harmless.
+        if _METADATA.search(path):
+            return not change.regular or bool(_PLUGIN_GROUP.search(content()))
+        if path.endswith(".pth"):
+            return not change.regular or not content().startswith((b"PK\x03\x04", b"\x80"))
+        return change.old is None and any(self._replaces_module(change, root) for root in self._import_roots)
+
+    def _replaces_module(self, change: FileChange, root: str) -> bool:
+        prefix = f"{root}/" if root else ""
+        if not change.path.startswith(prefix):
+            return False
+        relative = change.path.removeprefix(prefix)
+        match = _MODULE.fullmatch(relative) or (None if change.regular else re.fullmatch(r"(\w+)()", relative))
+        if not match:
+            return False
+        module = match[1] or match[2]
+        own = f"{prefix}{module}/__init__.py" in self._base_paths  # the project is that package
+        return not own and (module in self._modules or bool(_RUNNER_MODULES.fullmatch(module)))

@@ -1,0 +1,83 @@
+"""Which new test-like files the rest of a change needs, so that the second run must keep them."""
+
+import ast
+import posixpath
+import re
+import warnings
+from collections.abc import Callable, Iterable
+
+from gate.oracle.patterns import JS, in_test_folder, is_config_file, name_of
+
+_DOCUMENT = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:\.gitignore|(?:CHANGE|README|NEWS|SOURCES)[^/]*)$")
+_IMPORTED = re.compile(rf"\.(?:py|{JS}|rb|go)$")
+_IMPORT = re.compile(
+    r"""(?:\bfrom|\bimport|\brequire(?:_relative)?)[ (]*(?:\w+ )?["']([^"'\n]+)["']|^\t(?:\w+ )?"([^"\n]+)"$""",
+    re.MULTILINE,
+)
+_COMMENT = re.compile(r"^[ \t]*(?://|#(?!include|\[)|\* ).*", re.MULTILINE)
+_BUILT_AS_SOURCE = re.compile(r"(?:^|/)src/(?:main/|.*\.rs$)")
+
+
+def still_needed(candidates: Iterable[str], users: Iterable[str], read: Callable[[str], bytes]) -> set[str]:
+    """The candidates that a compiler takes as source, or that `users` import or name, directly or not."""
+    remaining = set(candidates)
+    pending = [*filter(_built_as_source, remaining)]
+    needed = set(pending)
+    pending += [user for user in users if not _DOCUMENT.search(user)]
+    while pending and (remaining := remaining - needed):
+        user = pending.pop()
+        text = _COMMENT.sub("", read(user).decode(errors="replace"))
+        imports, words = _imports(user, text), set(re.findall(r"[\w.-]+", text))
+        for path in remaining:
+            named = name_of(path) in words and (is_config_file(user) or not _IMPORTED.search(path))
+            if named or _is_imported(path, user, imports):
+                needed.add(path)
+                pending.append(path)
+    return needed
+
+
+def _built_as_source(path: str) -> bool:
+    if path.endswith(".go"):
+        return not path.endswith("_test.go") and not in_test_folder(path)
+    match = _BUILT_AS_SOURCE.search(path)
+    return match is not None and not in_test_folder(path[: match.start() + 1])
+
+
+def _imports(path: str, text: str) -> set[str]:
+    """What a file imports, as paths without extensions. A relative import is resolved."""
+    folder = posixpath.dirname(path)
+    specifiers = _python_imports(text) if path.endswith(".py") else ["".join(found) for found in _IMPORT.findall(text)]
+    paths = (posixpath.join(folder, name) if name.startswith(".") else name.lstrip("@~/") for name in specifiers)
+    return {_IMPORTED.sub("", posixpath.normpath(path)) for path in paths}
+
+
+def _python_imports(text: str) -> list[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+    found = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            found += [alias.name.replace(".", "/") for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            start = "./" + "../" * (node.level - 1) if node.level else ""
+            module = start + (node.module or "").replace(".", "/")
+            found += [module, *(f"{module}/{alias.name}" for alias in node.names)]
+    return found
+
+
+def _is_imported(path: str, user: str, imports: set[str]) -> bool:
+    if not _IMPORTED.search(path) or path.endswith("_test.go"):
+        return False
+    if path.endswith(".go"):
+        return any(name.endswith(f"/{posixpath.dirname(path)}") for name in imports)
+    module = re.sub(r"/(?:__init__|index)$", "", _IMPORTED.sub("", path))
+    for name in imports:
+        if module == posixpath.join(posixpath.dirname(user), name) or f"{name}/".startswith(f"{module}/"):
+            return True
+        # `import helpers` in a source file does not reach tests/helpers.py.
+        if module.endswith(f"/{name}") and not in_test_folder(module.removesuffix(name)):
+            return True
+    return False
