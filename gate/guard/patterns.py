@@ -11,7 +11,7 @@ WILDCARD = re.compile(r"[*?\[]")
 _BRACE_MARK = re.compile(r"[{,}]")
 _SEQUENCE = re.compile(r"(?:(-?\d+)\.\.(-?\d+)|([A-Za-z])\.\.([A-Za-z]))(?:\.\.-?\d+)?")
 _SECRETS = (".env", ".env.local", ".env.production", "a.pem", "a.key", "id_rsa", "id_ed25519", ".npmrc", ".netrc")
-_ORDINARY = ("main.py", "index.js", "makefile", ".gitignore", ".eslintrc", "a.local")
+_ORDINARY = (".eslintrc", "a.local")
 
 
 def expand_braces(text: str) -> list[str]:
@@ -65,16 +65,16 @@ def _choices(word: str, cuts: list[int]) -> list[str]:
 
 
 def may_match_secret(glob: str) -> bool:
-    return _matches_any(glob, _SECRETS)
+    return any(_matches(glob, name) for name in _SECRETS)
 
 
 def aims_at_secret(glob: str) -> bool:
-    """Whether the glob picks secrets out, as `*.pem` and `.en?` do. `*` and `.*` pick out nothing."""
+    """Whether the glob picks secrets out, as `*.pem` and `.en?` do. `*` and `*key*` match source files as well."""
     if is_secret(glob.replace("*", "")):
         return True
-    return may_match_secret(glob) and not _matches_any(glob, _ORDINARY)
+    aimed = any(_matches(glob, name) and not _matches(glob, f"{name}.py") for name in _SECRETS)
+    return aimed and not any(_matches(glob, name) for name in _ORDINARY)
 
 
-def _matches_any(glob: str, names: tuple[str, ...]) -> bool:
-    last = glob.rpartition("/")[2].casefold()
-    return any(fnmatchcase(name, last) for name in names)
+def _matches(glob: str, name: str) -> bool:
+    return fnmatchcase(name, glob.rpartition("/")[2].casefold())

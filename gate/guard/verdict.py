@@ -29,10 +29,16 @@ ADVICE = {
     ),
     "sandbox-off": "Commands always run in the sandbox. Leave out dangerouslyDisableSandbox.",
     "background": "Leave out run_in_background. Run the command in the foreground, with a longer timeout if needed.",
-    "unparsable": "The command could not be parsed. Check its quoting, or split it into simpler commands.",
+    "unparsable": (
+        "The command could not be parsed. Check its quoting, quote a heredoc's delimiter (<<'EOF'), "
+        "or split it into simpler commands."
+    ),
     "too-large": "The command is too large to judge. Split it up, and create long files with the Write tool.",
     "too-deep": "The command is nested too deeply to judge. Split it into simpler commands.",
-    "dynamic-command": "What this would run is not known until it runs. Spell out the program and its subcommand.",
+    "dynamic-command": (
+        "What this would run is not known until it runs. Spell out the program and its subcommand, "
+        "and pipe nothing into a shell."
+    ),
     "git-push": "Do not push. Leave your work in the workspace; the supervisor delivers it.",
     "git-merge": "Do not merge, rebase or pull. Edit the files on the current branch; a person merges.",
     "git-commit": "This run only reports, so do not commit. Describe the change in your reply instead.",

@@ -1,0 +1,61 @@
+"""The pieces of a shell script."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+# Stands for text that is not known until the command runs. No command may hold it, so it cannot be forged.
+UNKNOWN = "\0"
+
+
+@dataclass(slots=True)
+class Text:
+    text: str
+    quoted: bool
+
+
+@dataclass(slots=True)
+class Variable:
+    name: str
+    quoted: bool
+    default: str = ""  # the plain text of `${name:-text}`
+
+
+@dataclass(slots=True)
+class Substitution:
+    """`$(…)`, backticks, `<(…)` or `>(…)`."""
+
+    tokens: "list[Token]"
+    quoted: bool
+    kind: Literal["output", "file"] = "output"
+
+
+@dataclass(slots=True)
+class Opaque:
+    """Arithmetic, an array, `${x%…}` and the like: the value is unknown, but substitutions inside it still run."""
+
+    parts: "list[Part]"
+
+
+Part: TypeAlias = Text | Variable | Substitution | Opaque
+
+
+@dataclass(slots=True)
+class Word:
+    parts: list[Part]
+
+    @property
+    def bare(self) -> str:
+        """The text of a word that has no quoting and no expansion; else empty."""
+        if len(self.parts) != 1:
+            return ""
+        part = self.parts[0]
+        return part.text if isinstance(part, Text) and not part.quoted else ""
+
+
+@dataclass(slots=True)
+class Redirect:
+    operator: str
+    target: Word  # for a heredoc, its body
+
+
+Token: TypeAlias = Word | Redirect | str  # a str is an operator or a reserved word
