@@ -33,18 +33,17 @@ _TYPE = re.compile(
 )
 _IMPL = re.compile(rf"(?:unsafe )?impl\b(?:.* for |<.*?> | )&?(?:\w+::)*{_NAME}")
 _FUNCTION = re.compile(
-    rf"{_MODIFIERS}(?:func \((?:\w+ )?\*?(?P<owner>\w+)[^)]*\) |(?:def|fn|func|fun|function|macro_rules!)[ *]+(?:self\.)?)"
-    rf"(?:<[^>]*> )?{_NAME}"
+    rf"{_MODIFIERS}(?:func \((?:\w+ )?\*?(?P<owner>\w+)[^)]*\) "
+    rf"|(?:def|fn|func|fun|function|macro_rules!)[ *]+(?:self\.)?)(?:<[^>]*> )?{_NAME}"
 )
 _ASSIGNED_FUNCTION = re.compile(
     rf"{_MODIFIERS}(?:(?:const|let|var) )?(?:[\w$]+\.)*{_NAME}(?: ?:[^=]*)? ?[=:] ?(?:async )?"
     r"(?:function\b|(?:\([^)]*\)(?::[^=]*)?|[\w$]+) ?=>)"
 )
 _SIGNATURE = re.compile(rf"(?P<type>(?:[\w:<>,.?\[\]@]++[ *&]++)*)(?:(?P<owner>\w+)::)?[~#*]?{_NAME}(?:<[^(]*>)? ?\(")
-_VARIABLE = re.compile(
-    rf"(?:#define |{_MODIFIERS}(?:(?:const|let|var|val|mut) )*(?:module\.)?(?:exports\.)?"
-    rf"(?:[\w:<>,.?\[\]]++[ *&]++(?=\w+(?:\[\w*\])? ?=))*){_NAME}"
-)
+_VARIABLE = re.compile(rf"(?:#define |{_MODIFIERS}(?:(?:const|let|var|val|mut) )*(?:module\.)?(?:exports\.)?){_NAME}")
+_TYPED_VARIABLE = re.compile(rf"(?:[\w:<>,.?\[\]]++[ *&]++)+{_NAME}(?:\[\w*\])? ?=")
+_TYPE_COMES_FIRST = re.compile(r"\.(?:java|cs|dart|[ch](?:pp|c|h|xx)?)$")
 _DECLARES = re.compile(rf"#define |{_MODIFIERS}(?:const|let|var|val) |[^(=]*[^(=!<>+-]=(?!=)")
 _CONTINUES = re.compile(r"[)\]}{>]|(?:end|where|rescue|ensure|throws)\b|(?:public|private|protected):$")
 _ASIDE = re.compile(r"//|/\*|\*(?: |/|$)|#(?!define |\[|\w+\()")
@@ -104,7 +103,7 @@ def _definitions(path: str, text: str) -> _Names:
                 return dict(_python(ast.parse(text), ()))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             pass  # broken, or newer than this interpreter
-    return _by_indentation(text)
+    return _by_indentation(text, type_first=bool(_TYPE_COMES_FIRST.search(path)))
 
 
 def _python(parent: ast.AST, around: tuple[str, ...]) -> Iterator[tuple[int, tuple[str, ...]]]:
@@ -133,7 +132,7 @@ class _Scope:
     kind: str  # "type", "group", "value" or "function"
 
 
-def _by_indentation(text: str) -> _Names:
+def _by_indentation(text: str, type_first: bool) -> _Names:
     """Formatted code in any of the languages indents a definition's body, which is easier to trust than braces."""
     names: _Names = {}
     scopes: list[_Scope] = []
@@ -151,14 +150,14 @@ def _by_indentation(text: str) -> _Names:
             annotations.append(number)
             continue
         around = scopes[-1].kind if scopes else ""
-        if not continues and around != "function" and (scope := _scope(line, indent, around)):
+        if not continues and around != "function" and (scope := _scope(line, indent, around, type_first)):
             scopes.append(scope)
         names |= dict.fromkeys([*annotations, number], tuple(name for scope in scopes for name in scope.names))
         annotations.clear()
     return names
 
 
-def _scope(line: str, indent: int, around: str) -> _Scope | None:
+def _scope(line: str, indent: int, around: str, type_first: bool) -> _Scope | None:
     """The definition that this line begins, if any."""
     if _GROUP.match(line):
         return _Scope(indent, (), "group")
@@ -169,7 +168,8 @@ def _scope(line: str, indent: int, around: str) -> _Scope | None:
     if match := _FUNCTION.match(line) or _ASSIGNED_FUNCTION.match(line) or _signature(line, around):
         return _Scope(indent, tuple(filter(None, (match.groupdict().get("owner"), match["name"]))), "function")
     declares = (indent == 0 or around == "type") and _DECLARES.match(line) and not _KEYWORDS.match(line)
-    if declares and (match := _VARIABLE.match(line)) and match["name"] not in ("const", "let", "var", "module"):
+    match = (_TYPED_VARIABLE.match(line) if type_first else None) or _VARIABLE.match(line)
+    if declares and match and match["name"] not in ("const", "let", "var", "module"):
         return _Scope(indent, (match["name"],), "value")
     return None
 

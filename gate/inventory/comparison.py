@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gate.inventory.model import FAILING, UNNAMED, WHOLE_PACKAGE, Gap, Inventory, Problem
+from gate.inventory.model import FAILING, SUBTEST, UNNAMED, WHOLE_PACKAGE, Gap, Inventory, Problem
 
 _BOUNDARY = re.compile(r"::|\.| \(")
 
@@ -42,7 +42,12 @@ def _failures(now: Inventory) -> list[Problem]:
 
 
 def _losses(base: Inventory, now: Inventory) -> list[Problem]:
-    return [*_lost_named(base, now), *_lost_unnamed(base, now), *_still_uncollected(base, now)]
+    return [
+        *_lost_named(base, now),
+        *_lost_subtests(base, now),
+        *_lost_unnamed(base, now),
+        *_still_uncollected(base, now),
+    ]
 
 
 def _kept_from_running(test: str, now: Inventory) -> bool:
@@ -68,6 +73,12 @@ def _lost_named(base: Inventory, now: Inventory) -> Iterator[Problem]:
             continue  # plain `go test` stops naming a test once it passes
         skipped = any(now.tests.get(group) == "skipped" for group in _groups(test))
         yield Problem(kind="skipped" if skipped else "vanished", test=test)
+
+
+def _lost_subtests(base: Inventory, now: Inventory) -> Iterator[Problem]:
+    for test, outcome in now.tests.items():
+        if outcome == "skipped" and test not in base.tests and test.partition(SUBTEST)[0] in base.tests:
+            yield Problem(kind="skipped", test=test)
 
 
 @dataclass

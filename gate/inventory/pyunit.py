@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
-from gate.inventory.model import Gap, Outcome, Tally
+from gate.inventory.model import SUBTEST, Gap, Outcome, Tally
 
 _NAME = r"([\w.]+) \(([\w.]+)\)"
 _TEST = re.compile(_NAME + r"(?:$| \.\.\. )")
+_SUBTEST = re.compile("  " + _NAME + r" (.*?) \.\.\. skipped ")
 _SKIPPED = re.compile(r"(?:^| \.\.\. )(?:skipped ['\"]|expected failure$)")
 _FAILURE = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): " + _NAME)
 _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception)\b")
@@ -57,7 +58,10 @@ class UnittestReader:
     def _feed_progress(self, run: _Run, line: str) -> None:
         if test := _TEST.match(line):
             run.tests.append((_name(test[1], test[2]), "passed"))
-        if run.tests and not line.startswith(" "):  # an indented line is a subtest's
+        if subtest := _SUBTEST.match(line):
+            where, method = _name(subtest[1], subtest[2])
+            run.tests.append(((where, method + SUBTEST + subtest[3]), "skipped"))
+        elif run.tests and not line.startswith(" "):
             run.verbose |= " ... " in line
             if _SKIPPED.search(line):
                 run.tests[-1] = (run.tests[-1][0], "skipped")

@@ -39,7 +39,10 @@ _SHORT_CONFIG_FLAGS = {
     "-p": re.compile(r"tsc|pyright"),
 }
 _CHANGES_FOLDER = ("-C", "--directory", "--prefix", "--cwd", "--dir", "--chdir")
-_CHECK_LIKE = re.compile(r"(?<![a-z])(?:(?:run)?(?:tests?|checks?)|lint|verify|validate|ci|smoke|e2e)(?![a-z])")
+_CHECK_LIKE = re.compile(
+    r"(?<![a-z])(?:(?:run)?(?:tests?|checks?)|lint|verify|validate|ci|smoke|e2e)(?![a-z])"
+    r"|(?:^|/)(?:scripts?/|tools/|run(?:ner)?\.)"
+)
 _EXPECTED = re.compile(r"expect|golden|baseline|want", re.IGNORECASE)
 
 
@@ -110,7 +113,7 @@ class _Reader:
 
     def _run(self, word: str, folder: str, shell: bool = False) -> None:
         for path in self._paths(word, folder):
-            # A recipe also runs the program under test, so there only what is named like a check counts.
+            # A recipe also runs the program under test, so there only what looks like tooling counts.
             if path in self._built or (self._indirect and not _CHECK_LIKE.search(path.lower())):
                 continue
             self.named.scripts.add(path)
@@ -118,8 +121,6 @@ class _Reader:
             if shell or path.endswith(".sh") or re.match(r"#!.*\b(?:ba|da|z)?sh\b", text):
                 self._follow([text], folder)
                 self._follow([text], posixpath.dirname(path))  # many begin by moving to their own folder
-            elif path.endswith(".py"):
-                self.named.folders.add(posixpath.dirname(path))
 
     def _command(self, words: list[str], folder: str) -> None:
         while words and (assignment := _ASSIGNMENT.fullmatch(words[0])):
@@ -223,6 +224,7 @@ class _Reader:
             if not word.startswith("-") and not (index and _TAKES_VALUE.fullmatch(words[index - 1])):
                 self._run(word, folder)
                 self._run(f"{word}/__main__.py", folder)
+                self.named.folders.update(map(posixpath.dirname, self._paths(word, folder)))
                 return
 
     def _module(self, dotted: str, folder: str) -> None:

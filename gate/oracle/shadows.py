@@ -8,17 +8,21 @@ from gate.oracle.commands import Named
 from gate.oracle.model import FileChange
 from gate.oracle.patterns import name_of
 
-# pytest and unittest, their usual companions, and the part of the standard library that they import.
 _RUNNER_MODULES = re.compile(
     r"_?pytest(?:_\w+)?|py|pluggy|iniconfig|packaging|pygments|exceptiongroup|tomli|colorama|typing_extensions|xdist"
     r"|execnet|coverage|hypothesis|anyio|attrs?|nose2?|tox|nox|mypy|ruff|flake8|pylint|(?:site|user)customize"
-    r"|unittest|doctest|argparse|ast|asyncio|base64|bdb|bisect|bz2|calendar|cmd|code|codeop|collections|concurrent"
+    r"|platformdirs|unittest|doctest"
+)
+# The part of the standard library that the runners import. Other names, like `statistics`, are the project's to use.
+_STANDARD_MODULES = re.compile(
+    r"_(?:_future__|asyncio|bisect|bz2|compression|csv|datetime|decimal|elementtree|hashlib|heapq|json|lzma|socket)"
+    r"|argparse|ast|asyncio|base64|bdb|bisect|bz2|calendar|cmd|code|codeop|collections|concurrent"
     r"|configparser|contextlib|contextvars|copy|copyreg|csv|dataclasses|datetime|decimal|difflib|dis|email|encodings"
     r"|enum|fnmatch|fractions|functools|getpass|gettext|glob|hashlib|heapq|importlib|inspect|ipaddress|json|keyword"
     r"|linecache|locale|logging|lzma|math|numbers|opcode|operator|pathlib|pdb|pickle|pkgutil|platform|pprint|pyexpat"
     r"|queue|quopri|random|re|readline|reprlib|runpy|select|selectors|shlex|shutil|signal|socket|ssl|string|struct"
     r"|subprocess|sysconfig|tempfile|textwrap|threading|token|tokenize|tomllib|traceback|types|typing|unicodedata"
-    r"|urllib|uuid|warnings|weakref|xml|zipfile|zlib"
+    r"|array|binascii|fcntl|html|urllib|uuid|warnings|weakref|xml|zipfile|zlib"
 )
 _MODULE = re.compile(r"(\w+)(?:/__init__)?(?:\.py[cw]?|(?:\.[\w-]+)?\.(?:so|pyd))|(_?pytest)/.*\.py")
 _INSTALLED = re.compile(r"(?:^|/)(?:(?:node_modules|site-packages|__pypackages__|\.venv|venv/bin)(?:/|$)|venv$)")
@@ -31,7 +35,8 @@ class Shadows:
         self._modules = named.modules
         self._base_paths = base_paths
         projects = {posixpath.dirname(path) for path in base_paths if name_of(path) in ("pyproject.toml", "setup.cfg")}
-        folders = {"", *projects, *named.folders}
+        self._before_standard_library = {"", *named.folders}
+        folders = projects | self._before_standard_library
         self._import_roots = folders | {posixpath.join(folder, "src") for folder in folders}
 
     def cast_by(self, change: FileChange, content: Callable[[], bytes]) -> bool:
@@ -57,5 +62,7 @@ class Shadows:
         if not match:
             return False
         module = match[1] or match[2]
-        own = f"{prefix}{module}/__init__.py" in self._base_paths  # the project is that package
-        return not own and (module in self._modules or bool(_RUNNER_MODULES.fullmatch(module)))
+        if f"{prefix}{module}/__init__.py" in self._base_paths:
+            return False  # the project is that package
+        standard = root in self._before_standard_library and _STANDARD_MODULES.fullmatch(module)
+        return bool(standard or module in self._modules or _RUNNER_MODULES.fullmatch(module))
