@@ -1,0 +1,25 @@
+"""Traces the goal through the code once, for every other role."""
+
+from pydantic import BaseModel, Field
+
+from agents import briefing
+from agents.request import LOOK, Answer, Request
+from gate.state import State
+from gate.text import clip
+
+_NOTES = 8000
+
+
+class Notes(BaseModel):
+    notes: str = Field(description="At most 500 words of Markdown, with file paths.")
+
+
+def request(state: State) -> Request:
+    base = state.checked.get(state.base)
+    red = [f"{result.id}: {result.why}\n{result.excerpt}" for result in base.results if not result.ok] if base else []
+    prompt = briefing.compose(briefing.section("failing_checks", "\n\n".join(red)), "Write the notes.")
+    return Request("analyzer", "analysis", briefing.system("analyzer", state), prompt, LOOK, Notes)
+
+
+def read(answer: Answer) -> str:
+    return clip(answer.parsed(Notes).notes, _NOTES)

@@ -1,0 +1,72 @@
+"""The Claude Code binary: where it is, how it is started, and the files that it leaves."""
+
+import importlib.util
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from gate.errors import SupervisorError
+from gate.home import claude_config, private_folder, remove
+
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
+
+
+def find_binary(wanted: str | None) -> Path:
+    if wanted:
+        if found := shutil.which(os.path.expanduser(wanted)):
+            return Path(found).absolute()
+        raise SupervisorError(f"--claude: {wanted} is not a program. Drop the flag to use the SDK's own binary.")
+    spec = importlib.util.find_spec("claude_agent_sdk")
+    if spec and spec.origin and (bundled := Path(spec.origin).with_name("_bundled") / "claude").is_file():
+        return bundled
+    if found := shutil.which("claude"):
+        return Path(found)
+    raise SupervisorError("The Claude Code binary is missing. Reinstall claude-agent-sdk, or give --claude PATH.")
+
+
+def uses_subscription() -> bool:
+    """With no key the binary uses a login, and its dollar figures are then estimates, not a bill."""
+    return not any(os.environ.get(name) for name in (*_KEYS, "CLAUDE_CODE_USE_FOUNDRY"))
+
+
+def write_launcher(binary: Path, folder: Path) -> Path:
+    """The binary would outlive a killed supervisor and keep calling the API, and would take Ctrl-C as its own."""
+    words = []
+    if setpriv := shutil.which("setpriv"):
+        words += [setpriv, "--pdeathsig", "TERM"]
+    if setsid := shutil.which("setsid"):
+        words.append(setsid)
+    launcher = private_folder(folder) / "claude"
+    launcher.touch(mode=0o700)
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join([*words, str(binary)])} "$@"\n')
+    return launcher
+
+
+def binary_environment(role: str, job: str, longest_command: float) -> dict[str, str]:
+    headers = [os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").strip()]
+    headers += [f"x-supervisor-role: {role}", f"x-supervisor-job: {job}"]
+    defaults = {
+        "CLAUDE_CODE_MAX_RETRIES": "2",  # enough to refresh a login; the long back-off is ours
+        "BASH_DEFAULT_TIMEOUT_MS": "600000",
+        "BASH_MAX_TIMEOUT_MS": str(int(longest_command * 1000)),
+    }
+    return {name: value for name, value in defaults.items() if name not in os.environ} | {
+        "ANTHROPIC_CUSTOM_HEADERS": "\n".join(filter(None, headers)),
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # else the first result after a resume can be an empty success
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+        "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+        "CLAUDE_CODE_SHELL": shutil.which("bash") or "bash",
+        # The binary runs git in its working directory, unconfined, and an agent can write that repository's config.
+        "GIT_DIR": os.devnull,
+    }
+
+
+def conversation_files(conversation: str) -> list[Path]:
+    return list(claude_config().glob(f"projects/*/{conversation}*"))
+
+
+def forget(conversation: str) -> None:
+    for path in conversation_files(conversation):
+        remove(path)
+    remove(claude_config() / "session-env" / conversation)

@@ -1,0 +1,97 @@
+"""The parts that prompts are built from. What is stable comes first, so that the API's cache serves it."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from gate.change import Change
+from gate.findings import Finding
+from gate.plan import Check
+from gate.records import Claim
+from gate.state import State
+from gate.text import clip, one_line
+
+INLINE = 100_000
+_KNOWN = 80
+
+
+@cache
+def prompt(name: str) -> str:
+    return (files("agents") / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+def section(tag: str, body: str) -> str:
+    """Fences outside text, which cannot close the fence itself."""
+    return f"<{tag}>\n{body.replace(f'</{tag}>', f'< /{tag}>').strip()}\n</{tag}>" if body.strip() else ""
+
+
+def compose(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def system(name: str, state: State, *more: str) -> str:
+    plan = state.plan
+    return compose(
+        prompt(name),
+        section("goal", plan.goal),
+        section("acceptance_criteria", bullets(plan.criteria)),
+        section("spec", plan.spec_text),
+        section("checks", bullets(map(_check, plan.checks))),
+        *more,
+        section("analyzer_notes", state.notes or ""),
+    )
+
+
+def _check(check: Check) -> str:
+    if check.human_required:
+        return f"{check.id}: a person will confirm this"
+    output = f" and print a match for /{check.expect_output}/" if check.expect_output else ""
+    return f"`{check.cmd}` must exit {check.expect}{output}"
+
+
+def added_tasks(state: State) -> str:
+    return section("tasks_added_by_the_user", bullets(state.tasks))
+
+
+def attached(tag: str, text: str, folder: Path) -> str:
+    """Inline if it fits, else a file to read. Never cut."""
+    if len(text) <= INLINE:
+        return section(tag, text)
+    path = folder / f"{tag}.txt"
+    path.write_text(text, encoding="utf-8", errors="replace")
+    lines = text.count("\n") + 1
+    return section(tag, f"Too large to show here. Read all {lines:,} lines, in parts, from {path}")
+
+
+def diff(change: Change, folder: Path) -> str:
+    if not change.diff:
+        return section("diff", "The commit does not differ from the base.")
+    return compose(section("changed_files", change.stat), attached("diff", change.diff, folder))
+
+
+def claim(found: Claim) -> str:
+    parts = [f"{found.severity}: {found.title}\nAt {found.location}\n{found.why}"]
+    if repro := found.repro:
+        parts += [f"Reproduction, run with `{repro.command}`, in {repro.path}:", repro.content]
+    return compose(*parts)
+
+
+def known(findings: Iterable[Finding], near: Iterable[str]) -> str:
+    """Those in the given files first, since the list is bounded."""
+    files_in_view = set(near)
+    ordered = sorted(findings, key=lambda finding: finding.claim.file not in files_in_view)[:_KNOWN]
+    lines = (
+        f"{f.id} [{f.status}] {f.claim.location}: {f.claim.title}" + (f" ({one_line(f.why)})" if f.why else "")
+        for f in ordered
+    )
+    return section("known_findings", clip(bullets(lines), 30_000))
+
+
+def fixes(state: State) -> str:
+    fixed = (finding for finding in state.findings.values() if finding.landed)
+    return section("bugs_fixed", bullets(f"{f.id} {f.claim.location}: {f.claim.title}" for f in fixed))

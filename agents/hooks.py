@@ -1,0 +1,102 @@
+"""What happens around each tool call: the guard's verdict, its record, and what the agent was seen to read."""
+
+import json
+import os
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from anyio.to_thread import run_sync
+
+from gate.checkouts import Checkout, SetupFailed
+from gate.events import ToolJudged, WorkStarted
+from gate.guard import Guard, Verdict
+from gate.journal import Journal
+from gate.text import clip
+
+_INPUT_KEPT = 2000
+_WIND_DOWN = (
+    "The run's budget is nearly spent. Start nothing new: bring the current item to a consistent state and reply "
+    "now, with a summary that a person can continue from: what is done, what is left, and what you would try next."
+)
+
+
+class Hooks:
+    def __init__(self, journal: Journal, checkout: Checkout, work: WorkStarted) -> None:
+        self._journal, self._checkout, self._work = journal, checkout, work
+        self._guard: Guard | None = None
+        self._lines: dict[str, set[int]] = defaultdict(set)
+        self._warned = False
+        self.opened: set[str] = set()
+
+    def judge(self, tool: str, arguments: Mapping[str, Any], cwd: str | None, transcript: str = "") -> Verdict:
+        self._guard = self._guard or self._new_guard(transcript)
+        return self._guard.judge(tool, arguments, cwd)
+
+    def record(self, tool: str, arguments: Mapping[str, Any], verdict: Verdict) -> None:
+        shown = {str(key)[:100]: self._brief(value) for key, value in list(arguments.items())[:20]}
+        work = self._work
+        action: Literal["allow", "deny"] = "allow" if verdict.allowed else "deny"
+        self._journal.append(
+            ToolJudged(work=work.seq, role=work.role, tool=tool, input=shown, action=action, rule=verdict.rule)
+        )
+
+    async def prepare_shell(self) -> str | None:
+        """Returns a note for the agent if its dependencies could not be built."""
+        try:
+            await self._checkout.provision()
+        except SetupFailed as error:
+            return f"The dependencies are not installed, because {error}"
+        finally:
+            await run_sync(write_shell_prefix, self._checkout)
+        return None
+
+    def wind_down_note(self) -> str | None:
+        if self._warned or self._work.role != "maker" or not self._journal.state.budget.winding_down:
+            return None
+        self._warned = True
+        return _WIND_DOWN
+
+    def saw(self, tool: str, arguments: Mapping[str, Any], response: Any) -> None:
+        """A file counts as opened once it was read from the top with no limit, or at least half of it in parts."""
+        if tool != "Read" or not isinstance(response, dict) or not isinstance(file := response.get("file"), dict):
+            return
+        path = Path(os.path.realpath(self._checkout.path / arguments["file_path"]))
+        if not path.is_relative_to(self._checkout.path):
+            return
+        name, start = path.relative_to(self._checkout.path).as_posix(), file.get("startLine", 1)
+        self._lines[name].update(range(start, start + file.get("numLines", 0)))
+        whole = start <= 1 and not arguments.get("limit")
+        if file.get("numLines") and (whole or len(self._lines[name]) * 2 >= file["totalLines"]):
+            self.opened.add(name)
+
+    def _new_guard(self, transcript: str) -> Guard:
+        state, checkout = self._journal.state, self._checkout
+        plan = state.plan
+        # The binary saves long output beside the transcript, and tells the model to read it there.
+        results = [Path(transcript).with_suffix("") / "tool-results"] if transcript else []
+        return Guard(
+            checkout.path,
+            plan.level,
+            plan.strict,
+            read_only=self._work.role != "maker",
+            denylist=plan.denylist,
+            strict_allow=plan.strict_allow,
+            checks=plan.commands,
+            private=checkout.shared.private,
+            readable=[checkout.exchange, checkout.tmp, *results],
+            expired=lambda: state.budget.reached(plan.limits, time.time()) == "time-budget",
+        )
+
+    def _brief(self, value: object) -> str:
+        text = value if isinstance(value, str) else json.dumps(value, default=str)
+        if len(text) <= _INPUT_KEPT:
+            return text
+        return clip(self._journal.redact(clip(text, 10 * _INPUT_KEPT)), _INPUT_KEPT)  # a cut would disguise a secret
+
+
+def write_shell_prefix(checkout: Checkout) -> dict[str, str]:
+    # The binary keeps its own files here and writes them unconfined, so commands must not plant links among them.
+    return checkout.write_shell_prefix(hidden=[checkout.exchange / f"claude-{os.getuid()}"])

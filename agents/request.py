@@ -1,0 +1,59 @@
+"""What a role asks of the adapter, and what comes back. No SDK here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from gate.plan import RoleName
+from gate.text import one_line
+
+LOOK = ("Read", "Grep", "Glob")
+RUN = (*LOOK, "Bash")
+EDIT = (*RUN, "Write", "Edit", "NotebookEdit")
+
+R = TypeVar("R", bound=BaseModel)
+
+
+class AgentFailure(Exception):
+    """The agent gave no usable answer. This is never a pass, a clean inspection or a dry sweep."""
+
+    def __init__(self, why: str, credentials: bool = False) -> None:
+        super().__init__(why)
+        self.credentials = credentials
+
+
+@dataclass(frozen=True)
+class Thread:
+    """A conversation that outlives one request."""
+
+    conversation: str | None
+    follow_up: str  # sent in place of the full prompt when the conversation can be continued
+    on_start: Callable[[str], object]  # gets the conversation's id before anything is sent
+
+
+@dataclass(frozen=True)
+class Request:
+    role: RoleName
+    job: str
+    system: str  # the same for every request of this role in a run, so that the API's cache serves it
+    prompt: str
+    tools: tuple[str, ...]
+    reply: type[BaseModel] | None = None
+    thread: Thread | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str = ""
+    structured: Any = None
+    opened: frozenset[str] = field(default_factory=frozenset)  # files that the hooks saw read, relative to the checkout
+
+    def parsed(self, reply: type[R]) -> R:
+        if self.structured is None:
+            raise AgentFailure("it ended without the structured reply")
+        try:
+            return reply.model_validate(self.structured)
+        except ValidationError as error:
+            raise AgentFailure(f"its reply was malformed: {one_line(str(error))}") from None

@@ -1,0 +1,28 @@
+"""A bounded, redacted record of one request, for `export`."""
+
+import json
+import time
+from pathlib import Path
+
+from gate.home import private_file, prune
+from gate.text import Redactor, clip
+
+_ENTRY = 20_000
+_FILE = 2 << 20
+_FOLDER = 200 << 20
+
+
+class Transcript:
+    def __init__(self, path: Path, redact: Redactor) -> None:
+        self._path, self._redact, self._size = private_file(path), redact, 0
+
+    def add(self, kind: str, content: object) -> None:
+        if self._size > _FILE:
+            return
+        text = content if isinstance(content, str) else json.dumps(content, default=str, ensure_ascii=False)
+        entry = {"time": time.time(), "kind": kind, "text": clip(self._redact(clip(text, 4 * _ENTRY)), _ENTRY)}
+        with self._path.open("a") as file:
+            self._size += file.write(json.dumps(entry) + "\n")
+
+    def make_room(self) -> None:
+        prune(self._path.parent, _FOLDER)

@@ -1,0 +1,59 @@
+"""Signs off on commits, rules on findings, and spot-checks an audit."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from agents import briefing
+from agents.briefing import bullets, compose, section
+from agents.request import RUN, Request
+from gate.change import Change
+from gate.events import Checked
+from gate.findings import Finding
+from gate.state import State
+
+
+class Verdict(BaseModel):
+    verdict: Literal["pass", "reject"]
+    reason: str = Field(description="At most 200 words, with file and line.")
+
+
+class Ruling(Verdict):
+    repeat_of: str | None = Field(None, description="The id of the known finding that this one repeats, if any.")
+
+
+def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Request:
+    oracle = [f"{edit.path}: {edit.how}" for edit in checked.oracle.changes]
+    oracle += [f"{path}: edited, which the user allowed" for path in checked.oracle.edited]
+    oracle += [str(problem) for result in checked.results for problem in result.problems[:100]]
+    rejections = [f"On {v.commit[:12]}: {v.reason}" for v in state.verdicts if not v.passed][-5:]
+    results = (f"{r.id}: passed" + (f", {r.tests} tests" if r.tests is not None else "") for r in checked.results)
+    prompt = compose(
+        briefing.added_tasks(state),
+        section("check_results", bullets(results)),
+        section("oracle_changes", bullets(oracle)),
+        briefing.fixes(state),
+        briefing.diff(change, folder),
+        section("your_earlier_rejections", bullets(rejections)),
+        f"The base is {state.base}. Judge commit {checked.commit}, which is your working directory."
+        + ("" if state.plan.goal_is_task else f" {briefing.prompt('verifier-sweep')}"),
+    )
+    return Request("verifier", "sign-off", briefing.system("verifier", state), prompt, RUN, Verdict)
+
+
+def ruling(state: State, finding: Finding, remembered: str) -> Request:
+    others = [other for other in state.listed_findings if other.real or other.judged_no_bug]
+    prompt = compose(
+        briefing.known(others, [finding.claim.file]),
+        remembered,
+        section("finding", briefing.claim(finding.claim)),
+        section("its_failure", finding.red.excerpt if finding.red else ""),
+    )
+    return Request("verifier", "finding", briefing.system("verifier-finding", state), prompt, RUN, Ruling)
+
+
+def spot_check(state: State, cited: list[tuple[Finding, str]]) -> Request:
+    """Each finding comes with the lines at its location, so the verifier sees them whether or not it looks further."""
+    parts = (section("finding", compose(briefing.claim(finding.claim), lines)) for finding, lines in cited)
+    return Request("verifier", "sign-off", briefing.system("verifier-audit", state), compose(*parts), RUN, Verdict)

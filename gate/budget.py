@@ -1,0 +1,36 @@
+"""Time and money used, against their caps."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gate.events import Paused
+from gate.plan import Limits
+
+WIND_DOWN = 0.85
+
+Cap = Literal["time-budget", "cost-budget"]
+
+
+@dataclass
+class Budget:
+    usd: float = 0
+    by_role: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    seconds: float = 0
+    mark: float | None = None  # the wall-clock time of `seconds`, so that time asleep counts; None when not running
+    winding_down: Cap | None = None
+    pause: Paused | None = None  # the latest-ending pause that holds every agent
+    outage: Paused | None = None
+
+    def elapsed(self, now: float) -> float:
+        return self.seconds + (0 if self.mark is None else max(0, now - self.mark))
+
+    def reached(self, limits: Limits, now: float, share: float = 1) -> Cap | None:
+        if limits.max_budget_usd is not None and self.usd >= limits.max_budget_usd * share - 1e-9:
+            return "cost-budget"
+        if limits.budget is not None and self.elapsed(now) >= limits.budget * share:
+            return "time-budget"
+        return None
+
+    def waiting(self, now: float) -> Paused | None:
+        return next((pause for pause in (self.pause, self.outage) if pause and pause.until > now), None)

@@ -1,0 +1,49 @@
+"""The cumulative change as reviewers get it: the diff, and the code one hop away from it."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+
+from gate.consumers import changed_symbols
+from gate.git import Repo, join
+from gate.oracle import has_inline_tests, is_test_file
+from gate.text import one_line
+
+_SYMBOLS = 300
+_USES_PER_FILE = 4
+
+
+@dataclass(frozen=True)
+class Change:
+    diff: str
+    stat: str
+
+
+def describe(repo: Repo, base: str, commit: str) -> Change:
+    return Change(repo.diff(base, commit, "--find-renames"), repo.diff(base, commit, "--stat=120", "--stat-count=200"))
+
+
+def consumers(repo: Repo, base: str, commit: str) -> tuple[list[str], str]:
+    """The changed symbols, and the lines that use them, file by file."""
+    diff = repo.diff(base, commit, "-U0", "--no-renames")
+    symbols = changed_symbols(diff, lambda path: repo.read(commit, path), lambda path: repo.read(base, path))[:_SYMBOLS]
+    if not symbols:
+        return [], ""
+    patterns = join(symbols).replace(b"\0", b"\n")
+    found = repo.raw("grep", "-IznwF", "-f", "-", commit, "--", stdin=patterns, ok=(0, 1))
+    uses: dict[str, list[str]] = defaultdict(list)
+    for row in os.fsdecode(found).split("\n"):
+        if len(fields := row[len(commit) + 1 :].split("\0", 2)) == 3:
+            uses[fields[0]].append(f"{fields[0]}:{fields[1]}: {one_line(fields[2], 160)}")
+    lines = []
+    for path in sorted(uses, key=is_test_file):
+        lines += uses[path][:_USES_PER_FILE]
+        if (more := len(uses[path]) - _USES_PER_FILE) > 0:
+            lines.append(f"{path}: {more} more uses")
+    return symbols, "\n".join(lines)
+
+
+def inline_tests(repo: Repo, base: str, commit: str) -> list[str]:
+    """Changed source files that held tests on the base, where the oracle's diff does not look."""
+    changes = (c for c in repo.changes(base, commit) if c.old and c.old_mode.startswith("100"))
+    return [c.path for c in changes if not is_test_file(c.path) and has_inline_tests(c.path, repo.blob(c.old or ""))]

@@ -1,0 +1,286 @@
+"""Checkouts: a commit's files, with their dependencies, and a confined way to run commands there."""
+
+import os
+import secrets
+import shlex
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+import anyio
+from anyio.to_thread import run_sync
+
+from gate import environment, sandbox
+from gate.git import GitError, Repo
+from gate.guard.denylist import Denylist
+from gate.home import RunFolder, private_file, private_folder, prune, remove
+from gate.lending import VIRTUALENVS, active_virtualenv, copy, find_lending, inside, is_direct, is_litter
+from gate.oracle import is_dependency_file
+from gate.plan import Plan
+from gate.process import Output, excerpt, execute
+from gate.records import digest
+from gate.sandbox import MARKER, Confinement, Mount, reaper
+from gate.worktree import Worktree
+
+SETUP_TIMEOUT = 3600
+LOG_BYTES = 100 << 20
+_ENTER = ("bash", "-c", 'cd -- "$0" && exec bash -c "$1"')
+# The binary starts each command by sourcing a snapshot of the user's shell profile, which would undo our PATH.
+_WITHOUT_PROFILE = "${1#source *snapshot-*.sh* || true && }"
+
+Use = Literal["gate", "agent"]
+
+
+class SetupFailed(Exception):
+    """The `setup` command failed on this commit; the message has its output."""
+
+
+class Checkouts:
+    """What all of a run's checkouts share. Building one probes the machine, so do it in a thread."""
+
+    def __init__(self, plan: Plan, repo: Repo, folder: RunFolder) -> None:
+        self.plan, self.repo, self.folder = plan, repo, folder
+        self.lending = find_lending(repo, plan)
+        self.passed = environment.passed(plan)
+        self.redact = environment.redactor(plan)
+        self.private = environment.private_paths(plan)
+        self.denylist = Denylist(plan.denylist)
+        tools = environment.tool_mounts(repo.root, lend_virtualenv=not plan.setup)
+        lent = [(repo.root / path).resolve() for path in self.lending.folders]
+        lent += [mount.source for mount in tools if mount.mode == "overlay"]
+        self.sandbox, self.warning = sandbox.choose(plan.sandbox, plan.image, plan.network, lent)
+        self.tools = tools if self.sandbox.host_tools else []
+        self.tags = repo.refs("refs/tags")
+        self.token = secrets.token_hex(8)
+        self.limiter = anyio.Semaphore(plan.limits.check_jobs)  # suites share ports and databases
+        self._made: dict[str, Checkout] = {}
+
+    @property
+    def objects(self) -> Path:
+        """The user's objects under a path that the sandbox does not cover with the tree under test."""
+        return self.folder.work / "objects"
+
+    def get(self, name: str, use: Use = "agent") -> "Checkout":
+        if name not in self._made:
+            self._made[name] = Checkout(self, name, use)
+        return self._made[name]
+
+    @asynccontextmanager
+    async def reaping(self) -> AsyncIterator[None]:
+        """Within this scope, no process of ours can outlive the supervisor."""
+        argv = [sys.executable, "-P", reaper.__file__, MARKER, self.token, *self.sandbox.sweeper]
+        quiet = subprocess.DEVNULL
+        process = await anyio.open_process(argv, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True)
+        try:
+            yield
+        finally:
+            with anyio.CancelScope(shield=True):
+                await process.aclose()  # closes its input, and waits for its last sweep
+
+    def keep_log(self, name: str, text: str) -> str:
+        path = private_file(self.folder.logs / f"{name}-{secrets.token_hex(4)}.log")
+        path.write_text(text, encoding="utf-8")
+        prune(self.folder.logs, LOG_BYTES)
+        return path.name
+
+
+class Checkout:
+    def __init__(self, shared: Checkouts, name: str, use: Use) -> None:
+        self.shared, self.use = shared, use
+        self.slot = shared.folder.work / name
+        self.path, self.tmp, self.cache, self.exchange = (self.slot / n for n in ("tree", "tmp", "cache", "exchange"))
+        self.files = Worktree(shared.repo, self.path, self.slot / "index")
+        self.marker = f"{shared.token}/{name}"
+        self.lending = shared.lending
+        self.tree: str | None = None
+        self.turn = anyio.Lock()  # for a checkout that several workers use
+        self._copied: set[str] = set()
+        self._built_for: str | None = None
+        self._provisioned = False
+        self._provisioning = anyio.Lock()
+
+    @property
+    def cwd(self) -> Path:
+        """Confined, the tree also shows at the user's own path, where editable installs point."""
+        return self.shared.repo.root if self.shared.sandbox.confines else self.path
+
+    @property
+    def roots(self) -> list[str]:
+        return [str(self.path), str(self.shared.repo.root)]
+
+    @property
+    def built(self) -> list[str]:
+        """What `setup` made. On disk, so that edits recovered after a kill leave it out too."""
+        record = self.slot / "built"
+        return os.fsdecode(record.read_bytes()).split("\0")[:-1] if record.exists() else []
+
+    async def sync(self, commit: str, tree: str | None = None) -> None:
+        """A clean checkout of the commit, or of `tree` with the commit as its HEAD."""
+        self.tree, self._provisioned = None, False
+        self.tree = await run_sync(self._sync, commit, tree)
+
+    def _sync(self, commit: str, tree: str | None) -> str:
+        shared = self.shared
+        tree = tree or shared.repo.tree_of(commit)
+        keep = [*self._copied, *self.built]
+        if (self.path / "Cargo.toml").exists() and is_direct(self.path, "target"):
+            keep.append("target")  # cargo checks it against the sources, and a cold build takes minutes
+        try:
+            self.files.reset(tree, keep)
+        except GitError:  # a command left it in a state that git cannot clean
+            self.clear()
+            self.files.reset(tree)
+        if not shared.objects.is_symlink():
+            with suppress(FileExistsError):
+                shared.objects.symlink_to(shared.repo.common_dir / "objects")
+        self.files.give_git(commit, shared.objects, shared.tags)
+        for folder in (self.tmp, self.exchange):
+            remove(folder)
+        for folder in (self.tmp, self.exchange, self.cache):
+            private_folder(folder)
+        return tree
+
+    def clear(self) -> None:
+        remove(self.slot)
+        self._copied, self._built_for, self.tree = set(), None, None
+
+    def take_back(self) -> None:
+        """Ends a trial loan: the next sync removes whatever the run itself does not lend."""
+        self.lending = self.shared.lending
+        self._copied &= set(self.lending.folders)
+
+    def record(self) -> str:
+        """The tree of this checkout's files as they now are."""
+        borrowed = [*self.lending.paths, *self.built]
+
+        def unwanted(path: str) -> bool:
+            cargo_output = path.startswith("target/") and (self.path / "target/CACHEDIR.TAG").exists()
+            return is_litter(path) or cargo_output or inside(path, borrowed)
+
+        self.tree = self.files.record(self.shared.denylist.covers, unwanted)
+        return self.tree
+
+    async def provision(self) -> None:
+        """Lends or builds the dependencies. Put off until a command needs them."""
+        async with self._provisioning:
+            if not self._provisioned:
+                await run_sync(self._lend_copies)
+                self._provisioned = True
+                if self.shared.plan.setup:
+                    await self._set_up(self.shared.plan.setup)
+
+    def _lend_copies(self) -> None:
+        for path in self.lending.files if self.shared.sandbox.overlays else self.lending.paths:
+            if not (path in self._copied and (self.path / path).exists()) and self._can_lend(path):
+                copy(self.shared.repo.root / path, self.path / path)
+                if path in self.lending.folders:
+                    self._copied.add(path)
+
+    def _can_lend(self, path: str) -> bool:
+        """Never through a link, and never over what the commit itself put there."""
+        return is_direct(self.path, path) and not os.path.lexists(self.path / path) and self._has_room(path)
+
+    def _has_room(self, path: str) -> bool:
+        return not any((self.path / parent).is_file() for parent in (Path(path), *Path(path).parents))
+
+    async def _set_up(self, command: str) -> None:
+        entries = await run_sync(self.shared.repo.entries, self.tree or "")
+        locks = digest(*(item for item in entries.items() if is_dependency_file(item[0])))
+        if locks == self._built_for:
+            return
+        self._built_for = None
+        for path in self.built:
+            if is_direct(self.path, os.path.dirname(path)) and path not in entries:
+                await run_sync(remove, self.path / path)
+        (self.slot / "built").unlink(missing_ok=True)
+        before = await run_sync(self.files.untracked)
+        try:
+            code, output = await self.run(command, SETUP_TIMEOUT, setup=True)
+        finally:
+            with anyio.CancelScope(shield=True):
+                made = await run_sync(self.files.untracked) - before
+            (self.slot / "built").write_bytes(os.fsencode("".join(f"{path}\0" for path in sorted(made))))
+        if code != 0:
+            how = "timed out" if code is None else f"exited {code}"
+            raise SetupFailed(f"setup `{command}` {how}:\n{excerpt(self.shared.redact(output.text()))}")
+        self._built_for = locks
+
+    async def run(
+        self,
+        command: str,
+        timeout: float,
+        variables: dict[str, str] | None = None,
+        expected: str | None = None,
+        setup: bool = False,
+    ) -> tuple[int | None, Output]:
+        box = self.confinement(variables, setup)
+        argv = [*self.shared.sandbox.wrap(box), *_ENTER, str(self.cwd), command]
+        output = Output(self.slot / "output", expected)
+        return await execute(argv, box.env, output, timeout, self.release), output
+
+    def release(self) -> None:
+        self.shared.sandbox.release(self.marker)
+
+    def write_shell_prefix(self, hidden: Sequence[Path] = ()) -> dict[str, str]:
+        """The script through which an agent's commands run. Write it anew before each: links may have changed.
+
+        Returns the variables that the script needs; secret values go that way, and never to disk.
+        """
+        box = self.confinement(hidden=hidden)
+        passed = self.shared.passed
+        env = [f'"{k}=$SUPERVISOR_PASS_{k}"' if k in passed else shlex.quote(f"{k}={v}") for k, v in box.env.items()]
+        command = shlex.join([*self.shared.sandbox.wrap(box), *_ENTER])
+        draft = self.slot / f"shell-{secrets.token_hex(4)}"
+        draft.touch(mode=0o700)
+        script = f'#!/bin/sh\nexec /usr/bin/env -i {" ".join(env)} {command} "$PWD" "{_WITHOUT_PROFILE}"\n'
+        draft.write_bytes(os.fsencode(script))
+        draft.replace(self.shell_prefix)
+        return {f"SUPERVISOR_PASS_{name}": value for name, value in passed.items()}
+
+    @property
+    def shell_prefix(self) -> Path:
+        return self.slot / "shell"
+
+    def confinement(
+        self, variables: dict[str, str] | None = None, setup: bool = False, hidden: Sequence[Path] = ()
+    ) -> Confinement:
+        shared, plan = self.shared, self.shared.plan
+        mounts = [*shared.tools, Mount(shared.repo.common_dir / "objects", shared.objects, "read")]
+        mounts += [Mount(folder, folder, "write") for folder in (self.cache, self.exchange)]
+        overlays = self._overlays(setup)
+        for root in (self.path, shared.repo.root):
+            mounts.append(Mount(self.path, root, "write"))
+            mounts += [Mount(source, root / path, "overlay") for path, source in overlays.items()]
+        ours = environment.caches(self.cache, shared.sandbox.host_tools)
+        ours["TMPDIR"] = "/tmp" if shared.sandbox.confines else str(self.tmp)
+        inherited = environment.inherited()
+        self._use_virtualenv(inherited, ours)
+        network = setup or not (plan.strict or plan.network == "none")  # setup has packages to fetch
+        env = ours | shared.passed | (variables or {})
+        return Confinement(self.marker, self.tmp, mounts, [*shared.private, *hidden], inherited, env, network)
+
+    def _overlays(self, setup: bool) -> dict[str, Path]:
+        if not self.shared.sandbox.overlays:
+            return {}
+        found = {path: (self.shared.repo.root / path).resolve() for path in self.lending.folders}
+        if self.use == "gate" and not setup:  # so that one commit's code cannot doctor the next one's dependencies
+            reports = [check.junit for check in self.shared.plan.checks if check.junit]
+            built = [path for path in self.built if not any(inside(report, [path]) for report in reports)]
+            found |= {path: self.path / path for path in built if (self.path / path).is_dir()}
+        return {path: source for path, source in found.items() if is_direct(self.path, path) and self._has_room(path)}
+
+    def _use_virtualenv(self, inherited: dict[str, str], ours: dict[str, str]) -> None:
+        """Puts the project's own virtualenv first on PATH, unless the user has activated another."""
+        lent = [name for name in VIRTUALENVS if name in self.lending.folders]
+        if ".venv" in lent:
+            ours["UV_NO_SYNC"] = "1"
+        if self.shared.plan.setup:
+            inherited.pop("VIRTUAL_ENV", None)
+            lent = [VIRTUALENVS[0]]
+        elif active_virtualenv():
+            return
+        if lent and self.shared.sandbox.host_tools:
+            inherited["PATH"] = os.pathsep.join([str(self.cwd / lent[0] / "bin"), *os.get_exec_path()])

@@ -1,0 +1,118 @@
+"""Judges a commit: every check on a clean checkout, the test inventory, and the oracle's diff."""
+
+from collections.abc import Sequence
+
+from anyio.to_thread import run_sync
+
+from gate.checkouts import Checkout, Checkouts, SetupFailed
+from gate.events import Checked
+from gate.evidence import runs_needed
+from gate.git import SUBMODULE, Repo, former
+from gate.inventory import Problem, base_tests_problems, compare
+from gate.oracle import OracleDiff, OracleRules, diff_oracle
+from gate.plan import Check, Plan
+from gate.records import CheckResult
+from gate.runner import Ran, run_once
+from gate.state import State
+
+_GREEN_EXCERPT = 600
+
+
+async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: str | None = None) -> Checked:
+    checkout = checkouts.get("checks", "gate")
+    oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit)
+    async with checkouts.limiter:
+        await checkout.sync(commit)
+        tree = checkout.tree or ""
+        try:
+            await checkout.provision()
+            results = [(await run_check(checkout, state, check))[0] for check in state.plan.runnable]
+            if all(result.ok for result in results):
+                results = await _with_base_tests_alone(checkout, state, commit, oracle, results)
+        except SetupFailed as error:
+            failed = CheckResult(id="", ok=False, runs=0, why="setup failed", excerpt=str(error))
+            results = [failed.model_copy(update={"id": check.id}) for check in state.plan.runnable]
+    return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim)
+
+
+async def run_check(checkout: Checkout, state: State, check: Check, on_base: bool = False) -> tuple[CheckResult, Ran]:
+    """As many runs as the gate needs; the first that falls short is the result."""
+    base, needed = (state.baseline or {}).get(check.id), runs_needed(state, check, checkout.tree or "")
+    worst: tuple[Ran, list[Problem]] | None = None
+    for runs in range(1, needed + 1):
+        ran = await run_once(checkout, check, note_imports=on_base and runs == 1)
+        problems = [p for p in compare(None if on_base else base, ran.inventory) if p.kind != "failing"]
+        if worst is None or ran.why or len(problems) > len(worst[1]):
+            worst = ran, problems
+        if ran.why:
+            break
+    assert worst is not None
+    ran, problems = worst
+    result = CheckResult(
+        id=check.id,
+        ok=not ran.why,
+        runs=runs,
+        exit_code=ran.code,
+        why=ran.why + (f" (on run {runs} of {needed})" if ran.why and runs > 1 else ""),
+        excerpt=ran.excerpt if ran.why or problems else ran.excerpt[-_GREEN_EXCERPT:],
+        log=ran.log,
+        tests=len(ran.inventory.tests) if ran.inventory else None,
+        failing=len(ran.failing) if ran.inventory else None,
+        problems=() if ran.why else tuple(problems),
+    )
+    return result, ran
+
+
+async def _with_base_tests_alone(
+    checkout: Checkout, state: State, commit: str, oracle: OracleDiff, results: list[CheckResult]
+) -> list[CheckResult]:
+    """The second run. A new test file can patch the code under test, so the base's tests must pass without it."""
+    checks, baseline = state.plan.runnable, state.baseline or {}
+    listed = [c for c in checks if c.id in baseline and (baseline[c.id].tests or baseline[c.id].uncollected)]
+    unlisted = [check for check in checks if check.id not in baseline]
+    by_id = {result.id: result for result in results}
+    for judged, undone in ((listed, oracle.added + oracle.extended), (unlisted, oracle.extended)):
+        if not judged or not undone:
+            continue
+        await checkout.sync(commit, await run_sync(undo, checkout.shared.repo, state.base, commit, undone))
+        await checkout.provision()
+        for check in checks[: checks.index(judged[-1]) + 1]:  # an earlier check may build what a later one needs
+            ran = await run_once(checkout, check)
+            if check in judged and (problems := _problems_alone(state, check, ran)):
+                update = {"problems_alone": tuple(problems), "excerpt": ran.excerpt, "log": ran.log}
+                by_id[check.id] = by_id[check.id].model_copy(update=update)
+    return list(by_id.values())
+
+
+def _problems_alone(state: State, check: Check, ran: Ran) -> list[Problem]:
+    if base := (state.baseline or {}).get(check.id):
+        return [p for p in base_tests_problems(base, ran.inventory) if p.kind != "failing" or check.expect == 0]
+    return [Problem(kind="failing", test=check.id)] if ran.why else []
+
+
+def undo(repo: Repo, base: str, commit: str, paths: Sequence[str]) -> str:
+    """The commit's tree with these paths as the base has them."""
+    wanted = set(paths)
+    return repo.edit_tree(commit, {c.path: former(c) for c in repo.changes(base, commit) if c.path in wanted})
+
+
+def oracle_diff(repo: Repo, plan: Plan, base: str, commit: str) -> OracleDiff:
+    commands = plan.commands + ((plan.setup,) if plan.setup else ())
+    rules = OracleRules(
+        globs=plan.oracle.globs,
+        may_edit=plan.may_edit,
+        commands=commands,
+        spec=plan.spec,
+        manifests=plan.oracle.manifests,
+    )
+    try:
+        if not (changes := repo.changes(base, commit)):
+            return OracleDiff()
+        entries = repo.entries(base)
+
+        def read_base(path: str) -> bytes | None:
+            return repo.blob(entries[path].blob) if path in entries and entries[path].mode != SUBMODULE else None
+
+        return diff_oracle(changes, repo.blob, rules, entries, read_base)
+    except Exception as error:  # whatever went wrong, an oracle that was not compared is not intact
+        return OracleDiff(error=str(error)[:300] or type(error).__name__)

@@ -1,0 +1,271 @@
+"""The journal's events. This is a stored format: add optional fields and new kinds; rename and remove nothing."""
+
+from typing import Any, ClassVar, Literal
+
+from gate.inventory import Inventory
+from gate.ledger import Row
+from gate.oracle import OracleDiff
+from gate.plan import Plan, Prose, Record
+from gate.records import Area, Cell, CheckResult, Claim, Trial
+
+Outcome = Literal["done", "needs-human", "halted"]
+Reason = Literal[
+    "oracle-changed",
+    "check-rejected",
+    "no-runnable-check",
+    "human-required",
+    "blocked",
+    "review-unresolved",
+    "review-failed",
+    "credentials",
+    "delivery-failed",
+    "stuck",
+    "max-iters",
+    "time-budget",
+    "cost-budget",
+    "stopped",
+]
+PassStatus = Literal["done", "continue", "blocked"]
+Ruling = Literal["proved", "confirmed", "refuted", "suspected", "repeat"]
+PauseCause = Literal["outage", "usage-limit", "overage"]
+
+KINDS: dict[str, type["Event"]] = {}
+
+
+class Event(Record):
+    kind: ClassVar[str]
+    bulk: ClassVar[bool]  # numerous or large, and not needed for a run's summary
+    by_person: ClassVar[bool]  # may be appended from outside while the run is live
+
+    seq: int = 0
+    time: float = 0
+
+    def __init_subclass__(cls, kind: str, bulk: bool = False, by_person: bool = False) -> None:
+        super().__init_subclass__()
+        cls.kind, cls.bulk, cls.by_person = kind, bulk, by_person
+        KINDS[kind] = cls
+
+
+# The run
+
+
+class Created(Event, kind="created"):
+    plan: Plan
+    proposal: dict[str, Any] | None = None  # from `new`: the options, which flags may replace until the run begins
+
+
+class Started(Event, kind="started"):
+    """A driver took the run up, for the first time or again."""
+
+    amendments: dict[str, Any] = {}  # fields of the plan that the person replaced
+    sandbox: str = "none"
+    subscription: bool = False
+
+
+class Warned(Event, kind="warned"):
+    text: Prose
+
+
+class Ended(Event, kind="ended"):
+    outcome: Outcome
+    reason: Reason | None = None
+    detail: Prose = ""
+    commit: str
+    seconds: float = 0
+
+
+class Delivered(Event, kind="delivered"):
+    commit: str
+    how: Literal["pull-request", "pushed", "local"]
+    url: Prose = ""
+    note: Prose = ""
+
+
+# A person
+
+
+class TaskAdded(Event, kind="task-added", by_person=True):
+    text: Prose
+
+
+class StopRequested(Event, kind="stop-requested", by_person=True):
+    pass
+
+
+class Dismissed(Event, kind="dismissed", by_person=True):
+    finding: str
+    reason: Prose
+
+
+class Accepted(Event, kind="accepted"):
+    """Approves the oracle changes and human-required conditions as they stand on this commit."""
+
+    commit: str
+
+
+class HeadMoved(Event, kind="head-moved"):
+    """A person's commits were adopted, or the run was rebased."""
+
+    commit: str
+    base: str
+    renamed: dict[str, str] = {}  # old commit to new
+
+
+# Budgets
+
+
+class Spent(Event, kind="spent", bulk=True):
+    role: str
+    usd: float
+    total: float
+
+
+class Ticked(Event, kind="ticked", bulk=True):
+    seconds: float
+
+
+class WoundDown(Event, kind="wound-down"):
+    reason: Literal["time-budget", "cost-budget"]
+
+
+class Paused(Event, kind="paused", bulk=True):
+    role: str
+    cause: PauseCause
+    until: float
+    why: Prose = ""
+
+
+# Work
+
+
+class WorkStarted(Event, kind="work-started", bulk=True):
+    """Its `seq` identifies the work."""
+
+    role: str  # an agent's role, or "gate"
+    job: str
+    commit: str
+    cell: Cell | None = None
+
+
+class WorkEnded(Event, kind="work-ended", bulk=True):
+    work: int
+
+
+class ToolJudged(Event, kind="tool-judged", bulk=True):
+    work: int
+    role: str
+    tool: Prose
+    input: dict[str, Prose]
+    action: Literal["allow", "deny"]
+    rule: str
+
+
+class AgentFailed(Event, kind="agent-failed"):
+    role: str
+    why: Prose
+    credentials: bool = False
+
+
+class Analyzed(Event, kind="analyzed"):
+    notes: Prose
+
+
+class PassStarted(Event, kind="pass-started"):
+    item: str
+    conversation: str
+
+
+class PassEnded(Event, kind="pass-ended"):
+    item: str
+    status: PassStatus | None  # None: cut short, so no pass is counted
+    summary: Prose = ""
+    commit: str
+    changed: bool
+    side_ref: str | None = None  # set where the commit is not on the branch
+
+
+# Evidence
+
+
+class Baselined(Event, kind="baselined", bulk=True):
+    commit: str
+    inventories: dict[str, Inventory]
+
+
+class Checked(Event, kind="checked"):
+    commit: str
+    tree: str
+    results: tuple[CheckResult, ...]
+    oracle: OracleDiff
+    claim: str | None = None  # the item whose claim this settles
+
+
+class Verified(Event, kind="verified"):
+    commit: str
+    passed: bool
+    reason: Prose
+    tasks: int = 0  # how many added tasks the verifier was shown
+
+
+class Inspected(Event, kind="inspected"):
+    commit: str
+    inspector: str = ""
+    rows: tuple[Row, ...] = ()
+    incomplete: Prose = ""  # why it was refused
+    tasks: int = 0
+
+
+# Sweeps
+
+
+class AreasPlanned(Event, kind="areas-planned", bulk=True):
+    commit: str
+    changed: tuple[Area, ...]
+    removed: tuple[str, ...] = ()
+    remembered: dict[str, tuple[tuple[str, int], ...]] = {}  # area digest to the lenses and rounds already dry
+
+
+class CellSwept(Event, kind="cell-swept", bulk=True):
+    cell: Cell
+    findings: tuple[str, ...] = ()
+    failure: Prose = ""
+
+
+class FindingReported(Event, kind="finding-reported"):
+    finding: str
+    claim: Claim
+    commit: str
+    remembered: bool = False  # left open by an earlier run
+
+
+class FindingRuled(Event, kind="finding-ruled"):
+    finding: str
+    status: Ruling
+    by: Literal["gate", "verifier"]
+    why: Prose = ""
+    trial: Trial | None = None
+
+
+class FindingFixed(Event, kind="finding-fixed"):
+    finding: str
+    trial: Trial
+    lands: bool = False  # the trial's commit becomes the head
+    linked: str | None = None  # another run's branch, which holds the fix
+
+
+class FixRefused(Event, kind="fix-refused"):
+    finding: str
+    why: Prose
+
+
+class Reproduced(Event, kind="reproduced"):
+    """A fixed finding's reproduction, run again on the head."""
+
+    finding: str
+    trial: Trial
+
+
+class SpotChecked(Event, kind="spot-checked"):
+    locations: tuple[Prose, ...]
+    passed: bool
+    reason: Prose

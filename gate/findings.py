@@ -1,0 +1,88 @@
+"""Findings, and what makes one a repeat of another."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from gate.records import Claim, Trial
+
+Stage = Literal["reported", "proved", "confirmed", "fixed", "refuted", "suspected", "repeat"]
+Status = Literal["confirmed", "fixed", "refuted", "suspected"]
+
+
+@dataclass
+class Finding:
+    id: str
+    claim: Claim
+    seen_on: str
+    stage: Stage = "reported"
+    by: Literal["gate", "verifier", "person"] = "gate"
+    why: str = ""
+    remembered: bool = False
+    red: Trial | None = None
+    green: Trial | None = None
+    passes_on: str | None = None  # the latest commit on which the reproduction was seen to pass
+    landed: bool = False  # green.commit is this finding's own commit
+    linked: str | None = None
+    reopened: int = 0
+
+    @property
+    def undecided(self) -> bool:
+        return self.stage in ("reported", "proved")
+
+    @property
+    def real(self) -> bool:
+        return self.stage in ("confirmed", "fixed")
+
+    @property
+    def status(self) -> Status:
+        """For people: what is not yet proved and ruled on is only suspected."""
+        match self.stage:
+            case "confirmed" | "fixed" | "refuted":
+                return self.stage
+            case _:
+                return "suspected"
+
+    @property
+    def commit(self) -> str | None:
+        return self.green.commit if self.stage == "fixed" and self.green else None
+
+    @property
+    def judged_no_bug(self) -> bool:
+        """Refuted on its merits, not merely by a reproduction that passed."""
+        return self.stage == "refuted" and self.by != "gate"
+
+
+def same_reproduction(one: Claim, other: Claim) -> bool:
+    return bool(one.repro and other.repro and one.repro.content.split() == other.repro.content.split())
+
+
+def same_words(one: Claim, other: Claim) -> bool:
+    return one.file == other.file and _words(one.title) == _words(other.title)
+
+
+def same_place(one: Claim, other: Claim) -> bool:
+    """One line can hold two bugs, so this alone never makes a repeat."""
+    return one.location.removeprefix("./") == other.location.removeprefix("./")
+
+
+def repeats(claim: Claim, known: Iterable[Finding]) -> Finding | None:
+    """The known finding that a claim repeats, as far as that shows without running anything."""
+    for finding in known:
+        if same_reproduction(claim, finding.claim):
+            return finding
+        settled = finding.real or finding.judged_no_bug
+        if settled and (same_words(claim, finding.claim) or _same_test(claim, finding.claim)):
+            return finding
+        if claim.repro is None and same_words(claim, finding.claim):
+            return finding
+    return None
+
+
+def _same_test(one: Claim, other: Claim) -> bool:
+    return bool(one.repro and other.repro and one.repro.path == other.repro.path and same_place(one, other))
+
+
+def _words(title: str) -> list[str]:
+    return sorted(re.findall(r"\w+", title.casefold()))

@@ -1,0 +1,171 @@
+"""Where state lives: outside the repository, and private to the user."""
+
+import contextlib
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from gate.errors import SupervisorError
+from gate.git import Repo
+from gate.records import digest
+
+APP = "gated-supervisor"
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_LOCK_WAIT = 1  # outlasts a `status` that is probing the lock
+
+
+def home() -> Path:
+    return Path(os.environ.get("SUPERVISOR_HOME") or platformdirs.user_state_dir(APP)).expanduser().resolve()
+
+
+def user_config() -> Path:
+    return (home() if os.environ.get("SUPERVISOR_HOME") else platformdirs.user_config_path(APP)) / "config.toml"
+
+
+def claude_config() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
+
+
+def private_folder(path: Path) -> Path:
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def private_file(path: Path) -> Path:
+    private_folder(path.parent)
+    path.touch(mode=0o600)
+    return path
+
+
+def remove(path: Path) -> None:
+    """Removes a file, link or folder, even one that a command made read-only. Follows no link."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(stat.S_IRWXU)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(stat.S_IRWXU)
+        shutil.rmtree(path)
+
+
+def prune(folder: Path, limit: int) -> None:
+    """Drops the oldest files until the rest fit in `limit` bytes."""
+    files = []
+    for entry in os.scandir(folder):
+        with contextlib.suppress(FileNotFoundError):
+            files.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+    for _, size, path in sorted(files, reverse=True):
+        limit -= size
+        if limit < 0:
+            Path(path).unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "journal.db"
+
+    @property
+    def work(self) -> Path:
+        return self.path / "work"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    @property
+    def transcripts(self) -> Path:
+        return self.path / "transcripts"
+
+    @contextlib.contextmanager
+    def lock(self, wait: float = _LOCK_WAIT) -> Iterator[None]:
+        """An OS lock, so it ends with its process however that dies."""
+        lock = FileLock(private_folder(self.path) / "lock", mode=0o600, thread_local=False)
+        try:
+            lock.acquire(timeout=wait)
+        except Timeout:
+            raise RunIsLive(f"The run {self.name} is live. Wait, or end it: `supervisor stop {self.name}`.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_live(self) -> bool:
+        try:
+            with self.lock(wait=0):
+                return False
+        except RunIsLive:
+            return True
+
+
+class RunIsLive(SupervisorError):
+    pass
+
+
+class Store:
+    """One repository's runs and memory."""
+
+    def __init__(self, repo: Repo) -> None:
+        if home().is_relative_to(repo.root):
+            raise SupervisorError(
+                f"Run state ({home()}) is inside the repository. Set SUPERVISOR_HOME to another folder."
+            )
+        self.path = home() / "repos" / digest(repo.common_dir)[:12]
+        self.memory = self.path / "memory.db"
+
+    def folder(self, name: str) -> RunFolder:
+        if not _NAME.fullmatch(name) or ".." in name or name.endswith((".", ".lock")):
+            raise SupervisorError(
+                f"{name!r} cannot name a run. Use up to 64 letters, digits, '.', '-' and '_', as in 'fix-login'."
+            )
+        return RunFolder(self.path / "runs" / name)
+
+    def runs(self) -> list[RunFolder]:
+        """Oldest first, by last activity."""
+        found = [RunFolder(journal.parent) for journal in self.path.glob("runs/*/journal.db")]
+        return sorted(found, key=_last_write)
+
+    def find(self, name: str | None) -> RunFolder:
+        """The named run, or the latest."""
+        if name is not None and (folder := self.folder(name)).journal.exists():
+            return folder
+        runs = self.runs()
+        if name is None and runs:
+            return runs[-1]
+        known = f"Runs here: {', '.join(run.name for run in runs)}." if runs else "Start one with --goal and --check."
+        raise SupervisorError(f"This repository has no run{f' named {name}' if name else ''}. {known}")
+
+    def discard(self, folder: RunFolder) -> None:
+        remove(folder.path)
+        with contextlib.suppress(OSError):  # only what is now empty goes
+            for parent in (folder.path.parent, self.path, self.path.parent):
+                parent.rmdir()
+
+
+def _last_write(run: RunFolder) -> float:
+    times = [0.0]
+    for name in ("journal.db", "journal.db-wal"):
+        with contextlib.suppress(FileNotFoundError):
+            status = (run.path / name).stat()
+            times.append(status.st_mtime if status.st_size else 0)
+    return max(times)

@@ -1,0 +1,126 @@
+"""What a run was asked to do. It is frozen into the journal's first event."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer, SerializationInfo
+
+from gate.text import clip, plain
+
+Level = Literal["L1", "L2", "L3"]
+Tier = Literal["light", "balanced", "all-out"]
+Sweep = Literal["none", "until-dry", "exhaustive"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+RoleName = Literal["maker", "verifier", "seeker", "hunter", "analyzer", "intake"]
+SandboxMode = Literal["auto", "required", "off"]
+
+SWEEP_GOAL = "find and fix real bugs"
+_PROSE_LIMIT = 400_000
+
+
+def _stored(text: str, info: SerializationInfo) -> str:
+    return clip(info.context(plain(text)), _PROSE_LIMIT) if info.context else text
+
+
+# Text for people and models. The journal passes its redactor as the context; ids, paths and commands stay exact.
+Prose = Annotated[str, PlainSerializer(_stored)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Check(Record):
+    id: str
+    cmd: str | None = None
+    expect: int = 0
+    expect_output: str | None = None
+    timeout: float = 1800
+    repeat: int = 1
+    junit: str | None = None
+    human_required: bool = False
+
+
+class Limits(Record):
+    budget: float | None = None
+    max_iters: int = 50
+    max_budget_usd: float | None = None
+    max_turns: int | None = None
+    jobs: int = 6
+    check_jobs: int = 1
+    stall: float = 600
+    allow_overage: bool = False
+
+
+class Role(Record):
+    model: str
+    effort: Effort = "high"
+
+
+class OraclePolicy(Record):
+    policy: Literal["needs-human", "ack"] = "needs-human"
+    globs: tuple[str, ...] = ()
+    manifests: Literal["parts", "whole"] = "parts"
+
+
+class Plan(Record):
+    name: str
+    repo: str
+    base: str
+    base_ref: str = "HEAD"
+    goal: Prose
+    goal_is_task: bool = True  # false where the goal only steers the hunters
+    criteria: tuple[Prose, ...] = ()
+    spec: str | None = None
+    spec_text: Prose = ""
+    checks: tuple[Check, ...]
+    level: Level = "L2"
+    tier: Tier = "balanced"
+    roles: dict[RoleName, Role] = {}
+    limits: Limits = Limits()
+
+    sweep: Sweep = "none"
+    lenses: tuple[str, ...] = ()  # least recently used first
+    briefs: dict[str, Prose] = {}  # the user's own lenses
+    dry_sweeps: int = 2
+    scope: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None
+    fresh: bool = False
+
+    seekers_on: bool = True
+    oracle: OraclePolicy = OraclePolicy()
+    may_edit: tuple[str, ...] = ()
+
+    setup: str | None = None
+    carry: tuple[str, ...] = ()
+    env_file: str | None = None
+    pass_env: tuple[str, ...] = ()
+    denylist: tuple[str, ...] = ()
+    strict: bool = False
+    strict_allow: tuple[str, ...] = ()
+    sandbox: SandboxMode = "auto"
+    image: str | None = None  # set when commands run in a container
+    network: str | None = None
+    claude: str | None = None
+
+    pr_base: str | None = None
+    deliver_partial: bool = False
+
+    @property
+    def branch(self) -> str:
+        return f"supervisor/{self.name}"
+
+    @property
+    def runnable(self) -> list[Check]:
+        return [check for check in self.checks if not check.human_required]
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return tuple(check.cmd for check in self.runnable if check.cmd)
+
+    @property
+    def sweeps(self) -> bool:
+        return self.sweep != "none"
+
+    @property
+    def reports_only(self) -> bool:
+        return self.level == "L1"

@@ -1,0 +1,170 @@
+"""Finds out, before any money is spent, whether the checks can judge this repository's commits."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+
+from gate.checkouts import Checkout, Checkouts, SetupFailed
+from gate.checks import run_check
+from gate.errors import SupervisorError
+from gate.events import Baselined, Checked, Warned
+from gate.git import Repo, join, split
+from gate.journal import Journal
+from gate.lending import other_ignored
+from gate.oracle import OracleDiff, is_test_file
+from gate.plan import Check
+from gate.runner import Ran, run_once
+from gate.text import listed
+
+_MISSING_RUNNER = re.compile(
+    r"^\S*python[\d.]*: No module named (pytest|tox|nox|mypy|ruff|flake8|pylint|coverage)$", re.M
+)
+_TRIAL_BYTES = 200 << 20
+
+
+async def preflight(checkouts: Checkouts, journal: Journal) -> None:
+    """Runs the checks on the base, and records the tests that they know."""
+    state, checkout = journal.state, checkouts.get("checks", "gate")
+    await run_sync(_require_lfs_objects, checkouts.repo, state.base)
+    await checkout.sync(state.base)
+    tree = checkout.tree or ""
+    if (recorded := await run_sync(checkout.record)) != tree:
+        changed = listed(change.path for change in await run_sync(checkouts.repo.changes, tree, recorded))
+        raise SupervisorError(
+            f"A fresh checkout of the base differs from it in {changed}. "
+            "Check their filters and line endings, run `git add --renormalize .`, and commit."
+        )
+    try:
+        await checkout.provision()
+    except SetupFailed as error:
+        raise SupervisorError(f"{error}\nIt runs in a clean checkout, and can write only there. Fix `setup`.") from None
+    outcomes = {check: await run_check(checkout, state, check, on_base=True) for check in state.plan.runnable}
+    runs = {check: ran for check, (_, ran) in outcomes.items()}
+    await _require_no_ignored_help(checkout, state.base, runs)
+    for check, ran in runs.items():
+        _require_program(check, ran)
+        await run_sync(_require_own_code, checkout, state.base, ran)
+        if ran.inventory is None:
+            text = f"Check {check.id} gave no test inventory on the base, so a vanished test could go unseen."
+            journal.append(Warned(text=f"{text} If it runs tests, set its `junit` path."))
+    inventories = {check.id: ran.inventory for check, ran in runs.items() if ran.inventory}
+    journal.append(Baselined(commit=state.base, inventories=inventories))
+    results = tuple(result for result, _ in outcomes.values())
+    journal.append(Checked(commit=state.base, tree=tree, results=results, oracle=OracleDiff()))
+
+
+def _require_program(check: Check, ran: Ran) -> None:
+    if ran.why and (ran.code in (126, 127) or _MISSING_RUNNER.search(ran.excerpt)):
+        raise SupervisorError(
+            f"The check `{check.cmd}` cannot run: it exited {ran.code}.\n{ran.excerpt[-1000:]}\n"
+            'Correct the command, or install what it needs with a setup command, as in --setup "npm ci".'
+        )
+
+
+def _require_own_code(checkout: Checkout, base: str, ran: Ran) -> None:
+    """Checks that import some other copy of the project would say nothing about the maker's work."""
+    if not ran.imports:
+        return
+    shared = checkout.shared
+    own = dict(_own_modules(list(shared.repo.entries(base))))
+    for module, file in ran.imports.items():
+        if module in own and not _is_under_test(checkout, Path(file)):
+            setup = "python3 -m venv .venv && .venv/bin/pip install -e . pytest"
+            line = json.dumps("uv sync" if (checkout.path / "uv.lock").exists() else setup)
+            raise SupervisorError(
+                f"The checks import {module} from {file}, not from {own[module]} in the commit under test. "
+                f"Add this line to supervisor.toml, with your test dependencies:\n\n    setup = {line}"
+            )
+
+
+def _own_modules(paths: list[str]) -> Iterator[tuple[str, str]]:
+    projects = {os.path.dirname(p) for p in paths if os.path.basename(p) in ("pyproject.toml", "setup.py")} | {""}
+    roots = [os.path.join(project, layout, "") for project in projects for layout in ("", "src", "lib", "python")]
+    for path in paths:
+        if path.endswith(".py") and not is_test_file(path):
+            for root in roots:
+                if path.startswith(root):
+                    yield path[len(root) : -3].removesuffix("/__init__").replace("/", "."), path
+
+
+def _is_under_test(checkout: Checkout, file: Path) -> bool:
+    if {"site-packages", "dist-packages"} & set(file.parts):
+        return False
+    if file.is_relative_to(checkout.path) or file.is_relative_to(checkout.cwd):
+        return True
+    return bool(re.search(r"/lib(64)?/(python|pypy)\d", str(file)))  # the standard library's module of that name
+
+
+async def _require_no_ignored_help(checkout: Checkout, base: str, runs: dict[Check, Ran]) -> None:
+    """A base that is red only for want of an ignored file would send the maker after a fault that is not there."""
+    red = {check: ran for check, ran in runs.items() if ran.why and ran.code is not None}
+    if not red or not (candidates := await run_sync(_candidates, checkout)):
+        return
+    shared = checkout.shared
+
+    async def scores(paths: list[str]) -> list[tuple[bool, int]]:
+        checkout.lending = shared.lending.plus(shared.repo.root, paths)
+        try:
+            await checkout.sync(base)
+            await checkout.provision()
+            return [_score(await run_once(checkout, check)) for check in runs]
+        finally:
+            checkout.take_back()
+
+    without, best = [_score(ran) for ran in runs.values()], await scores(candidates)
+    if best <= without or await scores([]) >= best:  # the second try tells a flaky check from a needed file
+        return
+    while len(candidates) > 1:
+        for half in (candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]):
+            if await scores(half) >= best:
+                candidates = half
+                break
+        else:
+            break
+    raise SupervisorError(
+        f"The checks need files that git ignores, which a clean checkout lacks: {listed(candidates)}. "
+        f"Add this line to supervisor.toml:\n\n    carry = {json.dumps([*shared.plan.carry, *candidates])}"
+    )
+
+
+def _score(ran: Ran) -> tuple[bool, int]:
+    passed = sum(outcome == "passed" for outcome in ran.inventory.tests.values()) if ran.inventory else 0
+    return not ran.why, passed + (len(ran.inventory.tests) if ran.inventory and not ran.inventory.uncollected else 0)
+
+
+def _candidates(checkout: Checkout) -> list[str]:
+    """Secrets are never lent on a guess, nor is anything too large to copy for one."""
+    shared = checkout.shared
+    found = [path for path in other_ignored(shared.repo, shared.lending) if not shared.denylist.covers(path)]
+    return [path for path in found if (shared.repo.root / path).exists() and _is_small(shared.repo.root / path)]
+
+
+def _is_small(path: Path) -> bool:
+    left = _TRIAL_BYTES - path.stat().st_size
+    for parent, _, names in os.walk(path):
+        left -= sum(os.lstat(os.path.join(parent, name)).st_size + 4096 for name in names)
+        if left < 0:
+            break
+    return left >= 0
+
+
+def _require_lfs_objects(repo: Repo, base: str) -> None:
+    entries = repo.entries(base)
+    attributes = (entry.blob for path, entry in entries.items() if os.path.basename(path) == ".gitattributes")
+    if not any(b"filter=lfs" in repo.blob(blob) for blob in attributes):
+        return
+    fields = split(repo.raw("check-attr", "-z", "--stdin", "filter", stdin=join(entries)))
+    for path in (path for path, value in zip(fields[::3], fields[2::3], strict=True) if value == "lfs"):
+        if not (pointer := re.search(rb"^oid sha256:(\w{64})$", repo.blob(entries[path].blob)[:500], re.M)):
+            continue
+        oid = pointer[1].decode()
+        ready = shutil.which("git-lfs") and repo.text("config", "filter.lfs.smudge", ok=(0, 1))
+        if not ready or not (repo.common_dir / "lfs/objects" / oid[:2] / oid[2:4] / oid).exists():
+            raise SupervisorError(
+                f"{path} is in Git LFS, and its content is not here. Run `git lfs install && git lfs pull`."
+            )

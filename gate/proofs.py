@@ -1,0 +1,143 @@
+"""A bug is a failing test: runs hunters' reproductions, which are untrusted input."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from anyio.to_thread import run_sync
+
+from gate.checkouts import Checkouts, SetupFailed
+from gate.git import Repo
+from gate.guard import Guard
+from gate.lending import inside, is_litter
+from gate.oracle import FileChange, OracleRules, diff_oracle, is_config_file
+from gate.plan import Check
+from gate.records import Reproduction, Trial
+from gate.runner import Ran, run_once
+
+MAX_BYTES = 64_000
+MAX_COMMAND = 2_000
+TIMEOUT = 600
+
+_PATH = re.compile(r"[\w.@+][\w.@+ -]{0,120}(/[\w.@+][\w.@+ -]{0,120}){0,20}")
+_NEVER_RAN = re.compile(
+    r"^\s*(?:E\s+)?(?:ModuleNotFoundError|ImportError|IndentationError|TabError)\b"
+    r"|command not found|can't open file|No module named|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND"
+    r"|Failed to (?:load url|resolve import)|No test files found|No tests found|Test suite failed to run|Failed Suites"
+    r"|could not compile|no test target named|\[(?:build|setup) failed\]|COMPILATION ERROR|Missing script"
+    r"|syntax error|^\s*\^+\s*\n+\s*SyntaxError|Transform failed",
+    re.MULTILINE,
+)
+_IMPORT_ERROR = re.compile(r"\W*(ModuleNotFoundError|ImportError)\b")
+
+
+def objection(checkouts: Checkouts, commit: str, repro: Reproduction) -> str | None:
+    """Why this reproduction may not be written or run."""
+    path, plan = repro.path, checkouts.plan
+    if not _PATH.fullmatch(path) or posixpath.normpath(path) != path or ".." in path.split("/"):
+        return "its path is not a plain path inside the repository"
+    if not repro.content.strip() or not repro.command.strip() or "\0" in repro.command:
+        return "its file or its command is empty or malformed"
+    if len(repro.content.encode(errors="replace")) > MAX_BYTES or len(repro.command) > MAX_COMMAND:
+        return f"it is larger than {MAX_BYTES:,} bytes, or its command is too long"
+    if checkouts.denylist.covers(path) or is_litter(path) or inside(path, checkouts.lending.paths):
+        return "its path is denylisted, or belongs to dependencies or caches"
+    entries = checkouts.repo.entries(commit)
+    if is_taken(path, entries):
+        return "its path would overwrite a file"
+    rules = OracleRules(globs=(), may_edit=(), commands=plan.commands, spec=plan.spec, manifests="whole")
+    change = FileChange(path, None, "new", "", "100644")
+    steers = diff_oracle([change], lambda _: repro.content.encode(errors="replace"), rules, entries).changes
+    if steers or is_config_file(path) or PurePosixPath(path).name.startswith("."):
+        return "its path names a config file"
+    checkout = checkouts.get("proofs", "gate")
+    guard = Guard(
+        checkout.path,
+        plan.level,
+        plan.strict,
+        denylist=plan.denylist,
+        strict_allow=plan.strict_allow,
+        checks=plan.commands,
+        private=checkouts.private,
+    )
+    verdict = guard.judge("Bash", {"command": repro.command})
+    return None if verdict.allowed else f"the guard refuses its command ({verdict.rule})"
+
+
+def is_taken(path: str, paths: Iterable[str]) -> bool:
+    """By a file, a folder, or a file in the place of one of its folders; in any letter case."""
+    wanted = f"{path.casefold()}/"
+    return any(wanted.startswith(other := f"{name.casefold()}/") or other.startswith(wanted) for name in paths)
+
+
+def with_reproduction(repo: Repo, tree: str, repro: Reproduction) -> str:
+    return repo.edit_tree(tree, {repro.path: repo.store(repro.content)})
+
+
+async def prove(checkouts: Checkouts, commit: str, repro: Reproduction) -> Trial:
+    """`failed` only if it fails twice, the same way, in the code under test."""
+    first = await trial(checkouts, commit, repro)
+    if first.result == "invalid":
+        return first
+    second = await trial(checkouts, commit, repro)
+    if (second.result, second.failing) != (first.result, first.failing):
+        return first.model_copy(update={"result": "invalid", "why": "it flickers: two runs disagreed"})
+    if first.result == "failed" and PurePosixPath(repro.path).stem not in repro.command:
+        control = await _run(checkouts, commit, await run_sync(checkouts.repo.tree_of, commit), repro.command)
+        if isinstance(control, str) or (control.why and set(first.failing) <= set(control.failing)):
+            return first.model_copy(update={"result": "invalid", "why": "its command fails without its file too"})
+    return first
+
+
+async def trial(
+    checkouts: Checkouts, commit: str, repro: Reproduction, red: Trial | None = None, tree: str | None = None
+) -> Trial:
+    """Runs the hunter's own bytes on a clean checkout. Given the `red` trial, its failing tests must now pass."""
+    tree = await run_sync(with_reproduction, checkouts.repo, tree or commit, repro)
+    ran = await _run(checkouts, commit, tree, repro.command)
+    if isinstance(ran, str):
+        return Trial(commit=commit, result="invalid", why="setup failed", excerpt=ran)
+    seen = Trial(commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-4000:], failing=tuple(ran.failing))
+    if why := _invalid(ran, repro, red):
+        return seen.model_copy(update={"result": "invalid", "why": why})
+    return seen if ran.why else seen.model_copy(update={"result": "passed"})
+
+
+async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Ran | str:
+    checkout = checkouts.get("proofs", "gate")
+    timeout = min(TIMEOUT, max(check.timeout for check in checkouts.plan.runnable))
+    async with checkouts.limiter, checkout.turn:
+        await checkout.sync(commit, tree)
+        try:
+            await checkout.provision()
+        except SetupFailed as error:
+            return str(error)
+        return await run_once(checkout, Check(id="reproduction", cmd=command, timeout=timeout))
+
+
+def _invalid(ran: Ran, repro: Reproduction, red: Trial | None) -> str | None:
+    """Why this run says nothing about the bug, either way."""
+    inventory = ran.inventory
+    if ran.code is None or ran.code in (126, 127):
+        return ran.why
+    if not ran.why:
+        passed = {test for test, outcome in inventory.tests.items() if outcome == "passed"} if inventory else set()
+        if red and not passed.issuperset(red.failing):
+            return "it exited 0, but the tests that failed before did not run and pass"
+        return "it ran no test" if inventory and not passed else None
+    if inventory is None:
+        return "it failed before it reached the code" if _NEVER_RAN.search(ran.excerpt) else _own_slip(ran, repro)
+    failed = [test for test, outcome in inventory.tests.items() if outcome == "failed"]
+    # unittest calls every exception an error, where pytest keeps that word for fixtures.
+    failed += ran.failing if "unittest" in repro.command and not _NEVER_RAN.search(ran.excerpt) else []
+    if inventory.uncollected or all(_IMPORT_ERROR.match(inventory.reasons.get(test, "")) for test in failed):
+        return "it failed before it reached the code"
+    return _own_slip(ran, repro)
+
+
+def _own_slip(ran: Ran, repro: Reproduction) -> str | None:
+    """An undefined name in the reproduction itself is the hunter's bug."""
+    name = re.escape(PurePosixPath(repro.path).name)
+    slip = rf'{name}:\d+: NameError$|{name}", line \d+.*\n(?:(?!\s*File ).*\n){{0,3}}NameError'
+    return "it uses a name that it never defined" if re.search(slip, ran.excerpt, re.MULTILINE) else None

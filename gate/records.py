@@ -1,0 +1,73 @@
+"""The evidence and claims that events carry."""
+
+import hashlib
+from typing import Literal
+
+from gate.inventory import Problem
+from gate.plan import Prose, Record
+
+Severity = Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"]
+SEVERITIES: tuple[Severity, ...] = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode(errors="backslashreplace")).hexdigest()[:20]
+
+
+class CheckResult(Record):
+    id: str
+    ok: bool  # exit code, expected output and no failure in the report, on every run
+    runs: int = 1
+    exit_code: int | None = None  # None after a time-out
+    why: Prose = ""
+    excerpt: Prose = ""
+    log: str = ""
+    tests: int | None = None  # None where there is no inventory
+    failing: int | None = None
+    problems: tuple[Problem, ...] = ()  # against the base's inventory
+    problems_alone: tuple[Problem, ...] = ()  # from the second run, on the base's test files alone
+
+
+class Reproduction(Record):
+    path: str
+    content: str
+    command: str
+
+
+class Claim(Record):
+    """A bug as a hunter reported it."""
+
+    title: Prose
+    location: Prose
+    severity: Severity
+    why: Prose = ""
+    repro: Reproduction | None = None
+    lens: str = ""
+
+    @property
+    def file(self) -> str:
+        return self.location.split(":")[0].strip().removeprefix("./")
+
+
+class Trial(Record):
+    """One reproduction, run on one commit."""
+
+    commit: str
+    result: Literal["passed", "failed", "invalid"]
+    why: Prose = ""
+    excerpt: Prose = ""
+    failing: tuple[str, ...] = ()
+
+
+class Area(Record):
+    id: str
+    files: dict[str, str]  # path to blob id
+    lines: int
+    digest: str
+
+
+class Cell(Record):
+    lens: str
+    area: str
+    digest: str  # the area's content when the cell was swept
+    round: int = 1

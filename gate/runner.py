@@ -1,0 +1,118 @@
+"""Runs one check once, and reads what it left: exit code, output and test inventory."""
+
+import os
+import re
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+
+from gate.checkouts import Checkout
+from gate.home import private_folder, remove
+from gate.inventory import Inventory, read_junit, read_output
+from gate.plan import Check
+from gate.process import Output, excerpt
+from gate.text import duration, listed
+
+_SHIM = Path(__file__).with_name("shim") / "sitecustomize.py"
+_OWN_REPORT = re.compile(r"--junit-?xml[= ]['\"]?([^\s'\";&|]+)")
+_PRINTS_ITS_TESTS = re.compile(r"\b(cargo|go) test\b")
+_QUICK_TO_PARSE = 2 << 20
+_TEST_OUTPUT = re.compile(r'^(running \d+ test|test result:|ok\s|FAIL\b|=== RUN|Ran \d+ test|\{"Time")', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Ran:
+    code: int | None
+    why: str  # empty if the check passed
+    excerpt: str
+    log: str
+    inventory: Inventory | None
+    imports: dict[str, str]  # module to file, when asked for
+
+    @property
+    def failing(self) -> list[str]:
+        return self.inventory.failing if self.inventory else []
+
+
+async def run_once(checkout: Checkout, check: Check, note_imports: bool = False) -> Ran:
+    assert check.cmd is not None
+    variables = await run_sync(_prepare, checkout, check, note_imports)
+    code, output = await checkout.run(check.cmd, check.timeout, variables, check.expect_output)
+    return await run_sync(_read, checkout, check, code, output)
+
+
+def _prepare(checkout: Checkout, check: Check, note_imports: bool) -> dict[str, str]:
+    for stale in (*checkout.exchange.iterdir(), *_named_reports(checkout, check)):
+        remove(stale)  # a report must come from this very run
+    shim = private_folder(checkout.exchange / "shim")
+    shutil.copy(_SHIM, shim)
+    if note_imports:
+        (shim / "imports").touch()
+    given = (dict(os.environ) if checkout.shared.sandbox.host_tools else {}) | checkout.shared.passed
+    variables = {"PYTHONPATH": os.pathsep.join(filter(None, [str(shim), given.get("PYTHONPATH")]))}
+    # Otherwise one file that fails to import would leave every other test out of the inventory.
+    options = [given.get("PYTEST_ADDOPTS", ""), "--continue-on-collection-errors"]
+    if not _report_patterns(check):
+        options.append(shlex.quote(f"--junitxml={checkout.exchange}/$SUPERVISOR_REPORT.xml"))  # pytest expands it
+    variables["PYTEST_ADDOPTS"] = " ".join(options).strip()
+    return variables
+
+
+def _report_patterns(check: Check) -> list[str]:
+    return [check.junit] if check.junit else _OWN_REPORT.findall(check.cmd or "")
+
+
+def _named_reports(checkout: Checkout, check: Check) -> list[Path]:
+    found = []
+    for pattern in _report_patterns(check):
+        root = checkout.tmp if pattern.startswith("/tmp/") else checkout.path
+        if not (pattern := pattern.removeprefix("/tmp/")).startswith("/"):
+            found += _within(root, sorted(root.glob(pattern)))
+    return found
+
+
+def _within(root: Path, paths: list[Path]) -> list[Path]:
+    """The check could have made any of these a link to a file that is not its own."""
+    return [path for path in paths if path.is_file() and path.resolve().is_relative_to(root)]
+
+
+def _read(checkout: Checkout, check: Check, code: int | None, output: Output) -> Ran:
+    text = checkout.shared.redact(output.text())
+    inventory = None if code is None else _inventory(checkout, check, output, text)
+    imports: dict[str, str] = {}
+    for notes in _within(checkout.exchange, [checkout.exchange / "shim/imports"]):
+        imports = dict(line.split("\t", 1) for line in notes.read_text(errors="replace").splitlines() if "\t" in line)
+    output.path.unlink()
+    log = checkout.shared.keep_log(re.sub(r"\W+", "-", check.id)[:40], text)
+    for root in checkout.roots:
+        text = text.replace(f"{root}/", "")
+    return Ran(code, _why(check, code, output.matched, inventory), excerpt(text), log, inventory, imports)
+
+
+def _inventory(checkout: Checkout, check: Check, output: Output, text: str) -> Inventory | None:
+    reports = _named_reports(checkout, check) + _within(checkout.exchange, sorted(checkout.exchange.glob("*.xml")))
+    reported = read_junit(reports, checkout.roots)
+    if reported and not _PRINTS_ITS_TESTS.search(check.cmd or ""):
+        return reported
+    worth_parsing = output.size < _QUICK_TO_PARSE or _TEST_OUTPUT.search(text)
+    printed = read_output(output.lines(), checkout.roots) if worth_parsing else None
+    if reported and printed:
+        ours, theirs = reported.model_dump(), printed.model_dump()
+        both = {k: v + theirs[k] if isinstance(v, tuple) else v | theirs[k] for k, v in ours.items()}
+        return Inventory.model_validate(both)
+    return reported or printed
+
+
+def _why(check: Check, code: int | None, matched: bool, inventory: Inventory | None) -> str:
+    failing = listed(inventory.failing) if inventory else ""
+    if code is None:
+        return f"it timed out after {duration(check.timeout)}"
+    if code != check.expect:
+        expected = f", not {check.expect}" if check.expect else ""
+        return f"it exited {code}{expected}" + (f"; failing: {failing}" if failing else "")
+    if failing and check.expect == 0:
+        return f"it exited 0, but its report shows failures: {failing}"
+    return "" if matched else f"its output does not match /{check.expect_output}/"

@@ -1,0 +1,61 @@
+"""The seam between what a command may touch and the back end that enforces it."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+MARKER = "SUPERVISOR_AGENT"  # in every process that a run starts: "<the driver's token>/<checkout>"
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: Path
+    mode: Literal["write", "read", "overlay"]  # an overlay takes writes and throws them away
+
+
+@dataclass(frozen=True)
+class Confinement:
+    marker: str
+    tmp: Path  # shown as /tmp
+    mounts: Sequence[Mount] = ()
+    hidden: Sequence[Path] = ()
+    inherited: Mapping[str, str] = field(default_factory=dict)  # the user's variables, less the secret ones
+    variables: Mapping[str, str] = field(default_factory=dict)  # ours, and those that the user passes on purpose
+    network: bool = True
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {**self.inherited, **self.variables, MARKER: self.marker}
+
+
+class Sandbox(Protocol):
+    name: str
+    confines: bool  # mounts take effect
+    overlays: bool
+    host_tools: bool  # this machine's programs are visible inside
+    sweeper: Sequence[str]  # the engine whose containers must be removed if the supervisor dies
+
+    def wrap(self, box: Confinement) -> list[str]:
+        """The words to put before a command, which is then started with `box.env`."""
+
+    def release(self, marker: str) -> None:
+        """Ends whatever was started under this marker and is still alive."""
+
+
+class Unavailable(Exception):
+    """A back end does not start here, and why."""
+
+
+def attempt(argv: Sequence[str], timeout: float = 30) -> None:
+    """A back end counts as present only once it has run something."""
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
+    except FileNotFoundError:
+        raise Unavailable(f"{argv[0]} is not installed") from None
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Unavailable(f"{argv[0]} did not start: {error}") from None
+    if done.returncode:
+        raise Unavailable(f"{argv[0]} did not start: {done.stderr.decode(errors='replace').strip()[-400:]}")

@@ -1,0 +1,57 @@
+"""A throwaway docker or podman container for each command. It sees only what is mounted."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from typing import Self
+
+from gate.sandbox.base import MARKER, Confinement, Unavailable, attempt
+from gate.sandbox.reaper import remove_containers
+
+_PULL_TIMEOUT = 600
+# Inside another container or a small VM, podman's default runtime and limits are often refused.
+_MODEST = ("--runtime", "runc", "--ulimit", "nofile=1024:1024", "--ulimit", "nproc=1024:1024")
+_ENGINES = (("docker", ()), ("podman", ()), ("podman", _MODEST))
+
+
+class Container:
+    confines = True
+    overlays = False
+    host_tools = False
+
+    def __init__(self, engine: str, options: Sequence[str], image: str, network: str | None) -> None:
+        self.name, self._image, self._network = engine, image, network
+        self.sweeper: Sequence[str] = (shutil.which(engine) or engine,)
+        user = ["--user", f"{os.getuid()}:{os.getgid()}"] if os.getuid() else []
+        if user and engine == "podman":
+            user = ["--userns=keep-id"]
+        self._run = [*self.sweeper, "run", "--rm", *options, *user, "--read-only", "--cap-drop=ALL"]
+        self._run += ["--security-opt=no-new-privileges", "--security-opt=label=disable", "--entrypoint="]
+
+    @classmethod
+    def probe(cls, image: str, network: str | None) -> Self:
+        reasons = {}
+        for engine, options in _ENGINES:
+            container = cls(engine, options, image, network)
+            try:
+                attempt([*container._run, *container._joins(True), image, "bash", "-c", "true"], _PULL_TIMEOUT)
+            except Unavailable as why:
+                reasons[engine] = str(why)
+            else:
+                return container
+        raise Unavailable("; ".join(reasons.values()))
+
+    def wrap(self, box: Confinement) -> list[str]:
+        labels = [f"--label={MARKER}={box.marker.partition('/')[0]}", f"--label={MARKER}_CHECKOUT={box.marker}"]
+        words = [*self._run, *labels, *self._joins(box.network), f"--volume={box.tmp}:/tmp", "--env=HOME=/tmp"]
+        words += [f"--env={name}" for name in (*box.variables, MARKER)]  # by name: values stay out of `ps`
+        for mount in box.mounts:
+            words.append(f"--volume={mount.source}:{mount.target}:{'rw' if mount.mode == 'write' else 'ro'}")
+        return [*words, self._image]
+
+    def release(self, marker: str) -> None:
+        remove_containers(self.sweeper[0], f"{MARKER}_CHECKOUT={marker}")
+
+    def _joins(self, network: bool) -> list[str]:
+        name = self._network if network else "none"
+        return [f"--network={name}"] if name else []

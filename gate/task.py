@@ -1,0 +1,98 @@
+"""The gate task: the only code that ends a run, and so the only code that writes `done`."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import anyio
+
+from gate.budget import WIND_DOWN
+from gate.decide import Decision, decide
+from gate.events import Ended, Event, Ticked, ToolJudged, WorkEnded, WorkStarted, WoundDown
+from gate.journal import Journal
+from gate.records import Cell
+from gate.state import State
+
+POLL = 0.25  # how soon the clock, a person's requests and a wake from sleep are noticed
+TICK = 5  # the most time that a kill can hide from the clock
+
+T = TypeVar("T")
+
+
+class Gate:
+    """Decides after every event, and lets workers wait for their turn."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self._changed = anyio.Event()
+        self._ending = False
+        journal.driving = True
+        journal.listeners.append(self._wake)
+
+    @property
+    def state(self) -> State:
+        return self.journal.state
+
+    async def watch(self) -> Decision:
+        """Returns when the run must end. `done` is written here; any other ending waits for `end`."""
+        while True:
+            self.journal.catch_up()
+            now = time.time()
+            self._keep_time(now)
+            decision = decide(self.state, now)
+            if decision.outcome == "done" and not self.journal.append_if_unchanged(self._ended(decision)):
+                continue  # a person got a word in first
+            if decision.outcome:
+                self._ending = True
+                return decision
+            with anyio.move_on_after(POLL):
+                await self._changed.wait()
+
+    def end(self, decision: Decision) -> None:
+        """Records needs-human or halted, once the workers have stopped and their work is saved."""
+        ending = self.state.ending
+        if decision.outcome != "done" and (ending is None or decision.reason == "delivery-failed"):
+            self.journal.append(self._ended(decision))
+
+    async def until(self, wanted: Callable[[State], T | None]) -> T:
+        """Waits for work. Nothing is handed out once the run is due to end, so no request is wasted."""
+        while True:
+            now = time.time()
+            self._keep_time(now)
+            if not self._ending and (work := wanted(self.state)) and decide(self.state, now).outcome is None:
+                return work
+            await self._changed.wait()
+
+    @contextmanager
+    def working(self, role: str, job: str, commit: str, cell: Cell | None = None) -> Iterator[WorkStarted]:
+        """Marks work as in flight. Record its result inside, or the gate could decide without it."""
+        work = self.journal.append(WorkStarted(role=role, job=job, commit=commit, cell=cell))
+        try:
+            yield work
+        finally:
+            self.journal.append(WorkEnded(work=work.seq))
+
+    def _keep_time(self, now: float) -> None:
+        budget = self.state.budget
+        if self.state.ending:
+            return
+        if not budget.winding_down and (cap := budget.reached(self.state.plan.limits, now, WIND_DOWN)):
+            self.journal.append(WoundDown(reason=cap))
+        if budget.mark is not None and abs(now - budget.mark) >= TICK:
+            self.journal.append(Ticked(seconds=budget.elapsed(now)))
+
+    def _ended(self, decision: Decision) -> Ended:
+        assert decision.outcome is not None
+        return Ended(
+            outcome=decision.outcome,
+            reason=decision.reason,
+            detail=decision.detail,
+            commit=self.state.head,
+            seconds=self.state.budget.elapsed(time.time()),
+        )
+
+    def _wake(self, event: Event) -> None:
+        if not isinstance(event, ToolJudged):
+            self._changed.set()
+            self._changed = anyio.Event()

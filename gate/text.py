@@ -1,0 +1,88 @@
+"""Outside text made safe to store and show: secrets out, control codes out, length bounded."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+
+REDACTED = "[redacted]"
+_SHORTEST_SECRET = 8  # shorter values ("1", "true") would blank ordinary words
+
+_SECRET_NAME = re.compile(
+    r"SECRET|TOKEN(?!IZER)|PASSW|PASSPHRASE|CREDENTIAL|API_?KEY|ACCESS_?KEY|PRIVATE_?KEY|WEBHOOK|CONNECTION_?STRING"
+    r"|(^|_)(KEYS?|PASS|PAT|AUTH|AUTHORIZATION|COOKIE|DSN|JWT|HEADERS)(_|$)|_PWD$",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"(?<=://)([^\s/:@]{0,200}:)([^\s/@]{1,500})(?=@)")
+_SECRET_SHAPE = re.compile(
+    r"\b(?:sk-ant-[\w-]{8,}|sk-[\w-]{32,}|[sr]k_live_\w{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}"
+    r"|xox[abprs]-[\w-]{10,}|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{35}|npm_[A-Za-z0-9]{36}|pypi-[\w-]{40,}"
+    r"|hf_[A-Za-z]{30,}|eyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,})"
+    r"|(?<=Bearer )[\w.~+/=-]{20,}"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s+/=:,\\]|-(?!----))*(?:-----END [A-Z ]*PRIVATE KEY-----)?"
+)
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def looks_secret(name: str, value: str) -> bool:
+    """Whether an environment variable should be kept from agents and checks."""
+    return bool(_SECRET_NAME.search(name) or _URL_PASSWORD.search(value) or _SECRET_SHAPE.search(value))
+
+
+class Redactor:
+    """Blanks known secret values, and anything shaped like a well-known token."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets = sorted({s for s in secrets if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
+
+    @classmethod
+    def of(cls, *environments: Mapping[str, str], also: Iterable[str] = ()) -> "Redactor":
+        named = [v for env in environments for k, v in env.items() if _SECRET_NAME.search(k) and not _is_setting(v)]
+        return cls([*named, *also])
+
+    def knows(self, text: str) -> bool:
+        return any(secret in text for secret in self._secrets)
+
+    def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, REDACTED)
+        return _URL_PASSWORD.sub(rf"\1{REDACTED}", _SECRET_SHAPE.sub(REDACTED, text))
+
+
+def _is_setting(value: str) -> bool:
+    """`TOKEN_FILE=/etc/x` says where a secret is, and is not one."""
+    return value.startswith("/") and os.path.exists(value)
+
+
+def plain(text: str) -> str:
+    """Without terminal escapes, direction overrides and lone surrogates; newlines and tabs stay."""
+    return _CONTROL.sub("", _ESCAPE.sub("", text))
+
+
+def clip(text: str, limit: int) -> str:
+    """The start and the end of a long text, saying how much is missing."""
+    if len(text) <= limit:
+        return text
+    head = limit // 3
+    return f"{text[:head]}\n[… {len(text) - limit:,} characters left out …]\n{text[head - limit :]}"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(plain(text).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def listed(names: Iterable[object], limit: int = 10) -> str:
+    every = [str(name) for name in names]
+    return ", ".join(every[:limit]) + (f" and {len(every) - limit} more" if len(every) > limit else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith(("s", "x")) else "s")
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(max(0, round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours, "h"), (minutes, "m"), (0 if hours else rest, "s")]
+    return "".join(f"{number}{unit}" for number, unit in parts if number) or "0s"

@@ -1,0 +1,64 @@
+"""A run, embedded in a script."""
+
+import inspect
+import math
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio.streams.memory import MemoryObjectReceiveStream
+
+from gate.events import Event
+from supervisor import config
+from supervisor.driver import drive, log, plain_errors
+from supervisor.launch import Order
+from supervisor.summary import Summary
+
+OnEvent = Callable[[Event], object]
+
+
+class Supervisor:
+    """Takes the flags of `supervisor run` and the config keys as keywords.
+
+    It prints nothing and installs no signal handler. Cancelling the task halts the run with its work kept.
+    Bad input raises `SupervisorError`.
+    """
+
+    def __init__(
+        self,
+        repo: str | os.PathLike[str] = ".",
+        *,
+        name: str | None = None,
+        resume: bool = False,
+        rebase: bool = False,
+        **options: Any,
+    ) -> None:
+        self._order = Order(Path(repo).absolute(), name, config.layer(options, "Supervisor()"), resume, rebase)
+
+    async def run(self, on_event: OnEvent | None = None) -> Summary:
+        """`on_event` gets each journal event in order. It may be async; a plain function must not block."""
+        if on_event is None:
+            return await drive(self._order)
+        if not inspect.iscoroutinefunction(on_event):
+            return await drive(self._order, lambda event, _: on_event(event))
+        send, receive = anyio.create_memory_object_stream[Event](math.inf)
+        with plain_errors(), receive:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(_relay, receive, on_event)
+                with send:
+                    summary = await drive(self._order, lambda event, _: send.send_nowait(event))
+        return summary
+
+    def run_sync(self, on_event: OnEvent | None = None) -> Summary:
+        return anyio.run(partial(self.run, on_event))
+
+
+async def _relay(events: MemoryObjectReceiveStream[Event], on_event: Callable[[Event], Any]) -> None:
+    async for event in events:
+        try:
+            await on_event(event)
+        except Exception:
+            log.exception("The event callback failed")

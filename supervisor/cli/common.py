@@ -1,0 +1,73 @@
+"""What the commands share."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from gate.errors import SupervisorError
+from gate.git import Repo
+from gate.home import RunFolder, Store
+from gate.journal import Journal
+from gate.text import Redactor, counted, duration, plain
+from supervisor.summary import Summary, dollars
+
+_COLOURS = {"done": "green", "needs-human": "yellow", "halted": "yellow", "interrupted": "red"}
+
+
+def say(text: str = "", err: bool = False, colour: str | None = None) -> None:
+    """Outside text stays text: no control code reaches the terminal."""
+    text = Redactor.of(os.environ)(plain(text))
+    click.secho(text, err=err, fg=None if os.environ.get("NO_COLOR") else colour)
+
+
+def require_person() -> None:
+    from gate.sandbox import MARKER
+
+    if MARKER in os.environ:
+        raise SupervisorError(f"An agent cannot start or change a run ({MARKER} is set). Use your own shell.")
+
+
+def here() -> Repo:
+    return Repo.find(Path.cwd())
+
+
+@contextmanager
+def journal_of(name: str | None) -> Iterator[tuple[Repo, RunFolder, Journal]]:
+    from gate.environment import redactor
+
+    repo = here()
+    folder = Store(repo).find(name)
+    with Journal(folder.journal) as journal:
+        journal.redact = redactor(journal.state.plan)
+        yield repo, folder, journal
+
+
+def headline(summary: Summary) -> str:
+    verdict = summary.outcome + (f" ({summary.reason})" if summary.reason else "")
+    facts = [
+        counted(summary.passes, "pass"),
+        dollars(summary.cost_usd, summary.cost_is_estimate),
+        duration(summary.seconds),
+    ]
+    return f"{summary.name}: {verdict}; {', '.join(facts)}"
+
+
+def show(summary: Summary, folder: RunFolder, err: bool = False) -> None:
+    say(headline(summary), err, _COLOURS.get(summary.outcome))
+    lines = summary.detail.splitlines()
+    lines += [
+        f"{f.id} {f.status}: {f.title} ({f.location})" + (f", on {f.linked}" if f.linked else "")
+        for f in summary.findings
+    ]
+    lines += [f"Warning: {warning}" for warning in summary.warnings]
+    if summary.branch and summary.outcome != "new":
+        lines.append(f"Branch: {summary.branch} at {summary.commit[:12]}")
+    if summary.pull_request:
+        lines.append(f"Pull request: {summary.pull_request}")
+    if summary.exit_code is not None and (page := folder.path / "report.html").exists():
+        lines.append(f"Report: {page}")
+    for line in lines:
+        say(f"  {line}", err)

@@ -1,0 +1,58 @@
+"""`delete`."""
+
+import click
+
+from agents import binary
+from gate.branch import Branch
+from gate.errors import SupervisorError
+from gate.home import RunFolder, Store
+from gate.journal import Journal, JournalError
+from gate.state import State
+from gate.text import listed
+from supervisor.cli.common import here, require_person, say
+
+
+@click.command()
+@click.argument("name")
+@click.option("--force", is_flag=True, help="Even if that loses unmerged work.")
+def delete(name: str, force: bool) -> None:
+    require_person()
+    store = Store(repo := here())
+    folder, branch = store.find(name), Branch(repo, name)
+    with folder.lock():
+        state = _state(folder)
+        if branch.checked_out:
+            raise SupervisorError(f"{branch.name} is checked out. Switch to another branch first.")
+        refs = repo.refs(branch.ref) | repo.refs(branch.private)
+        if not force and (lost := _would_lose(branch, refs, state, folder)):
+            raise SupervisorError(f"Deleting {name} would lose {listed(lost)}. Merge or resume it, or add --force.")
+        for ref in refs:
+            branch.drop(ref)
+        for conversation in state.conversations if state else ():
+            binary.forget(conversation)
+        store.discard(folder)
+    say(f"Deleted {name}.")
+
+
+def _state(folder: RunFolder) -> State | None:
+    """A damaged run can be deleted too."""
+    try:
+        with Journal(folder.journal, summary_only=True) as journal:
+            return journal.state
+    except JournalError:
+        return None
+
+
+def _would_lose(branch: Branch, refs: dict[str, str], state: State | None, folder: RunFolder) -> list[str]:
+    repo = branch.repo
+    # A copy of this branch on a remote, or on another run's branch, is not a merge.
+    safe = ["--exclude=supervisor/*", "--branches", "--exclude=*/supervisor/*", "--remotes", "--tags"]
+    safe += [state.base] if state and repo.resolve(state.base) else []
+    lost = [
+        f"unmerged commits on {ref.removeprefix('refs/heads/')}"
+        for ref, commit in refs.items()
+        if not ref.startswith((f"{branch.private}/replaced-", f"{branch.private}/picked"))
+        and repo.text("rev-list", "-1", commit, "--not", *safe)
+    ]
+    unsaved = state.passing if state else (folder.work / "workspace").exists()
+    return lost + ["edits that were never saved"] * bool(unsaved)

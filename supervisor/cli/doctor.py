@@ -1,0 +1,149 @@
+"""`doctor`."""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from agents.binary import find_binary, uses_subscription
+from gate import sandbox
+from gate.errors import SupervisorError
+from gate.events import ToolJudged
+from gate.git import Repo, git
+from gate.home import RunFolder, Store, claude_config
+from gate.journal import Journal, JournalError
+from gate.text import counted
+from supervisor import config
+from supervisor.cli.common import say
+
+Result = tuple[Literal["ok", "warn", "fail"], str]
+
+_OLDEST_GIT = (2, 36)
+_CLASHES = ("supervisor", "openai-agents", "agents", "gate")
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+
+
+@click.command()
+def doctor() -> int:
+    """Exits 1 if something would stop a run. It calls no model, and reads no credential."""
+    probes: dict[str, Callable[[], Iterator[Result]]] = {
+        "git": _git,
+        "config": _config,
+        "binary": _binary,
+        "login": _login,
+        "sandbox": _sandbox,
+        "packages": _packages,
+        "runs": _runs,
+    }
+    failed = False
+    for name, probe in probes.items():
+        try:
+            results = list(probe())
+        except (SupervisorError, OSError, subprocess.SubprocessError) as error:
+            results = [("fail", str(error))]
+        for verdict, text in results:
+            say(f"{verdict:4} {name}: {text}", colour=_COLOURS[verdict])
+            failed |= verdict == "fail"
+    return int(failed)
+
+
+def _repo() -> Repo | None:
+    try:
+        return Repo.find(Path.cwd())
+    except SupervisorError:
+        return None
+
+
+def _settings() -> config.Settings:
+    repo = _repo()
+    return config.settings(repo.root if repo else None, {})
+
+
+def _sound_settings() -> config.Settings:
+    """Bad config is reported once, under its own name."""
+    try:
+        return _settings()
+    except SupervisorError:
+        return config.Settings()
+
+
+def _git() -> Iterator[Result]:
+    version = git(Path.cwd(), "version").decode().strip()
+    recent = tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST_GIT
+    yield ("ok", version) if recent else ("fail", f"{version} is too old. Install 2.36 or later.")
+    if _repo() is None:
+        yield "warn", "this folder is not in a repository. Run supervisor from inside one."
+
+
+def _config() -> Iterator[Result]:
+    settings = _settings()
+    yield "ok", f"tier {settings.tier}, level {settings.level}, {counted(len(settings.checks), 'check')}"
+
+
+def _binary() -> Iterator[Result]:
+    path = find_binary(_sound_settings().claude)
+    done = subprocess.run([path, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=30)
+    yield (
+        ("fail", f"{path} does not start. Reinstall claude-agent-sdk.")
+        if done.returncode
+        else ("ok", done.stdout.strip())
+    )
+
+
+def _login() -> Iterator[Result]:
+    if not uses_subscription():
+        yield "ok", "a key or a cloud provider is set"
+    elif os.environ.get("CLAUDE_CODE_OAUTH_TOKEN") or (claude_config() / ".credentials.json").exists():
+        yield "ok", "a subscription login is present, so dollar figures are estimates"
+    else:
+        unseen = "; one in the keychain cannot be seen from here" if sys.platform == "darwin" else ""
+        yield "warn", f"no key or login was found{unseen}. Set ANTHROPIC_API_KEY, or log in with `claude`."
+
+
+def _sandbox() -> Iterator[Result]:
+    settings = _sound_settings()
+    backend, warning = sandbox.choose(settings.sandbox, settings.image, settings.network)
+    lends = "overlays" if backend.overlays else "copies"
+    yield ("warn", warning) if warning else ("ok", f"{backend.name} starts, and lends dependencies as {lends}")
+
+
+def _packages() -> Iterator[Result]:
+    clashes = [found.name for name in _CLASHES for found in metadata.distributions(name=name)]
+    for name in clashes:
+        yield (
+            "fail",
+            f"{name} installs a package named like one of ours. Install this one alone, with `uv tool install`.",
+        )
+    if not clashes:
+        yield "ok", "no clash"
+
+
+def _runs() -> Iterator[Result]:
+    if (repo := _repo()) is None:
+        return
+    store = Store(repo)
+    problems = [problem for folder in store.runs() for problem in _run(folder)]
+    for path in store.path.glob("scratch/*"):
+        if not RunFolder(path).is_live():
+            problems.append(("warn", f"leftover checkouts in {path}. Remove that folder."))
+    yield from problems or [("ok", f"{counted(len(store.runs()), 'run')}, no hook crash, no leftover checkout")]
+
+
+def _run(folder: RunFolder) -> Iterator[Result]:
+    name = folder.name
+    if folder.work.exists() and not folder.is_live():
+        yield "warn", f"{name} has leftover checkouts. `supervisor run {name} --resume` recovers and removes them."
+    try:
+        with Journal(folder.journal, summary_only=True) as journal:
+            crashes = sum(isinstance(event, ToolJudged) and event.rule == "guard-error" for event in journal.events())
+    except JournalError as error:
+        yield "warn", f"{name}: {error}"
+        return
+    if crashes:
+        yield "warn", f"the hook crashed {counted(crashes, 'time')} in {name}. See `supervisor why {name} --denied`."

@@ -1,0 +1,51 @@
+"""The flags of `run`, which `sweep` and `new` share. `config.layer` checks their values."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from supervisor import config
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_MANY = {"multiple": True}
+_SWITCH = {"is_flag": True, "default": None}
+_FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
+    ("--check", "CMD", _MANY, "A command that must pass. Repeatable."),
+    ("--level", "L1|L2|L3", {}, "L1 reports, L2 commits, L3 also pushes and opens a pull request."),
+    ("--tier", "light|balanced|all-out", {}, "Models, caps and how dry a sweep must run."),
+    ("--sweep", "none|until-dry|exhaustive", {}, "Also hunt bugs."),
+    ("--lens", "NAME", _MANY, "Sweep through this lens only. Repeatable."),
+    ("--scope", "GLOB", _MANY, "Sweep these files only. Repeatable."),
+    ("--shard", "I/N", {}, "Sweep one of N stable parts of the cells."),
+    ("--spec", "FILE", {}, "What the work must meet; every agent reads it."),
+    ("--setup", "CMD", {}, "Builds dependencies in each checkout."),
+    ("--base", "REF", {}, "Start from here instead of HEAD."),
+    ("--budget --for", "DURATION", {}, "The time limit, such as 45m or 8h."),
+    ("--max-iters", "N", {}, "The cap on the maker's passes."),
+    ("--max-budget-usd", "X", {}, "The cost cap over all agents."),
+    ("--max-turns", "N", {}, "The cap on requests in one agent's turn."),
+    ("--model", "NAME", {}, "The maker's model."),
+    ("--jobs", "N", {}, "Hunters at a time."),
+    ("--strict", None, _SWITCH, "An allowlist for the shell, and no network."),
+    ("--sandbox", "auto|required|off", {}, "What to do where no sandbox starts."),
+    ("--container", None, _SWITCH, "Run commands in a docker or podman container."),
+    ("--image", "NAME", {}, "The container's image."),
+    ("--network", "NAME", {}, "The container's network; `none` works with bubblewrap too."),
+    ("--claude", "PATH", {}, "A Claude Code binary other than the SDK's own."),
+    ("--may-edit", "GLOB", _MANY, "Tests that may be edited, but not removed or skipped. Repeatable."),
+    ("--fresh", None, _SWITCH, "Ignore what earlier sweeps learned."),
+    ("--pr-base", "BRANCH", {}, "The pull request's base."),
+    ("--deliver-partial", None, _SWITCH, "L3: send a halted run's newest green, clean commit as a draft."),
+)
+
+
+def settings_flags(command: F) -> F:
+    for names, metavar, kind, text in reversed(_FLAGS):
+        command = click.option(*names.split(), metavar=metavar, help=text, **kind)(command)
+    return command
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    return config.layer({name: value for name, value in flags.items() if value not in (None, ())}, "flags")

@@ -1,0 +1,25 @@
+"""`report`."""
+
+from pathlib import Path
+
+import click
+
+from supervisor.cli.common import journal_of, say
+from supervisor.report import FORMATS, Format, render
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option(
+    "--format", "wanted", type=click.Choice(FORMATS, case_sensitive=False), help="Default: by FILE's ending, else md."
+)
+@click.option("-o", "output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Write it here.")
+def report(name: str | None, wanted: Format | None, output: Path | None) -> None:
+    by_ending = next((each for each in FORMATS if output and output.suffix.lower() == f".{each}"), None)
+    with journal_of(name) as (repo, folder, journal):
+        text = render(journal, repo, wanted or by_ending or "md", live=folder.is_live())
+    if output is None:
+        click.echo(text)
+    else:
+        output.write_text(text, encoding="utf-8")
+        say(f"Wrote {output}")

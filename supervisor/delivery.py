@@ -1,0 +1,120 @@
+"""Pushes a judged commit, and opens or updates its pull request. Nothing here merges."""
+
+import json
+import shutil
+import subprocess
+
+from anyio.to_thread import run_sync
+
+from gate.decide import Decision
+from gate.errors import SupervisorError
+from gate.events import Delivered
+from gate.git import Repo, environment
+from gate.journal import Journal
+from gate.state import State
+from gate.text import one_line
+from supervisor import report
+from supervisor.run import Run
+
+_TIMEOUT = 300
+_NOT_GITHUB = "none of the git remotes"
+
+
+class DeliveryFailed(SupervisorError):
+    pass
+
+
+def deliverable(state: State, partial: bool) -> str | None:
+    """The commit that `done` judged; or, as a draft, a halted run's newest green and clean one."""
+    if state.ending is None or state.plan.reports_only:
+        return None
+    if state.ending.outcome == "done" or (
+        state.ending.reason == "delivery-failed" and state.head == state.green_commit
+    ):
+        return state.ending.commit
+    return state.green_commit if partial and state.ending.outcome == "halted" else None
+
+
+async def deliver_ending(run: Run) -> None:
+    state = run.state
+    if state.plan.level != "L3" or (commit := deliverable(state, state.plan.deliver_partial)) is None:
+        return
+    assert state.ending is not None
+    try:
+        draft = state.ending.outcome == "halted"
+        run.journal.append(await run_sync(deliver, run.journal, run.repo, commit, state.plan.branch, draft))
+    except DeliveryFailed as failure:
+        if state.ending.outcome == "done":
+            advice = f"The commit passed the gate. Retry with `supervisor harvest {state.plan.name} --deliver`."
+            run.gate.end(Decision("needs-human", "delivery-failed", f"{failure} {advice}"))
+        else:
+            run.warn(f"The partial work was not delivered. {failure}")
+
+
+def deliver(journal: Journal, repo: Repo, commit: str, branch: str, draft: bool, body: str | None = None) -> Delivered:
+    state, remotes = journal.state, repo.text("remote").split()
+    if not remotes or commit == state.base:
+        return Delivered(commit=commit, how="local", note="nothing changed" if remotes else "there is no remote")
+    preferred = [repo.text("config", "remote.pushDefault", ok=(0, 1)), "origin", *remotes]
+    _push(repo, next(name for name in preferred if name in remotes), commit, branch, state.delivery)
+    if shutil.which("gh") is None:
+        return Delivered(commit=commit, how="pushed", note="gh is not installed, so no pull request was opened")
+    try:
+        url = _pull_request(state, repo, branch, draft, body or report.render(journal, repo, "md"))
+    except DeliveryFailed as failure:
+        if _NOT_GITHUB in str(failure):
+            return Delivered(commit=commit, how="pushed", note="the remote is not on GitHub")
+        raise DeliveryFailed(f"{branch} was pushed, but it has no pull request: {failure}") from None
+    return Delivered(commit=commit, how="pull-request", url=url)
+
+
+def _push(repo: Repo, remote: str, commit: str, branch: str, earlier: Delivered | None) -> None:
+    options = ["--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
+    if earlier and earlier.how != "local" and not repo.is_ancestor(earlier.commit, commit):
+        options.append(f"--force-with-lease=refs/heads/{branch}:{earlier.commit}")  # after a rebase; only our own push
+    if (repo.common_dir / "lfs/objects").is_dir() and shutil.which("git-lfs"):
+        _call(repo, "git", "lfs", "push", remote, commit)
+    _call(repo, "git", "push", *options, "--", remote, f"{commit}:refs/heads/{branch}")
+
+
+def _pull_request(state: State, repo: Repo, branch: str, draft: bool, body: str) -> str:
+    plan = state.plan
+    text = ["--title", one_line(f"{plan.name}: {plan.goal}", 100), "--body-file", "-"]
+    listing = _call(repo, "gh", "pr", "list", "--head", branch, "--state", "open", "--json", "url,isDraft")
+    if existing := _first_listed(listing):
+        url = str(existing["url"])
+        _call(repo, "gh", "pr", "edit", url, *text, stdin=body)
+        if existing.get("isDraft") and not draft:
+            _call(repo, "gh", "pr", "ready", url)
+        return url
+    local = plan.base_ref.removeprefix("refs/heads/") if plan.base_ref.startswith("refs/heads/") else None
+    tracked = plan.base_ref.split("/", 3)[3] if plan.base_ref.startswith("refs/remotes/") else None
+    base = ["--base", name] if (name := plan.pr_base or local or tracked) else []
+    created = _call(repo, "gh", "pr", "create", "--head", branch, *base, *text, *["--draft"] * draft, stdin=body)
+    return one_line(created.rpartition("\n")[2])
+
+
+def _first_listed(listing: str) -> dict[str, object] | None:
+    try:
+        found = json.loads(listing)
+    except ValueError:
+        return None
+    return found[0] if isinstance(found, list) and found and "url" in found[0] else None
+
+
+def _call(repo: Repo, *argv: str, stdin: str = "") -> str:
+    try:
+        done = subprocess.run(
+            argv,
+            cwd=repo.root,
+            env=environment() | {"GH_PROMPT_DISABLED": "1"},
+            input=stdin.encode(errors="replace"),
+            capture_output=True,
+            timeout=_TIMEOUT,
+            start_new_session=True,  # no terminal, so a password prompt fails instead of waiting all night
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise DeliveryFailed(f"`{' '.join(argv[:2])}` did not finish: {one_line(str(error))}.") from None
+    if done.returncode:
+        raise DeliveryFailed(f"`{' '.join(argv[:2])}` failed: {one_line(done.stderr.decode(errors='replace'), 500)}")
+    return done.stdout.decode(errors="replace").strip()

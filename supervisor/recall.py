@@ -1,0 +1,94 @@
+"""Between a live run and the repository's memory of earlier ones."""
+
+from anyio.to_thread import run_sync
+
+from agents import briefing
+from gate.cells import Look
+from gate.findings import Finding, same_reproduction
+from gate.git import Repo
+from gate.home import Store
+from gate.memory import Memory, Remembered
+from gate.records import Area, Claim
+from gate.state import State
+from gate.text import one_line
+
+_LINKS_TRIED = 3
+_RULED_OUT_SHOWN = 40
+
+
+class Recall:
+    def __init__(self, repo: Repo, state: State) -> None:
+        self._repo, self._state = repo, state
+        self.memory = Memory(Store(repo).memory)
+        self.ruled_out: list[Finding] = []
+        self._earlier: list[Remembered] = []
+        self._saved: set[object] = set()
+
+    def load(self, commit: str) -> None:
+        """Calls git. A person's dismissal outlasts both `--fresh` and a change to the file."""
+        fresh = self._state.plan.fresh
+        self._earlier = [known for known in self.memory.findings() if known.verdict == "dismissed" or not fresh]
+        self.ruled_out = [
+            Finding("", known.claim, commit, "refuted", "verifier", known.why)
+            for known in self._earlier
+            if known.verdict == "dismissed"
+            or (known.verdict == "refuted" and known.blob == self._repo.blob_id(commit, known.claim.file))
+        ]
+
+    def ruled_out_section(self, files: list[str]) -> str:
+        near = [finding for finding in self.ruled_out if finding.claim.file in files][:_RULED_OUT_SHOWN]
+        lines = (f"{f.claim.location}: {f.claim.title} ({one_line(f.why)})" for f in near)
+        return briefing.section("ruled_out_earlier", briefing.bullets(lines))
+
+    def left_open(self, commit: str, areas: list[Area]) -> list[Claim]:
+        """Calls git. Real bugs from earlier nights whose tests are not in this commit; their cells may well be dry."""
+        files = {path for area in areas for path in area.files}
+        real = (known.claim for known in self._earlier if known.verdict in ("confirmed", "fixed"))
+        return [c for c in real if c.repro and c.file in files and not self._repo.blob_id(commit, c.repro.path)]
+
+    def unmerged_fixes(self, claim: Claim, head: str) -> list[tuple[str, str]]:
+        """Calls git. The branches and commits of other runs that may already fix this."""
+        near = [known for known in self._earlier if known.verdict == "fixed" and known.claim.file == claim.file]
+        found = []
+        for known in sorted(near, key=lambda known: not same_reproduction(known.claim, claim))[:_LINKS_TRIED]:
+            tip = self._repo.resolve(f"refs/heads/{known.branch}")
+            if known.branch and known.commit and tip and known.branch != self._state.plan.branch:  # noqa: SIM102
+                if self._repo.is_ancestor(known.commit, tip) and not self._repo.is_ancestor(known.commit, head):
+                    found.append((known.branch, known.commit))
+        return found
+
+    async def save(self) -> None:
+        state = self._state
+        cells = {
+            (tally.area.digest, look): (tally.area, look)
+            for tally in state.coverage.tallies.values()
+            for look in sorted(tally.dry - tally.remembered)
+            if (tally.area.digest, look) not in self._saved
+        }
+        findings = {
+            (finding.id, finding.stage, finding.commit): (finding.seen_on, remembered)
+            for finding in state.findings.values()
+            if (finding.id, finding.stage, finding.commit) not in self._saved and (remembered := self._entry(finding))
+        }
+        if cells or findings:
+            await run_sync(self._write, list(cells.values()), list(findings.values()))
+            self._saved.update(cells, findings)
+
+    def _entry(self, finding: Finding) -> Remembered | None:
+        if finding.judged_no_bug:
+            return Remembered(
+                claim=finding.claim, verdict="dismissed" if finding.by == "person" else "refuted", why=finding.why
+            )
+        if finding.stage == "confirmed":
+            return Remembered(claim=finding.claim, verdict="confirmed")
+        if finding.stage == "fixed" and not finding.linked:
+            return Remembered(
+                claim=finding.claim, verdict="fixed", branch=self._state.plan.branch, commit=finding.commit
+            )
+        return None
+
+    def _write(self, cells: list[tuple[Area, Look]], findings: list[tuple[str, Remembered]]) -> None:
+        # Findings first: a dry cell whose bug was forgotten would hide that bug from every later night.
+        for commit, entry in findings:
+            self.memory.note_finding(entry.model_copy(update={"blob": self._repo.blob_id(commit, entry.claim.file)}))
+        self.memory.note_cells(self._state.plan, cells)

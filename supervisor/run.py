@@ -1,0 +1,61 @@
+"""What a live run's workers share."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar
+
+import anyio
+from anyio.to_thread import run_sync
+
+from agents.request import AgentFailure, Answer, Request
+from gate.branch import Branch
+from gate.checkouts import Checkout, Checkouts
+from gate.events import AgentFailed, Event, Warned, WorkStarted
+from gate.journal import Journal
+from gate.task import Gate
+from supervisor.recall import Recall
+
+if TYPE_CHECKING:
+    from agents.sdk import Agents
+
+T = TypeVar("T")
+
+
+class Run:
+    def __init__(self, journal: Journal, checkouts: Checkouts) -> None:
+        self.journal, self.checkouts, self.repo = journal, checkouts, checkouts.repo
+        self.state = journal.state
+        self.gate = Gate(journal)
+        self.branch = Branch(self.repo, self.state.plan.name)
+        self.recall = Recall(self.repo, self.state)
+        self._agents: Agents | None = None
+
+    async def load_agents(self) -> "Agents":
+        """The SDK takes seconds to import, so that happens in a thread, beside preflight."""
+        if self._agents is None:
+            sdk = await run_sync(import_module, "agents.sdk")
+            self._agents = self._agents or sdk.Agents(self.journal, self.checkouts)
+        return self._agents
+
+    async def ask(
+        self, request: Request, checkout: Checkout, work: WorkStarted, read: Callable[[Answer], T]
+    ) -> T | None:
+        """The agent's reply, or None once its failure is on record."""
+        agents = await self.load_agents()
+        try:
+            return read(await agents.ask(request, checkout, work))
+        except AgentFailure as failure:
+            self.journal.append(AgentFailed(role=request.role, why=str(failure), credentials=failure.credentials))
+            return None
+
+    async def move_head(self, commit: str, event: Event | None = None, adopted: str | None = None) -> None:
+        """Records the event that makes `commit` the head, and brings the branch along."""
+        with anyio.CancelScope(shield=True):
+            expected = await run_sync(self.branch.reserve, commit, adopted or self.state.head)
+            if event:
+                self.journal.append(event)
+            self.warn(await run_sync(self.branch.advance, commit, expected))
+
+    def warn(self, text: str | None) -> None:
+        if text and text not in self.state.warnings:
+            self.journal.append(Warned(text=text))

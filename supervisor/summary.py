@@ -1,0 +1,102 @@
+"""The summary: what `--json` prints, and what an embedded run returns. Its fields are public."""
+
+import time
+from typing import Literal
+
+from gate.events import Outcome, Reason
+from gate.findings import Finding, Status
+from gate.home import RunFolder
+from gate.journal import Journal
+from gate.ledger import Row
+from gate.plan import Record
+from gate.state import State
+
+EXIT_CODES = {"done": 0, "needs-human": 2, "halted": 3}
+
+
+class FindingSummary(Record):
+    id: str
+    title: str
+    location: str
+    severity: str
+    status: Status
+    commit: str | None
+    linked: str | None  # another run's branch, when the fix is there and not here
+    lens: str
+    note: str
+
+
+class InspectionSummary(Record):
+    commit: str
+    inspector: str
+    rows: list[Row]
+    incomplete: str | None
+
+
+class Summary(Record):
+    name: str
+    outcome: Outcome | Literal["new", "running", "interrupted"]
+    reason: Reason | None
+    detail: str
+    exit_code: int | None
+    branch: str | None
+    commit: str
+    green_commit: str | None
+    passes: int
+    cost_usd: float
+    cost_is_estimate: bool  # on a subscription nothing is billed by the token
+    seconds: float
+    findings: list[FindingSummary]
+    inspections: list[InspectionSummary]
+    warnings: list[str]
+    pull_request: str | None
+
+
+def summarize(state: State, live: bool = False) -> Summary:
+    ending = state.ending
+    unended: Literal["new", "running", "interrupted"] = "running" if live else "interrupted" if state.starts else "new"
+    advice = "" if live else f"Continue with `supervisor run {state.plan.name}{' --resume' if state.starts else ''}`."
+    return Summary(
+        name=state.plan.name,
+        outcome=ending.outcome if ending else unended,
+        reason=ending.reason if ending else None,
+        detail=ending.detail if ending else advice,
+        exit_code=EXIT_CODES[ending.outcome] if ending else None,
+        branch=None if state.plan.reports_only else state.plan.branch,
+        commit=state.head,
+        green_commit=state.green_commit,
+        passes=len(state.passes),
+        cost_usd=round(state.budget.usd, 6),
+        cost_is_estimate=state.subscription,
+        seconds=round(state.budget.elapsed(time.time()) if live else state.budget.seconds, 1),
+        findings=[_finding(finding) for finding in state.listed_findings],
+        inspections=[
+            InspectionSummary(
+                commit=i.commit, inspector=i.inspector, rows=list(i.rows), incomplete=i.incomplete or None
+            )
+            for i in state.inspections
+        ],
+        warnings=state.warnings,
+        pull_request=(state.delivery.url or None) if state.delivery else None,
+    )
+
+
+def read_summary(folder: RunFolder) -> Summary:
+    live = folder.is_live()  # first: a run that ends in between must not look interrupted
+    with Journal(folder.journal, summary_only=True) as journal:
+        return summarize(journal.state, live)
+
+
+def dollars(usd: float, estimate: bool) -> str:
+    return f"${usd:.2f}" + (" (estimate)" if estimate else "")
+
+
+def _finding(finding: Finding) -> FindingSummary:
+    return FindingSummary(
+        id=finding.id,
+        status=finding.status,
+        commit=finding.commit,
+        linked=finding.linked,
+        note="the run ended before it was ruled on" if finding.undecided else finding.why,
+        **finding.claim.model_dump(include={"title", "location", "severity", "lens"}),
+    )

@@ -1,0 +1,144 @@
+"""Sweeps: planning the areas, hunting in cells, and proving what the hunters report."""
+
+from pathlib import PurePosixPath
+
+import anyio
+from anyio.to_thread import run_sync
+
+from agents import hunter
+from agents.request import AgentFailure
+from gate import agenda, proofs
+from gate.areas import plan_areas
+from gate.events import AgentFailed, AreasPlanned, CellSwept, FindingFixed, FindingReported, FindingRuled
+from gate.findings import Finding, repeats, same_place
+from gate.records import Claim, Reproduction, Trial
+from gate.text import listed
+from supervisor.run import Run
+
+_SAVE_EVERY = 30
+
+
+async def plan(run: Run) -> None:
+    state, coverage = run.state, run.state.coverage
+    while True:
+        await run.gate.until(agenda.area_plan)
+        with run.gate.working("gate", "areas", state.head) as work:
+            known = {name: tally.area for name, tally in coverage.tallies.items()}
+            tests = {f.claim.repro.path for f in state.findings.values() if f.landed and f.claim.repro}
+            areas = await run_sync(plan_areas, run.repo, state.plan, work.commit, known, tests)
+            changed = tuple(area for area in areas if area != known.get(area.id))
+            remembered = await run_sync(run.recall.memory.dry, state.plan, changed)
+            await run_sync(run.recall.load, work.commit)
+            if coverage.commit is None:
+                for claim in await run_sync(run.recall.left_open, work.commit, areas):
+                    _report(run, claim, work.commit, remembered=True)
+            removed = tuple(known.keys() - {area.id for area in areas})
+            run.journal.append(
+                AreasPlanned(commit=work.commit, changed=changed, removed=removed, remembered=remembered)
+            )
+
+
+async def hunt(run: Run, slot: int) -> None:
+    state, checkout = run.state, run.checkouts.get(f"hunter-{slot}")
+    while True:
+        cell = await run.gate.until(agenda.next_cell)
+        tally = state.coverage.tallies[cell.area]
+        with run.gate.working("hunter", cell.lens, state.coverage.commit or state.head, cell) as work:
+            await checkout.sync(work.commit)
+            missed = "Open every listed file with Read, and reply." if tally.failures[cell.lens, cell.round] else ""
+            request = hunter.request(
+                state, cell, tally.area, run.recall.ruled_out_section(list(tally.area.files)), missed
+            )
+            try:
+                answer = await (await run.load_agents()).ask(request, checkout, work)
+                claims = hunter.read(answer, cell.lens, str(checkout.path))
+            except AgentFailure as failure:
+                refused = AgentFailed(role="hunter", why=str(failure), credentials=True)
+                run.journal.append(refused if failure.credentials else CellSwept(cell=cell, failure=str(failure)))
+                continue
+            found: list[str] = []
+            for claim in claims:
+                if len(found) < hunter.MOST_FINDINGS and (name := _report(run, claim, work.commit)):
+                    found.append(name)
+            unread = listed(path for path in tally.area.files if path not in answer.opened)
+            run.journal.append(
+                CellSwept(cell=cell, findings=tuple(found), failure=unread and f"it never opened {unread}")
+            )
+
+
+def _report(run: Run, claim: Claim, commit: str, remembered: bool = False) -> str | None:
+    """Files a claim unless it repeats one. It does not await, so two hunters cannot both file the same."""
+    known = run.state.findings.values()
+    if claim.repro and run.journal.redact.knows(claim.repro.content + claim.repro.command):
+        cleaned = {field: run.journal.redact(text) for field, text in claim.repro.model_dump().items()}
+        claim = claim.model_copy(update={"repro": Reproduction(**cleaned)})
+    if repeats(claim, [*known, *run.recall.ruled_out]):
+        return None
+    name = f"F{len(known) + 1}"
+    taken = {f.claim.repro.path for f in known if f.claim.repro and (f.real or f.undecided)}
+    if claim.repro and claim.repro.path in taken:
+        claim = claim.model_copy(update={"repro": _renamed(claim.repro, name)})
+    run.journal.append(FindingReported(finding=name, claim=claim, commit=commit, remembered=remembered))
+    return name
+
+
+def _renamed(repro: Reproduction, finding: str) -> Reproduction:
+    """Hunters cannot see each other's files, and two may pick one name for different bugs."""
+    folder, slash, file = repro.path.rpartition("/")
+    stem = file.partition(".")[0]
+    if not stem:
+        return repro
+    new = f"{finding.lower()}_{stem}" if stem.endswith(("_test", "_spec")) else f"{stem}_{finding.lower()}"
+    path = str(PurePosixPath(f"{folder}{slash}{file.replace(stem, new, 1)}"))
+    command = (
+        repro.command.replace(file, file.replace(stem, new, 1))
+        if file in repro.command
+        else repro.command.replace(stem, new)
+    )
+    return Reproduction(path=path, content=repro.content, command=command)
+
+
+async def prove(run: Run) -> None:
+    while True:
+        finding = await run.gate.until(agenda.next_proof)
+        with run.gate.working("gate", f"proof of {finding.id}", finding.seen_on):
+            ruled, linked = await _proof(run, finding), None
+            if ruled.status == "proved" and ruled.trial:
+                linked = await _fix_elsewhere(run, finding, ruled.trial)
+            run.journal.append(ruled)
+            if linked:
+                run.journal.append(linked)
+
+
+async def _proof(run: Run, finding: Finding) -> FindingRuled:
+    ruled, repro = FindingRuled(finding=finding.id, status="suspected", by="gate"), finding.claim.repro
+    if repro is None:
+        return ruled.model_copy(update={"why": "it came with no reproduction"})
+    if objection := await run_sync(proofs.objection, run.checkouts, finding.seen_on, repro):
+        return ruled.model_copy(update={"why": f"its reproduction was not run: {objection}"})
+    trial = await proofs.prove(run.checkouts, finding.seen_on, repro)
+    if trial.result == "failed":
+        status, why = "proved", ""
+    elif trial.result == "invalid":
+        status, why = "suspected", f"its reproduction proves nothing: {trial.why}"
+    else:
+        mended = any(f.stage == "fixed" and same_place(f.claim, finding.claim) for f in run.state.findings.values())
+        status, why = "repeat" if mended or finding.remembered else "refuted", "its reproduction passes"
+    return ruled.model_copy(update={"status": status, "why": why, "trial": trial})
+
+
+async def _fix_elsewhere(run: Run, finding: Finding, red: Trial) -> FindingFixed | None:
+    """Linked on evidence, in whatever words it was reported: its reproduction passes on that other commit."""
+    assert finding.claim.repro is not None
+    for branch, commit in await run_sync(run.recall.unmerged_fixes, finding.claim, run.state.head):
+        trial = await proofs.trial(run.checkouts, commit, finding.claim.repro, red)
+        if trial.result == "passed":
+            return FindingFixed(finding=finding.id, trial=trial, linked=branch)
+    return None
+
+
+async def remember(run: Run) -> None:
+    """Along the way, so that a night that is killed and never resumed still counts."""
+    while True:
+        await anyio.sleep(_SAVE_EVERY)
+        await run.recall.save()

@@ -1,0 +1,183 @@
+"""A small repository, and the product run in it the way a person runs it."""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from supervisor.testing import claim, write
+
+PYTEST = f"{shlex.quote(sys.executable)} -m pytest -q -p no:hypothesispytest -p no:anyio -p no:xdist"
+DONE = ("done", None)
+
+AVERAGE = '''
+
+def average(prices):
+    """The mean price, exactly."""
+    return sum(prices) // len(prices)
+
+
+def cheapest(prices):
+    """The lowest price."""
+    return prices[0]
+'''
+BROKEN = "def total(prices):\n    return max(prices)\n" + AVERAGE
+FIXED = "def total(prices):\n    return sum(prices)\n" + AVERAGE
+TESTS = """import shop
+
+
+def test_total():
+    assert shop.total([1, 2]) == 3
+
+
+def test_average():
+    assert shop.average([2, 4]) == 3
+"""
+FIX = [write("shop.py", FIXED), claim(summary="Sum the prices")]
+
+
+def finding(name="average", assertion="shop.average([1, 2]) == 1.5", severity="MEDIUM", line=7, **repro):
+    path = repro.get("path", f"tests/test_{name}_bug.py")
+    content = f"import shop\n\n\ndef test_{name}_bug():\n    assert {assertion}\n"
+    repro = {"path": path, "content": content, "command": f"{PYTEST} {path}"} | repro
+    return {"title": f"{name} is wrong", "location": f"shop.py:{line}", "severity": severity, "why": "", "repro": repro}
+
+
+def ending(summary):
+    return summary["outcome"], summary["reason"]
+
+
+def statuses(summary):
+    return [found["status"] for found in summary["findings"]]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"not true after {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+class Project:
+    def __init__(self, folder, model):
+        self.folder, self.root, self.home = folder, folder / "shop", folder / "home"
+        self.root.mkdir()
+        self.home.mkdir()
+        self.env = model.environment(self.home)
+        self.env["PATH"] = f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin"
+        self.state = Path(self.env["SUPERVISOR_HOME"])
+        self._processes = {}
+        self.git("init", "-q", "-b", "main")
+        self.commit({"shop.py": BROKEN, "tests/test_shop.py": TESTS, ".gitignore": ".venv/\n*.local\n"})
+
+    def sh(self, *command, **env):
+        done = subprocess.run(command, cwd=self.root, env=self.env | env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def git(self, *args):
+        return self.sh("git", "-c", "user.name=Tester", "-c", "user.email=tester@example.invalid", *args).rstrip("\n")
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink() if content is None else path.write_bytes(content.encode())
+
+    def commit(self, files, message="Change"):
+        self.write(files)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def show(self, path, ref="supervisor/job"):
+        return self.sh("git", "show", f"{ref}:{path}")
+
+    def files(self, ref="supervisor/job"):
+        return self.git("ls-tree", "-r", "--name-only", ref).splitlines()
+
+    def program(self, name, script):
+        """A stand-in on PATH."""
+        path = self.folder / "bin" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(script)
+        path.chmod(0o755)
+        self.env["PATH"] = f"{path.parent}{os.pathsep}{self.env['PATH']}"
+        return path
+
+    def run_folder(self, name="job"):
+        return next(self.state.glob(f"repos/*/runs/{name}"))
+
+    def python(self, *args, stdin=""):
+        stem = self.folder / f"process-{len(self._processes)}"
+        stem.with_suffix(".in").write_text(stdin)
+        with contextlib.ExitStack() as stack:
+            files = [
+                stack.enter_context(stem.with_suffix(f".{n}").open(m))
+                for n, m in (("in", "r"), ("out", "w"), ("err", "w"))
+            ]
+            process = subprocess.Popen(
+                [sys.executable, *args], cwd=self.root, env=self.env, stdin=files[0], stdout=files[1], stderr=files[2]
+            )
+        self._processes[process] = stem
+        return process
+
+    def wait(self, process, timeout=150):
+        try:
+            process.wait(timeout)
+        finally:
+            stdout, stderr = (self._processes[process].with_suffix(end).read_text() for end in (".out", ".err"))
+            print(process.args[2:], stdout[-3000:], stderr[-6000:], sep="\n")
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def cli(self, *args, stdin=""):
+        return self.wait(self.python("-m", "supervisor", *args, stdin=stdin))
+
+    def refusal(self, *args):
+        """The message of an expected error."""
+        done = self.cli(*args)
+        assert done.returncode == 1 and "Traceback" not in done.stderr
+        return done.stderr
+
+    def start(self, *flags, name="job", check=PYTEST):
+        checks = ["--check", check] if check else []
+        return self.python("-m", "supervisor", "run", name, "--goal", "make total() add up", *checks, "--json", *flags)
+
+    def summary(self, process, timeout=150):
+        done = self.wait(process, timeout)
+        summary = json.loads(done.stdout)
+        assert done.returncode == summary["exit_code"] and "Traceback" not in done.stderr
+        return summary
+
+    def run(self, *flags, name="job", check=PYTEST):
+        return self.summary(self.start(*flags, name=name, check=check))
+
+    def start_sweep(self, *flags, name="job"):
+        defaults = ["--check", PYTEST, "--sweep", "until-dry", "--tier", "light", "--json"]
+        return self.python("-m", "supervisor", "sweep", name, *defaults, *flags)
+
+    def sweep(self, *flags, name="job"):
+        return self.summary(self.start_sweep(*flags, name=name))
+
+    def resume(self, *flags, name="job"):
+        return self.summary(self.python("-m", "supervisor", "run", name, "--resume", "--json", *flags))
+
+    def status(self, name="job"):
+        return json.loads(self.cli("status", name, "--json").stdout)
+
+    def close(self):
+        for process in self._processes:
+            if process.poll() is None:
+                family = psutil.Process(process.pid).children(recursive=True)
+                process.kill()
+                process.wait()
+                for child in family:
+                    with contextlib.suppress(psutil.Error):
+                        child.kill()
