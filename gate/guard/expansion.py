@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from gate.guard.patterns import expand_braces
+from gate.guard.patterns import WILDCARD, expand_braces
 from gate.guard.tokens import UNKNOWN, Opaque, Part, Text, Variable, Word
 
 _MARK = "\ud800"  # no command holds a lone surrogate
@@ -16,7 +16,7 @@ class Guess(str):
 
 
 def is_certain(argument: str) -> bool:
-    return not isinstance(argument, Guess) and not any(char in argument for char in f"{UNKNOWN}*?[")
+    return not isinstance(argument, Guess) and UNKNOWN not in argument and not WILDCARD.search(argument)
 
 
 def expand(word: Word, values: Mapping[str, str]) -> list[str]:

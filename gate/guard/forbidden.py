@@ -88,9 +88,9 @@ def _check_git(arguments: list[str], may_commit: bool) -> None:
     settings = options.values("-c", "--config-env")
     if options.operands:
         subcommand, *rest = options.operands
+        _check_git_subcommand(subcommand, may_commit)
         if not is_certain(subcommand):
             raise Denied("dynamic-command", f"git {subcommand}")
-        _check_git_subcommand(subcommand, may_commit)
         if f"git-{subcommand}" in _SUBCOMMANDS:
             _check_subcommands(f"git-{subcommand}", rest)
         if subcommand == "config":

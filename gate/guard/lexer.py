@@ -19,10 +19,11 @@ _SAME_AS = {"|&": "|", ";&": ";;", ";;&": ";;"}
 
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|\([ \t]*\)|[;&|()\n]")
 _REDIRECT = re.compile(r"&>>?|(?:\d+|\{\w+\})?(<<<|<<-|<<|<>|<&|>>|>&|>\||[<>](?!\())")
-_PLAIN_WORD = re.compile(r"""[^ \t\n;&|()<>'"`$\\#][^ \t\n;&|()<>'"`$\\]*+(?=[ \t\n;&|)]|\Z)""")
+_PLAIN_WORD = re.compile(r"""([^ \t\n;&|()<>'"`$\\#][^ \t\n;&|()<>'"`$\\]*+)(?:[ \t]+|(?=[\n;&|)])|\Z)""")
+_SOME_BLANKS = re.compile(r"(?:[ \t]|\\\n)++")
 _COMMENT = re.compile(r"#[^\n]*")
-_TIME_OPTION = re.compile(r"[ \t]+-p(?=[ \t])")
-_OPTION = re.compile(r"[ \t]+-")
+_TIME_OPTION = re.compile(r"[ \t]*-p(?=[ \t])")
+_OPTION = re.compile(r"[ \t]*-")
 _TEST_GAP = re.compile(r"(?:[ \t\n&|()]|[<>](?!\()|\\\n)*+")
 _LINE = re.compile(r"([^\n]*)\n?")
 _JOINED_LINE = re.compile(r"((?:[^\n\\]|\\.?)*+)\n?", re.DOTALL)
@@ -47,10 +48,12 @@ class _Script:
 
     def read(self) -> list[Token]:
         reader = self._reader
-        while reader.take(BLANKS) and reader.at < len(reader.text):
-            reader.budget.spend()
+        while reader.at < len(reader.text):
             if plain := reader.take(_PLAIN_WORD):
-                self._word(Word([Text(plain[0], quoted=False)]), plain[0])
+                reader.budget.spend()
+                self._word(Word([Text(plain[1], quoted=False)]))
+            elif reader.take(_SOME_BLANKS):
+                continue
             elif self._in_parentheses and not (self._subshells or self._in_pattern) and reader.skip(")"):
                 return self._finish(closed=True)
             else:
@@ -64,6 +67,7 @@ class _Script:
 
     def _token(self) -> None:
         reader = self._reader
+        reader.budget.spend()
         if redirect := reader.take(_REDIRECT):
             self._redirect(redirect[1] or redirect[0])
         elif (self._at_command() or self._back(1) == "for") and (arithmetic := reader.arithmetic()):
@@ -71,8 +75,7 @@ class _Script:
         elif operator := reader.take(_OPERATOR):
             self._operator(_SAME_AS.get(operator[0], operator[0]))
         elif not reader.take(_COMMENT):
-            word = reader.word()
-            self._word(word, word.bare)
+            self._word(reader.word())
 
     def _back(self, steps: int) -> str | None:
         """The operator or reserved word that many tokens back. Empty for a word or a redirect."""
@@ -87,7 +90,8 @@ class _Script:
             return self._back(2) == "function"
         return not self._in_pattern and last != "in" and last not in _HEADERS
 
-    def _word(self, word: Word, bare: str) -> None:
+    def _word(self, word: Word) -> None:
+        bare = word.bare
         if bare == "in" and self._back(1) == "" and self._back(2) in _HEADERS[:3]:
             self._in_pattern = self._back(2) == "case"
             self._tokens.append(bare)

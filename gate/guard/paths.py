@@ -50,6 +50,7 @@ class Paths:
             **dict.fromkeys(_spellings(readable), Zone.READABLE),
             **dict.fromkeys(_spellings([workspace]), Zone.WORKSPACE),
         }
+        self._longest_root = max(map(len, [*self._open, *self._closed]))
         self._above_closed = {parent for root in self._closed for parent in _parents(root)}
 
     def absolute(self, path: str, cwd: str) -> str:
@@ -106,7 +107,7 @@ class Paths:
 
     def _locate(self, name: str) -> tuple[Zone, str]:
         """The innermost zone around a normal path, and the path from there on."""
-        root = name
+        root = name if len(name) <= self._longest_root else name[: name.rfind("/", 0, self._longest_root + 1)]
         while root:
             if zone := self._open.get(root) or self._closed.get(root.casefold()):
                 return zone, name[len(root) + 1 :]

@@ -2,6 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from gate.guard.denylist import is_secret
 from gate.guard.limits import MAX_BRACE_WORDS, MAX_PATH_CHARS
@@ -11,6 +12,7 @@ WILDCARD = re.compile(r"[*?\[]")
 _BRACE_MARK = re.compile(r"[{,}]")
 _SEQUENCE = re.compile(r"(?:(-?\d+)\.\.(-?\d+)|([A-Za-z])\.\.([A-Za-z]))(?:\.\.-?\d+)?")
 _SECRETS = (".env", ".env.local", ".env.production", "a.pem", "a.key", "id_rsa", "id_ed25519", ".npmrc", ".netrc")
+_MAX_NAME = 255  # no file has a longer name, and a longer glob is slow to compile
 _ORDINARY = (".eslintrc", "a.local")
 
 
@@ -68,9 +70,10 @@ def may_match_secret(glob: str) -> bool:
     return any(_matches(glob, name) for name in _SECRETS)
 
 
+@lru_cache(maxsize=256)
 def aims_at_secret(glob: str) -> bool:
     """Whether the glob picks secrets out, as `*.pem` and `.en?` do. `*` and `*key*` match source files as well."""
-    if is_secret(glob.replace("*", "")):
+    if is_secret(glob.replace("*", "")) or len(glob.rpartition("/")[2]) > _MAX_NAME:
         return True
     aimed = any(_matches(glob, name) and not _matches(glob, f"{name}.py") for name in _SECRETS)
     return aimed and not any(_matches(glob, name) for name in _ORDINARY)

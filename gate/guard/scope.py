@@ -36,6 +36,9 @@ class Scope:
 
     def readings(self, names: set[str]) -> Iterator[dict[str, str]]:
         """The ways in which these variables may stand, the newest values last."""
+        if not names:
+            yield {}
+            return
         known = sorted(name for name in names if self.variables.get(name))
         choices = islice(product(*(self.variables[name] for name in known)), _MAX_VALUES)
         for values in reversed(list(choices)):

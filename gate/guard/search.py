@@ -7,6 +7,7 @@ from gate.guard.patterns import WILDCARD, aims_at_secret, expand_braces, may_mat
 from gate.guard.verdict import Denied
 
 _MAX_GLOBS = 64
+_WHOLE_FOLDER = re.compile(r"[^*?\[\\]*/\*[*/]*")  # judged as that folder, by what it holds
 
 
 def check_glob(paths: Paths, root: str, pattern: str) -> None:
@@ -37,7 +38,7 @@ def _few(globs: list[str]) -> list[str]:
 
 def _check_aim(globs: list[str]) -> None:
     for glob in globs:
-        if aims_at_secret(re.sub(r"\\(.)", r"\1", glob)):
+        if not _WHOLE_FOLDER.fullmatch(glob) and aims_at_secret(re.sub(r"\\(.)", r"\1", glob)):
             raise Denied("credentials", glob)
 
 

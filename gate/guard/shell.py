@@ -221,5 +221,7 @@ class _Walk:
 
 
 def _is_assignment(word: Word) -> bool:
+    if word.bare:
+        return bool(ASSIGNMENT.match(word.bare))
     bare = (part.text if isinstance(part, Text) and not part.quoted else UNKNOWN for part in word.parts)
-    return bool(ASSIGNMENT.match(word.bare or "".join(bare)))
+    return bool(ASSIGNMENT.match("".join(bare)))

@@ -60,8 +60,11 @@ def parser() -> Parser:
 
 def parse(tokens: list[Token], budget: Budget) -> list[Step]:
     """Every command, in the order written, whatever branch or loop it is in."""
-    if sum(isinstance(token, str) for token in tokens) > MAX_OPERATORS:
+    operators = sum(isinstance(token, str) for token in tokens)
+    if operators > MAX_OPERATORS:
         raise Denied("too-large")
+    if not operators:  # one simple command, with no grammar to parse
+        return [_simple_command(tokens)]
     tree = _Tree(tokens, budget)
     root = parser().parse(tree.outline).root_node
     if root.has_error:
@@ -70,6 +73,11 @@ def parse(tokens: list[Token], budget: Budget) -> list[Step]:
     if tree.unread:  # fail closed, should the parser ever pass over a word
         raise Denied("unparsable")
     return steps
+
+
+def _simple_command(tokens: list[Token]) -> Command:
+    words = [token for token in tokens if isinstance(token, Word)]
+    return Command(words, [token for token in tokens if isinstance(token, Redirect)])
 
 
 class _Tree:
@@ -114,12 +122,10 @@ class _Tree:
         before = self._tokens[max(indices[0] - 2, 0) : indices[0]]
         after = self._tokens[indices[-1] + 1 : indices[-1] + 2]
         in_pipe = before[-1:] == ["|"]
-        return Command(
-            [token for token in tokens if isinstance(token, Word)],
-            [token for token in tokens if isinstance(token, Redirect)],
-            piped=in_pipe and not isinstance(before[0], str),
-            forked=in_pipe or after in (["|"], ["&"]),
-        )
+        command = _simple_command(tokens)
+        command.piped = in_pipe and not isinstance(before[0], str)
+        command.forked = in_pipe or after in (["|"], ["&"])
+        return command
 
     def _word(self, node: Node) -> Word:
         token, *more = (self._tokens[index] for index in self._indices(node))

@@ -1,6 +1,6 @@
 """The pieces of a shell script."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 # Stands for text that is not known until the command runs. No command may hold it, so it cannot be forged.
@@ -42,14 +42,11 @@ Part: TypeAlias = Text | Variable | Substitution | Opaque
 @dataclass(slots=True)
 class Word:
     parts: list[Part]
+    bare: str = field(init=False)  # the text of a word that has no quoting and no expansion; else empty
 
-    @property
-    def bare(self) -> str:
-        """The text of a word that has no quoting and no expansion; else empty."""
-        if len(self.parts) != 1:
-            return ""
-        part = self.parts[0]
-        return part.text if isinstance(part, Text) and not part.quoted else ""
+    def __post_init__(self) -> None:
+        only = self.parts[0] if len(self.parts) == 1 else None
+        self.bare = only.text if isinstance(only, Text) and not only.quoted else ""
 
 
 @dataclass(slots=True)
