@@ -1,0 +1,37 @@
+"""No secret and no control code gets into a report."""
+
+import dataclasses
+import re
+from typing import Any, TypeVar, cast
+
+from gate.journal import Journal
+from gate.text import clip, plain
+
+T = TypeVar("T")
+
+
+class Cleaner:
+    def __init__(self, journal: Journal) -> None:
+        self._redact = journal.redact
+        self._checkout = re.compile(rf"{re.escape(str(journal.path.parent))}/work/[\w-]+/tree(/?)")
+
+    def __call__(self, text: str, limit: int | None = None) -> str:
+        """In this order: a control code could split a secret, and a cut could leave half of one."""
+        cleaned = self._redact(plain(text))
+        return cleaned if limit is None else clip(cleaned, limit)
+
+    def output(self, text: str) -> str:
+        """What a command printed, without the path of a checkout that is long gone."""
+        return clip(self._checkout.sub(lambda found: "" if found[1] else ".", self(text)), 6000).strip("\n")
+
+    def everything(self, view: T) -> T:
+        """A copy with each string cleaned, so that a field added later cannot be forgotten."""
+        value: Any = view
+        if type(value) is str:
+            value = self(value)
+        elif isinstance(value, list):
+            value = [self.everything(item) for item in value]
+        elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+            fields = {field.name: self.everything(getattr(value, field.name)) for field in dataclasses.fields(value)}
+            value = dataclasses.replace(value, **fields)
+        return cast(T, value)

@@ -1,0 +1,134 @@
+"""The lens × area map. Its totals count every cell, however few rows are drawn."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from gate.cells import Look, Tally
+from gate.state import State
+from gate.text import counted, listed
+from supervisor.report.history import Place
+
+ROWS = 60
+NAMED = 500
+
+
+class Mark(StrEnum):
+    DRY = "dry"
+    REMEMBERED = "remembered"
+    AWAITING = "awaiting"
+    DUE = "due again"
+    UNCOVERED = "uncovered"
+    NEVER = "never swept"
+    SPARE = "not needed"
+    ELSEWHERE = "other shard"
+
+
+MEANINGS = {
+    Mark.DRY: "swept, with no new bug",
+    Mark.REMEMBERED: "dry on an earlier night, and unchanged since",
+    Mark.AWAITING: "swept; a finding awaits its proof or ruling",
+    Mark.DUE: "it found a bug, its area changed, or its hunter failed",
+    Mark.UNCOVERED: "its hunters failed three times",
+    Mark.NEVER: "no hunter has finished it",
+    Mark.SPARE: "its area is dry through enough other lenses",
+    Mark.ELSEWHERE: "another shard's to sweep",
+}
+
+
+@dataclass(frozen=True)
+class Square:
+    mark: Mark
+    bugs: list[str]  # the real findings that this cell gave, at any time in the run
+
+
+@dataclass(frozen=True)
+class AreaRow:
+    area: str
+    files: str
+    others: int  # files beside the one that names the area
+    dry: int
+    bar: int
+    lenses: list[list[Square]]  # for each lens, its rounds
+
+
+@dataclass(frozen=True)
+class CoverageMap:
+    summary: str
+    lenses: list[str]
+    rounds: int
+    rows: list[AreaRow]
+    areas: int
+    totals: dict[Mark, int]
+    untouched: list[str]  # the first `NAMED` areas that no hunter has swept through any lens
+    untouched_count: int
+
+
+def coverage_map(state: State, swept: Mapping[Place, list[str]]) -> CoverageMap | None:
+    if not state.plan.sweeps:
+        return None
+    lenses, rounds = sorted(state.plan.lenses), (1, 2) if state.plan.sweep == "exhaustive" else (1,)
+    looks = [(lens, number) for lens in lenses for number in rounds]
+    tallies = [tally for tally in state.coverage.tallies.values() if tally.looks]
+    bugs = {place: real for place, ids in swept.items() if (real := [i for i in ids if state.findings[i].real])}
+    tried, buggy = {place[0] for place in swept}, {place[0] for place in bugs}
+    totals = Counter(_mark(tally, look, swept) for tally in tallies for look in looks)
+    untouched = [tally.area.id for tally in tallies if not tally.dry and tally.area.id not in tried]
+
+    def interest(tally: Tally) -> tuple[bool, bool, bool, bool]:
+        return not tally.uncovered, tally.area.id not in buggy, tally.area.id not in tried, tally.met
+
+    def row(tally: Tally) -> AreaRow:
+        area = tally.area
+        squares = [
+            [Square(_mark(tally, (lens, n), swept), bugs.get((area.id, lens, n), [])) for n in rounds]
+            for lens in lenses
+        ]
+        dry = min(len(tally.dry), tally.bar)
+        return AreaRow(area.id, listed(area.files, 40), len(area.files) - 1, dry, tally.bar, squares)
+
+    return CoverageMap(
+        summary=_summary(state, tallies, len(untouched)),
+        lenses=lenses,
+        rounds=len(rounds),
+        rows=[row(tally) for tally in sorted(tallies, key=interest)[:ROWS]],
+        areas=len(tallies),
+        totals={mark: totals[mark] for mark in Mark if totals[mark]},
+        untouched=untouched[:NAMED],
+        untouched_count=len(untouched),
+    )
+
+
+def _mark(tally: Tally, look: Look, swept: Mapping[Place, list[str]]) -> Mark:
+    if look not in tally.looks:
+        return Mark.ELSEWHERE
+    if look in tally.dry:
+        return Mark.REMEMBERED if look in tally.remembered else Mark.DRY
+    if look in tally.awaiting:
+        return Mark.AWAITING
+    if look in tally.uncovered:
+        return Mark.UNCOVERED
+    if tally.met:
+        return Mark.SPARE
+    return Mark.DUE if (tally.area.id, *look) in swept else Mark.NEVER
+
+
+def _summary(state: State, tallies: list[Tally], untouched: int) -> str:
+    plan, coverage = state.plan, state.coverage
+    if coverage.commit is None:
+        return "The sweep has not begun, so nothing has been swept."
+    dry, needed = coverage.progress
+    parts = [
+        f"Dry: {dry:,} of the {counted(needed, 'cell')} that this {plan.sweep} sweep needs, "
+        f"and {sum(tally.met for tally in tallies):,} of {counted(len(tallies), 'area')} in full."
+    ]
+    if untouched:
+        parts.append(f"Never swept through any lens: {counted(untouched, 'area')}.")
+    if plan.shard:
+        parts.append(f"This is shard {plan.shard[0]} of {plan.shard[1]}; the other shards' cells are not counted.")
+    if plan.scope:
+        parts.append(f"Scope: {listed(plan.scope)}.")
+    if coverage.commit != state.head:
+        parts.append(f"The map is of {coverage.commit[:7]}; what changed after that was not swept.")
+    return " ".join(parts)

@@ -1,0 +1,58 @@
+"""What a report needs that the state does not keep, from one pass over the journal."""
+
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import islice
+
+from gate import events as e
+from gate.journal import Journal
+from supervisor.progress import subject
+from supervisor.report.cleaning import Cleaner
+from supervisor.report.timeline import Recorder
+
+DENIALS = 50
+
+Place = tuple[str, str, int]  # an area, a lens and a round
+
+
+@dataclass(frozen=True)
+class Denial:
+    role: str
+    tool: str
+    subject: str
+    rule: str
+    count: int
+
+
+class History:
+    def __init__(self, journal: Journal, clean: Cleaner, live: bool) -> None:
+        state, recorder = journal.state, Recorder()
+        self.checked: dict[str, e.Checked] = {}  # the latest on the base and on the head, whichever driver saw it
+        self.swept: dict[Place, list[str]] = defaultdict(list)  # the findings of each cell that was ever tried
+        self.judged = 0
+        self._denied: Counter[tuple[str, str, str, str]] = Counter()
+        for event in islice(journal.events(), state.seq):  # a live run's journal has grown since the state was folded
+            recorder.see(event)
+            match event:
+                case e.ToolJudged():
+                    self._judged(event, clean)
+                case e.CellSwept(cell=cell):
+                    self.swept[cell.area, cell.lens, cell.round] += event.findings
+                case e.Checked() if event.commit in (state.base, state.head):
+                    self.checked[event.commit] = event
+        self.timeline = recorder.timeline(time.time() if live else None)
+
+    @property
+    def denied(self) -> int:
+        return self._denied.total()
+
+    @property
+    def denials(self) -> list[Denial]:
+        return [Denial(*what, count) for what, count in self._denied.most_common(DENIALS)]
+
+    def _judged(self, event: e.ToolJudged, clean: Cleaner) -> None:
+        self.judged += 1
+        if event.action == "deny":
+            about = subject({name: clean(value) for name, value in event.input.items()})
+            self._denied[event.role, event.tool, about, event.rule] += 1

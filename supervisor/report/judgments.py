@@ -1,0 +1,167 @@
+"""What the checks, the oracle's diff and the reviewers said."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gate import evidence
+from gate.events import Checked, Inspected, SpotChecked, Verified
+from gate.plan import Check
+from gate.records import CheckResult
+from gate.state import State
+from gate.text import counted, listed
+from supervisor.report.cleaning import Cleaner
+from supervisor.report.diffs import Diff, Differ
+
+Tone = Literal["good", "bad", "warn", "plain"]
+
+
+@dataclass(frozen=True)
+class CheckView:
+    id: str
+    command: str
+    status: str
+    tone: Tone
+    facts: str = ""
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Checks:
+    where: str
+    rows: list[CheckView]
+
+
+@dataclass(frozen=True)
+class OracleFile:
+    path: str
+    how: str
+    status: str
+    tone: Tone
+
+
+@dataclass(frozen=True)
+class Oracle:
+    summary: str
+    pending: bool  # it waits for a person
+    files: list[OracleFile]
+    lost: list[str]
+    diff: Diff | None
+
+
+@dataclass(frozen=True)
+class LedgerRow:
+    severity: str
+    finding: str
+    location: str
+    status: str
+    reason: str
+    holds: bool
+
+
+@dataclass(frozen=True)
+class Review:
+    who: str
+    commit: str
+    result: str
+    tone: Tone
+    text: str
+    rows: list[LedgerRow]
+
+
+def checks(state: State, checked: Checked | None, on_base: Checked | None, clean: Cleaner) -> Checks:
+    if checked is None:
+        where = "The checks have not run."
+    elif checked.commit != state.head:
+        where = f"Last run on {checked.commit[:7]}. They have not run on the newest commit, {state.head[:7]}."
+    else:
+        where = f"Run by the gate on a clean checkout of {checked.commit[:7]}."
+    before = on_base if checked and checked.commit != state.base else None
+    return Checks(where, [_check(state, check, checked, before, clean) for check in state.plan.checks])
+
+
+def _check(state: State, check: Check, checked: Checked | None, on_base: Checked | None, clean: Cleaner) -> CheckView:
+    command = clean(check.cmd or "", 1000)
+    if check.human_required:
+        if state.head in state.approvals.commits:
+            return CheckView(check.id, command, "accepted", "good", "a person confirmed it")
+        return CheckView(check.id, command, "waiting", "warn", "a person must confirm it")
+    result = _result(checked, check)
+    if checked is None or result is None:
+        return CheckView(check.id, command, "not run", "plain")
+    refusal, before = evidence.refusals(state, checked).get(check.id), _result(on_base, check)
+    facts = [
+        refusal,
+        "no test inventory" if result.tests is None else counted(result.tests, "test"),
+        f"{result.failing:,} failing" if result.failing else "",
+        counted(result.runs, "run") if result.runs > 1 else "",
+        before and f"{'green' if before.ok else 'red'} on the base",
+    ]
+    said = clean("; ".join(fact for fact in facts if isinstance(fact, str) and fact), 2000)
+    if refusal:
+        return CheckView(check.id, command, "red", "bad", said, clean.output(result.excerpt))
+    return CheckView(check.id, command, "green", "good", said)
+
+
+def _result(checked: Checked | None, check: Check) -> CheckResult | None:
+    return next((result for result in checked.results if result.id == check.id), None) if checked else None
+
+
+def oracle(state: State, checked: Checked | None, differ: Differ) -> Oracle | None:
+    if checked is None or state.plan.reports_only:
+        return None
+    found, pending = checked.oracle, evidence.oracle_objection(state, checked) is not None
+    unapproved = evidence.unapproved(state, checked)
+    standing: tuple[str, Tone] = ("not accepted", "warn") if pending else ("accepted by the verifier", "good")
+    files = [
+        OracleFile(change.path, change.how, *(standing if change in unapproved else ("accepted by a person", "good")))
+        for change in found.changes
+    ]
+    files += [OracleFile(path, "modified", "allowed by --may-edit", "plain") for path in found.edited]
+    problems = (problem for result in checked.results for problem in (*result.problems, *result.problems_alone))
+    lost = list(dict.fromkeys(map(str, problems))) if found.changes else []
+    diff = differ.between(state.base, checked.commit, {file.path for file in files}) if files else None
+    return Oracle(_oracle_summary(checked, len(files)), pending, files, lost, diff)
+
+
+def _oracle_summary(checked: Checked, changed: int) -> str:
+    found, commit = checked.oracle, checked.commit[:7]
+    if found.error:
+        return f"The oracle's diff on {commit} cannot be computed: {found.error}"
+    if changed:
+        parts = [f"{counted(changed, 'file')} of those that decide what passing means changed, as of {commit}."]
+    else:
+        parts = [f"Intact on {commit}: no test or test setting was rewritten or removed."]
+    parts += [f"New test files: {listed(found.added)}."] * bool(found.added)
+    parts += [f"Test files that only gained lines: {listed(found.extended)}."] * bool(found.extended)
+    return " ".join(parts)
+
+
+def reviews(state: State, clean: Cleaner) -> list[Review]:
+    """Oldest first."""
+    events: list[Inspected | Verified | SpotChecked] = [*state.inspections, *state.verdicts]
+    events += filter(None, [state.spot_check])
+    return [_review(event, clean) for event in sorted(events, key=lambda event: event.seq)]
+
+
+def _review(event: Inspected | Verified | SpotChecked, clean: Cleaner) -> Review:
+    if isinstance(event, Inspected):
+        return _inspection(event, clean)
+    tone: Tone = "good" if event.passed else "bad"
+    if isinstance(event, Verified):
+        result = "signed off" if event.passed else "rejected"
+        return Review("verifier", event.commit[:7], result, tone, clean(event.reason, 3000), [])
+    text = clean(f"{listed(event.locations)}: {event.reason}", 3000)
+    return Review("verifier", "", "citations hold" if event.passed else "citations disputed", tone, text, [])
+
+
+def _inspection(event: Inspected, clean: Cleaner) -> Review:
+    rows = [
+        LedgerRow(r.severity, clean(r.finding, 1000), clean(r.location, 300), r.status, clean(r.reason, 1000), r.holds)
+        for r in event.rows
+    ]
+    commit = event.commit[:7]
+    if event.incomplete:
+        return Review("seeker", commit, "incomplete", "warn", clean(f"Refused. {event.incomplete}", 3000), rows)
+    if any(row.holds for row in rows):
+        return Review("seeker", commit, "held", "bad", "", rows)
+    return Review("seeker", commit, "released", "good", "" if rows else "No findings.", rows)

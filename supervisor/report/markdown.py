@@ -1,0 +1,232 @@
+"""The report as Markdown, short enough to be a pull request's body."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from gate.text import clip, counted, duration, listed
+from supervisor.report.coverage import MEANINGS
+from supervisor.report.diffs import Diff
+from supervisor.report.escaping import code, fence
+from supervisor.report.escaping import escape_markdown as text
+from supervisor.report.findings import FindingView
+from supervisor.report.judgments import Review
+from supervisor.report.view import Report
+
+LIMIT = 60_000
+_CLOSING = 1_000  # kept for saying what was left out
+_BLOCK = 6_000
+_OUTPUT_LINES = 14
+_ROWS = 20
+
+
+class Rank(IntEnum):
+    """When the report is too long, the last of these goes first."""
+
+    VERDICT = auto()
+    SUMMARY = auto()
+    BUG = auto()
+    REVIEW = auto()
+    DOUBT = auto()
+    CHANGE = auto()
+    EVIDENCE = auto()
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str
+    rank: Rank = Rank.SUMMARY
+    noun: str = "paragraph"
+
+
+def markdown(report: Report) -> str:
+    urgent = bool(report.oracle and report.oracle.pending)
+    first = (_oracle, _bugs, _checks, _changes) if urgent else (_bugs, _checks, _changes, _oracle)
+    sections = (_verdict, *first, _reviews, _doubts, _coverage, _work, _denials)
+    return _fitted([block for section in sections for block in section(report)], report.name)
+
+
+def _fitted(blocks: list[Block], name: str) -> str:
+    """Whole blocks go, never a part of one, so no fence or table is left open."""
+    room, dropped = LIMIT - _CLOSING, set()
+    for index in sorted(range(len(blocks)), key=lambda index: blocks[index].rank):
+        room -= len(blocks[index].text) + 2
+        if room < 0:
+            dropped.add(index)
+    kept = [block.text for index, block in enumerate(blocks) if index not in dropped]
+    if dropped:
+        nouns = Counter(blocks[index].noun for index in sorted(dropped))
+        what = ", ".join(counted(count, noun) for noun, count in nouns.items())
+        kept.append(f"---\n\n**Left out to fit:** {what}. See {code(f'supervisor report {name} -o report.html')}.")
+    return "\n\n".join(kept) + "\n"
+
+
+def _table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    names = list(header)
+    lines = [names, ["---"] * len(names), *([text(clip(str(cell), 400)) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _bullets(items: list[str]) -> str:
+    more = [f"and {len(items) - _ROWS:,} more"] * (len(items) > _ROWS)
+    return "\n".join(f"- {text(clip(item, 500))}" for item in [*items[:_ROWS], *more])
+
+
+def _folded(summary: str, *parts: str) -> str:
+    """Markdown is not read inside `<summary>`, so only our own words go there."""
+    return "\n\n".join([f"<details><summary>{summary}</summary>", *filter(None, parts), "</details>"])
+
+
+def _tail(output: str) -> str:
+    lines = output.split("\n")
+    cut = ["[…]"] * (len(lines) > _OUTPUT_LINES)
+    return fence(clip("\n".join([*cut, *lines[-_OUTPUT_LINES:]]), 1500)) if output else ""
+
+
+def _verdict(report: Report) -> Iterator[Block]:
+    verdict = report.outcome + (f" ({report.reason})" if report.reason else "")
+    figures = " · ".join(f"{f.label}: **{text(f.value)}** {text(f.note)}".strip() for f in report.figures)
+    first, _, rest = report.detail.partition("\n")
+    parts = [f"# {text(report.name)}: {verdict}", f"**{text(report.headline)}.** {text(clip(first, 1500))}".strip()]
+    if rest.strip():
+        parts.append(fence(clip(rest, 3000)) if report.reason == "check-rejected" else _bullets(rest.split("\n")))
+    parts += [f"Goal: {text(report.goal)}", figures, "## What needs you"]
+    for step in report.steps:
+        parts += [text(step.text), *([fence(clip(step.command, 3000), "sh")] if step.command else [])]
+    yield from (Block(part, Rank.VERDICT) for part in parts)
+    lists = ("The gate still waits for", report.missing), ("Warnings", report.warnings), ("Criteria", report.criteria)
+    yield from (Block(f"**{title}**\n\n{_bullets(items)}", noun="list") for title, items in lists if items)
+
+
+def _bugs(report: Report) -> Iterator[Block]:
+    bugs = [finding for finding in report.findings if finding.real]
+    if bugs:
+        yield Block(f"## Bugs ({len(bugs):,})")
+    for finding in bugs:
+        facts = [f"**{finding.standing}**", finding.severity, code(finding.location), text(finding.lens)]
+        facts += [finding.green.commit] if finding.green and finding.diff else []
+        yield Block(f"### {finding.id}: {text(finding.title)}\n\n{' · '.join(filter(None, facts))}", Rank.BUG, "bug")
+        if words := [text(clip(part, 800)) for part in (finding.why, *finding.notes) if part.strip()]:
+            yield Block("\n\n".join(words), Rank.CHANGE, "explanation")
+        if finding.diff:
+            yield from _patches(finding.diff, Rank.CHANGE)
+        if finding.test:
+            yield Block(_evidence(finding), Rank.EVIDENCE, "reproduction")
+
+
+def _evidence(finding: FindingView) -> str:
+    assert finding.test is not None
+    trials = [(name, trial) for name, trial in (("Red", finding.red), ("Green", finding.green)) if trial]
+    parts = [f"Reproduction: {code(finding.test.path)}, run with {code(finding.test.command)}"]
+    parts += [fence(clip(finding.test.content, 2000))] if finding.test.content else []
+    for name, trial in trials:
+        parts += [f"{name}: it {trial.result} on {trial.commit}.", _tail(trial.output)]
+    return _folded(", ".join(f"{name} on {trial.commit}" for name, trial in trials) or "Reproduction", *parts)
+
+
+def _patches(diff: Diff, rank: Rank) -> Iterator[Block]:
+    if diff.note:
+        yield Block(text(diff.note), rank)
+    for file in diff.files:
+        title = f"{code(file.path)} +{file.added} −{file.removed}" + (f" ({file.note})" if file.note else "")
+        patch = fence(clip(file.text, _BLOCK), "diff") if file.text else ""
+        long = file.text.count("\n") > 40
+        yield Block(f"{title}\n\n{_folded('Diff', patch) if long else patch}".strip(), rank, "file diff")
+
+
+def _checks(report: Report) -> Iterator[Block]:
+    yield Block(f"## Checks\n\n{text(report.checks.where)}")
+    for check in report.checks.rows:
+        name = text(check.id) + (f", {code(check.command)}" if check.command else "")
+        yield Block(f"- **{check.status}**: {name}" + (f": {text(check.facts)}" if check.facts else ""), noun="check")
+        if check.output:
+            yield Block(_tail(check.output), Rank.REVIEW, "check output")
+
+
+def _changes(report: Report) -> Iterator[Block]:
+    if (diff := report.diff) is None:
+        return
+    totals = f"{counted(diff.count, 'file')}, +{diff.added:,} −{diff.removed:,}: {code(diff.command)}"
+    yield Block(f"## All changes\n\n{totals}" if diff.count or not diff.note else "## All changes")
+    if len(diff.files) > 1:
+        rows = [(file.path, f"+{file.added} −{file.removed}") for file in diff.files[:_ROWS]]
+        rows += [(f"and {diff.count - _ROWS:,} more", "")] * (diff.count > _ROWS)
+        yield Block(_table(("File", "Lines"), rows), Rank.REVIEW, "table")
+    if report.passes and (last := report.passes[-1]).summary:
+        yield Block(f"The maker's last summary, which is a claim: {text(last.summary)}", Rank.REVIEW)
+    yield from _patches(diff, Rank.CHANGE)
+
+
+def _oracle(report: Report) -> Iterator[Block]:
+    if (oracle := report.oracle) is None:
+        return
+    yield Block(f"## Oracle\n\n{text(clip(oracle.summary, 2000))}")
+    if oracle.files:
+        yield Block(_bullets([*(f"{f.path}: {f.how}, {f.status}" for f in oracle.files)]), noun="list")
+    if oracle.lost:
+        yield Block(f"With that change:\n\n{_bullets(oracle.lost)}", noun="list")
+    if oracle.diff:
+        yield from _patches(oracle.diff, Rank.REVIEW if oracle.pending else Rank.CHANGE)
+
+
+def _reviews(report: Report) -> Iterator[Block]:
+    if report.reviews:
+        yield Block("## Reviews")
+    for number, review in enumerate(report.reviews, 1):
+        latest = number > len(report.reviews) - 3
+        yield Block(_review(number, review), Rank.REVIEW if latest else Rank.CHANGE, "review")
+
+
+def _review(number: int, review: Review) -> str:
+    where = f" on {review.commit}" if review.commit else ""
+    line = f"**{number}. {review.who.title()}{where}: {review.result}.** {text(clip(review.text, 1000))}".strip()
+    if not review.rows:
+        return line
+    shown = sorted(review.rows, key=lambda row: not row.holds)[:_ROWS]
+    rows = [(row.severity, row.finding, row.location, row.status, row.reason) for row in shown]
+    rows += [("", f"and {len(review.rows) - _ROWS:,} more", "", "", "")] * (len(review.rows) > _ROWS)
+    return f"{line}\n\n{_table(('Severity', 'Finding', 'Location', 'Status', 'Reason'), rows)}"
+
+
+def _doubts(report: Report) -> Iterator[Block]:
+    doubts = [finding for finding in report.findings if not finding.real]
+    if doubts:
+        heading = f"## Not shown to be bugs ({len(doubts):,})"
+        yield Block(f"{heading}\n\n{text(report.spot_check)}".strip())
+    for finding in doubts:
+        about = f"{text(finding.title)} ({code(finding.location)}). {text(clip(' '.join(finding.notes), 400))}"
+        yield Block(f"- {finding.id}, **{finding.standing}**: {about}", Rank.DOUBT, "suspected or refuted finding")
+
+
+def _coverage(report: Report) -> Iterator[Block]:
+    if (coverage := report.coverage) is None:
+        return
+    yield Block(f"## Coverage\n\n{text(clip(coverage.summary, 2000))}")
+    if coverage.totals:
+        rows = [(f"{count:,}", mark, MEANINGS[mark]) for mark, count in coverage.totals.items()]
+        yield Block(_table(("Cells", "State", "Meaning"), rows), noun="table")
+    if names := coverage.untouched[:_ROWS]:
+        more = f" and {coverage.untouched_count - _ROWS:,} more" * (coverage.untouched_count > _ROWS)
+        yield Block(f"Never swept: {text(listed(names, _ROWS))}{more}.", Rank.DOUBT)
+
+
+def _work(report: Report) -> Iterator[Block]:
+    tracks, costs = {t.role: t for t in report.timeline.tracks}, {cost.role: cost for cost in report.costs}
+    rows = []
+    for role in dict.fromkeys([*costs, *tracks]):
+        cost, track = costs.get(role), tracks.get(role)
+        busy = (f"{track.jobs:,}", duration(track.seconds)) if track else ("", "")
+        rows.append((role, cost.model if cost else "", *busy, f"${cost.usd:.2f}" if cost else ""))
+    header = "Role", "Model", "Jobs", "Time", "Estimated cost" if report.estimated else "Cost"
+    about = " · ".join(f"{fact.label}: {text(fact.value)}" for fact in report.about)
+    yield Block("\n\n".join(["## The run", about, *([_table(header, rows)] if rows else [])]), noun="table")
+
+
+def _denials(report: Report) -> Iterator[Block]:
+    if not report.denied:
+        return
+    more = code(f"supervisor why {report.name} --denied")
+    yield Block(f"## Denials\n\nThe guard denied {report.denied:,} of {counted(report.judged, 'tool call')}: {more}")
+    rows = [(d.count, d.role, f"{d.tool} {d.subject}", d.rule) for d in report.denials[:_ROWS]]
+    yield Block(_table(("Times", "Role", "Call", "Rule"), rows), Rank.DOUBT, "table")

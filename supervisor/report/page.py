@@ -1,0 +1,50 @@
+"""The report as one HTML file, with no script and nothing to fetch."""
+
+import base64
+import hashlib
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from gate.text import counted, duration
+from supervisor.report.coverage import MEANINGS
+from supervisor.report.escaping import CODE_SPAN
+from supervisor.report.highlight import diff_lines, source_lines
+from supervisor.report.view import Report
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def page(report: Report) -> str:
+    style = (_TEMPLATES / "style.css").read_text(encoding="utf-8")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "counted": counted,
+        "duration": duration,
+        "number": "{:,}".format,
+        "dollars": "${:.2f}".format,
+        "percent": _percent,
+        "prose": _prose,
+        "diff_lines": diff_lines,
+        "source_lines": source_lines,
+    }
+    environment.globals["meanings"] = MEANINGS
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return environment.get_template("page.html").render(report=report, style=Markup(style), style_hash=style_hash)
+
+
+def _percent(part: float, whole: float, least: float = 0) -> str:
+    return f"{max(least, 100 * part / whole if whole else 0):.2f}%"
+
+
+def _prose(text: str) -> Markup:
+    """Escaped, with `code spans` set as code."""
+    parts = enumerate(CODE_SPAN.split(text))
+    return Markup().join(Markup("<code>{}</code>").format(part) if index % 2 else part for index, part in parts)

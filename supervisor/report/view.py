@@ -1,0 +1,217 @@
+"""Everything that a report says, cleaned and bounded, before any format has a say."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+from gate.decide import unmet
+from gate.git import Repo
+from gate.guard.denylist import Denylist
+from gate.journal import Journal
+from gate.state import State
+from gate.text import counted, duration, listed
+from supervisor.report import judgments
+from supervisor.report.cleaning import Cleaner
+from supervisor.report.coverage import CoverageMap, coverage_map
+from supervisor.report.diffs import Diff, Differ
+from supervisor.report.findings import FindingView, Standing, finding_views
+from supervisor.report.history import Denial, History
+from supervisor.report.judgments import Checks, Oracle, Review, Tone
+from supervisor.report.steps import Step, next_steps
+from supervisor.report.timeline import Timeline
+from supervisor.summary import summarize
+
+_TONES: dict[str, Tone] = {"done": "good", "needs-human": "warn", "halted": "warn", "interrupted": "bad"}
+_HEADLINES = {
+    "new": "The run has not started",
+    "running": "The run is still going",
+    "interrupted": "The run was interrupted before it had a verdict",
+    "done": "The goal is met",
+    "oracle-changed": "The checks are green, but what they test has changed",
+    "check-rejected": "A check kept refusing the maker's claim",
+    "no-runnable-check": "No check can prove the goal",
+    "human-required": "A person must confirm a condition",
+    "blocked": "The maker is blocked",
+    "review-unresolved": "A reviewer's objection stands",
+    "review-failed": "A review could not be completed",
+    "credentials": "The login, key or billing was refused",
+    "delivery-failed": "The work passed the gate, but its delivery failed",
+    "stuck": "The run stopped making progress",
+    "max-iters": "The run reached its cap on passes",
+    "time-budget": "The run ran out of time",
+    "cost-budget": "The run reached its cost cap",
+    "stopped": "The run was stopped",
+}
+
+
+@dataclass(frozen=True)
+class Fact:
+    label: str
+    value: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Cost:
+    role: str
+    model: str
+    usd: float
+
+
+@dataclass(frozen=True)
+class Pass:
+    item: str
+    status: str
+    commit: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    goal: str
+    criteria: list[str]
+    outcome: str
+    reason: str
+    tone: Tone
+    headline: str
+    detail: str
+    missing: list[str]  # conditions of `done` that `detail` does not already name
+    steps: list[Step]
+    warnings: list[str]
+    figures: list[Fact]
+    about: list[Fact]
+    findings: list[FindingView]
+    spot_check: str
+    checks: Checks
+    oracle: Oracle | None
+    diff: Diff | None  # all that changed, unless the findings' own diffs already show it
+    passes: list[Pass]
+    reviews: list[Review]
+    coverage: CoverageMap | None
+    timeline: Timeline
+    costs: list[Cost]
+    usd: float
+    estimated: bool
+    denials: list[Denial]
+    denied: int
+    judged: int
+
+
+def build(journal: Journal, repo: Repo, live: bool) -> Report:
+    state, clean = journal.state, Cleaner(journal)
+    plan, summary, denylist = state.plan, summarize(state, live), Denylist(state.plan.denylist)
+    history, differ = History(journal, clean, live), Differ(repo, denylist, clean)
+    checked = history.checked.get(state.head) or state.last_checked
+    oracle = judgments.oracle(state, checked, differ)
+    findings = finding_views(state, differ, denylist, clean)
+    detail = state.ending.detail if state.ending else ""
+    gaps = unmet(state) if state.starts and summary.outcome != "done" else ()
+    report = Report(
+        name=plan.name,
+        goal=clean(plan.goal, 1500),
+        criteria=[clean(criterion, 1000) for criterion in plan.criteria],
+        outcome=summary.outcome,
+        reason=summary.reason or "",
+        tone=_TONES.get(summary.outcome, "plain"),
+        headline=_headline(state, summary.reason or summary.outcome, findings),
+        detail=clean.output(detail),
+        missing=[clean(gap, 1000) for gap in gaps if gap not in detail],
+        steps=next_steps(state, repo, live),
+        warnings=[clean(warning, 1000) for warning in _warnings(state)],
+        figures=_figures(state, summary.seconds, findings),
+        about=_about(state),
+        findings=findings,
+        spot_check=_spot_check(state),
+        checks=judgments.checks(state, checked, history.checked.get(state.base), clean),
+        oracle=oracle,
+        diff=differ.between(state.base, state.head) if _changed_beyond_fixes(state, repo) else None,
+        passes=[Pass(p.item, p.status or "", p.commit[:7], clean(p.summary, 1500)) for p in state.passes],
+        reviews=judgments.reviews(state, clean),
+        coverage=coverage_map(state, history.swept),
+        timeline=history.timeline,
+        costs=_costs(state),
+        usd=state.budget.usd,
+        estimated=state.subscription,
+        denials=history.denials,
+        denied=history.denied,
+        judged=history.judged,
+    )
+    return clean.everything(report)
+
+
+def _changed_beyond_fixes(state: State, repo: Repo) -> bool:
+    if state.head == state.base:
+        return False
+    commits = repo.text("rev-list", f"{state.base}..{state.head}", "--", ok=(0, 128)).split()
+    return not commits or not {f.commit for f in state.findings.values() if f.landed}.issuperset(commits)
+
+
+def _headline(state: State, ending: str, findings: list[FindingView]) -> str:
+    if ending == "blocked" and (aside := state.backlog.set_aside):
+        return f"{counted(len(aside), 'confirmed bug')} could not be fixed"
+    if ending != "done" or (state.plan.goal_is_task and not state.plan.reports_only):
+        return _HEADLINES[ending]
+    count = Counter(finding.standing for finding in findings)
+    said = {
+        Standing.FIXED: "proved and fixed",
+        Standing.CONFIRMED: "confirmed",
+        Standing.LINKED: "already fixed on another branch",
+    }
+    parts = [f"{counted(count[standing], 'bug')} {what}" for standing, what in said.items() if count[standing]]
+    return ", ".join(parts) or "The sweep confirmed no bug"
+
+
+def _warnings(state: State) -> list[str]:
+    warnings = list(state.warnings)
+    if state.starts and state.sandbox == "none" and not any("sandbox" in warning for warning in warnings):
+        warnings.append("Commands ran with no sandbox.")
+    if not state.plan.seekers_on and not state.plan.reports_only:
+        warnings.append("The seeker was off, so no inspection was made.")
+    return warnings
+
+
+def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[Fact]:
+    plan, limits = state.plan, state.plan.limits
+    figures = []
+    if plan.sweeps:
+        real, fixed = sum(f.real for f in findings), sum(f.standing is Standing.FIXED for f in findings)
+        dry, needed = state.coverage.progress
+        figures += [Fact("Bugs", f"{real:,}", f"{fixed:,} fixed"), Fact("Dry cells", f"{dry:,}", f"of {needed:,}")]
+    if not plan.reports_only:
+        figures.append(Fact("Passes", f"{len(state.passes):,}"))
+    cap = "" if limits.max_budget_usd is None else f"of ${limits.max_budget_usd:.2f}"
+    return [
+        *figures,
+        Fact("Time", duration(seconds), "" if limits.budget is None else f"of {duration(limits.budget)}"),
+        Fact("Estimated cost" if state.subscription else "Cost", f"${state.budget.usd:.2f}", cap),
+    ]
+
+
+def _about(state: State) -> list[Fact]:
+    plan, sent = state.plan, state.delivery
+    facts = [
+        Fact("Created", time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(state.created))),
+        Fact("Base", state.base[:12]),
+        Fact("Branch", "" if plan.reports_only else f"{plan.branch} at {state.head[:12]}"),
+        Fact("Delivery", f"{sent.how}, {sent.commit[:7]}: {sent.url or sent.note}" if sent else ""),
+        Fact("Level", plan.level),
+        Fact("Tier", plan.tier),
+        Fact("Sandbox", state.sandbox if state.starts else ""),
+    ]
+    return [fact for fact in facts if fact.value]
+
+
+def _spot_check(state: State) -> str:
+    if (spot := state.spot_check) is None:
+        return ""
+    return (
+        f"For findings with no reproduction, only the cited locations were checked ({listed(spot.locations)}), "
+        f"and nothing was executed. The verifier {'found that they hold' if spot.passed else 'disputes them'}."
+    )
+
+
+def _costs(state: State) -> list[Cost]:
+    models = {str(name): role.model for name, role in state.plan.roles.items()}
+    costs = [Cost(role, models.get(role, ""), usd) for role, usd in state.budget.by_role.items()]
+    return sorted(costs, key=lambda cost: -cost.usd)
