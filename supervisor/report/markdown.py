@@ -103,6 +103,10 @@ def _bugs(report: Report) -> Iterator[Block]:
     bugs = [finding for finding in report.findings if finding.real]
     if bugs:
         yield Block(f"## Bugs ({len(bugs):,})")
+    if len(bugs) > 3:
+        rows = [(bug.id, bug.standing, bug.severity, bug.title) for bug in bugs[:_ROWS]]
+        rows += [("", "", "", f"and {len(bugs) - _ROWS:,} more")] * (len(bugs) > _ROWS)
+        yield Block(_table(("Id", "Status", "Severity", "Bug"), rows), noun="table")
     for finding in bugs:
         facts = [f"**{finding.standing}**", finding.severity, code(finding.location), text(finding.lens)]
         facts += [finding.green.commit] if finding.green and finding.diff else []
@@ -163,7 +167,7 @@ def _oracle(report: Report) -> Iterator[Block]:
         return
     yield Block(f"## Oracle\n\n{text(clip(oracle.summary, 2000))}")
     if oracle.files:
-        yield Block(_bullets([*(f"{f.path}: {f.how}, {f.status}" for f in oracle.files)]), noun="list")
+        yield Block(_bullets([f"{f.path}: {f.how}, {f.status}" for f in oracle.files]), noun="list")
     if oracle.lost:
         yield Block(f"With that change:\n\n{_bullets(oracle.lost)}", noun="list")
     if oracle.diff:

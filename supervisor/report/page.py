@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -18,6 +19,12 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 def page(report: Report) -> str:
     style = (_TEMPLATES / "style.css").read_text(encoding="utf-8")
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return _template().render(report=report, style=Markup(style), style_hash=style_hash)
+
+
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -36,8 +43,7 @@ def page(report: Report) -> str:
         "source_lines": source_lines,
     }
     environment.globals["meanings"] = MEANINGS
-    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    return environment.get_template("page.html").render(report=report, style=Markup(style), style_hash=style_hash)
+    return environment.get_template("page.html")
 
 
 def _percent(part: float, whole: float, least: float = 0) -> str:

@@ -177,7 +177,8 @@ def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[
     if plan.sweeps:
         real, fixed = sum(f.real for f in findings), sum(f.standing is Standing.FIXED for f in findings)
         dry, needed = state.coverage.progress
-        figures += [Fact("Bugs", f"{real:,}", f"{fixed:,} fixed"), Fact("Dry cells", f"{dry:,}", f"of {needed:,}")]
+        bugs = Fact("Bugs fixed", f"{fixed:,}", f"of {real:,}") if fixed else Fact("Bugs", f"{real:,}")
+        figures += [bugs, Fact("Dry cells", f"{dry:,}", f"of {needed:,}")]
     if not plan.reports_only:
         figures.append(Fact("Passes", f"{len(state.passes):,}"))
     cap = "" if limits.max_budget_usd is None else f"of ${limits.max_budget_usd:.2f}"

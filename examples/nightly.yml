@@ -1,0 +1,128 @@
+# A nightly sweep that opens a draft pull request. Copy it to .github/workflows/; docs/ci.md lists what it needs.
+name: Nightly sweep
+
+on:
+  schedule:
+    - cron: "17 1 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+concurrency:
+  group: nightly-sweep
+
+jobs:
+  sweep:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 350 # a hosted job is killed at 360; --for must end well before this
+    permissions:
+      contents: write # push the run's branch
+      pull-requests: write
+      security-events: write # upload SARIF
+      actions: read # the SARIF upload needs it in a private repository
+    env:
+      RUN: nightly-${{ github.run_id }}-${{ github.run_attempt }} # a run's name must be unused
+
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 500 # shallow, but enough to sweep the most-changed files first
+          persist-credentials: false # sandboxed commands can read the disk
+
+      - name: Fetch earlier nights' branches, so that their fixes are not made again
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          gh auth setup-git # stores no token: git asks gh, which reads GH_TOKEN
+          if [ -n "$(git ls-remote origin 'refs/heads/supervisor/*')" ]; then
+            git fetch --no-tags --depth 500 origin 'refs/heads/supervisor/*:refs/heads/supervisor/*'
+          fi
+
+      - name: Install the sandbox
+        run: |
+          sudo apt-get update -q
+          sudo apt-get install -qy bubblewrap
+          # Ubuntu 24.04 restricts the unprivileged user namespaces that bubblewrap needs.
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+
+      - uses: astral-sh/setup-uv@v7
+
+      - name: Install supervisor
+        env:
+          SOURCE: ${{ vars.SUPERVISOR_GIT_URL }}
+        run: |
+          uv tool install "git+${SOURCE:?Set the repository variable SUPERVISOR_GIT_URL}"
+          uv tool dir --bin >> "$GITHUB_PATH"
+          echo "SUPERVISOR_HOME=$RUNNER_TEMP/supervisor" >> "$GITHUB_ENV" # it must be outside the repository
+
+      - name: Install your project's dependencies
+        run: uv sync --locked # change this; an ignored .venv or node_modules is lent to every checkout
+
+      - name: Restore the memory
+        uses: actions/cache/restore@v4
+        with:
+          path: ${{ runner.temp }}/supervisor/repos/*/memory.db
+          key: supervisor-memory-${{ env.RUN }}
+          restore-keys: supervisor-memory-
+
+      - name: Sweep
+        id: sweep
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # and no GitHub token while agents run
+        run: |
+          code=0
+          supervisor sweep "$RUN" --check "uv run pytest -q" \
+            --sandbox required --for 5h --max-budget-usd 40 \
+            --json > "$RUNNER_TEMP/summary.json" || code=$?
+          echo "code=$code" >> "$GITHUB_OUTPUT"
+          case $code in 0 | 2 | 3) ;; *) exit "$code" ;; esac # done, needs-human and halted all have a report
+
+      - name: Save the memory
+        if: always() && steps.sweep.outcome != 'skipped'
+        uses: actions/cache/save@v4
+        with:
+          path: ${{ runner.temp }}/supervisor/repos/*/memory.db
+          key: supervisor-memory-${{ env.RUN }}
+
+      - name: Collect the report and the commits
+        id: collect
+        if: ${{ !cancelled() && steps.sweep.outcome != 'skipped' }}
+        run: |
+          out="$RUNNER_TEMP/out" && mkdir "$out"
+          supervisor report "$RUN" -o "$out/report.html"
+          supervisor report "$RUN" -o "$out/report.sarif"
+          supervisor report "$RUN" --format md >> "$GITHUB_STEP_SUMMARY"
+          if [ -n "$(git rev-list --ignore-missing "supervisor/$RUN" ^HEAD)" ]; then
+            git bundle create "$out/commits.bundle" "HEAD..supervisor/$RUN"
+          fi
+
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() && steps.collect.outcome == 'success' }}
+        with:
+          name: ${{ env.RUN }}
+          path: ${{ runner.temp }}/out
+
+      - name: Open a draft pull request
+        if: steps.sweep.outputs.code == '0' || steps.sweep.outputs.code == '3'
+        env:
+          GH_TOKEN: ${{ github.token }}
+          CODE: ${{ steps.sweep.outputs.code }}
+        run: |
+          green=$(jq -r '.green_commit // empty' "$RUNNER_TEMP/summary.json")
+          if [ -n "$green" ] && [ "$green" != "$(git rev-parse HEAD)" ]; then
+            supervisor harvest "$RUN" --deliver
+            # Only a halted run's pull request is opened as a draft.
+            if [ "$CODE" = 0 ]; then gh pr ready --undo "supervisor/$RUN"; fi
+          fi
+
+      - uses: github/codeql-action/upload-sarif@v4
+        if: ${{ !cancelled() && steps.sweep.outcome == 'success' && steps.collect.outcome == 'success' }}
+        with:
+          sarif_file: ${{ runner.temp }}/out/report.sarif
+          category: supervisor
+
+      - name: Fail if the run needs a person
+        if: steps.sweep.outputs.code == '2'
+        run: |
+          echo "::error::The run needs a person ($(jq -r .reason "$RUNNER_TEMP/summary.json")). Read the job's summary."
+          exit 1
