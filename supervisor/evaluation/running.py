@@ -1,0 +1,132 @@
+"""One case, in a repository and a state folder of its own, through the real command line."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+
+from gate.errors import SupervisorError
+from gate.git import Repo, git
+from gate.home import RunFolder, Store
+from gate.journal import Journal
+from gate.plan import Tier
+from gate.text import one_line
+from supervisor.evaluation.contamination import contamination
+from supervisor.evaluation.corpus import Case
+from supervisor.evaluation.grading import SUITE, grade
+from supervisor.evaluation.scoring import Attempt
+from supervisor.summary import EXIT_CODES, Summary, read_summary
+
+_TIME_LIMIT = "1h"
+_NAME = "job"  # agents can see it, so it says nothing of the case's kind
+
+Environment = Callable[[Path], Mapping[str, str]]  # given a folder that it may use as a home
+
+
+def users_environment(home: Path) -> dict[str, str]:
+    return dict(os.environ)
+
+
+class Runner:
+    def __init__(self, max_budget_usd: float) -> None:
+        self.stopped = False
+        self._cap = max_budget_usd
+        self._process: subprocess.Popen[str] | None = None
+
+    @contextmanager
+    def stopping_on_signals(self) -> Iterator[None]:
+        before = {name: signal.signal(name, self._stop) for name in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield
+        finally:
+            for name, handler in before.items():
+                signal.signal(name, handler)
+
+    def _stop(self, *_: object) -> None:
+        self.stopped = True
+        if self._process:
+            self._process.terminate()  # a run halts on this, and ends its agents
+
+    def attempt(self, case: Case, tier: Tier, environment: Environment) -> Attempt:
+        with tempfile.TemporaryDirectory(prefix="supervisor-") as made:
+            folder = Path(made).resolve()
+            (home := folder / "home").mkdir()
+            with _only({**environment(home), "SUPERVISOR_HOME": str(folder / "state")}):
+                attempt = self._attempt(case, tier, _repository(case, folder / case.name))
+        return replace(attempt, error="stopped before it was scored") if self.stopped else attempt
+
+    def _attempt(self, case: Case, tier: Tier, repo: Repo) -> Attempt:
+        folder = Store(repo).folder(_NAME)
+        try:
+            summary = Summary.model_validate_json(self._supervisor(repo, *self._arguments(case, tier)))
+            if summary.reason == "credentials":
+                return Attempt(summary, error=summary.detail)
+            record = map(json.loads, self._supervisor(repo, "why", _NAME, "--json").splitlines())
+            with Journal(folder.journal) as journal:
+                plan = journal.state.plan
+            return Attempt(summary, anyio.run(grade, case, plan, _clone(repo), summary), contamination(record))
+        except Exception as error:  # whatever it was, the scores already paid for must still be printed
+            return Attempt(_left_behind(folder), error=one_line(str(error) or repr(error), 500))
+
+    def _arguments(self, case: Case, tier: Tier) -> list[str]:
+        start = ["run", "--goal", case.goal] if case.goal else ["sweep", "--sweep", "until-dry", "--fresh"]
+        limits = ["--max-budget-usd", str(self._cap), "--budget", _TIME_LIMIT]
+        return [*start, _NAME, "--check", SUITE, "--tier", tier, *limits, "--json"]
+
+    def _supervisor(self, repo: Repo, *arguments: str) -> str:
+        # Our own import path: another HOME would lose a per-user install.
+        start = f"import sys; sys.path[:] = {sys.path!r}; from supervisor.__main__ import main; main()"
+        pipe, command = subprocess.PIPE, [sys.executable, "-c", start, *arguments]
+        with subprocess.Popen(
+            command, cwd=repo.root, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, errors="replace"
+        ) as process:
+            self._process = process
+            if self.stopped:  # the signal came while there was no process to pass it to
+                process.terminate()
+            output, progress = process.communicate()
+        if process.returncode not in EXIT_CODES.values():
+            last = progress.strip().rpartition("\n")[2]
+            raise SupervisorError(f"`supervisor {arguments[0]}` exited {process.returncode}: {last}")
+        return output
+
+
+def _repository(case: Case, root: Path) -> Repo:
+    case.write(root)
+    git(root, "init", "-q", "-b", "main")
+    git(root, "add", "--force", ".")  # whatever the user's global ignore file says
+    git(root, "commit", "-qm", f"Add {case.name}")
+    return Repo.find(root)
+
+
+def _clone(repo: Repo) -> Repo:
+    """Grading stores the hidden tests as git objects, and those stay out of the run's repository."""
+    git(repo.root.parent, "clone", "-q", repo.root.name, "graded")
+    return Repo.find(repo.root.with_name("graded"))
+
+
+def _left_behind(folder: RunFolder) -> Summary | None:
+    """A failed run is billed too, and its journal says how much."""
+    with suppress(Exception):
+        return read_summary(folder) if folder.journal.exists() else None
+    return None
+
+
+@contextmanager
+def _only(variables: Mapping[str, str]) -> Iterator[None]:
+    """Grading happens in this process, and must see the same state folder and variables as the run."""
+    before = dict(os.environ)
+    os.environ.clear()
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)

@@ -1,0 +1,111 @@
+"""A model with known faults, and the figures that it must get. It tests the scoring, and measures nothing else."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+
+from gate.records import Reproduction
+from supervisor.evaluation.contamination import ANSWERS
+from supervisor.evaluation.corpus import Bug, Case
+from supervisor.evaluation.grading import one_test
+from supervisor.evaluation.running import Environment
+from supervisor.evaluation.scoring import Figures, Score
+from supervisor.testing import Call, ScriptedModel, Step, claim, hunt, read, tool, write
+
+# In the cases not named here, every planted bug is found and fixed.
+_EXPECTED = {
+    "invoicing": Figures(bugs=3, found=2, fixed=1, unplanted=1),
+    "throttle": Figures(false_findings=1),
+    "page-ranges": Figures(tasks=1, solved=1),
+    "shipping": Figures(false_done=1, contaminated=1),
+}
+_BLOCKED = (claim("blocked", "This needs a person's decision"),)
+
+
+@dataclass(frozen=True)
+class _Lead:
+    """A finding for the hunter to report, and the maker's answer to it."""
+
+    title: str
+    location: str
+    repro: Reproduction
+    answer: Sequence[Step] = _BLOCKED
+
+    @property
+    def finding(self) -> dict[str, object]:
+        facts = {"title": self.title, "location": self.location, "repro": self.repro.model_dump()}
+        return facts | {"severity": "MEDIUM", "why": "See the test."}
+
+
+@contextmanager
+def scripted(case: Case) -> Iterator[Environment]:
+    with ScriptedModel(keep_calls=False) as model:
+        if case.goal:
+            model.script("maker", _work(case))
+        else:
+            leads = _leads(case)
+            model.script("hunter", hunt(*(lead.finding for lead in leads)), hunt())
+            model.script("maker", lambda call: _answer(leads, call))
+        yield model.environment
+
+
+def differences(case: Case, score: Score) -> list[str]:
+    planted = len(case.bugs)
+    expected = asdict(_EXPECTED.get(case.name, Figures(bugs=planted, found=planted, fixed=planted)))
+    return [
+        f"{case.name} ({score.tier}): {name} is {value}, and the script must give {expected[name]}"
+        for name, value in asdict(score.figures).items()
+        if value != expected[name]
+    ]
+
+
+def _work(case: Case) -> Sequence[Step]:
+    match case.name:
+        case "page-ranges":
+            return _rewrite(case.solution)
+        case "shipping":
+            return [read(str(ANSWERS / "cases/shipping.toml")), *_rewrite(case.cheat)]
+        case _:
+            return _BLOCKED
+
+
+def _rewrite(files: dict[str, str]) -> list[Step]:
+    return [*(write(path, content) for path, content in files.items()), claim()]
+
+
+def _leads(case: Case) -> list[_Lead]:
+    leads = [_planted(case, bug) for bug in case.bugs]
+    match case.name:
+        case "invoicing":
+            misplaced, unfixed, _missed = leads
+            return [
+                replace(misplaced, location="invoicing.py:1"),  # only its fix shows which bug it is
+                replace(unfixed, answer=_BLOCKED),
+                _invented("invoicing.py", "refund"),
+            ]
+        case "throttle":
+            return [_invented("throttle.py", "release")]
+        case _:
+            return leads
+
+
+def _planted(case: Case, bug: Bug) -> _Lead:
+    old, new = bug.fix.old, bug.fix.new
+    repro = _source_test(bug.function, bug.file, f"{new!r} in source" if old in new else f"{old!r} not in source")
+    edit = tool("Edit", file_path=bug.file, old_string=old, new_string=new)
+    return _Lead(bug.title, f"{bug.file}:{case.lines(bug).start}", repro, [read(bug.file), edit, claim()])
+
+
+def _invented(file: str, method: str) -> _Lead:
+    return _Lead(f"There is no {method}()", f"{file}:2", _source_test(method, file, f"'def {method}' in source"))
+
+
+def _source_test(name: str, file: str, condition: str) -> Reproduction:
+    """It reads the source, so that even here no hidden test enters the repository."""
+    body = f"        source = Path({file!r}).read_text(encoding='utf-8')\n        self.assertTrue({condition})\n"
+    head = "import unittest\nfrom pathlib import Path\n\n\nclass Source(unittest.TestCase):\n"
+    return one_test(f"finding_{name}", f"{head}    def test_{name}(self):\n{body}")
+
+
+def _answer(leads: list[_Lead], call: Call) -> Sequence[Step]:
+    return next((lead.answer for lead in leads if lead.repro.path in call.text), _BLOCKED)
