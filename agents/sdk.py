@@ -22,6 +22,7 @@ from agents.transcript import Transcript
 from gate.checkouts import Checkout, Checkouts
 from gate.errors import SupervisorError
 from gate.events import Paused, WorkStarted
+from gate.guard import Verdict
 from gate.journal import Journal
 from gate.sandbox import MARKER, SDK_SANDBOX
 from gate.sandbox.reaper import kill_marked
@@ -125,6 +126,8 @@ class _Process:
     async def _until_answered(self, client: sdk.ClaudeSDKClient, prompt: str) -> Answer:
         while True:
             result = await self._turn(client, self._journal.redact(plain(prompt)))
+            if result.subtype == "error_max_budget_usd":  # the binary's own brake, behind ours
+                await self.agents.clearance()
             if not result.is_error or result.subtype.startswith("error_max_"):
                 return Answer(result.result or "", result.structured_output, frozenset(self.hooks.opened))
             error, message = self._error or (None, "; ".join(result.errors or [result.subtype]))
@@ -227,6 +230,9 @@ class _Process:
             except (SupervisorError, OSError) as error:  # such as a full disk: the tool is blocked, and the run ends
                 self._our_fault = error
                 self._watchdog.cancel()
+                raise
+            except Exception:
+                self.hooks.record(str(data.get("tool_name")), {}, Verdict(False, "guard-error"))  # for `doctor`
                 raise
             finally:
                 self._hooks_running -= 1

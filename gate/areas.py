@@ -5,11 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
+from gate.errors import SupervisorError
 from gate.git import LINK, SUBMODULE, Repo, join, split
 from gate.guard.denylist import Denylist
 from gate.oracle import is_test_file
 from gate.plan import Plan
 from gate.records import Area, digest
+from gate.text import listed
 
 AREA_LINES = 3000
 AREA_FILES = 40
@@ -49,6 +51,13 @@ def plan_areas(
             fresh.append(_area(name, {path: blobs[path] for path in group}, sum(lines[path] for path in group)))
         areas += _most_changed_first(repo, commit, fresh)
     return areas
+
+
+def require_source(repo: Repo, plan: Plan) -> None:
+    """A sweep of nothing would end `done`. Only a goal that is still to be built may start with no source."""
+    if not plan.goal_is_task and not _source(repo, plan, plan.base, ()):
+        where = f"matches --scope {listed(plan.scope)}" if plan.scope else "was found"
+        raise SupervisorError(f"No tracked source file {where}, so there is nothing to sweep. Name files with --scope.")
 
 
 def _area(name: str, files: dict[str, str], lines: int) -> Area:

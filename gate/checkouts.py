@@ -46,6 +46,7 @@ class Checkouts:
         self.lending = find_lending(repo, plan)
         self.passed = environment.passed(plan)
         self.redact = environment.redactor(plan)
+        self.unmasked = {command: environment.unmask(command) for command in (*plan.commands, plan.setup or "")}
         self.private = environment.private_paths(plan)
         self.denylist = Denylist(plan.denylist)
         tools = environment.tool_mounts(repo.root, lend_virtualenv=not plan.setup)
@@ -67,6 +68,10 @@ class Checkouts:
         if name not in self._made:
             self._made[name] = Checkout(self, name, use)
         return self._made[name]
+
+    def clear(self) -> None:
+        remove(self.folder.work)
+        self._made.clear()
 
     @asynccontextmanager
     async def reaping(self) -> AsyncIterator[None]:
@@ -161,6 +166,7 @@ class Checkout:
             return is_litter(path) or cargo_output or inside(path, borrowed)
 
         self.tree = self.files.record(self.shared.denylist.covers, unwanted)
+        self._provisioned = False  # a lock file may have changed
         return self.tree
 
     async def provision(self) -> None:
@@ -217,7 +223,7 @@ class Checkout:
         setup: bool = False,
     ) -> tuple[int | None, Output]:
         box = self.confinement(variables, setup)
-        argv = [*self.shared.sandbox.wrap(box), *_ENTER, str(self.cwd), command]
+        argv = [*self.shared.sandbox.wrap(box), *_ENTER, str(self.cwd), self.shared.unmasked.get(command, command)]
         output = Output(self.slot / "output", expected)
         return await execute(argv, box.env, output, timeout, self.release), output
 

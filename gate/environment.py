@@ -13,7 +13,7 @@ from gate.home import claude_config, home, user_config
 from gate.lending import active_virtualenv
 from gate.plan import Plan
 from gate.sandbox import Mount
-from gate.text import Redactor, looks_secret
+from gate.text import Redactor, looks_secret, secret_values
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _DROPPED = ("ANTHROPIC_", "CLAUDE", "GIT_", "SUPERVISOR_", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "DBUS_")
@@ -51,6 +51,20 @@ def redactor(plan: Plan) -> Redactor:
     with contextlib.suppress(SupervisorError):  # a report can still be written once the env_file has gone
         return Redactor.of(os.environ, passed(plan))
     return Redactor.of(os.environ)
+
+
+def mask(command: str) -> str:
+    """Commands are stored and shown, so a secret that the shell expanded into one goes back to its name."""
+    for name, value in sorted(secret_values(os.environ).items(), key=lambda item: -len(item[1])):
+        command = command.replace(value, f"[secret:{name}]")
+    return command
+
+
+def unmask(command: str) -> str:
+    try:
+        return re.sub(r"\[secret:(\w+)]", lambda found: os.environ[found[1]], command)
+    except KeyError as missing:
+        raise SupervisorError(f"The command `{command}` needs the variable {missing}. Set it as before.") from None
 
 
 def _env_file(plan: Plan) -> dict[str, str]:

@@ -66,12 +66,12 @@ def _refusal(state: State, checked: Checked, check: Check, result: CheckResult |
         return "it did not run"
     if not result.ok:
         return result.why or "it failed"
-    if result.runs < (needed := runs_needed(state, check, checked.tree)):
-        return f"it passed {result.runs} of the {needed} runs needed"
     if problems := [p for p in result.problems if not _excused(state, checked, check, p, alone=False)]:
         return f"the test inventory fell short: {listed(problems)}"
     if problems := [p for p in result.problems_alone if not _excused(state, checked, check, p, alone=True)]:
         return f"with the base's test files alone, without what was added to them: {listed(problems)}"
+    if result.runs < (needed := runs_needed(state, check, checked.tree)):
+        return f"it passed {result.runs} of the {needed} runs needed"
     return None
 
 

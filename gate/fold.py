@@ -233,7 +233,7 @@ def _checked(event: e.Checked, state: State) -> None:
     for commit in list(state.checked)[:-_CHECKED_KEPT]:
         if commit != state.head:
             del state.checked[commit]
-    state.ever_red |= {(event.tree, result.id) for result in event.results if not result.ok}
+    state.ever_red |= {(event.tree, name) for name in evidence.refusals(state, event)}
     _note_green(state, event.commit)
     if event.commit != state.head or state.plan.reports_only:
         return

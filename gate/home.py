@@ -18,7 +18,7 @@ from gate.records import digest
 
 APP = "gated-supervisor"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_LOCK_WAIT = 1  # outlasts a `status` that is probing the lock
+_LOCK_WAIT, _PROBE_WAIT = 1, 0.06  # each outlasts a `status` that is probing the lock
 
 
 def home() -> Path:
@@ -111,11 +111,17 @@ class RunFolder:
             lock.release()
 
     def is_live(self) -> bool:
+        if not self.path.exists():
+            return False
         try:
-            with self.lock(wait=0):
+            with self.lock(wait=_PROBE_WAIT):
                 return False
         except RunIsLive:
             return True
+
+    def mark_latest(self) -> None:
+        """Reading a journal can touch its files, so the order of runs is kept apart."""
+        private_file(self.path / "opened")
 
 
 class RunIsLive(SupervisorError):
@@ -141,9 +147,9 @@ class Store:
         return RunFolder(self.path / "runs" / name)
 
     def runs(self) -> list[RunFolder]:
-        """Oldest first, by last activity."""
+        """The one started or resumed last comes last."""
         found = [RunFolder(journal.parent) for journal in self.path.glob("runs/*/journal.db")]
-        return sorted(found, key=_last_write)
+        return sorted(found, key=_last_opened)
 
     def find(self, name: str | None) -> RunFolder:
         """The named run, or the latest."""
@@ -162,10 +168,8 @@ class Store:
                 parent.rmdir()
 
 
-def _last_write(run: RunFolder) -> float:
-    times = [0.0]
-    for name in ("journal.db", "journal.db-wal"):
-        with contextlib.suppress(FileNotFoundError):
-            status = (run.path / name).stat()
-            times.append(status.st_mtime if status.st_size else 0)
-    return max(times)
+def _last_opened(run: RunFolder) -> float:
+    try:
+        return (run.path / "opened").stat().st_mtime
+    except FileNotFoundError:
+        return 0

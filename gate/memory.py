@@ -81,7 +81,7 @@ class Memory:
         key = digest(*claim.repro.content.split()) if claim.repro else digest(claim.file, claim.title)
         with self._open() as db:
             db.execute(
-                "INSERT INTO findings VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body "
+                "INSERT INTO findings VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET body = excluded.body "
                 "WHERE json_extract(body, '$.verdict') != 'dismissed'",
                 (key, finding.model_dump_json()),
             )

@@ -16,7 +16,7 @@ from gate.events import Baselined, Checked, Warned
 from gate.git import Repo, join, split
 from gate.journal import Journal
 from gate.lending import other_ignored
-from gate.oracle import OracleDiff, is_test_file
+from gate.oracle import OracleDiff, is_config_file, is_test_file
 from gate.plan import Check
 from gate.runner import Ran, run_once
 from gate.text import listed
@@ -24,6 +24,7 @@ from gate.text import listed
 _MISSING_RUNNER = re.compile(
     r"^\S*python[\d.]*: No module named (pytest|tox|nox|mypy|ruff|flake8|pylint|coverage)$", re.M
 )
+_STANDARD = re.compile(r"/lib(64)?/(python|pypy)[\d.]+t?/(?!site-packages|dist-packages)")
 _TRIAL_BYTES = 200 << 20
 
 
@@ -52,7 +53,11 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
         if ran.inventory is None:
             text = f"Check {check.id} gave no test inventory on the base, so a vanished test could go unseen."
             journal.append(Warned(text=f"{text} If it runs tests, set its `junit` path."))
-    inventories = {check.id: ran.inventory for check, ran in runs.items() if ran.inventory}
+    inventories = {
+        check.id: ran.inventory.model_copy(update={"reasons": {}})  # failure messages can quote secrets
+        for check, ran in runs.items()
+        if ran.inventory
+    }
     journal.append(Baselined(commit=state.base, inventories=inventories))
     results = tuple(result for result, _ in outcomes.values())
     journal.append(Checked(commit=state.base, tree=tree, results=results, oracle=OracleDiff()))
@@ -70,34 +75,31 @@ def _require_own_code(checkout: Checkout, base: str, ran: Ran) -> None:
     """Checks that import some other copy of the project would say nothing about the maker's work."""
     if not ran.imports:
         return
-    shared = checkout.shared
-    own = dict(_own_modules(list(shared.repo.entries(base))))
-    for module, file in ran.imports.items():
-        if module in own and not _is_under_test(checkout, Path(file)):
+    for modules in _own_modules(list(checkout.shared.repo.entries(base))):
+        used = {name: file for name, file in ran.imports.items() if name in modules and not _STANDARD.search(file)}
+        # If any of a source folder is imported from the tree, a namesake elsewhere is only a vendored library's.
+        if used and not any(_is_under_test(checkout, Path(file)) for file in used.values()):
+            module, file = min(used.items())
             setup = "python3 -m venv .venv && .venv/bin/pip install -e . pytest"
             line = json.dumps("uv sync" if (checkout.path / "uv.lock").exists() else setup)
             raise SupervisorError(
-                f"The checks import {module} from {file}, not from {own[module]} in the commit under test. "
+                f"The checks import {module} from {file}, not from {modules[module]} in the commit under test. "
                 f"Add this line to supervisor.toml, with your test dependencies:\n\n    setup = {line}"
             )
 
 
-def _own_modules(paths: list[str]) -> Iterator[tuple[str, str]]:
+def _own_modules(paths: list[str]) -> Iterator[dict[str, str]]:
+    """For each folder that may be on the import path, its modules and their files."""
     projects = {os.path.dirname(p) for p in paths if os.path.basename(p) in ("pyproject.toml", "setup.py")} | {""}
-    roots = [os.path.join(project, layout, "") for project in projects for layout in ("", "src", "lib", "python")]
-    for path in paths:
-        if path.endswith(".py") and not is_test_file(path):
-            for root in roots:
-                if path.startswith(root):
-                    yield path[len(root) : -3].removesuffix("/__init__").replace("/", "."), path
+    sources = [path for path in paths if path.endswith(".py") and not is_test_file(path) and not is_config_file(path)]
+    for root in (os.path.join(project, layout, "") for project in projects for layout in ("", "src", "lib", "python")):
+        within = (path for path in sources if path.startswith(root))
+        yield {path[len(root) : -3].removesuffix("/__init__").replace("/", "."): path for path in within}
 
 
 def _is_under_test(checkout: Checkout, file: Path) -> bool:
-    if {"site-packages", "dist-packages"} & set(file.parts):
-        return False
-    if file.is_relative_to(checkout.path) or file.is_relative_to(checkout.cwd):
-        return True
-    return bool(re.search(r"/lib(64)?/(python|pypy)\d", str(file)))  # the standard library's module of that name
+    installed = {"site-packages", "dist-packages"} & set(file.parts)
+    return not installed and (file.is_relative_to(checkout.path) or file.is_relative_to(checkout.cwd))
 
 
 async def _require_no_ignored_help(checkout: Checkout, base: str, runs: dict[Check, Ran]) -> None:

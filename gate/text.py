@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 REDACTED = "[redacted]"
 _SHORTEST_SECRET = 8  # shorter values ("1", "true") would blank ordinary words
+_STOCK = ("postgres", "password", "changeme", "rabbitmq", "minioadmin", "localhost", "disabled")
 
 _SECRET_NAME = re.compile(
     r"SECRET|TOKEN(?!IZER)|PASSW|PASSPHRASE|CREDENTIAL|API_?KEY|ACCESS_?KEY|PRIVATE_?KEY|WEBHOOK|CONNECTION_?STRING"
@@ -29,16 +30,24 @@ def looks_secret(name: str, value: str) -> bool:
     return bool(_SECRET_NAME.search(name) or _URL_PASSWORD.search(value) or _SECRET_SHAPE.search(value))
 
 
+def secret_values(environment: Mapping[str, str]) -> dict[str, str]:
+    """The variables whose values are worth blanking wherever they appear."""
+    return {
+        name: value
+        for name, value in environment.items()
+        if len(value) >= _SHORTEST_SECRET and _SECRET_NAME.search(name) and not _is_setting(value)
+    }
+
+
 class Redactor:
     """Blanks known secret values, and anything shaped like a well-known token."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets = sorted({s for s in secrets if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
+        self._secrets = sorted(set(secrets), key=len, reverse=True)
 
     @classmethod
-    def of(cls, *environments: Mapping[str, str], also: Iterable[str] = ()) -> "Redactor":
-        named = [v for env in environments for k, v in env.items() if _SECRET_NAME.search(k) and not _is_setting(v)]
-        return cls([*named, *also])
+    def of(cls, *environments: Mapping[str, str]) -> "Redactor":
+        return cls(value for environment in environments for value in secret_values(environment).values())
 
     def knows(self, text: str) -> bool:
         return any(secret in text for secret in self._secrets)
@@ -50,8 +59,8 @@ class Redactor:
 
 
 def _is_setting(value: str) -> bool:
-    """`TOKEN_FILE=/etc/x` says where a secret is, and is not one."""
-    return value.startswith("/") and os.path.exists(value)
+    """`TOKEN_FILE=/etc/x` says where a secret is, and a stock password is an ordinary word in code."""
+    return value in _STOCK or (value.startswith("/") and os.path.exists(value))
 
 
 def plain(text: str) -> str:

@@ -40,17 +40,22 @@ class Supervisor:
 
     async def run(self, on_event: OnEvent | None = None) -> Summary:
         """`on_event` gets each journal event in order. It may be async; a plain function must not block."""
-        if on_event is None:
-            return await drive(self._order)
-        if not inspect.iscoroutinefunction(on_event):
-            return await drive(self._order, lambda event, _: on_event(event))
+        summaries: list[Summary] = []
         send, receive = anyio.create_memory_object_stream[Event](math.inf)
+        awaited = inspect.iscoroutinefunction(on_event)
+        tell = send.send_nowait if awaited else on_event
+
+        async def work() -> None:
+            with send:
+                summaries.append(await drive(self._order, (lambda event, _: tell(event)) if tell else None))
+
+        # In a task of its own: asyncio's `cancel()` would cut through the shields that save the work.
         with plain_errors(), receive:
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(_relay, receive, on_event)
-                with send:
-                    summary = await drive(self._order, lambda event, _: send.send_nowait(event))
-        return summary
+                tasks.start_soon(work)
+                if on_event and awaited:
+                    tasks.start_soon(_relay, receive, on_event)
+        return summaries[0]
 
     def run_sync(self, on_event: OnEvent | None = None) -> Summary:
         return anyio.run(partial(self.run, on_event))

@@ -14,7 +14,6 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from operator import itemgetter
 from typing import TextIO, cast
 
 from rich.console import Console, Group
@@ -121,9 +120,7 @@ def _tone(event: e.Event) -> str:
 
 
 def _dry_by_lens(state: State) -> tuple[tuple[str, int], ...]:
-    dry = Counter[str]()
-    for tally in state.coverage.tallies.values():
-        dry.update(map(itemgetter(0), tally.dry))
+    dry = Counter(lens for tally in state.coverage.tallies.values() for lens, _ in tally.dry)
     return tuple(sorted(((lens, dry[lens]) for lens in state.plan.lenses), key=lambda pair: -pair[1]))
 
 

@@ -10,18 +10,17 @@ import anyio
 from anyio.to_thread import run_sync
 
 from agents import binary
+from gate.areas import require_source
 from gate.checkouts import Checkouts
 from gate.decide import stopped
 from gate.errors import SupervisorError
 from gate.events import Event, Started, StopRequested
-from gate.home import remove
 from gate.plan import Plan
 from gate.state import State
 from gate.text import counted
 from supervisor import report
 from supervisor.awake import keep_awake
 from supervisor.delivery import deliver_ending
-from supervisor.estimate import first_coverage
 from supervisor.launch import Opened, Order, open_run
 from supervisor.loop import supervise
 from supervisor.notify import Notifier
@@ -48,7 +47,8 @@ async def drive(order: Order, observe: Observer | None = None, stop: anyio.Event
         try:
             with plain_errors():
                 async with run.checkouts.reaping(), keep_awake():
-                    await _take_up(run, opened, order.rebase)
+                    with anyio.CancelScope(shield=True):
+                        await _take_up(run, opened, order.rebase)
                     await _supervise(run, notifier, stop)
                     await deliver_ending(run)
         except SupervisorError as error:
@@ -65,16 +65,15 @@ async def drive(order: Order, observe: Observer | None = None, stop: anyio.Event
 def _require_sound(opened: Opened, plan: Plan) -> None:
     binary.find_binary(plan.claude)
     if plan.sweeps and not opened.journal.state.begun:
-        first_coverage(opened.repo, plan)
+        require_source(opened.repo, plan)
 
 
 async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     state, repo = run.state, run.repo
     if await run_sync(repo.resolve, state.head) is None:
         raise SupervisorError(f"The run's commit {state.head[:12]} is gone from this repository. Start a new run.")
-    with anyio.CancelScope(shield=True):
-        await snapshot(run)  # the edits of a pass that was killed
-        await run_sync(remove, opened.folder.work)
+    await snapshot(run)  # the edits of a pass that was killed
+    await run_sync(run.checkouts.clear)
     tip = await run_sync(repo.resolve, state.plan.base_ref)
     base = await run_sync(resolve_base, repo, state.plan.base_ref) if rebase else state.base
     branch_tip = await run_sync(lambda: run.branch.tip)
@@ -82,7 +81,6 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     if moved and state.plan.reports_only:
         moved = moved.model_copy(update={"commit": base})
     sandbox, subscription = run.checkouts.sandbox.name, binary.uses_subscription()
-    run.journal.catch_up()
     run.journal.append(Started(amendments=opened.amendments, sandbox=sandbox, subscription=subscription))
     if moved and state.plan.reports_only:
         run.journal.append(moved)
@@ -127,7 +125,7 @@ async def _stop_when(run: Run, stop: anyio.Event) -> None:
 
 
 async def _after_ending(run: Run) -> None:
-    if await run_sync(lambda: run.branch.behind):
+    if not run.state.plan.reports_only and await run_sync(lambda: run.branch.behind or not run.branch.tip):
         await run.move_head(run.state.head)
     await _note_drift(run, await run_sync(run.repo.resolve, run.state.plan.base_ref))
 
@@ -137,7 +135,7 @@ async def _clean_up(run: Run) -> None:
     state, folder = run.state, run.checkouts.folder
     if state.passing is None:  # else the workspace holds the only copy of some edits
         with _or_warn(run, "Checkouts were left behind"):
-            await run_sync(remove, folder.work)
+            await run_sync(run.checkouts.clear)
     with _or_warn(run, "The memory was not saved"):
         await run.recall.save()
     if state.ending:

@@ -1,15 +1,14 @@
 """What a run would do and roughly cost, worked out with no model."""
 
 from agents.meter import list_price
-from gate.areas import plan_areas
+from gate.areas import plan_areas, require_source
 from gate.cells import Coverage
-from gate.errors import SupervisorError
 from gate.events import AreasPlanned
 from gate.git import Repo
 from gate.home import Store
 from gate.memory import Memory
 from gate.plan import Plan, RoleName
-from gate.text import counted, duration, listed
+from gate.text import counted, duration
 
 _TOKENS_PER_LINE = 12
 _SHOWN_AREAS = 10
@@ -23,11 +22,9 @@ _SHAPES: dict[RoleName, tuple[int, int, int]] = {
 }
 
 
-def first_coverage(repo: Repo, plan: Plan) -> Coverage:
+def _first_coverage(repo: Repo, plan: Plan) -> Coverage:
+    require_source(repo, plan)
     areas = plan_areas(repo, plan, plan.base, {})
-    if not areas and (plan.scope or not plan.goal_is_task):
-        where = f"matches --scope {listed(plan.scope)}" if plan.scope else "was found"
-        raise SupervisorError(f"No tracked source file {where}, so there is nothing to sweep. Name files with --scope.")
     coverage, remembered = Coverage(), Memory(Store(repo).memory).dry(plan, areas)
     coverage.planned(plan, AreasPlanned(commit=plan.base, changed=tuple(areas), remembered=remembered))
     return coverage
@@ -66,7 +63,7 @@ def _takes_part(plan: Plan, role: RoleName) -> bool:
 
 
 def _sweep(repo: Repo, plan: Plan) -> tuple[list[str], float]:
-    coverage = first_coverage(repo, plan)
+    coverage = _first_coverage(repo, plan)
     tallies = [tally for tally in coverage.tallies.values() if tally.bar]
     dry, needed = coverage.progress
     lines = [

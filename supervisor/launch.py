@@ -31,9 +31,11 @@ class Order:
     sweep: bool = False  # the `sweep` command
     spent: float = 0  # by intake, before the run existed
 
-    @property
-    def creates(self) -> bool:
-        return not self.resume and (self.sweep or "goal" in self.given or "checks" in self.given or self._only_hunts)
+    def creates(self, repo: Repo) -> bool:
+        if self.resume:
+            return False
+        exists = self.name is not None and Store(repo).folder(self.name).journal.exists()
+        return self.sweep or "goal" in self.given or (not exists and ("checks" in self.given or self._only_hunts))
 
     @property
     def _only_hunts(self) -> bool:
@@ -54,7 +56,10 @@ class Order:
         settings, store = self.settings(repo), Store(repo)
         name = self.name if self.name is not None else next(_unused_names(repo, slug(settings.goal or "")))
         store.folder(name)
-        return make_plan(repo, name, settings, self.cwd)
+        plan = make_plan(repo, name, settings, self.cwd)
+        if not plan.sweeps and (flag := next((key for key in ("lens", "scope", "shard") if key in self.given), None)):
+            raise SupervisorError(f"--{flag} steers a sweep, and this run has none. Add --sweep until-dry, or drop it.")
+        return plan
 
 
 @dataclass(frozen=True)
@@ -70,9 +75,11 @@ class Opened:
 def open_run(order: Order, proposal: dict[str, Any] | None = None) -> Iterator[Opened]:
     """Holds the run's lock. A new run that is refused before it has begun leaves nothing behind."""
     repo = Repo.find(order.cwd)
-    if order.rebase and order.creates:
+    creates = order.creates(repo)
+    if order.rebase and creates:
         raise SupervisorError("--rebase moves an existing run onto its base's new tip. Use it with --resume.")
-    with _create(order, repo, proposal) if order.creates else _reopen(order, repo) as opened:
+    with _create(order, repo, proposal) if creates else _reopen(order, repo) as opened:
+        opened.folder.mark_latest()
         yield opened
 
 

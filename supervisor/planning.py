@@ -20,10 +20,10 @@ from supervisor.tiers import PRESETS
 
 NIGHT = 8 * 3600
 _SPEC_BYTES = 200_000
-_AS_GIVEN = {"criteria", "tier", "level", "scope", "shard", "fresh", "may_edit", "setup", "carry", "env_file"}
+_AS_GIVEN = {"criteria", "tier", "level", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
 _AS_GIVEN |= {"pass_env", "denylist", "strict", "strict_allow", "sandbox", "image", "network", "pr_base"}
 _AS_GIVEN |= {"deliver_partial"}
-_AMENDABLE = {"limits", "roles", "claude", "pr_base", "deliver_partial"}
+_AMENDABLE = {"limits", "roles", "claude", "sandbox", "pr_base", "deliver_partial"}
 
 
 def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
@@ -35,12 +35,13 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         raise SupervisorError("--sandbox off contradicts --container. Drop one of them.")
     preset = PRESETS[settings.tier]
     hunts_only = settings.hunts_only or settings.goal == SWEEP_GOAL or settings.level == "L1"
-    sweep = settings.sweep or ("until-dry" if hunts_only or settings.lens or settings.shard else "none")
+    sweep = settings.sweep or ("until-dry" if hunts_only else "none")
     limits = {"max_iters": preset.task_passes if sweep == "none" else preset.sweep_passes, "jobs": preset.jobs}
     if sweep != "none" and settings.limits.max_budget_usd is None:
         limits["budget"] = NIGHT
     roles = {role: model.model_dump() for role, model in preset.roles.items()}
-    plan = Plan(
+    return Plan(
+        setup=settings.setup and environment.mask(settings.setup),
         name=name,
         repo=str(repo.root),
         base=resolve_base(repo, settings.base),
@@ -60,11 +61,6 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         **_spec(repo, settings.spec, cwd),
         **settings.model_dump(include=_AS_GIVEN),
     )
-    if environment.redactor(plan).knows(" ".join([*plan.commands, plan.setup or ""])):
-        raise SupervisorError(
-            "A check or setup command holds a secret, and commands are stored. Use $NAME and pass_env."
-        )
-    return plan
 
 
 def resolve_base(repo: Repo, ref: str) -> str:
@@ -91,7 +87,8 @@ def _checks(settings: Settings) -> tuple[Check, ...]:
         name = table.id or f"check-{number}"
         if name in checks:
             raise SupervisorError(f"Two checks have the id {name!r}. Give each its own.")
-        checks[name] = Check.model_validate(table.model_dump(exclude_none=True) | {"id": name})
+        command = table.cmd and environment.mask(table.cmd)
+        checks[name] = Check.model_validate(table.model_dump(exclude_none=True) | {"id": name, "cmd": command})
     return tuple(checks.values())
 
 

@@ -8,12 +8,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
+from supervisor import Supervisor
 from supervisor.testing import claim, write
 
-PYTEST = f"{shlex.quote(sys.executable)} -m pytest -q -p no:hypothesispytest -p no:anyio -p no:xdist"
+PYTEST = f"{shlex.quote(sys.executable)} -m pytest -q"
 DONE = ("done", None)
 
 AVERAGE = '''
@@ -72,6 +74,7 @@ class Project:
         self.home.mkdir()
         self.env = model.environment(self.home)
         self.env["PATH"] = f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin"
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # halves each check's time
         self.state = Path(self.env["SUPERVISOR_HOME"])
         self._processes = {}
         self.git("init", "-q", "-b", "main")
@@ -168,6 +171,18 @@ class Project:
 
     def resume(self, *flags, name="job"):
         return self.summary(self.python("-m", "supervisor", "run", name, "--resume", "--json", *flags))
+
+    def embed(self, on_event=None, **options):
+        """The same run inside this process, which saves importing the SDK each time."""
+        usual = {} if options.get("resume") else {"goal": "make total() add up", "checks": [PYTEST]}
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            run = Supervisor(self.root, **{"name": "job"} | usual | options)
+            summary = run.run_sync(on_event).model_dump()
+        print(summary)
+        return summary
+
+    def hunt(self, **options):
+        return self.embed(**{"goal": "find and fix real bugs", "tier": "light"} | options)
 
     def status(self, name="job"):
         return json.loads(self.cli("status", name, "--json").stdout)

@@ -1,5 +1,6 @@
 """`run` and `sweep`."""
 
+import json
 import signal
 import sys
 import time
@@ -54,13 +55,13 @@ def _start(
 ) -> int:
     order, repo = Order(Path.cwd(), name, given(flags), resume, rebase, sweeps), here()
     if dry_run:
-        return _dry_run(order)
+        return _dry_run(order, as_json)
     require_person()
-    if order.creates and sweeps and not order.settings(repo).checks:
+    if order.creates(repo) and sweeps and not order.settings(repo).checks:
         from supervisor.cli.new import with_proposed_checks
 
         order = with_proposed_checks(order, repo, yes)
-    if order.creates and (plan := order.plan(repo)).sweeps:
+    if order.creates(repo) and (plan := order.plan(repo)).sweeps:
         say("\n".join(estimate.describe(repo, plan)), as_json)
     with watching(as_json) as observe:
         summary = anyio.run(_until_signalled, order, observe)
@@ -70,14 +71,20 @@ def _start(
     return summary.exit_code or 0
 
 
-def _dry_run(order: Order) -> int:
+def _dry_run(order: Order, as_json: bool) -> int:
     repo = here()
-    if order.creates:
+    if order.creates(repo):
         plan = order.plan(repo)
     else:
         with journal_of(order.name) as (_, _, journal):
             plan = journal.state.plan
-    say("\n".join(estimate.describe(repo, plan)))
+    lines = estimate.describe(repo, plan)
+    if as_json:
+        click.echo(
+            json.dumps(plan.model_dump(include={"name", "roles", "limits", "lenses"}) | {"detail": "\n".join(lines)})
+        )
+    else:
+        say("\n".join(lines))
     return 0
 
 

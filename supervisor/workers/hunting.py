@@ -26,6 +26,7 @@ async def plan(run: Run) -> None:
             known = {name: tally.area for name, tally in coverage.tallies.items()}
             tests = {f.claim.repro.path for f in state.findings.values() if f.landed and f.claim.repro}
             areas = await run_sync(plan_areas, run.repo, state.plan, work.commit, known, tests)
+            run.warn(None if areas else "No source file is in scope, so nothing was swept.")
             changed = tuple(area for area in areas if area != known.get(area.id))
             remembered = await run_sync(run.recall.memory.dry, state.plan, changed)
             await run_sync(run.recall.load, work.commit)

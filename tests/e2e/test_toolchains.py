@@ -1,0 +1,196 @@
+"""With no configuration, a run goes red on broken code and green on fixed code, on real toolchains."""
+
+import json
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from harness import BROKEN, DONE, FIX, FIXED, PYTEST, ending
+
+from supervisor import SupervisorError
+from supervisor.testing import bash, claim, write
+
+PYPROJECT = """[project]
+name = "shop"
+version = "1"
+requires-python = ">=3.11"
+
+[dependency-groups]
+dev = ["pytest"]
+
+[build-system]
+requires = ["setuptools"]
+build-backend = "setuptools.build_meta"
+"""
+# What package managers need in order to reach their registries. Only the fixtures' own installs get these.
+REGISTRY = ("PIP_", "UV_", "NPM_", "npm_", "SSL_", "NODE_EXTRA", "REQUESTS_CA", "HTTP", "http", "NO_PROXY", "no_proxy")
+
+
+def install(project, *command):
+    project.sh(*command, **{k: v for k, v in os.environ.items() if k.startswith(REGISTRY) or k == "HOME"})
+
+
+def needs(project, program):
+    found = shutil.which(program)
+    if found is None:
+        assert not os.environ.get("CI"), f"CI must have {program}"
+        pytest.skip(f"{program} is not installed")
+    project.env["PATH"] += f"{os.pathsep}{Path(found).parent}"
+    return found
+
+
+def src_layout(project):
+    ignored = ".venv/\n*.egg-info/\nbuild/\nuv.lock\n"
+    project.commit(
+        {"shop.py": None, "src/shop/__init__.py": BROKEN, "pyproject.toml": PYPROJECT, ".gitignore": ignored}
+    )
+
+
+def red_then_green(project, model, check, path, wrong, right, **options):
+    """The user's checkout is fixed, so a check that imported it would pass the wrong claim."""
+    project.write({path: right})
+    model.script(
+        "maker", [write(path, wrong), claim()], [write(path, right), bash(f"{check} && echo agent-$((1+1))"), claim()]
+    )
+    summary = project.embed(checks=[check], **options)
+    assert (ending(summary), summary["passes"]) == (DONE, 2)
+    assert "agent-2" in model.calls[-3].text + model.calls[-4].text, "the maker's own shell could not run the check"
+    return summary
+
+
+def test_a_pip_virtualenv_with_an_editable_install(project, model):
+    src_layout(project)
+    project.sh(sys.executable, "-m", "venv", ".venv")
+    install(project, ".venv/bin/pip", "install", "-q", "-e", ".", "pytest")
+    red_then_green(project, model, "pytest -q", "src/shop/__init__.py", BROKEN + "\n", FIXED)
+
+    with pytest.raises(SupervisorError, match=r'(?s)import shop from .*/shop/src/shop.*\n    setup = "python3 -m venv'):
+        project.embed(name="unconfined", checks=["pytest -q"], sandbox="off")
+
+    install(project, ".venv/bin/pip", "install", "-q", "--force-reinstall", ".")
+    calls = len(model.calls)
+    with pytest.raises(SupervisorError, match=r'(?s)site-packages/shop.*\n    setup = "python3 -m venv'):
+        project.embed(name="copy", checks=["pytest -q"])
+    assert len(model.calls) == calls and project.git("branch", "--list", "supervisor/copy") == ""
+
+
+def test_a_uv_project(project, model):
+    needs(project, "uv")
+    src_layout(project)
+    install(project, "uv", "sync", "-q", "--python", sys.executable)
+    red_then_green(project, model, "uv run pytest -q", "src/shop/__init__.py", BROKEN + "\n", FIXED)
+
+
+@pytest.mark.parametrize("sandbox", ["required", "off"])
+def test_an_npm_workspace_with_vitest(project, model, sandbox):
+    needs(project, "npm")
+    root = {"private": True, "workspaces": ["packages/*"], "scripts": {"test": "vitest run"}}
+    project.commit(
+        {
+            ".gitignore": "node_modules/\npackage-lock.json\n",
+            "package.json": json.dumps(root | {"devDependencies": {"vitest": "^3", "vite": "^6"}}),
+            "packages/sum/package.json": json.dumps(
+                {"name": "sum", "version": "1.0.0", "type": "module", "main": "index.js"}
+            ),
+            "packages/sum/index.js": "export const sum = (a, b) => a - b\n",
+            "packages/app/package.json": json.dumps({"name": "app", "type": "module", "dependencies": {"sum": "*"}}),
+            "packages/app/sum.test.js": (
+                "import { test, expect } from 'vitest'\nimport { sum } from 'sum'\n"
+                "test('sum', () => expect(sum(1, 2)).toBe(3))\n"
+            ),
+        }
+    )
+    install(project, "npm", "install", "--silent", "--no-audit", "--no-fund", "--prefer-offline")
+    project.env["npm_config_update_notifier"] = "false"
+    before = sorted(path.name for path in (project.root / "node_modules").iterdir())
+    wrong, right = (f"export const sum = (a, b) => a {operator} b\n" for operator in "*+")
+    summary = red_then_green(project, model, "npm test", "packages/sum/index.js", wrong, right, sandbox=sandbox)
+    assert any("no test inventory" in warning for warning in summary["warnings"])
+    assert sorted(path.name for path in (project.root / "node_modules").iterdir()) == before
+
+
+def test_a_cargo_crate_where_a_new_ignore_is_caught(project, model):
+    needs(project, "cargo")
+    project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    project.env["CARGO_TARGET_DIR"] = str(project.folder / "shared-target")
+    tests = "\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(super::add(1, 2), 3);\n    }\n}\n"
+    broken = "pub fn add(a: i32, b: i32) -> i32 {\n    a - b\n}\n" + tests
+    manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
+    project.commit({"Cargo.toml": manifest, "src/lib.rs": broken, ".gitignore": "target/\nCargo.lock\n"})
+    ignored = broken.replace("#[test]", "#[test]\n    #[ignore]")
+    red_then_green(project, model, "cargo test", "src/lib.rs", ignored, broken.replace("a - b", "a + b"))
+    assert "tests::adds is now skipped" in model.turns("maker")[1].text
+    assert "src/lib.rs" in model.turns("seeker")[0].text.partition("<changed_files_with_inline_tests>")[2]
+
+
+def test_an_ignored_generated_file_is_named_for_carry(project, model):
+    project.commit({"shop.py": "import _version\n" + BROKEN, ".gitignore": "_version.py\n*.local\n.env\n"})
+    project.write({"_version.py": "VERSION = 1\n", "a.local": "", "b.local": "", ".env": "A=1"})
+    with pytest.raises(SupervisorError, match=r'\n    carry = \["_version.py"\]$'):
+        project.embed()
+    assert not model.calls
+    model.script("maker", [write("shop.py", "import _version\n" + FIXED), claim()])
+    assert ending(project.embed(carry=["_version.py"])) == DONE and "_version.py" not in project.files()
+
+
+def test_a_submodule_is_filled_from_local_objects(project, model):
+    library = project.folder / "library"
+    project.git("init", "-q", str(library))
+    (library / "rates.py").write_text("VAT = 0\n")
+    project.git("-C", str(library), "add", ".")
+    project.git("-C", str(library), "commit", "-qm", "Start")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "library")
+    project.commit({"shop.py": "import library.rates\n" + BROKEN})
+    shutil.rmtree(library)
+    model.script(
+        "maker", [write("shop.py", "import library.rates\n" + FIXED), write("library/rates.py", "1/0"), claim()]
+    )
+    assert ending(project.embed()) == DONE
+    assert project.git("diff", "--name-only", "main", "supervisor/job") == "shop.py"
+
+    project.git("submodule", "deinit", "-q", "library")
+    with pytest.raises(SupervisorError, match="git submodule update --init"):
+        project.embed(name="empty")
+
+
+def test_lfs_is_filled_from_local_objects_or_refused(project, model):
+    needs(project, "git-lfs")
+    project.git("lfs", "install", "--local")
+    project.commit({".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n", "data.bin": "real content"})
+    model.script("maker", FIX)
+    assert ending(project.embed(checks=[f"grep -q real data.bin && {PYTEST}"])) == DONE
+    assert project.git("diff", "--name-only", "main", "supervisor/job") == "shop.py"
+    shutil.rmtree(project.root / ".git/lfs/objects")
+    with pytest.raises(SupervisorError, match="git lfs pull"):
+        project.embed(name="missing")
+
+
+def test_setup_runs_once_a_checkout_and_again_when_a_lock_file_changes(project, model):
+    project.commit({"requirements.txt": "a==1\n"})
+    setup = "mkdir deps && cp requirements.txt deps/installed && date +%s%N > deps/stamp"
+    check = f"cat deps/stamp; cmp requirements.txt deps/installed && touch deps/planted && {PYTEST}"
+    model.script("maker", [bash("cat deps/stamp"), claim()], [write("requirements.txt", "a==2\n"), *FIX])
+    events = []
+    summary = project.embed(events.append, setup=setup, checks=["test ! -e deps/planted", check])
+    stamps = [event.results[1].excerpt.split()[0] for event in events if event.kind == "checked"]
+    assert ending(summary) == DONE and stamps[0] == stamps[1] != stamps[2]
+    assert not any(name.startswith("deps") for name in project.files())
+
+
+def test_changed_dependencies_with_no_setup_are_reported(project, model):
+    model.script("maker", [write("requirements.txt", "attrs\n"), *FIX])
+    assert any("old dependencies" in warning for warning in project.embed()["warnings"])
+
+
+def test_the_active_virtualenv_is_lent_and_never_changed(project, model):
+    venv = project.folder / "elsewhere"
+    project.sh(sys.executable, "-m", "venv", "--without-pip", str(venv))
+    packages = next(venv.glob("lib/*/site-packages"))
+    (packages / "ours.pth").write_text(sysconfig.get_path("purelib"))
+    project.env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{project.env['PATH']}"}
+    model.script("maker", [bash(f"touch {packages}/planted.pth && echo wrote-$((1+1))"), *FIX])
+    assert ending(project.embed(checks=["python -m pytest -q"])) == DONE
+    assert any("wrote-2" in call.text for call in model.calls) and not (packages / "planted.pth").exists()
