@@ -102,7 +102,9 @@ class Watcher:
         )
 
     def _agent(self, work: e.WorkStarted) -> Agent:
-        return Agent(work.role, self._safe(f"{work.job} × {work.cell.area}" if work.cell else work.job), work.time)
+        cell = work.cell
+        job = f"{work.job}{' (2)' * (cell.round == 2)} × {cell.area}" if cell else work.job
+        return Agent(work.role, self._safe(job), work.time)
 
     def _safe(self, text: str) -> str:
         return one_line(self._redact(text), 1000)

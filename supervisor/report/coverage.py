@@ -10,7 +10,7 @@ from gate.state import State
 from gate.text import counted, listed
 from supervisor.report.history import Place
 
-ROWS = 60
+ROWS = 40
 NAMED = 500
 
 

@@ -33,10 +33,11 @@ class History:
         self.judged = 0
         self._denied: Counter[tuple[str, str, str, str]] = Counter()
         for event in islice(journal.events(), state.seq):  # a live run's journal has grown since the state was folded
+            if isinstance(event, e.ToolJudged):  # nearly all of a long journal
+                self._judged(event, clean)
+                continue
             recorder.see(event)
             match event:
-                case e.ToolJudged():
-                    self._judged(event, clean)
                 case e.CellSwept(cell=cell):
                     self.swept[cell.area, cell.lens, cell.round] += event.findings
                 case e.Checked() if event.commit in (state.base, state.head):

@@ -128,7 +128,7 @@ def _oracle_summary(checked: Checked, changed: int) -> str:
     if found.error:
         return f"The oracle's diff on {commit} cannot be computed: {found.error}"
     if changed:
-        parts = [f"{counted(changed, 'file')} of those that decide what passing means changed, as of {commit}."]
+        parts = [f"The oracle decides what passing means. On {commit}, it differs in {counted(changed, 'file')}."]
     else:
         parts = [f"Intact on {commit}: no test or test setting was rewritten or removed."]
     parts += [f"New test files: {listed(found.added)}."] * bool(found.added)

@@ -104,7 +104,7 @@ def _bugs(report: Report) -> Iterator[Block]:
     if bugs:
         yield Block(f"## Bugs ({len(bugs):,})")
     if len(bugs) > 3:
-        rows = [(bug.id, bug.standing, bug.severity, bug.title) for bug in bugs[:_ROWS]]
+        rows: list[tuple[str, ...]] = [(bug.id, bug.standing, bug.severity, bug.title) for bug in bugs[:_ROWS]]
         rows += [("", "", "", f"and {len(bugs) - _ROWS:,} more")] * (len(bugs) > _ROWS)
         yield Block(_table(("Id", "Status", "Severity", "Bug"), rows), noun="table")
     for finding in bugs:

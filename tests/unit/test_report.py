@@ -322,7 +322,7 @@ def test_a_large_map_is_bounded_and_counts_everything(night):
     areas(night, 2000)
     night.add(swept(1999, "boundary", findings=(night.find(),)))
     coverage = night.view().coverage
-    assert (len(coverage.rows), coverage.rows[0].area) == (60, "m1999.py")
+    assert (len(coverage.rows), coverage.rows[0].area) == (40, "m1999.py")
     assert sum(coverage.totals.values()) == coverage.areas * 6 and coverage.untouched_count == coverage.areas - 1
     assert coverage.areas * 6 - coverage.totals[Mark.ELSEWHERE] == night.journal.state.coverage.progress[1]
     assert len(night.text("html")) < 120_000
