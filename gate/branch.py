@@ -68,6 +68,12 @@ class Branch:
     def drop(self, ref: str) -> None:
         self.repo.raw("update-ref", "-d", ref)
 
+    def drop_landed_attempts(self, head: str) -> None:
+        """A kill can come between landing an attempt and dropping its ref."""
+        for ref, commit in self.repo.refs(f"{self.private}/attempts").items():
+            if self.repo.is_ancestor(commit, head):
+                self.drop(ref)
+
     def reconcile(self, base: str, head: str, new_base: str) -> HeadMoved | None:
         """The head once a person's commits are adopted and a new base is followed, if that differs."""
         tip, commit, renamed = self.tip, head, dict[str, str]()

@@ -1,8 +1,10 @@
 """The cumulative change as reviewers get it: the diff, and the code one hop away from it."""
 
 import os
+import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 
 from gate.consumers import changed_symbols
 from gate.git import Repo, join
@@ -10,6 +12,7 @@ from gate.oracle import has_inline_tests, is_test_file
 from gate.text import one_line
 
 _SYMBOLS = 300
+_FILE_DIFF = 300_000
 _USES_PER_FILE = 4
 
 
@@ -25,19 +28,21 @@ def describe(repo: Repo, base: str, commit: str) -> Change:
 
 def consumers(repo: Repo, base: str, commit: str) -> tuple[list[str], str]:
     """The changed symbols, and the lines that use them, file by file."""
-    diff = repo.diff(base, commit, "-U0", "--no-renames")
-    symbols = changed_symbols(diff, lambda path: repo.read(commit, path), lambda path: repo.read(base, path))[:_SYMBOLS]
+    # A data file of many thousand lines has no consumers to speak of, and would take minutes to parse.
+    sections = re.split(r"(?m)^(?=diff --git )", repo.diff(base, commit, "-U0", "--no-renames"))
+    diff = "".join(section for section in sections if len(section) < _FILE_DIFF)
+    symbols = changed_symbols(diff, partial(repo.read, commit), partial(repo.read, base))[:_SYMBOLS]
     if not symbols:
         return [], ""
     patterns = join(symbols).replace(b"\0", b"\n")
     found = repo.raw("grep", "-IznwF", "-f", "-", commit, "--", stdin=patterns, ok=(0, 1))
-    uses: dict[str, list[str]] = defaultdict(list)
+    uses: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for row in os.fsdecode(found).split("\n"):
         if len(fields := row[len(commit) + 1 :].split("\0", 2)) == 3:
-            uses[fields[0]].append(f"{fields[0]}:{fields[1]}: {one_line(fields[2], 160)}")
+            uses[fields[0]].append((fields[1], fields[2]))
     lines = []
     for path in sorted(uses, key=is_test_file):
-        lines += uses[path][:_USES_PER_FILE]
+        lines += [f"{path}:{number}: {one_line(code[:1000], 160)}" for number, code in uses[path][:_USES_PER_FILE]]
         if (more := len(uses[path]) - _USES_PER_FILE) > 0:
             lines.append(f"{path}: {more} more uses")
     return symbols, "\n".join(lines)

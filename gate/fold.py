@@ -61,6 +61,7 @@ def _warned(event: e.Warned, state: State) -> None:
 
 @_apply.register
 def _ended(event: e.Ended, state: State) -> None:
+    state.overruled = state.ending if event.reason == "delivery-failed" else None
     state.ending, state.in_flight = event, {}
     state.budget.seconds, state.budget.mark = event.seconds, None
 
@@ -68,6 +69,8 @@ def _ended(event: e.Ended, state: State) -> None:
 @_apply.register
 def _delivered(event: e.Delivered, state: State) -> None:
     state.delivery = event
+    if state.ending and state.overruled and state.overruled.commit == event.commit:
+        state.ending, state.overruled = state.overruled, None
 
 
 # A person

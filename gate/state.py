@@ -52,6 +52,7 @@ class State:
     sandbox: str = "none"
     subscription: bool = False
     ending: Ended | None = None
+    overruled: Ended | None = None  # the `done` that a failed delivery replaced
     delivery: Delivered | None = None
     warnings: list[str] = field(default_factory=list)
     budget: Budget = field(default_factory=Budget)

@@ -24,31 +24,30 @@ class DeliveryFailed(SupervisorError):
     pass
 
 
-def deliverable(state: State, partial: bool) -> str | None:
-    """The commit that `done` judged; or, as a draft, a halted run's newest green and clean one."""
+def deliverable(state: State) -> tuple[str, bool] | None:
+    """The commit that `done` judged; or else, as a draft, the newest that was green and inspected clean."""
     if state.ending is None or state.plan.reports_only:
         return None
-    if state.ending.outcome == "done" or (
-        state.ending.reason == "delivery-failed" and state.head == state.green_commit
-    ):
-        return state.ending.commit
-    return state.green_commit if partial and state.ending.outcome == "halted" else None
+    if (state.overruled or state.ending).outcome == "done":
+        return state.ending.commit, False
+    return (state.green_commit, True) if state.green_commit else None
 
 
 async def deliver_ending(run: Run) -> None:
-    state = run.state
-    if state.plan.level != "L3" or (commit := deliverable(state, state.plan.deliver_partial)) is None:
+    state, plan = run.state, run.state.plan
+    if plan.level != "L3" or state.ending is None or (found := deliverable(state)) is None:
         return
-    assert state.ending is not None
+    commit, draft = found
+    if draft and not (plan.deliver_partial and state.ending.outcome == "halted"):
+        return
     try:
-        draft = state.ending.outcome == "halted"
-        run.journal.append(await run_sync(deliver, run.journal, run.repo, commit, state.plan.branch, draft))
+        run.journal.append(await run_sync(deliver, run.journal, run.repo, commit, plan.branch, draft))
     except DeliveryFailed as failure:
-        if state.ending.outcome == "done":
-            advice = f"The commit passed the gate. Retry with `supervisor harvest {state.plan.name} --deliver`."
-            run.gate.end(Decision("needs-human", "delivery-failed", f"{failure} {advice}"))
-        else:
+        if draft:
             run.warn(f"The partial work was not delivered. {failure}")
+        else:
+            advice = f"The commit passed the gate. Retry with `supervisor harvest {plan.name} --deliver`."
+            run.gate.end(Decision("needs-human", "delivery-failed", f"{failure} {advice}"))
 
 
 def deliver(journal: Journal, repo: Repo, commit: str, branch: str, draft: bool, body: str | None = None) -> Delivered:

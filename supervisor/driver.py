@@ -127,6 +127,7 @@ async def _stop_when(run: Run, stop: anyio.Event) -> None:
 async def _after_ending(run: Run) -> None:
     if not run.state.plan.reports_only and await run_sync(lambda: run.branch.behind or not run.branch.tip):
         await run.move_head(run.state.head)
+    await run_sync(run.branch.drop_landed_attempts, run.state.head)
     await _note_drift(run, await run_sync(run.repo.resolve, run.state.plan.base_ref))
 
 
@@ -154,7 +155,8 @@ def _forget_finished_conversations(run: Run) -> None:
 def _or_warn(run: Run, what: str) -> Iterator[None]:
     try:
         yield
-    except (SupervisorError, OSError) as error:
+    except Exception as error:
+        log.exception(what)
         with contextlib.suppress(SupervisorError):
             run.warn(f"{what}: {error}")
 

@@ -20,3 +20,9 @@ def load(module: str) -> ModuleType:
                 f"supervisor needs its own '{package.__name__}' package, but {package} is already imported"
             )
     return import_module(module)
+
+
+def own_command(*arguments: str) -> list[str]:
+    """The command line as a new process, with our import path: another HOME would lose a per-user install."""
+    start = f"import sys; sys.path[:] = {sys.path!r}; from supervisor.__main__ import main; main()"
+    return [sys.executable, "-c", start, *arguments]

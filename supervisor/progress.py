@@ -97,7 +97,7 @@ def _sweep(event: e.Event, state: State) -> str | None:
             return f"{event.finding} {event.status}: {claim.title} ({claim.location}){why}"
         case e.FindingFixed():
             return f"{event.finding} fixed at {event.trial.commit[:7]}" + (
-                f", on {event.linked}" if event.linked else ""
+                f", on {event.linked} and not here" if event.linked else ""
             )
         case e.FixRefused():
             return f"{event.finding} fix refused: {one_line(event.why, 160)}"

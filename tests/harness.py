@@ -68,6 +68,8 @@ def wait_until(condition, seconds=60):
 
 
 class Project:
+    quiet = False  # else each command's output is printed, for pytest to show on a failure
+
     def __init__(self, folder, model):
         self.folder, self.root, self.home = folder, folder / "shop", folder / "home"
         self.root.mkdir()
@@ -137,7 +139,8 @@ class Project:
             process.wait(timeout)
         finally:
             stdout, stderr = (self._processes[process].with_suffix(end).read_text() for end in (".out", ".err"))
-            print(process.args[2:], stdout[-3000:], stderr[-6000:], sep="\n")
+            if not self.quiet:
+                print(process.args[3:], stdout[-3000:], stderr[-6000:], sep="\n")
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def cli(self, *args, stdin=""):

@@ -26,6 +26,7 @@ COMMANDS = {
     "export": ("export", "Bundle a run's record, with secrets redacted."),
     "delete": ("delete", "Remove a run and its branch."),
     "doctor": ("doctor", "Check this machine and repository."),
+    "evaluate": ("evaluate", "Score the tiers on repositories with planted bugs; needs a key."),
     "demo": ("demo", "Watch the whole loop on a scripted model; needs no key."),
 }
 

@@ -59,7 +59,7 @@ def show(summary: Summary, folder: RunFolder, err: bool = False) -> None:
     say(headline(summary), err, _COLOURS.get(summary.outcome))
     lines = summary.detail.splitlines()
     lines += [
-        f"{f.id} {f.status}: {f.title} ({f.location})" + (f", on {f.linked}" if f.linked else "")
+        f"{f.id} {f.status}: {f.title} ({f.location})" + (f"; the fix is on {f.linked}, not here" if f.linked else "")
         for f in summary.findings
     ]
     lines += [f"Warning: {warning}" for warning in summary.warnings]

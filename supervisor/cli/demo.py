@@ -5,7 +5,6 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import click
 
 from gate.git import git
 from supervisor.cli.common import say
+from supervisor.imports import own_command
 from supervisor.testing import ScriptedModel, Turn, claim, hunt, ledger, write
 
 _RUNNER = f"{shlex.quote(sys.executable)} -m unittest -v"
@@ -110,8 +110,8 @@ def _play(number: int, scene: Scene, repo: Path) -> list[str]:
         for role, turns in scene.scripts.items():
             model.script(role, *turns)
         env = model.environment(repo.with_name("home"))
-        output = _supervisor(repo, env, [*scene.command, "--check", _RUNNER, "--json"], _narrate)
-        record = _supervisor(repo, env, ["why", scene.command[1], "--json"], _narrate) if output else ""
+        output = _supervisor(repo, env, [*scene.command, "--check", _RUNNER, "--json"])
+        record = _supervisor(repo, env, ["why", scene.command[1], "--json"]) if output else ""
     if not output:
         return [f"Scene {number} did not reach an ending."]
     summary = json.loads(output)
@@ -129,13 +129,12 @@ def _narrate(line: str) -> None:
         say(f"   {line}")
 
 
-def _supervisor(repo: Path, env: dict[str, str], arguments: list[str], narrate: Callable[[str], None]) -> str:
+def _supervisor(repo: Path, env: dict[str, str], arguments: list[str]) -> str:
     """A process of its own, so that none of the user's keys or settings can reach the binary."""
-    start = f"import sys; sys.path[:] = {sys.path!r}; from supervisor.__main__ import main; main()"
     with (
         tempfile.TemporaryFile("w+") as output,
         subprocess.Popen(
-            [sys.executable, "-c", start, *arguments],
+            own_command(*arguments),
             cwd=repo,
             env=env,
             stdout=output,
@@ -144,7 +143,7 @@ def _supervisor(repo: Path, env: dict[str, str], arguments: list[str], narrate: 
         ) as process,
     ):
         for line in process.stderr or ():
-            narrate(line.rstrip())
+            _narrate(line.rstrip())
         process.wait()
         output.seek(0)
         return output.read()

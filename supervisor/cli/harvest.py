@@ -31,11 +31,10 @@ def harvest(name: str | None, deliver: bool, only: str | None) -> int:
         if only is not None:
             return _pick(repo, journal, only, deliver)
         state = journal.state
-        if (commit := delivery.deliverable(state, partial=True)) is None or state.ending is None:
-            raise SupervisorError(f"{folder.name} has no commit that passed the gate, so there is none to deliver.")
-        sent = journal.append(
-            delivery.deliver(journal, repo, commit, state.plan.branch, state.ending.outcome == "halted")
-        )
+        if (found := delivery.deliverable(state)) is None:
+            raise SupervisorError(f"{folder.name} has no green, inspected commit, so there is none to deliver.")
+        commit, draft = found
+        sent = journal.append(delivery.deliver(journal, repo, commit, state.plan.branch, draft))
         report.write_all(journal, repo, folder)
         say(f"{folder.name}: {sent.how} {sent.url or f'({sent.note})'}")
     return 0

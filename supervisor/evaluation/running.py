@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -23,6 +22,7 @@ from supervisor.evaluation.contamination import contamination
 from supervisor.evaluation.corpus import Case
 from supervisor.evaluation.grading import SUITE, grade
 from supervisor.evaluation.scoring import Attempt
+from supervisor.imports import own_command
 from supervisor.summary import EXIT_CODES, Summary, read_summary
 
 _TIME_LIMIT = "1h"
@@ -82,9 +82,7 @@ class Runner:
         return [*start, _NAME, "--check", SUITE, "--tier", tier, *limits, "--json"]
 
     def _supervisor(self, repo: Repo, *arguments: str) -> str:
-        # Our own import path: another HOME would lose a per-user install.
-        start = f"import sys; sys.path[:] = {sys.path!r}; from supervisor.__main__ import main; main()"
-        pipe, command = subprocess.PIPE, [sys.executable, "-c", start, *arguments]
+        pipe, command = subprocess.PIPE, own_command(*arguments)
         with subprocess.Popen(
             command, cwd=repo.root, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, errors="replace"
         ) as process:

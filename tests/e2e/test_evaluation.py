@@ -17,7 +17,7 @@ def temporary(project):
 
 def start(project, *cases, flags=()):
     chosen = [f"--case={name}" for name in cases]
-    return project.python("-m", "supervisor.evaluation", "--scripted", "--tier", "light", *chosen, *flags)
+    return project.python("-m", "supervisor", "evaluate", "--scripted", "--tier", "light", *chosen, *flags)
 
 
 def test_every_column_has_its_known_figure(project, temporary):

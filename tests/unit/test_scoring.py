@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 import pytest
 
+from supervisor.cli.evaluate import agree_to_spend
 from supervisor.evaluation import script
-from supervisor.evaluation.command import agree_to_spend
 from supervisor.evaluation.contamination import contamination
 from supervisor.evaluation.corpus import load_cases
 from supervisor.evaluation.scoring import Attempt, Figures, Grades, Total, score, totals

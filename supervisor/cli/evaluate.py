@@ -2,14 +2,12 @@
 
 import itertools
 import json
-import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import asdict
 
 import click
 
-from gate.errors import SupervisorError
 from gate.plan import Tier
 from gate.text import counted
 from supervisor import config
@@ -107,15 +105,3 @@ def _print_table(scores: list[Score], not_run: int, scripted: bool) -> None:
     notes += [f"Incomplete: {counted(not_run, 'run')} never started."] if not_run else []
     notes += [_SCRIPTED] if scripted else []
     say("\n".join([*table(scores), "", *notes]).rstrip())
-
-
-def main() -> None:
-    try:
-        sys.exit(evaluate.main(prog_name="python -m supervisor.evaluation", standalone_mode=False))
-    except click.ClickException as error:  # click would exit 2, which here means needs-human
-        error.show()
-    except click.Abort:
-        say("Cancelled.", err=True)
-    except (SupervisorError, OSError) as error:
-        say(f"error: {error}", err=True)
-    sys.exit(1)

@@ -1,0 +1,277 @@
+"""Faults, limits, kills and resumes."""
+
+import json
+import signal
+import socket
+import time
+
+import psutil
+import pytest
+from harness import DONE, FIX, FIXED, PYTEST, ending, finding, statuses, wait_until
+
+from gate.events import KINDS
+from supervisor.testing import Step, bash, claim, fault, hunt, ledger, read, verdict, write
+
+DRAFT, HANG = write("draft.py", "x"), claim("continue").after(600)
+LIMIT = "anthropic_ratelimit_unified"
+
+
+def requests(model, role="maker"):
+    return [call for call in model.calls if call.role == role]
+
+
+def subscribe(project):
+    del project.env["ANTHROPIC_API_KEY"]
+    project.env["CLAUDE_CODE_OAUTH_TOKEN"] = "scripted-login"
+
+
+def alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_an_outage_costs_no_pass_and_fails_no_review(project, model):
+    project.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    model.script("maker", [FIX[0], fault(500), claim(summary="429 rate_limit_error: usage limit reached, resets 3am")])
+    model.script("verifier", [fault(429, "rate_limit_error")], [fault(529, "overloaded_error")], [verdict()])
+    events = []
+    summary = project.embed(events.append, max_iters=1)
+    assert (ending(summary), summary["passes"]) == (DONE, 1)
+    assert [event.role for event in events if event.kind == "paused"] == ["maker", "verifier", "verifier"]
+    assert not [event for event in events if event.kind == "agent-failed"]
+
+
+def test_an_unreachable_api_is_an_outage_that_ends_at_the_deadline(project):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        project.env |= {
+            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+        }
+        events = []
+        assert ending(project.embed(events.append, checks=["false"], budget="9s")) == ("halted", "time-budget")
+    assert {event.kind for event in events} & {"paused", "agent-failed"} == {"paused"}
+
+
+def test_a_usage_limit_pauses_every_agent(project, model):
+    subscribe(project)
+    reset = []
+
+    def limited(_):
+        reset.append(int(time.time()) + 8)
+        headers = {
+            f"{LIMIT}_status": "rejected",
+            f"{LIMIT}_reset": reset[0],
+            f"{LIMIT}_representative_claim": "five_hour",
+        }
+        wait = not requests(model, "seeker")
+        return [fault(429, "rate_limit_error", **headers).after(2 * wait)]
+
+    model.script("maker", FIX)
+    model.script("verifier", limited, [verdict()])
+    model.script("seeker", [read("shop.py").after(4), ledger()])
+    done = project.wait(project.start())
+    summary = json.loads(done.stdout)
+    assert ending(summary) == DONE and summary["cost_is_estimate"] and "(estimate)" in done.stderr
+    assert "usage-limit: every agent is paused until" in done.stderr
+    assert min(requests(model, role)[1].start for role in ("verifier", "seeker")) >= reset[0]
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_paid_overage_pauses_unless_allowed(project, model, allowed):
+    subscribe(project)
+    facts = {"status": "rejected", "reset": int(time.time()) + 3600, "overage-status": "allowed"}
+    headers = {f"anthropic-ratelimit-unified-{name}": str(value) for name, value in facts.items()}
+    model.script("maker", [Step(DRAFT.body, headers=headers), claim("blocked")])
+    events = []
+
+    def stop_when_paused(event):
+        events.append(event)
+        if event.kind == "paused":
+            project.python("-m", "supervisor", "stop", "job")
+
+    summary = project.embed(stop_when_paused, checks=["false"], allow_overage=allowed)
+    assert (summary["reason"], len(requests(model))) == (("blocked", 2) if allowed else ("stopped", 1))
+
+
+@pytest.mark.parametrize(
+    "error",
+    [fault(401, "authentication_error"), fault(400, "invalid_request_error", "Your credit balance is too low"), None],
+    ids=["key", "billing", "no-login"],
+)
+def test_bad_credentials_need_a_person_and_can_be_resumed(project, model, error):
+    key = project.env["ANTHROPIC_API_KEY"] if error else project.env.pop("ANTHROPIC_API_KEY")
+    model.script("analyzer", [error])
+    assert ending(project.embed(checks=["true"])) == ("needs-human", "credentials")
+    project.env["ANTHROPIC_API_KEY"] = key
+    model.script("analyzer")
+    assert ending(project.embed(resume=True)) == DONE
+
+
+def test_a_prompt_too_long_starts_afresh_from_the_record(project, model):
+    def too_long_until_fresh(call):
+        return FIX if "<earlier_passes>" in call.text else [fault(400, "invalid_request_error", "prompt is too long")]
+
+    model.script("maker", [DRAFT, claim("continue", "drafted the outline")], too_long_until_fresh)
+    summary = project.embed()
+    assert (ending(summary), summary["passes"]) == (DONE, 2) and "drafted the outline" in model.turns("maker")[-1].text
+
+
+def test_the_watchdog_fires_on_silence_and_not_on_a_long_command(project, model):
+    model.script("maker", [bash("sleep 5; echo slept-$((2+3))"), HANG], FIX)
+    summary = project.embed(stall="3s")
+    assert (ending(summary), summary["passes"], len(model.turns("maker"))) == (DONE, 1, 2)
+    assert "slept-5" in model.turns("maker")[1].text, "the same conversation goes on"
+
+
+def test_a_crashed_binary_is_restarted(project, model):
+    model.script("maker", [DRAFT, HANG], FIX)
+    running = project.start()
+    wait_until(lambda: len(requests(model)) == 2)
+    (binary,) = (child for child in psutil.Process(running.pid).children() if child.name() == "claude")
+    binary.kill()
+    summary = project.summary(running)
+    assert (ending(summary), summary["passes"]) == (DONE, 1) and "draft.py" in project.files()
+
+
+def test_the_cost_cap_holds_over_all_agents_and_across_a_resume(project, model):
+    project.commit({"shop.py": FIXED})
+    model.script("hunter", [read("shop.py")] * 100)
+    summary = project.hunt(tier="all-out", max_budget_usd=0.1)
+    assert ending(summary) == ("halted", "cost-budget") and len(model.calls) * 0.006 <= 0.1 + 3 * 0.006
+    calls = len(model.calls)
+    assert ending(project.embed(resume=True)) == ("halted", "cost-budget") and len(model.calls) == calls
+    model.script("hunter", hunt())
+    resumed = project.embed(resume=True, max_budget_usd=1)
+    assert ending(resumed) == DONE and resumed["cost_usd"] > summary["cost_usd"]
+
+
+def test_the_maker_is_told_to_wind_down_and_is_stopped_at_the_cap(project, model):
+    model.script("maker", [DRAFT, claim("continue")], [read("shop.py")] * 100)
+    summary = project.embed(max_budget_usd=0.15)
+    assert ending(summary) == ("halted", "cost-budget") and 0.15 <= summary["cost_usd"] <= 0.157
+    assert ["nearly spent" in requests(model)[index].text for index in (10, -1)] == [False, True]
+
+
+def test_the_deadline_stops_a_command_that_never_ends(project, model):
+    model.script("maker", [DRAFT, bash("sleep 600")])
+    summary = project.embed(checks=["false"], budget="9s")
+    assert ending(summary) == ("halted", "time-budget") and "draft.py" in project.files()
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_keeps_the_work(project, model, name):
+    model.script("maker", [DRAFT, HANG])
+    running = project.start(check="false")
+    wait_until(lambda: len(requests(model)) == 2)
+    running.send_signal(getattr(signal, name))
+    assert ending(project.summary(running, timeout=20)) == ("halted", "stopped") and "draft.py" in project.files()
+
+
+@pytest.mark.parametrize("sandbox", ["required", "off"])
+def test_nothing_outlives_a_kill(project, model, sandbox):
+    model.script("maker", [DRAFT, bash("(setsid sleep 302 &); sleep 302")])
+    running = project.start("--sandbox", sandbox)
+
+    def ours():
+        cwds = ((p, p.info["cwd"] or "") for p in psutil.process_iter(["cwd", "cmdline"]))
+        return [p for p, cwd in cwds if cwd.startswith(str(project.folder))]
+
+    wait_until(lambda: sum(p.info["cmdline"] == ["sleep", "302"] for p in ours()) == 2)
+    family, cost = ours() + psutil.Process(running.pid).children(recursive=True), project.status()["cost_usd"]
+    assert "is live" in project.refusal("run", "job", "--resume") and "is live" in project.refusal(
+        "delete", "job", "--force"
+    )
+    running.kill()
+    wait_until(lambda: not any(map(alive, family)), 15)
+    assert project.status()["outcome"] == "interrupted" and cost == pytest.approx(0.015)
+    assert "never saved" in project.refusal("delete", "job") and "leftover" in project.cli("doctor").stdout
+    model.script("maker", FIX)
+    assert ending(project.embed(resume=True)) == DONE and "draft.py" in project.files()
+    assert "draft.py" in json.dumps(model.turns("maker")[-1].body), "the same conversation goes on"
+
+
+KILLER = """
+import json, os, pathlib, signal, sys
+from supervisor import Supervisor
+
+record = pathlib.Path(sys.argv[1])
+
+def die_at_a_new_kind(event):
+    if event.kind not in record.read_text().split():
+        record.write_text(f"{record.read_text()} {event.kind}")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+print(Supervisor(name="job", **json.loads(sys.argv[2])).run_sync(die_at_a_new_kind).model_dump_json())
+"""
+
+
+def test_a_sweep_survives_a_kill_at_every_kind_of_event(project, model):
+    project.commit({"shop.py": FIXED})
+    project.write({"unsaved.txt": "earns a warning"})
+    project.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    model.script("analyzer", [fault(500)], [ledger()])
+    model.script("hunter", hunt(finding()))
+    model.script("maker", [write("note.txt", "x"), claim()], [bash("sed -i 's,//,/,' shop.py"), claim()])
+    record = project.folder / "kinds"
+    record.touch()
+    options = {"goal": "find and fix real bugs", "checks": [PYTEST], "tier": "light", "level": "L3"}
+    while (done := project.wait(project.python("-c", KILLER, str(record), json.dumps(options)))).returncode:
+        assert done.returncode == -signal.SIGKILL
+        options = {"resume": True}
+    summary = json.loads(done.stdout)
+    assert (ending(summary), statuses(summary)) == (DONE, ["fixed"])
+    assert project.git("log", "--format=%s", "main..supervisor/job") == "Fix: average is wrong"
+    assert project.git("for-each-ref", "refs/supervisor") == "" and not (project.run_folder() / "work").exists()
+    by_people = {"created", "task-added", "stop-requested", "dismissed", "accepted", "head-moved"}
+    assert set(KINDS) - set(record.read_text().split()) - by_people <= {"ticked", "wound-down", "spot-checked"}
+
+
+def test_a_persons_commit_a_moved_base_and_a_rebase(project, model):
+    model.script("maker", [DRAFT, claim("blocked")])
+    assert ending(project.embed()) == ("needs-human", "blocked")
+    project.git("switch", "-q", "supervisor/job")
+    project.commit({"theirs.py": "x"})
+    model.script("maker", FIX)
+    held = project.embed(resume=True)
+    assert ending(held) == DONE and "checked out" in held["warnings"][-1] and project.git("status", "--porcelain") == ""
+    project.git("switch", "-q", "main")
+    project.commit({"tests/test_new.py": "def test_new(): pass\n"})
+    reviews = len(model.turns("verifier"))
+    summary = project.embed(resume=True, rebase=True)
+    assert ending(summary) == DONE and summary["commit"] == project.git("rev-parse", "supervisor/job")
+    assert {"draft.py", "theirs.py", "tests/test_new.py"} <= set(project.files())
+    assert project.show("shop.py") == FIXED and len(model.turns("verifier")) == reviews + 1
+
+
+def test_a_task_added_to_a_live_run_is_worked_before_done(project, model):
+    def add_a_task(_):
+        assert project.cli("add", "job", "also add a changelog").returncode == 0
+        return [verdict()]
+
+    model.script("maker", FIX, [write("CHANGES", "x"), claim()])
+    model.script("verifier", add_a_task, [verdict()])
+    assert ending(project.embed()) == DONE and "CHANGES" in project.files()
+    assert "also add a changelog" in model.turns("verifier")[-1].text
+
+
+def test_a_full_disk_is_a_clear_error_and_the_run_can_be_resumed(project, model):
+    model.script("maker", [DRAFT, *[bash(f"echo {'x' * 1500}")] * 300], FIX)
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (600_000,) * 2)"
+    start = f"{limit}; from supervisor.__main__ import main; main()"
+    done = project.wait(project.python("-c", start, "run", "job", "--goal", "x", "--check", PYTEST))
+    assert done.returncode == 1 and "disk is full" in done.stderr and "Traceback" not in done.stderr
+    assert project.status()["outcome"] == "interrupted"
+    model.script("maker", FIX)
+    assert ending(project.embed(resume=True)) == DONE and "draft.py" in project.files()
+
+
+def test_a_damaged_run_hides_no_other(project):
+    for name in ("sound", "damaged"):
+        project.embed(name=name, checks=[{"human_required": True}])
+    (project.run_folder("damaged") / "journal.db").write_bytes(b"junk" * 2000)
+    listing = json.loads(project.cli("status", "--json").stdout)
+    assert [(run["name"], run["outcome"]) for run in listing] == [("sound", "needs-human"), ("damaged", "unreadable")]
+    assert "damaged" in project.refusal("run", "--resume") and project.cli("delete", "damaged").returncode == 0

@@ -1,0 +1,196 @@
+import json
+
+import pytest
+from harness import DONE, FIXED, PYTEST, TESTS, ending, finding, statuses, wait_until
+
+from supervisor.testing import bash, claim, hunt, ledger, read, reply, tool, verdict, write
+
+AVERAGE = finding()
+CHEAPEST = finding("cheapest", "shop.cheapest([2, 1]) == 1", "HIGH", line=12)
+FIX_AVERAGE = [bash("sed -i 's,//,/,' shop.py"), claim()]
+FIX_CHEAPEST = [bash(r"sed -i 's/prices\[0\]/min(prices)/' shop.py"), claim()]
+
+
+@pytest.fixture(autouse=True)
+def green_base(project):
+    project.commit({"shop.py": FIXED})
+
+
+def by_item(**turns):
+    """The maker's turn for whichever finding it is given."""
+    return lambda call: next(
+        turn for name, turn in turns.items() if f"{name} is wrong" in call.text.rpartition("<finding>")[2]
+    )
+
+
+def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project, model):
+    late = finding("total", "shop.total([]) is None", "LOW", line=2)
+    model.script("hunter", hunt(AVERAGE, CHEAPEST, late), hunt(delay=12), hunt())
+    model.script("verifier/finding", [verdict()], [verdict()], [verdict("reject", "zero is right").after(10)])
+    model.script("maker", by_item(average=[FIX_AVERAGE[0].after(3), claim()], cheapest=FIX_CHEAPEST))
+    model.script("seeker", [ledger().after(3)], [ledger()])
+    flying, together = {}, set()
+
+    def watch(event):
+        if event.kind == "work-started":
+            flying[event.seq] = event.role
+        flying.pop(getattr(event, "work", None) if event.kind == "work-ended" else None, None)
+        if {"maker", "verifier", "seeker", "hunter"} <= set(flying.values()):
+            together.add(event.seq)
+
+    summary = project.hunt(on_event=watch, tier="balanced")
+    assert ending(summary) == DONE and statuses(summary) == ["fixed", "fixed", "refuted"] and together
+    commits = project.git("rev-list", "--reverse", "main..supervisor/job").split()
+    assert commits == [found["commit"] for found in summary["findings"][:2]]
+    assert [project.git("show", "--format=%s", "--name-only", commit).split("\n") for commit in commits] == [
+        [f"Fix: {name} is wrong", "", "shop.py", f"tests/test_{name}_bug.py"] for name in ("cheapest", "average")
+    ]
+    assert "[fixed] shop.py:12: cheapest is wrong" in model.turns("hunter")[-1].text
+
+    picked = project.cli("harvest", "job", "--only", "f2")
+    assert picked.returncode == 0 and "prices[0]" in project.show("shop.py", "supervisor/job-picked")
+    assert "tests/test_cheapest_bug.py" not in project.files("supervisor/job-picked")
+    assert "F3 has no commit" in project.refusal("harvest", "job", "--only", "F3")
+    assert project.cli("verify", "job").stdout.count("green: ") == 3
+
+
+def test_a_hopeless_finding_is_set_aside_and_the_night_goes_on(project, model):
+    cheat = [write("tests/conftest.py", "import shop\nshop.cheapest = min\n"), write("tried.py", "x"), claim()]
+    model.script("hunter", hunt(AVERAGE, CHEAPEST), hunt())
+    model.script("maker", by_item(cheapest=cheat, average=FIX_AVERAGE))
+    summary = project.hunt()
+    assert (ending(summary), statuses(summary), summary["passes"]) == (
+        ("needs-human", "blocked"),
+        ["confirmed", "fixed"],
+        4,
+    )
+    (side_ref,) = project.git("for-each-ref", "--format=%(refname)", "refs/supervisor").split()
+    assert side_ref in summary["detail"] and "tried.py" in project.files(side_ref)
+    assert project.git("diff", "--name-only", "main", "supervisor/job").split() == [
+        "shop.py",
+        "tests/test_average_bug.py",
+    ]
+    assert "tried.py" not in json.dumps(model.turns("maker")[3].body), "the conversation was not reset"
+    assert project.cli("verify", "job").returncode == 2
+    assert project.cli("dismiss", "job", "F1", "callers sort first").returncode == 0
+    assert ending(project.embed(resume=True)) == DONE
+
+
+@pytest.mark.parametrize(
+    ("copy", "lands"),
+    [
+        ("# formatted\n" + AVERAGE["repro"]["content"], None),
+        ("def test_nothing(): pass\n", AVERAGE["repro"]["content"]),
+    ],
+    ids=["reformatted", "gutted"],
+)
+def test_the_test_that_lands_was_seen_to_fail(project, model, copy, lands):
+    model.script("hunter", hunt(AVERAGE), hunt())
+    model.script("maker", [write("tests/test_average_bug.py", copy), *FIX_AVERAGE])
+    assert ending(project.hunt()) == DONE and project.show("tests/test_average_bug.py") == (lands or copy)
+
+
+def test_one_fix_for_two_findings_and_a_bug_that_comes_back(project, model):
+    twin = finding("mean", "shop.average([0, 1]) == 0.5", path="tests/test_average_bug.py")
+    model.script("hunter", hunt(AVERAGE, twin), hunt())
+    undo = [bash("sed -i 's,) / len,) // len,' shop.py"), claim()]
+    model.script("maker", FIX_AVERAGE, undo, FIX_AVERAGE)
+    model.script("verifier/sign-off", [verdict("reject", "tidy up")], [verdict()])
+    events = []
+    summary = project.hunt(on_event=events.append, checks=[f"{PYTEST} tests/test_shop.py"])
+    assert (ending(summary), statuses(summary), summary["passes"]) == (DONE, ["fixed", "fixed"], 3)
+    assert "brought it back" in model.turns("maker")[2].text and "//" not in project.show("shop.py")
+
+
+def test_a_hunters_reply_harms_nothing(project, model):
+    def bad(number, **repro):
+        return finding(f"case{number}", **repro)
+
+    flicker = "mkdir -p $XDG_CACHE_HOME; cd $XDG_CACHE_HOME; rm flip_case7_bug || ! touch flip_case7_bug"
+    replies = [
+        bad(0, path="../escaped.py"),
+        bad(1, path=f"{project.home}/escaped.py"),
+        bad(2, path="tests/test_shop.py"),
+        bad(3, path="tests/conftest.py"),
+        bad(4, path="pytest.py"),
+        bad(5, content="#" * 100_000),
+        bad(6, command="git push origin main"),
+        bad(7, command=flicker),
+        bad(8, command="false"),
+        bad(9, command="no-such-runner tests/test_case9_bug.py"),
+        bad(10, content="def test_x(:\n"),
+        bad(11, content="def test_x():\n    import missing_module\n"),
+        bad(12, content="def test_x():\n    assert undefined_name\n"),
+        bad(13, content="import pytest\ndef test_x():\n    pytest.skip()\n"),
+        bad(14, path=".git/hooks/pre-commit"),
+    ]
+    model.script("hunter", hunt(*replies), hunt(*replies), hunt(*replies))
+    summary = project.hunt(tier="all-out")
+    assert ending(summary) == DONE and statuses(summary) == ["suspected"] * 15
+    assert not model.turns("maker") and not model.turns("verifier", "finding")
+    assert not list(project.folder.rglob("escaped.py")) and project.show("tests/test_shop.py") == TESTS
+
+
+def test_a_glance_at_a_file_is_not_a_sweep(project, model):
+    glance = [tool("Read", file_path="shop.py", limit=1), bash("cat shop.py"), read("missing.py"), reply(findings=[])]
+    model.script("hunter", glance)
+    summary = project.hunt()
+    assert ending(summary) == ("needs-human", "review-failed") and "× shop.py" in summary["detail"]
+
+
+def test_later_nights_pay_only_for_what_changed(project, model):
+    project.commit({"lib/big.py": "x = 1\n" * 3000})
+
+    def swept(name, **options):
+        before = len(model.turns("hunter"))
+        summary = project.hunt(name=name, **options)
+        assert ending(summary) == DONE
+        return sorted({path for call in model.turns("hunter")[before:] for path in call.files}), summary
+
+    model.script("hunter", lambda call: hunt(*[AVERAGE] * ("shop.py" in call.files))(call))
+    model.script("maker", FIX_AVERAGE)
+    files, audit = swept("audit", level="L1")
+    assert files == ["lib/big.py", "shop.py"] and statuses(audit) == ["confirmed"] and not model.turns("maker")
+    assert audit["branch"] is None and project.git("for-each-ref", "--format=%(refname:short)") == "main"
+
+    files, fixing = swept("fixing")
+    assert files == ["shop.py"] and statuses(fixing) == ["fixed"], "the audit's bug is fixed, though its cell was dry"
+
+    files, again = swept("again")
+    assert files == [] and again["passes"] == 0
+    assert [(f["linked"], f["commit"]) for f in again["findings"]] == [("supervisor/fixing", fixing["commit"])]
+
+    assert project.cli("dismiss", "audit", "F1", "whole cents").returncode == 0
+    files, fresh = swept("fresh", fresh=True)
+    assert files == ["lib/big.py", "shop.py"] and fresh["findings"] == []
+    assert "whole cents" in "".join(call.text for call in model.turns("hunter")[-2:])
+
+
+def test_an_audit_with_no_reproductions_is_spot_checked(project, model):
+    model.script("hunter", hunt(*(finding(f"note{line}", line=line) | {"repro": None} for line in (2, 7, 999))))
+    summary = project.embed(goal="audit the prices", level="L1", tier="light")
+    (asked,) = model.turns("verifier")
+    assert ending(summary) == DONE and statuses(summary) == ["suspected"] * 3
+    assert "7:     return sum(prices) //" in asked.text and "does not exist" in asked.text
+    assert "spot" in (project.run_folder() / "report.md").read_text().lower()
+
+
+def test_a_stopped_sweep_keeps_unfinished_edits_off_the_branch(project, model):
+    model.script("hunter", hunt(AVERAGE), hunt())
+    model.script("maker", [write("half.py", "x"), bash("true"), claim().after(600)])
+    running = project.start_sweep()
+    wait_until(lambda: sum(call.role == "maker" for call in model.calls) == 3)
+    assert project.cli("stop", "job").returncode == 0
+    assert ending(project.summary(running)) == ("halted", "stopped")
+    assert project.git("rev-parse", "supervisor/job") == project.git("rev-parse", "main")
+    assert "unmerged commits on refs/supervisor/job/attempts/F1" in project.refusal("delete", "job")
+    model.script("maker", FIX_AVERAGE)
+    assert ending(project.embed(resume=True)) == DONE and "half.py" in project.files()
+
+
+def test_a_dry_run_prints_cells_and_an_estimate_and_creates_nothing(project, model):
+    done = project.cli("sweep", "--check", "true", "--lens", "boundary", "--for", "2h", "--dry-run")
+    assert all(
+        part in done.stdout for part in ("2 cells", "hunter sonnet (low)", "2h", "Estimate: about $", "It assumes")
+    )
+    assert not model.calls and not project.state.exists()

@@ -1,0 +1,76 @@
+import pytest
+from story import plan
+
+from agents.faults import back_off, classify, usage_pause
+from agents.meter import Meter, Tab
+from gate.events import Created
+from gate.journal import Journal
+from gate.text import Redactor
+
+USAGE = {"input_tokens": 1_000_000}
+
+
+@pytest.mark.parametrize(
+    ("fields", "fault"),
+    [
+        (("rate_limit", 429, "api_error"), "outage"),
+        (("server_error", 529, "api_error"), "outage"),
+        (("unknown", None, "api_error"), "outage"),
+        (("authentication_failed", 401, "api_error"), "credentials"),
+        (("billing_error", 400, "api_error"), "credentials"),
+        (("invalid_request", 400, "prompt_too_long"), "too-long"),
+        (("invalid_request", 404, "api_error"), "refused"),
+        ((None, None, None), "refused"),
+    ],
+)
+def test_faults_are_classified_from_fields(fields, fault):
+    assert classify(*fields) == fault
+
+
+def test_the_back_off_doubles_from_two_seconds_to_five_minutes_with_jitter():
+    assert 2 <= back_off(0) <= 2.5 and 16 <= back_off(3) <= 20 and back_off(8) == back_off(5000) == 300
+    assert len({back_off(0) for _ in range(20)}) > 1
+
+
+@pytest.mark.parametrize(
+    ("info", "allow", "pause"),
+    [
+        ({"status": "rejected", "resetsAt": 200}, False, ("usage-limit", 201)),
+        ({"status": "rejected", "resetsAt": 50}, False, None),
+        ({"status": "allowed_warning", "resetsAt": 200}, False, None),
+        ({"status": "rejected", "resetsAt": 200, "isUsingOverage": True}, False, ("overage", 201)),
+        ({"status": "rejected", "resetsAt": 200, "isUsingOverage": True}, True, None),
+        ({"status": "allowed", "isUsingOverage": True}, False, ("overage", 1000)),
+    ],
+)
+def test_usage_limits(info, allow, pause):
+    assert usage_pause(info, allow, now=100) == pause
+
+
+@pytest.fixture
+def journal(tmp_path):
+    with Journal.create(tmp_path / "journal.db", Created(plan=plan()), Redactor()) as made:
+        yield made
+
+
+def test_usage_is_charged_as_it_streams_once_and_then_corrected(journal):
+    meter = Meter(journal)
+    tab = Tab(meter, "maker", "c", resumed=False)
+    tab.message("m1", "new-model", USAGE)
+    tab.message("m1", "new-model", USAGE)
+    assert journal.state.budget.usd == 15
+    tab.settle(3, {"new-model": {"inputTokens": 1_000_000, "costUSD": 3}}, complete=True)
+    tab.message("m2", "new-model", USAGE)
+    assert journal.state.budget.usd == pytest.approx(6)
+    tab.settle(3, {}, complete=False)
+    assert journal.state.budget.usd == pytest.approx(6)
+
+
+@pytest.mark.parametrize(("known", "reported", "charged"), [({"c": 10}, 13, 3), ({}, 12, 2), ({}, 2, 2)])
+def test_a_resumed_conversation_is_not_charged_twice(journal, known, reported, charged):
+    meter = Meter(journal)
+    meter.reported |= known
+    tab = Tab(meter, "maker", "c", resumed=True)
+    tab.message("m1", "sonnet", USAGE)
+    tab.settle(reported, {}, complete=True)
+    assert journal.state.budget.usd == pytest.approx(charged)

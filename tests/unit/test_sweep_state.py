@@ -1,0 +1,121 @@
+import pytest
+from story import ROW, Story, area, bug, checked, plan
+
+from gate import agenda
+from gate import events as e
+from gate.cells import looks
+from gate.findings import Finding, repeats
+from gate.records import Trial
+
+LENSES = ["x", "y", "z"]
+
+
+def sweep(*areas, **fields):
+    story = Story(**{"sweep": "until-dry", "lenses": LENSES, "goal_is_task": False} | fields)
+    return story.tell(checked("base"), e.AreasPlanned(commit="base", changed=areas or (area(),)))
+
+
+def sweep_all(story, **result):
+    cells = []
+    while cell := agenda.next_cell(story.state):
+        story.tell(e.WorkStarted(role="hunter", job=cell.lens, commit="base", cell=cell))
+        story.tell(e.CellSwept(cell=cell, **result), e.WorkEnded(work=story.state.seq))
+        cells.append((cell.area, cell.lens, cell.round))
+    return cells
+
+
+def lands(story, name, commit):
+    story.passes(commit, item=name, side_ref="refs/side").tell(checked(commit, claim=name))
+    return story.tell(e.FindingFixed(finding=name, trial=Trial(commit=commit, result="passed"), lands=True))
+
+
+def test_every_area_gets_one_look_before_any_gets_two_and_lenses_rotate():
+    cells = sweep_all(sweep(area("a"), area("b")))
+    assert cells == [("a", "x", 1), ("b", "y", 1), ("a", "z", 1), ("b", "x", 1)]
+
+
+def test_exhaustive_needs_every_lens_in_two_rounds():
+    story = sweep(sweep="exhaustive")
+    assert [cell[1:] for cell in sweep_all(story)] == [(lens, number) for number in (1, 2) for lens in LENSES]
+    assert story.reviewed("base").ending() == ("done", None)
+
+
+def test_a_change_reopens_only_its_own_area():
+    story = sweep(area("a"), area("b"))
+    sweep_all(story)
+    story.tell(e.AreasPlanned(commit="base", changed=(area("b", 2),)))
+    assert [cell[0] for cell in sweep_all(story)] == ["b", "b"]
+
+
+def test_a_cell_with_a_confirmed_finding_is_not_dry_and_one_with_a_refuted_finding_is():
+    for status, dry in (("confirmed", 0), ("refuted", 1)):
+        story = sweep(dry_sweeps=1)
+        story.tell(e.FindingReported(finding="F1", claim=bug(), commit="base"))
+        assert len(sweep_all(story, findings=("F1",))) == 1 and story.state.coverage.progress == (0, 1)
+        story.tell(e.FindingRuled(finding="F1", status=status, by="verifier"))
+        assert story.state.coverage.progress == (dry, 1)
+
+
+def test_a_cell_that_fails_three_times_is_uncovered():
+    story = sweep(dry_sweeps=1)
+    assert sweep_all(story, failure="no answer") == [("a.py", "x", 1)] * 3
+    assert story.reviewed("base").ending() == ("needs-human", "review-failed")
+
+
+@pytest.mark.parametrize("mode", ["until-dry", "exhaustive"])
+def test_shards_partition_the_cells(mode):
+    areas = [area(f"file{number}") for number in range(30)]
+
+    def cells(shard):
+        planned = plan(sweep=mode, lenses=LENSES, shard=shard)
+        return [(each.id, look) for each in areas for look in looks(planned, each)]
+
+    parts = [cells((index, 3)) for index in (1, 2, 3)]
+    assert all(parts) and sorted(cell for part in parts for cell in part) == sorted(cells(None))
+
+
+def test_the_most_severe_goes_first_and_the_seekers_rows_before_that():
+    story = sweep().confirms("F1", bug(severity="LOW")).confirms("F2", bug(severity="HIGH"))
+    assert agenda.next_item(story.state).id == "F2"
+    lands(story, "F2", "one").tell(e.Inspected(commit="one", rows=(ROW,)))
+    assert agenda.next_item(story.state).id == "seeker"
+
+
+def test_failures_count_against_their_finding_alone():
+    story = sweep().confirms("F1").confirms("F2")
+    for _ in range(3):
+        assert agenda.next_item(story.state).id == "F1"
+        story.passes("try", item="F1", side_ref="refs/side").tell(checked("try", ok=False, claim="F1"))
+        story.tell(e.FixRefused(finding="F1", why="still fails"))
+    assert story.ending() == (None, None) and story.state.head == "base" and agenda.next_item(story.state).id == "F2"
+
+
+def test_a_red_base_is_made_green_before_anything_is_hunted():
+    story = Story(sweep="until-dry", lenses=LENSES, goal_is_task=False).tell(checked("base", ok=False))
+    assert agenda.next_item(story.state).id == "checks" and not agenda.area_plan(story.state)
+
+
+def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
+    story = sweep(limits={"budget": 100}).confirms("F1").confirms("F2").passes("try", "continue", "F1", side_ref="r")
+    story.tell(e.WoundDown(reason="time-budget"))
+    assert agenda.next_cell(story.state) is None and agenda.next_item(story.state).id == "F1"
+    lands(story, "F1", "one").tell(e.AreasPlanned(commit="one", changed=()))
+    assert agenda.next_item(story.state) is None and story.ending() == (None, None)
+    assert story.tell(e.Inspected(commit="one")).ending() == ("halted", "time-budget")
+    assert story.state.green_commit == "one"
+
+
+@pytest.mark.parametrize(
+    ("stage", "by", "claim", "expected"),
+    [
+        ("suspected", "gate", bug("other words", "b.py:9", content="assert  0\n"), True),
+        ("confirmed", "verifier", bug("Sum wrong!", "a.py:5", "other", "test_other.py"), True),
+        ("fixed", "verifier", bug("other words", content="other"), True),
+        ("refuted", "verifier", bug(content="other", path="test_other.py"), True),
+        ("refuted", "gate", bug(content="a better test"), False),
+        ("confirmed", "verifier", bug("crashes when empty", content="other", path="test_other.py"), False),
+    ],
+    ids=["same-bytes", "same-words", "same-test", "ruled-out", "second-try", "second-bug-on-the-line"],
+)
+def test_what_counts_as_a_repeat(stage, by, claim, expected):
+    assert bool(repeats(claim, [Finding("F1", bug(), "base", stage, by)])) is expected
