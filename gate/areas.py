@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from gate.errors import SupervisorError
 from gate.git import LINK, SUBMODULE, Repo, join, split
 from gate.guard.denylist import Denylist
-from gate.oracle import is_test_file
+from gate.oracle.patterns import is_test_file
 from gate.plan import Plan
 from gate.records import Area, digest
 from gate.text import listed

@@ -8,7 +8,8 @@ from functools import partial
 
 from gate.consumers import changed_symbols
 from gate.git import Repo, join
-from gate.oracle import has_inline_tests, is_test_file
+from gate.oracle.markers import has_inline_tests
+from gate.oracle.patterns import is_test_file
 from gate.text import one_line
 
 _SYMBOLS = 300

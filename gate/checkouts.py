@@ -18,7 +18,7 @@ from gate.git import GitError, Repo
 from gate.guard.denylist import Denylist
 from gate.home import RunFolder, private_file, private_folder, prune, remove
 from gate.lending import VIRTUALENVS, active_virtualenv, copy, find_lending, inside, is_direct, is_litter
-from gate.oracle import is_dependency_file
+from gate.oracle.patterns import is_dependency_file
 from gate.plan import Plan
 from gate.process import Output, excerpt, execute
 from gate.records import digest

@@ -8,8 +8,10 @@ from gate.checkouts import Checkout, Checkouts, SetupFailed
 from gate.events import Checked
 from gate.evidence import runs_needed
 from gate.git import SUBMODULE, Repo, former
-from gate.inventory import Problem, base_tests_problems, compare
-from gate.oracle import OracleDiff, OracleRules, diff_oracle
+from gate.inventory.comparison import base_tests_problems, compare
+from gate.inventory.model import Problem
+from gate.oracle.diff import diff_oracle
+from gate.oracle.model import OracleDiff, OracleRules
 from gate.plan import Check, Plan
 from gate.records import CheckResult
 from gate.runner import Ran, run_once

@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar, Literal
 
-from gate.inventory import Inventory
+from gate.inventory.model import Inventory
 from gate.ledger import Row
-from gate.oracle import OracleDiff
+from gate.oracle.model import OracleDiff
 from gate.plan import Plan, Prose, Record
 from gate.records import Area, Cell, CheckResult, Claim, Trial
 

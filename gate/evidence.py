@@ -1,8 +1,8 @@
 """What a check run proves, given the run's policy and what a person approved."""
 
 from gate.events import Checked
-from gate.inventory import Problem
-from gate.oracle import OracleChange
+from gate.inventory.model import Problem
+from gate.oracle.model import OracleChange
 from gate.plan import Check
 from gate.records import CheckResult
 from gate.state import State

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from gate.errors import SupervisorError
-from gate.oracle import FileChange
+from gate.oracle.model import FileChange
 
 FILE, LINK, SUBMODULE = "100644", "120000", "160000"
 

@@ -1,16 +1,18 @@
 """Where state lives: outside the repository, and private to the user."""
 
 import contextlib
+import fcntl
 import os
 import re
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import platformdirs
-from filelock import FileLock, Timeout
 
 from gate.errors import SupervisorError
 from gate.git import Repo
@@ -18,7 +20,7 @@ from gate.records import digest
 
 APP = "gated-supervisor"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_LOCK_WAIT, _PROBE_WAIT = 1, 0.06  # each outlasts a `status` that is probing the lock
+_LOCK_TRIES = 20  # outlasts a `status` that is probing the lock
 
 
 def home() -> Path:
@@ -98,34 +100,35 @@ class RunFolder:
         return self.path / "transcripts"
 
     @contextlib.contextmanager
-    def lock(self, wait: float = _LOCK_WAIT) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         """An OS lock, so it ends with its process however that dies."""
-        lock = FileLock(private_folder(self.path) / "lock", mode=0o600, thread_local=False)
-        try:
-            lock.acquire(timeout=wait)
-        except Timeout:
-            raise RunIsLive(f"The run {self.name} is live. Wait, or end it: `supervisor stop {self.name}`.") from None
-        try:
+        with private_file(self.path / "lock").open() as file:
+            for _ in range(_LOCK_TRIES):
+                if _takes(file, fcntl.LOCK_EX):
+                    break
+                time.sleep(0.05)
+            else:
+                raise SupervisorError(f"The run {self.name} is live. Wait, or end it: `supervisor stop {self.name}`.")
             yield
-        finally:
-            lock.release()
 
     def is_live(self) -> bool:
-        if not self.path.exists():
-            return False
         try:
-            with self.lock(wait=_PROBE_WAIT):
-                return False
-        except RunIsLive:
-            return True
+            with (self.path / "lock").open() as file:
+                return not _takes(file, fcntl.LOCK_SH)  # shared, so that two who ask do not see each other
+        except FileNotFoundError:
+            return False
 
     def mark_latest(self) -> None:
         """Reading a journal can touch its files, so the order of runs is kept apart."""
         private_file(self.path / "opened")
 
 
-class RunIsLive(SupervisorError):
-    pass
+def _takes(file: IO[str], kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 class Store:

@@ -4,7 +4,9 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import field_validator
+
+from gate.plan import Record
 
 SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 STATUSES = ("open", "resolved", "carried")
@@ -28,9 +30,7 @@ class IncompleteInspection(ValueError):
     """The reply is not a whole ledger. The message tells the seeker what to put right."""
 
 
-class Row(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Row(Record):
     severity: str
     finding: str
     location: str
@@ -54,9 +54,7 @@ class Row(BaseModel):
         return not (self.severity == "LOW" or self.status == "resolved" or justified)
 
 
-class Ledger(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Ledger(Record):
     inspector: str
     rows: tuple[Row, ...] = ()
 

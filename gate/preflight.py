@@ -16,7 +16,8 @@ from gate.events import Baselined, Checked, Warned
 from gate.git import Repo, join, split
 from gate.journal import Journal
 from gate.lending import other_ignored
-from gate.oracle import OracleDiff, is_config_file, is_test_file
+from gate.oracle.model import OracleDiff
+from gate.oracle.patterns import is_config_file, is_test_file
 from gate.plan import Check
 from gate.runner import Ran, run_once
 from gate.text import listed

@@ -11,7 +11,9 @@ from gate.checkouts import Checkouts, SetupFailed
 from gate.git import Repo
 from gate.guard import Guard
 from gate.lending import inside, is_litter
-from gate.oracle import FileChange, OracleRules, diff_oracle, is_config_file
+from gate.oracle.diff import diff_oracle
+from gate.oracle.model import FileChange, OracleRules
+from gate.oracle.patterns import is_config_file
 from gate.plan import Check
 from gate.records import Reproduction, Trial
 from gate.runner import Ran, run_once

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal
 
-from gate.inventory import Problem
+from gate.inventory.model import Problem
 from gate.plan import Prose, Record
 
 Severity = Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"]

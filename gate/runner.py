@@ -11,7 +11,9 @@ from anyio.to_thread import run_sync
 
 from gate.checkouts import Checkout
 from gate.home import private_folder, remove
-from gate.inventory import Inventory, read_junit, read_output
+from gate.inventory.junit import read_junit
+from gate.inventory.model import Inventory
+from gate.inventory.output import read_output
 from gate.plan import Check
 from gate.process import Output, excerpt
 from gate.text import duration, listed

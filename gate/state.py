@@ -9,7 +9,7 @@ from gate.budget import Budget
 from gate.cells import Coverage
 from gate.events import Checked, Created, Delivered, Ended, Inspected, PassEnded, SpotChecked, Verified, WorkStarted
 from gate.findings import Finding
-from gate.inventory import Inventory
+from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.plan import Plan
 

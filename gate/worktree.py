@@ -10,7 +10,7 @@ from gate.errors import SupervisorError
 from gate.git import AUTHOR, EMAIL, SUBMODULE, GitError, Repo, join, raw_change, split
 from gate.home import private_folder, remove
 from gate.lending import is_direct
-from gate.oracle import FileChange
+from gate.oracle.model import FileChange
 from gate.records import digest
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -5,6 +6,7 @@ import sys
 def main() -> None:
     from supervisor.imports import load
 
+    gc.set_threshold(20_000)  # start-up is nearly all imports, which the default would keep stopping to scan
     load("supervisor.cli").main()
 
 

@@ -13,7 +13,7 @@ from gate.errors import SupervisorError
 from gate.events import Created, Started
 from gate.git import Repo
 from gate.journal import Journal
-from gate.oracle import is_config_file, is_dependency_file
+from gate.oracle.patterns import is_config_file, is_dependency_file
 from gate.plan import Plan
 from gate.text import one_line, plain
 from supervisor.recheck import scratch

@@ -88,7 +88,9 @@ class Project:
         return done.stdout
 
     def git(self, *args):
-        return self.sh("git", "-c", "user.name=Tester", "-c", "user.email=tester@example.invalid", *args).rstrip("\n")
+        return self.sh(
+            "git", "-c", "gc.auto=0", "-c", "user.name=Tester", "-c", "user.email=tester@example.invalid", *args
+        ).rstrip("\n")
 
     def write(self, files):
         for name, content in files.items():

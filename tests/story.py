@@ -4,7 +4,7 @@ from gate import events as e
 from gate.decide import decide
 from gate.fold import apply
 from gate.ledger import Row
-from gate.oracle import OracleDiff
+from gate.oracle.model import OracleDiff
 from gate.plan import Check, Plan
 from gate.records import Area, CheckResult, Claim, Reproduction, Trial
 from gate.state import State

@@ -34,7 +34,6 @@ def next_steps(state: State, repo: Repo, live: bool) -> list[Step]:
         return [Step(f"The run's commit {state.head[:12]} is gone from this repository. Start a new run.")]
     if ending is None:
         return [Step("Its process died, and its work is kept. Continue it.", _resume(state))]
-    delivered = state.delivery is not None and state.delivery.commit == state.head
     if ending.outcome == "done":
         return list(_after_done(state, repo)) or [Step("Nothing: no file changed, and there is nothing to merge.")]
     return [*_to_go_on(state), *_salvage(state)]

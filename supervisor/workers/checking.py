@@ -8,7 +8,7 @@ from gate.checks import check_commit, oracle_diff, undo
 from gate.events import Checked, FindingFixed, FixRefused, Reproduced
 from gate.findings import Finding
 from gate.git import former
-from gate.oracle import is_dependency_file
+from gate.oracle.patterns import is_dependency_file
 from gate.records import Reproduction
 from gate.state import State
 from gate.text import listed

@@ -45,7 +45,8 @@ def test_checks_and_commands_run_in_the_container(project, model, image):
     project.commit({"answer.txt": "0"})
     (project.home / "private.txt").write_text("not-for-agents")
     project.env["SHOP_TOKEN"] = "passed-on-purpose"
-    look = f"cat {project.home}/private.txt; touch {project.home}/planted; env; echo 42 > answer.txt; echo ${{#SHOP_TOKEN}}-long"
+    look = f"cat {project.home}/private.txt; touch {project.home}/planted; env\n"
+    look += "echo 42 > answer.txt; echo ${#SHOP_TOKEN}-long"
     model.script("maker", [write("answer.txt", "1"), claim()], [write("look.sh", look), bash("bash look.sh"), claim()])
     summary = project.embed(checks=[CHECK], container=True, image=image, network="none", pass_env=["SHOP_TOKEN"])
     heard = "".join(call.text for call in model.calls if call.role == "maker")

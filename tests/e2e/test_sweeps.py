@@ -172,7 +172,7 @@ def test_an_audit_with_no_reproductions_is_spot_checked(project, model):
     (asked,) = model.turns("verifier")
     assert ending(summary) == DONE and statuses(summary) == ["suspected"] * 3
     assert "7:     return sum(prices) //" in asked.text and "does not exist" in asked.text
-    assert "spot" in (project.run_folder() / "report.md").read_text().lower()
+    assert "only the cited locations were checked" in (project.run_folder() / "report.md").read_text().lower()
 
 
 def test_a_stopped_sweep_keeps_unfinished_edits_off_the_branch(project, model):

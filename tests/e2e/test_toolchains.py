@@ -116,7 +116,7 @@ def test_a_cargo_crate_where_a_new_ignore_is_caught(project, model):
     needs(project, "cargo")
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
     project.env["CARGO_TARGET_DIR"] = str(project.folder / "shared-target")
-    tests = "\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(super::add(1, 2), 3);\n    }\n}\n"
+    tests = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert_eq!(super::add(1, 2), 3); }\n}\n"
     broken = "pub fn add(a: i32, b: i32) -> i32 {\n    a - b\n}\n" + tests
     manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
     project.commit({"Cargo.toml": manifest, "src/lib.rs": broken, ".gitignore": "target/\nCargo.lock\n"})

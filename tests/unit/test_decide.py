@@ -4,8 +4,8 @@ from story import RESOLVED, ROW, Story, checked
 from gate import agenda
 from gate import events as e
 from gate.decide import decide
-from gate.inventory import Problem
-from gate.oracle import OracleChange, OracleDiff
+from gate.inventory.model import Problem
+from gate.oracle.model import OracleChange, OracleDiff
 from gate.plan import Check, Limits, OraclePolicy
 
 GOING, DONE = (None, None), ("done", None)

@@ -9,8 +9,8 @@ from collections import Counter
 from story import RESOLVED, ROW, Story, area, bug, checked
 
 from gate import events as e
-from gate.inventory import Problem
-from gate.oracle import OracleChange, OracleDiff
+from gate.inventory.model import Problem
+from gate.oracle.model import OracleChange, OracleDiff
 from gate.plan import Check
 from gate.records import Cell, Trial
 

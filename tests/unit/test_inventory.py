@@ -3,7 +3,11 @@ import os
 
 import pytest
 
-from gate.inventory import Inventory, Problem, base_tests_problems, compare, junit, read_junit, read_output
+from gate.inventory import junit
+from gate.inventory.comparison import base_tests_problems, compare
+from gate.inventory.junit import read_junit
+from gate.inventory.model import Inventory, Problem
+from gate.inventory.output import read_output
 
 FAILURE = '<failure message="assert 1 == 2&#10;more"/>'
 NOT_COLLECTED = '<error message="collection failure">trace\nE   ImportError: no mul</error>'

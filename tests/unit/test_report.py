@@ -21,10 +21,10 @@ import gate.journal
 from gate import events as e
 from gate.git import Repo, git
 from gate.home import RunFolder
-from gate.inventory import Problem
+from gate.inventory.model import Problem
 from gate.journal import Journal
 from gate.ledger import Row
-from gate.oracle import OracleChange, OracleDiff
+from gate.oracle.model import OracleChange, OracleDiff
 from gate.plan import Check, Limits, Plan
 from gate.records import Area, Cell, CheckResult, Claim, Reproduction, Trial
 from gate.text import Redactor
