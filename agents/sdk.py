@@ -6,7 +6,7 @@ import os
 import time
 import uuid
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +29,7 @@ from gate.sandbox.reaper import kill_marked
 from gate.text import duration, one_line, plain
 
 RESTARTS = 3
+_START_WAIT = 5
 _HOOK_TIMEOUT = 8 * 86400  # a hook holds its agent through a pause, and a weekly limit lasts a week
 _GO_ON = "The service was interrupted. Carry on from where you were, and finish as you were asked to."
 
@@ -46,6 +47,7 @@ class Agents:
 
     def __init__(self, journal: Journal, checkouts: Checkouts) -> None:
         self.journal, self.meter = journal, Meter(journal)
+        self._starts = anyio.Semaphore(os.cpu_count() or 1)
         self.launcher = binary.write_launcher(binary.find_binary(journal.state.plan.claude), checkouts.folder.work)
 
     async def ask(self, request: Request, checkout: Checkout, work: WorkStarted) -> Answer:
@@ -68,6 +70,17 @@ class Agents:
                 conversation = None if restart.fresh else conversation
                 await anyio.sleep(attempt)
         raise AgentFailure(why)
+
+    @contextlib.asynccontextmanager
+    async def starting(self) -> AsyncIterator[None]:
+        """A binary for each core at a time: eight that start together finish together, and collide all night."""
+        with anyio.move_on_after(_START_WAIT) as queue:  # one that hangs must not hold up the others
+            await self._starts.acquire()
+        try:
+            yield
+        finally:
+            if not queue.cancelled_caught:
+                self._starts.release()
 
     async def clearance(self) -> None:
         """Waits while every agent is paused, and for good once a cap is reached: the gate is then ending the run."""
@@ -106,7 +119,8 @@ class _Process:
         client = sdk.ClaudeSDKClient(await run_sync(self._options, conversation, resumed))
         connected = False
         try:
-            await client.connect()
+            async with self.agents.starting():
+                await client.connect()
             connected = True
             answer = await self._until_answered(client, prompt)
         except (AgentFailure, _Restart, SupervisorError):

@@ -7,7 +7,10 @@ def main() -> None:
     from supervisor.imports import load
 
     gc.set_threshold(20_000)  # start-up is nearly all imports, which the default would keep stopping to scan
-    load("supervisor.cli").main()
+    try:
+        load("supervisor.cli").main()
+    finally:
+        gc.freeze()  # nor need they be scanned on the way out
 
 
 if __name__ == "__main__":

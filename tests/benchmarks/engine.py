@@ -2,7 +2,9 @@
 
 import itertools
 import statistics
+import sys
 import time
+from functools import partial
 
 import anyio
 from story import bug, checked, plan
@@ -109,5 +111,9 @@ def status(project, _):
         with begin(project, name)[0] as journal:
             for event in itertools.islice(night(), count - 1):
                 journal.append(event)
-    long, short = medians(11, lambda: project.status("long"), lambda: project.status("short"))
-    return long / short <= 2 and long < 0.5, f"{long / short:.2f} times: {long:.2f} s against {short:.2f} s"
+    commands = [("-m", "supervisor", "status", name, "--json") for name in ("long", "short")]
+    commands.append(("-c", "import click; from pydantic import BaseModel; type('M', (BaseModel,), {})"))
+    long, short, floor = medians(15, *(partial(project.sh, sys.executable, *command) for command in commands))
+    return long / short <= 2 and long < 0.5, (
+        f"{long / short:.2f} times: {long:.2f} s against {short:.2f} s; importing click and pydantic takes {floor:.2f} s"
+    )

@@ -178,3 +178,18 @@ def test_a_sandbox_that_is_present_and_does_not_start(project, model):
     summary = project.embed()
     assert ending(summary) == DONE and summary["warnings"][0].startswith("No sandbox")
     assert "No sandbox" in (project.run_folder() / "report.md").read_text()
+
+
+def test_open_what_a_check_script_imports_is_not_oracle(project, model):
+    project.commit({"check.py": "import judge\n", "judge.py": "raise SystemExit(1)\n"})
+    model.script("maker", [write("judge.py", ""), claim()])
+    assert ending(project.embed(checks=["python check.py"])) == DONE
+    named = project.embed(name="named", checks=["python check.py"], oracle={"globs": ["judge.py"]})
+    assert ending(named) == ("needs-human", "oracle-changed")
+
+
+def test_open_checks_keep_their_cache(project, model):
+    model.script("maker", [bash("mkdir -p $XDG_CACHE_HOME/from-maker"), write("new.py", ""), claim()])
+    events = []
+    project.embed(events.append, checks=["ls $XDG_CACHE_HOME; mkdir -p $XDG_CACHE_HOME/from-check"])
+    assert [event.results[0].excerpt for event in events if event.kind == "checked"][-1] == "from-check"
