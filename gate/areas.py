@@ -47,7 +47,8 @@ def plan_areas(
         lines = _line_counts(repo, commit, unplaced)
         fresh = []
         for group in _pack({path: lines[path] for path in unplaced if path in lines}):
-            name = group[0] if group[0] not in known else f"{group[0]}@{commit[:7]}"
+            name = max(group, key=lines.__getitem__) + " and others" * (len(group) > 1)
+            name += f" @{commit[:7]}" * (name in known)
             fresh.append(_area(name, {path: blobs[path] for path in group}, sum(lines[path] for path in group)))
         areas += _most_changed_first(repo, commit, fresh)
     return areas

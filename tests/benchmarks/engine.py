@@ -115,5 +115,5 @@ def status(project, _):
     commands.append(("-c", "import click; from pydantic import BaseModel; type('M', (BaseModel,), {})"))
     long, short, floor = medians(15, *(partial(project.sh, sys.executable, *command) for command in commands))
     return long / short <= 2 and long < 0.5, (
-        f"{long / short:.2f} times: {long:.2f} s against {short:.2f} s; importing click and pydantic takes {floor:.2f} s"
+        f"{long / short:.2f} times: {long:.2f} s against {short:.2f} s; click and pydantic alone, {floor:.2f} s"
     )
