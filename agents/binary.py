@@ -62,6 +62,11 @@ def binary_environment(role: str, job: str, longest_command: float) -> dict[str,
     }
 
 
+def prefix(script: Path) -> str:
+    """The binary cuts its shell prefix into program and options at the last " -", so give it one to cut at."""
+    return f"{script} -c" if " -" in str(script) else str(script)
+
+
 def conversation_files(conversation: str) -> list[Path]:
     return list(claude_config().glob(f"projects/*/{conversation}*"))
 

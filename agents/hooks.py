@@ -30,6 +30,7 @@ class Hooks:
         self._lines: dict[str, set[int]] = defaultdict(set)
         self._warned = False
         self.opened: set[str] = set()
+        self.written: set[str] = set()
 
     def judge(self, tool: str, arguments: Mapping[str, Any], cwd: str | None, transcript: str = "") -> Verdict:
         self._guard = self._guard or self._new_guard(transcript)
@@ -60,16 +61,20 @@ class Hooks:
         return _WIND_DOWN
 
     def saw(self, tool: str, arguments: Mapping[str, Any], response: Any) -> None:
-        """A file counts as opened once it was read from the top with no limit, or at least half of it in parts."""
-        if tool != "Read" or not isinstance(response, dict) or not isinstance(file := response.get("file"), dict):
+        if not isinstance(response, dict) or "file_path" not in arguments:
             return
         path = Path(os.path.realpath(self._checkout.path / arguments["file_path"]))
-        if not path.is_relative_to(self._checkout.path):
-            return
-        name, start = path.relative_to(self._checkout.path).as_posix(), file.get("startLine", 1)
-        self._lines[name].update(range(start, start + file.get("numLines", 0)))
-        whole = start <= 1 and not arguments.get("limit")
-        if file.get("numLines") and (whole or len(self._lines[name]) * 2 >= file["totalLines"]):
+        if path.is_relative_to(self._checkout.path):
+            name = path.relative_to(self._checkout.path).as_posix()
+            if tool != "Read":
+                self.written.add(name)
+            elif isinstance(file := response.get("file"), dict) and file.get("numLines"):
+                self._read(name, range(file["startLine"], file["startLine"] + file["numLines"]), file["totalLines"])
+
+    def _read(self, name: str, lines: range, total: int) -> None:
+        """A file counts as opened once at least half of its lines were shown."""
+        self._lines[name].update(lines)
+        if len(self._lines[name]) * 2 >= total:
             self.opened.add(name)
 
     def _new_guard(self, transcript: str) -> Guard:

@@ -1,5 +1,6 @@
 """Sweeps one area through one lens. To add a lens, add a Markdown file to `lenses/`."""
 
+import re
 from functools import cache
 from importlib.resources import files
 
@@ -53,13 +54,13 @@ def request(state: State, cell: Cell, area: Area, remembered: str, missed: str) 
     return Request("hunter", cell.lens, briefing.system("hunter", state), prompt, RUN, Findings)
 
 
-def read(answer: Answer, lens: str, root: str) -> list[Claim]:
+def read(answer: Answer, lens: str, root: str, area: Area) -> list[Claim]:
     """Most severe first. The reply is untrusted: its text is bounded here, and its reproductions in `gate.proofs`."""
-    claims = [_claim(found, lens, root) for found in answer.parsed(Findings).findings]
+    claims = [_claim(found, lens, root, area) for found in answer.parsed(Findings).findings]
     return sorted(claims, key=lambda claim: SEVERITIES.index(claim.severity))
 
 
-def _claim(found: Found, lens: str, root: str) -> Claim:
+def _claim(found: Found, lens: str, root: str, area: Area) -> Claim:
     def local(text: str) -> str:
         return text.replace(f"{root}/", "").replace(root, ".")
 
@@ -70,9 +71,19 @@ def _claim(found: Found, lens: str, root: str) -> Claim:
         repro = Reproduction(path=path, content=content, command=local(found.repro.command)[: MAX_COMMAND + 1])
     return Claim(
         title=one_line(found.title) or "untitled",
-        location=one_line(local(found.location), 300),
+        location=_location(one_line(local(found.location), 300), area),
         severity=next((level for level in SEVERITIES if level == found.severity.strip().upper()), "MEDIUM"),
         why=clip(found.why, 2000),
         repro=repro,
         lens=lens,
     )
+
+
+def _location(text: str, area: Area) -> str:
+    """`shop.py line 7` and `shop.py#L7` become `shop.py:7`, since repeats and the memory go by file and line."""
+    for path in sorted(area.files, key=len, reverse=True):
+        if found := re.search(
+            rf"(?<![\w/.-])(?:\./)?{re.escape(path)}(?![\w/])(?!:\d)(?:\W*(?:lines?|L)?\W*(\d+))?", text
+        ):
+            return path + (f":{found[1]}" if found[1] else "")
+    return text

@@ -49,6 +49,7 @@ class Answer:
     text: str = ""
     structured: Any = None
     opened: frozenset[str] = field(default_factory=frozenset)  # files that the hooks saw read, relative to the checkout
+    written: frozenset[str] = field(default_factory=frozenset)  # likewise, by the file tools
 
     def parsed(self, reply: type[R]) -> R:
         if self.structured is None:

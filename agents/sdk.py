@@ -82,10 +82,14 @@ class Agents:
             if not queue.cancelled_caught:
                 self._starts.release()
 
+    @property
+    def paused(self) -> bool:
+        return (pause := self.journal.state.budget.pause) is not None and pause.until > time.time()
+
     async def clearance(self) -> None:
         """Waits while every agent is paused, and for good once a cap is reached: the gate is then ending the run."""
-        budget, limits = self.journal.state.budget, self.journal.state.plan.limits
-        while budget.reached(limits, now := time.time()) or (budget.pause and budget.pause.until > now):  # noqa: ASYNC110
+        state = self.journal.state
+        while self.paused or state.budget.reached(state.plan.limits, time.time()):  # noqa: ASYNC110
             await anyio.sleep(0.25)  # by the wall clock, which runs on while the machine sleeps
 
 
@@ -110,7 +114,7 @@ class _Process:
         self._stderr: deque[str] = deque(maxlen=5)
         self._error: tuple[str, str] | None = None
         self._outages = 0
-        self._mid_turn = False
+        self._mid_turn = self._held = False
         self._our_fault: Exception | None = None
 
     async def converse(self, conversation: str, resumed: bool, prompt: str) -> Answer:
@@ -122,7 +126,7 @@ class _Process:
             async with self.agents.starting():
                 await client.connect()
             connected = True
-            answer = await self._until_answered(client, prompt)
+            answer = await self._until_answered(client, prompt, resumed)
         except (AgentFailure, _Restart, SupervisorError):
             raise
         except Exception as error:  # the SDK raises bare Exceptions too
@@ -137,19 +141,26 @@ class _Process:
             self.agents.meter.reported[conversation] = self._tab.total
         return answer
 
-    async def _until_answered(self, client: sdk.ClaudeSDKClient, prompt: str) -> Answer:
+    async def _until_answered(self, client: sdk.ClaudeSDKClient, prompt: str, resumed: bool) -> Answer:
         while True:
             result = await self._turn(client, self._journal.redact(plain(prompt)))
+            if self._held and result.terminal_reason != "completed":
+                await self.agents.clearance()
+                prompt = _GO_ON
+                continue
             if result.subtype == "error_max_budget_usd":  # the binary's own brake, behind ours
                 await self.agents.clearance()
             if not result.is_error or result.subtype.startswith("error_max_"):
-                return Answer(result.result or "", result.structured_output, frozenset(self.hooks.opened))
+                files = frozenset(self.hooks.opened), frozenset(self.hooks.written)
+                return Answer(result.result or "", result.structured_output, *files)
             error, message = self._error or (None, "; ".join(result.errors or [result.subtype]))
             match faults.classify(error, result.api_error_status, result.terminal_reason):
                 case "credentials":
                     raise AgentFailure(f"The API refused the credentials: {message}", credentials=True)
                 case "too-long":
                     raise _Restart("the prompt is too long", fresh=True)
+                case "refused" if resumed:  # perhaps for something in its history
+                    raise _Restart(f"the API refused the conversation: {message}", fresh=True)
                 case "refused":
                     raise AgentFailure(f"the API refused the request: {message}")
                 case "outage":
@@ -157,7 +168,7 @@ class _Process:
                     prompt = _GO_ON
 
     async def _wait_out(self, why: str) -> None:
-        if not ((pause := self._journal.state.budget.pause) and pause.until > time.time()):
+        if not self.agents.paused:
             wait, self._outages = faults.back_off(self._outages), self._outages + 1
             self._journal.append(Paused(role=self.request.role, cause="outage", until=time.time() + wait, why=why))
             await anyio.sleep(wait)
@@ -167,6 +178,7 @@ class _Process:
         self.transcript.add("prompt", prompt)
         self._error, self._mid_turn, self._watchdog = None, True, anyio.CancelScope()
         self._tools.clear()
+        self._held = False
         with self._watchdog:
             self._feed_watchdog()
             await client.query(prompt)
@@ -174,6 +186,15 @@ class _Process:
                 self._observe(message)
                 if isinstance(message, sdk.ResultMessage):
                     return message
+                # A call that the binary itself rejects reaches no hook, so nothing else would hold this agent.
+                if (
+                    isinstance(message, sdk.UserMessage)
+                    and self.agents.paused
+                    and not self._held
+                    and not self._hooks_running
+                ):
+                    self._held = True
+                    await client.interrupt()
             raise _Restart("the binary ended without a result")
         raise self._our_fault or _Restart(f"the model was silent for {duration(self._plan.limits.stall)}")
 
@@ -287,7 +308,10 @@ class _Process:
         system = checkout.slot / "system.md"  # a file: one argument holds at most 128 KB
         system.write_text(self._journal.redact(plain(request.system)), encoding="utf-8")
         env = binary.binary_environment(request.role, request.job, self._longest_command) | write_shell_prefix(checkout)
-        env |= {"CLAUDE_CODE_SHELL_PREFIX": str(checkout.shell_prefix), "CLAUDE_CODE_TMPDIR": str(checkout.exchange)}
+        env |= {
+            "CLAUDE_CODE_SHELL_PREFIX": binary.prefix(checkout.shell_prefix),
+            "CLAUDE_CODE_TMPDIR": str(checkout.exchange),
+        }
         native = sdk.SandboxSettings(
             enabled=True,
             failIfUnavailable=True,

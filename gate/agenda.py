@@ -21,9 +21,24 @@ def waiting_item(state: State) -> Item | None:
     for item in state.backlog.live:
         if state.budget.winding_down and item.kind in ("finding", "task") and item.id != state.backlog.current:
             continue
-        if item.kind != "finding" or is_green(state, state.head):  # a red head is made green first
+        if item.kind != "finding":
             return item
+        if is_green(state, state.head):  # a red head is made green first
+            return item if state.findings[item.id].fails_on == state.head else None
     return None
+
+
+def next_retry(state: State) -> Finding | None:
+    """A confirmed finding that a later commit may have mended, which would cost no pass.
+
+    Each is tried just before the maker takes it, and all that remain are once the maker will take no more.
+    """
+    live = state.backlog.live
+    maker_goes_on = live and not state.budget.winding_down and state.counted_passes < state.plan.limits.max_iters
+    items = live[:1] if maker_goes_on else state.backlog.items.values()
+    due = (state.findings[item.id] for item in items if item.kind == "finding" and item.status != "claimed")
+    finding = next((finding for finding in due if finding.fails_on != state.head), None)
+    return finding if finding and is_green(state, state.head) else None
 
 
 def next_item(state: State) -> Item | None:
@@ -89,7 +104,7 @@ def next_recheck(state: State) -> Finding | None:
 
 
 def _reviewable(state: State) -> bool:
-    return not state.plan.reports_only and _at_rest(state) and not unconfirmed_fixes(state)
+    return not state.plan.reports_only and _at_rest(state) and not unconfirmed_fixes(state) and not next_retry(state)
 
 
 def sign_off(state: State) -> bool:
@@ -125,6 +140,7 @@ def idle(state: State) -> bool:
         next_cell,
         next_proof,
         next_ruling,
+        next_retry,
         next_recheck,
         sign_off,
         inspection,

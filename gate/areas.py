@@ -45,8 +45,11 @@ def plan_areas(
             areas.append(area if files == area.files else _area(area.id, files, area.lines))
     if unplaced := sorted(blobs.keys() - placed, key=lambda path: os.path.split(path)):
         lines = _line_counts(repo, commit, unplaced)
+        ids = "".join(f"{blobs[path]}\n" for path in unplaced).encode()
+        sizes = dict(zip(unplaced, repo.raw("cat-file", "--batch-check=%(objectsize)", stdin=ids).split(), strict=True))
+        unplaced = [path for path in unplaced if path in lines and not _is_minified(int(sizes[path]), lines[path])]
         fresh = []
-        for group in _pack({path: lines[path] for path in unplaced if path in lines}):
+        for group in _pack({path: lines[path] for path in unplaced}):
             name = max(group, key=lines.__getitem__) + " and others" * (len(group) > 1)
             name += f" @{commit[:7]}" * (name in known)
             fresh.append(_area(name, {path: blobs[path] for path in group}, sum(lines[path] for path in group)))
@@ -80,9 +83,17 @@ def _source(repo: Repo, plan: Plan, commit: str, skip: Collection[str]) -> dict[
     }
 
 
+def is_source(path: str) -> bool:
+    return os.path.splitext(path)[1][1:].lower() in _SOURCE
+
+
 def _is_code(path: str, mode: str, named: bool) -> bool:
-    ending = os.path.splitext(path)[1][1:].lower()
-    return path.isprintable() and (named or ending in _SOURCE or (not ending and mode == "100755"))
+    return path.isprintable() and (named or is_source(path) or (mode == "100755" and "." not in os.path.basename(path)))
+
+
+def _is_minified(size: int, lines: int) -> bool:
+    """No person wrote it, and Read cannot open it."""
+    return size > 50_000 and size > 1000 * lines
 
 
 def _line_counts(repo: Repo, commit: str, paths: list[str]) -> dict[str, int]:

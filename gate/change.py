@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 
+from gate.areas import is_source
 from gate.consumers import changed_symbols
 from gate.git import Repo, join
 from gate.oracle.markers import has_inline_tests
@@ -24,7 +25,12 @@ class Change:
 
 
 def describe(repo: Repo, base: str, commit: str) -> Change:
-    return Change(repo.diff(base, commit, "--find-renames"), repo.diff(base, commit, "--stat=120", "--stat-count=200"))
+    diff = repo.diff(base, commit, "--find-renames")
+    counts = (row.split("\t", 2) for row in repo.diff(base, commit, "--numstat", "-z", "--no-renames").split("\0")[:-1])
+    # One NUL byte in a comment makes git call a source file binary, and show none of it.
+    if hidden := [path for added, _, path in counts if added == "-" and is_source(path)]:
+        diff += "\n" + repo.diff(base, commit, "--text", paths=hidden)
+    return Change(diff, repo.diff(base, commit, "--stat=120", "--stat-count=200"))
 
 
 def consumers(repo: Repo, base: str, commit: str) -> tuple[list[str], str]:

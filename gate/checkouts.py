@@ -1,6 +1,7 @@
 """Checkouts: a commit's files, with their dependencies, and a confined way to run commands there."""
 
 import os
+import re
 import secrets
 import shlex
 import subprocess
@@ -21,6 +22,7 @@ from gate.lending import VIRTUALENVS, active_virtualenv, copy, find_lending, ins
 from gate.oracle.patterns import is_dependency_file
 from gate.plan import Plan
 from gate.process import Output, excerpt, execute
+from gate.products import Products
 from gate.records import digest
 from gate.sandbox import MARKER, Confinement, Mount, reaper
 from gate.worktree import Worktree
@@ -49,7 +51,7 @@ class Checkouts:
         self.unmasked = {command: environment.unmask(command) for command in (*plan.commands, plan.setup or "")}
         self.private = environment.private_paths(plan)
         self.denylist = Denylist(plan.denylist)
-        tools = environment.tool_mounts(repo.root, lend_virtualenv=not plan.setup)
+        tools = environment.tool_mounts(repo.root, plan)
         lent = [(repo.root / path).resolve() for path in self.lending.folders]
         lent += [mount.source for mount in tools if mount.mode == "overlay"]
         self.sandbox, self.warning = sandbox.choose(plan.sandbox, plan.image, plan.network, lent)
@@ -98,13 +100,14 @@ class Checkout:
         self.slot = shared.folder.work / name
         self.path, self.tmp, self.cache, self.exchange = (self.slot / n for n in ("tree", "tmp", "cache", "exchange"))
         self.files = Worktree(shared.repo, self.path, self.slot / "index")
+        self.products = Products(self.path, self.slot)
         self.marker = f"{shared.token}/{name}"
         self.lending = shared.lending
         self.tree: str | None = None
         self.turn = anyio.Lock()  # for a checkout that several workers use
         self._copied: set[str] = set()
         self._built_for: str | None = None
-        self._provisioned = False
+        self._provisioned = self._freshly_synced = False
         self._provisioning = anyio.Lock()
 
     @property
@@ -116,21 +119,15 @@ class Checkout:
     def roots(self) -> list[str]:
         return [str(self.path), str(self.shared.repo.root)]
 
-    @property
-    def built(self) -> list[str]:
-        """What `setup` made. On disk, so that edits recovered after a kill leave it out too."""
-        record = self.slot / "built"
-        return os.fsdecode(record.read_bytes()).split("\0")[:-1] if record.exists() else []
-
     async def sync(self, commit: str, tree: str | None = None) -> None:
         """A clean checkout of the commit, or of `tree` with the commit as its HEAD."""
-        self.tree, self._provisioned = None, False
+        self.tree, self._provisioned, self._freshly_synced = None, False, True
         self.tree = await run_sync(self._sync, commit, tree)
 
     def _sync(self, commit: str, tree: str | None) -> str:
         shared = self.shared
         tree = tree or shared.repo.tree_of(commit)
-        keep = [*self._copied, *self.built]
+        keep = [*self._copied, *self.products.in_place]
         if (self.path / "Cargo.toml").exists() and is_direct(self.path, "target"):
             keep.append("target")  # cargo checks it against the sources, and a cold build takes minutes
         try:
@@ -151,6 +148,7 @@ class Checkout:
     def clear(self) -> None:
         remove(self.slot)
         self._copied, self._built_for, self.tree = set(), None, None
+        self.products = Products(self.path, self.slot)
 
     def take_back(self) -> None:
         """Ends a trial loan: the next sync removes whatever the run itself does not lend."""
@@ -159,13 +157,15 @@ class Checkout:
 
     def record(self) -> str:
         """The tree of this checkout's files as they now are."""
-        borrowed = [*self.lending.paths, *self.built]
+
+        def frozen(path: str) -> bool:
+            return self.shared.denylist.covers(path) or self.products.still_as_edited(path)
 
         def unwanted(path: str) -> bool:
             cargo_output = path.startswith("target/") and (self.path / "target/CACHEDIR.TAG").exists()
-            return is_litter(path) or cargo_output or inside(path, borrowed)
+            return is_litter(path) or cargo_output or inside(path, self.lending.paths) or self.products.made(path)
 
-        self.tree = self.files.record(self.shared.denylist.covers, unwanted)
+        self.tree = self.files.record(frozen, unwanted)
         self._provisioned = False  # a lock file may have changed
         return self.tree
 
@@ -194,25 +194,30 @@ class Checkout:
 
     async def _set_up(self, command: str) -> None:
         entries = await run_sync(self.shared.repo.entries, self.tree or "")
-        locks = digest(*(item for item in entries.items() if is_dependency_file(item[0])))
-        if locks == self._built_for:
-            return
+
+        def inputs() -> str:
+            return digest(*(e for e in entries.items() if is_dependency_file(e[0]) or e[0] in self.products.edited))
+
+        fresh, self._freshly_synced = self._freshly_synced, False
+        if await run_sync(inputs) == self._built_for:
+            return await run_sync(self.products.restore) if fresh else None
         self._built_for = None
-        for path in self.built:
-            if is_direct(self.path, os.path.dirname(path)) and path not in entries:
-                await run_sync(remove, self.path / path)
-        (self.slot / "built").unlink(missing_ok=True)
-        before = await run_sync(self.files.untracked)
+        # In a workspace that is in use, what the last setup made is still lying there, and is still setup's.
+        earlier = (set(), set()) if fresh else (set(self.products.copied), set(self.products.edited))
+        await run_sync(self.products.discard)
+        before = await run_sync(self.files.differences)
         try:
             code, output = await self.run(command, SETUP_TIMEOUT, setup=True)
         finally:
             with anyio.CancelScope(shield=True):
-                made = await run_sync(self.files.untracked) - before
-            (self.slot / "built").write_bytes(os.fsencode("".join(f"{path}\0" for path in sorted(made))))
+                after = await run_sync(self.files.differences)
+                created, edited = (now - (then - ours) for now, then, ours in zip(after, before, earlier, strict=True))
+                await run_sync(self.products.keep, created, edited)
         if code != 0:
             how = "timed out" if code is None else f"exited {code}"
             raise SetupFailed(f"setup `{command}` {how}:\n{excerpt(self.shared.redact(output.text()))}")
-        self._built_for = locks
+        self._built_for = await run_sync(inputs)
+        return None
 
     async def run(
         self,
@@ -223,9 +228,14 @@ class Checkout:
         setup: bool = False,
     ) -> tuple[int | None, Output]:
         box = self.confinement(variables, setup)
-        argv = [*self.shared.sandbox.wrap(box), *_ENTER, str(self.cwd), self.shared.unmasked.get(command, command)]
+        argv = [*self.shared.sandbox.wrap(box), *_ENTER, str(self.cwd), self._localised(command)]
         output = Output(self.slot / "output", expected)
         return await execute(argv, box.env, output, timeout, self.release), output
+
+    def _localised(self, command: str) -> str:
+        """With no sandbox, the user's own path in a command would test their checkout."""
+        command = self.shared.unmasked.get(command, command)
+        return re.sub(re.escape(str(self.shared.repo.root)) + r"(?![\w.-])", lambda _: str(self.cwd), command)
 
     def release(self) -> None:
         self.shared.sandbox.release(self.marker)
@@ -241,7 +251,8 @@ class Checkout:
         command = shlex.join([*self.shared.sandbox.wrap(box), *_ENTER])
         draft = self.slot / f"shell-{secrets.token_hex(4)}"
         draft.touch(mode=0o700)
-        script = f'#!/bin/sh\nexec /usr/bin/env -i {" ".join(env)} {command} "$PWD" "{_WITHOUT_PROFILE}"\n'
+        start = f'exec /usr/bin/env -i {" ".join(env)} {command} "$PWD" "{_WITHOUT_PROFILE}"'
+        script = f"#!/bin/sh\nshift $(($# - 1))\n{start}\n"  # the command is the last argument
         draft.write_bytes(os.fsencode(script))
         draft.replace(self.shell_prefix)
         return {f"SUPERVISOR_PASS_{name}": value for name, value in passed.items()}
@@ -273,10 +284,12 @@ class Checkout:
             return {}
         found = {path: (self.shared.repo.root / path).resolve() for path in self.lending.folders}
         if self.use == "gate" and not setup:  # so that one commit's code cannot doctor the next one's dependencies
-            reports = [check.junit for check in self.shared.plan.checks if check.junit]
-            built = [path for path in self.built if not any(inside(report, [path]) for report in reports)]
-            found |= {path: self.path / path for path in built if (self.path / path).is_dir()}
-        return {path: source for path, source in found.items() if is_direct(self.path, path) and self._has_room(path)}
+            found |= {path: self.path / path for path in self.products.in_place if path != "target"}
+        return {
+            path: source
+            for path, source in found.items()
+            if source.is_dir() and is_direct(self.path, path) and self._has_room(path)
+        }
 
     def _use_virtualenv(self, inherited: dict[str, str], ours: dict[str, str]) -> None:
         """Puts the project's own virtualenv first on PATH, unless the user has activated another."""

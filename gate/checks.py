@@ -1,23 +1,28 @@
 """Judges a commit: every check on a clean checkout, the test inventory, and the oracle's diff."""
 
+import re
 from collections.abc import Sequence
 
 from anyio.to_thread import run_sync
 
+from gate.areas import is_source
 from gate.checkouts import Checkout, Checkouts, SetupFailed
 from gate.events import Checked
 from gate.evidence import runs_needed
 from gate.git import SUBMODULE, Repo, former
 from gate.inventory.comparison import base_tests_problems, compare
-from gate.inventory.model import Problem
+from gate.inventory.model import UNREPORTED, Problem
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import OracleDiff, OracleRules
+from gate.oracle.patterns import is_config_file, is_test_file
 from gate.plan import Check, Plan
 from gate.records import CheckResult
 from gate.runner import Ran, run_once
 from gate.state import State
+from gate.text import listed
 
 _GREEN_EXCERPT = 600
+_ADDS_A_SKIP = re.compile(r"^\+.*(?:skip|xfail|pytest\.outcomes)", re.IGNORECASE | re.MULTILINE)
 
 
 async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: str | None = None) -> Checked:
@@ -28,9 +33,14 @@ async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: s
         tree = checkout.tree or ""
         try:
             await checkout.provision()
+            started = now(checkout)
             results = [(await run_check(checkout, state, check))[0] for check in state.plan.runnable]
             if all(result.ok for result in results):
+                results = await _unless_rewritten(checkout, state, commit, started, results)
+            if all(result.ok for result in results):
                 results = await _with_base_tests_alone(checkout, state, commit, oracle, results)
+            if UNREPORTED in (state.baseline or {}).values():
+                results = await run_sync(_with_old_skips_excused, checkouts.repo, state, commit, results)
         except SetupFailed as error:
             failed = CheckResult(id="", ok=False, runs=0, why="setup failed", excerpt=str(error))
             results = [failed.model_copy(update={"id": check.id}) for check in state.plan.runnable]
@@ -41,13 +51,13 @@ async def run_check(checkout: Checkout, state: State, check: Check, on_base: boo
     """As many runs as the gate needs; the first that falls short is the result."""
     base, needed = (state.baseline or {}).get(check.id), runs_needed(state, check, checkout.tree or "")
     worst: tuple[Ran, list[Problem]] | None = None
-    for runs in range(1, needed + 1):
-        ran = await run_once(checkout, check, note_imports=on_base and runs == 1)
+    runs = 0
+    while runs < needed and not (worst and worst[0].why):
+        runs += 1
+        ran = await run_once(checkout, check, on_base)
         problems = [p for p in compare(None if on_base else base, ran.inventory) if p.kind != "failing"]
         if worst is None or ran.why or len(problems) > len(worst[1]):
             worst = ran, problems
-        if ran.why:
-            break
     assert worst is not None
     ran, problems = worst
     result = CheckResult(
@@ -59,10 +69,44 @@ async def run_check(checkout: Checkout, state: State, check: Check, on_base: boo
         excerpt=ran.excerpt if ran.why or problems else ran.excerpt[-_GREEN_EXCERPT:],
         log=ran.log,
         tests=len(ran.inventory.tests) if ran.inventory else None,
-        failing=len(ran.failing) if ran.inventory else None,
+        failing=len(ran.failing) if ran.inventory and not ran.inventory.uncollected else None,
         problems=() if ran.why else tuple(problems),
     )
     return result, ran
+
+
+def now(checkout: Checkout) -> int:
+    """By the file system's own clock."""
+    (stamp := checkout.slot / "stamp").touch()
+    return stamp.stat().st_ctime_ns
+
+
+def rewritten_oracle(checkout: Checkout, since: int) -> list[str]:
+    written = checkout.files.written_since(since)
+    return [path for path in written if is_config_file(path) or (is_test_file(path) and is_source(path))]
+
+
+async def _unless_rewritten(
+    checkout: Checkout, state: State, commit: str, since: int, results: list[CheckResult]
+) -> list[CheckResult]:
+    """Code under test can edit a test before it is collected. A formatter does so too, but did on the base as well."""
+    if written := set(await run_sync(rewritten_oracle, checkout, since)) - state.rewritten_on_base:
+        written -= {change.path for change in await run_sync(checkout.shared.repo.changes, state.base, commit)}
+    why = f"oracle files were rewritten while the checks ran: {listed(sorted(written))}"
+    return [result.model_copy(update={"ok": False, "why": why}) for result in results] if written else results
+
+
+def _with_old_skips_excused(repo: Repo, state: State, commit: str, results: list[CheckResult]) -> list[CheckResult]:
+    """Where the base could not report, its own skips are unknown. They pass unless the change itself speaks of one."""
+    if _ADDS_A_SKIP.search(repo.diff(state.base, commit, "-U0", "--text")):
+        return results
+
+    def excused(result: CheckResult) -> CheckResult:
+        lists = {"problems": result.problems, "problems_alone": result.problems_alone}
+        return result.model_copy(update={k: tuple(p for p in v if p.kind != "skipped") for k, v in lists.items()})
+
+    unknown = {name for name, base in (state.baseline or {}).items() if base == UNREPORTED}
+    return [excused(result) if result.id in unknown and result.tests else result for result in results]
 
 
 async def _with_base_tests_alone(
@@ -70,10 +114,10 @@ async def _with_base_tests_alone(
 ) -> list[CheckResult]:
     """The second run. A new test file can patch the code under test, so the base's tests must pass without it."""
     checks, baseline = state.plan.runnable, state.baseline or {}
-    listed = [c for c in checks if c.id in baseline and (baseline[c.id].tests or baseline[c.id].uncollected)]
-    unlisted = [check for check in checks if check.id not in baseline]
+    inventoried = [c for c in checks if c.id in baseline and (baseline[c.id].tests or baseline[c.id].uncollected)]
+    others = [check for check in checks if check.id not in baseline]
     by_id = {result.id: result for result in results}
-    for judged, undone in ((listed, oracle.added + oracle.extended), (unlisted, oracle.extended)):
+    for judged, undone in ((inventoried, oracle.added + oracle.extended), (others, oracle.extended)):
         if not judged or not undone:
             continue
         await checkout.sync(commit, await run_sync(undo, checkout.shared.repo, state.base, commit, undone))

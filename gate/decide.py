@@ -142,7 +142,8 @@ def _brakes(state: State, now: float) -> Iterator[Stop]:
             yield cap, f"Used {used} of {duration(limits.budget or 0)}; raise --budget to go on."
     if state.streaks.idle_passes >= IDLE_PASSES:
         yield "stuck", f"{IDLE_PASSES} passes in a row changed no file and claimed nothing."
-    if agenda.waiting_item(state) and not agenda.next_item(state) and not _review_in_flight(state):
+    capped = agenda.waiting_item(state) and not agenda.next_item(state)
+    if capped and not agenda.next_retry(state) and not _review_in_flight(state):
         yield "max-iters", f"Reached the cap of {counted(limits.max_iters, 'pass')}; raise --max-iters to go on."
 
 

@@ -108,13 +108,13 @@ def private_paths(plan: Plan) -> list[Path]:
     return sorted(path for path in found if found.isdisjoint(path.parents) and path != Path(os.devnull))
 
 
-def tool_mounts(root: Path, lend_virtualenv: bool) -> list[Mount]:
+def tool_mounts(root: Path, plan: Plan) -> list[Mount]:
     """The user's toolchains, where the read-only view of the machine is not enough."""
     folders = [Path(os.environ.get(name) or Path.home() / default) for name, default in _TOOL_HOMES]
-    if lend_virtualenv and (active := active_virtualenv()):
+    if not plan.setup and (active := active_virtualenv()):
         folders.append(active)
     modes = {folder.resolve(): True for folder in folders if folder.is_absolute() and folder.is_dir()}
-    for folder in _programs_under_tmp():
+    for folder in _programs_under_tmp(plan):
         modes.setdefault(folder, False)
     return [
         Mount(folder, folder, "overlay" if writable else "read")
@@ -123,8 +123,12 @@ def tool_mounts(root: Path, lend_virtualenv: bool) -> list[Mount]:
     ]
 
 
-def _programs_under_tmp() -> Iterator[Path]:
-    """A private /tmp would hide them."""
-    for entry in map(Path, os.get_exec_path()):
-        if entry.is_absolute() and entry.is_dir() and Path("/tmp") in entry.resolve().parents:
-            yield (entry.parent if (entry.parent / "pyvenv.cfg").exists() else entry).resolve()
+def _programs_under_tmp(plan: Plan) -> Iterator[Path]:
+    """A private /tmp would hide them: the folders on PATH, and the files that the run's own commands name."""
+    folders = [entry for entry in map(Path, os.get_exec_path()) if entry.is_absolute() and entry.is_dir()]
+    named = re.findall(r"(?<![\w/])/tmp/[^\s'\";&|()<>]+", " ".join([*plan.commands, plan.setup or ""]))
+    for path in [*folders, *(Path(name) for name in named if os.path.isfile(name))]:
+        virtualenv = next((folder for folder in path.parents[:2] if (folder / "pyvenv.cfg").exists()), None)
+        shown = (virtualenv or path).resolve()
+        if Path("/tmp") in shown.parents and not shown.is_relative_to(home()):
+            yield shown

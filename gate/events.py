@@ -64,6 +64,7 @@ class Started(Event, kind="started"):
 
 class Warned(Event, kind="warned"):
     text: Prose
+    topic: str = ""  # a later warning on the same topic replaces this one, and an empty one lifts it
 
 
 class Ended(Event, kind="ended"):
@@ -190,6 +191,7 @@ class PassEnded(Event, kind="pass-ended"):
 class Baselined(Event, kind="baselined", bulk=True):
     commit: str
     inventories: dict[str, Inventory]
+    rewritten: tuple[str, ...] = ()  # oracle files that the checks themselves write
 
 
 class Checked(Event, kind="checked"):
@@ -259,7 +261,7 @@ class FixRefused(Event, kind="fix-refused"):
 
 
 class Reproduced(Event, kind="reproduced"):
-    """A fixed finding's reproduction, run again on the head."""
+    """A real finding's reproduction, run again on the head."""
 
     finding: str
     trial: Trial

@@ -10,6 +10,8 @@ from gate.records import Claim, Trial
 Stage = Literal["reported", "proved", "confirmed", "fixed", "refuted", "suspected", "repeat"]
 Status = Literal["confirmed", "fixed", "refuted", "suspected"]
 
+_NEAR = 3  # lines; further apart, one title can name two bugs
+
 
 @dataclass
 class Finding:
@@ -23,6 +25,7 @@ class Finding:
     red: Trial | None = None
     green: Trial | None = None
     passes_on: str | None = None  # the latest commit on which the reproduction was seen to pass
+    fails_on: str | None = None  # and the latest on which it was seen not to
     landed: bool = False  # green.commit is this finding's own commit
     linked: str | None = None
     reopened: int = 0
@@ -59,7 +62,8 @@ def same_reproduction(one: Claim, other: Claim) -> bool:
 
 
 def same_words(one: Claim, other: Claim) -> bool:
-    return one.file == other.file and _words(one.title) == _words(other.title)
+    near = one.line is None or other.line is None or abs(one.line - other.line) <= _NEAR
+    return one.file == other.file and near and _words(one.title) == _words(other.title)
 
 
 def same_place(one: Claim, other: Claim) -> bool:
@@ -74,6 +78,8 @@ def repeats(claim: Claim, known: Iterable[Finding]) -> Finding | None:
             return finding
         settled = finding.real or finding.judged_no_bug
         if settled and (same_words(claim, finding.claim) or _same_test(claim, finding.claim)):
+            return finding
+        if finding.by == "person" and same_place(claim, finding.claim):  # they are not asked twice about one line
             return finding
         if claim.repro is None and same_words(claim, finding.claim):
             return finding

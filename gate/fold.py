@@ -55,8 +55,7 @@ def _started(event: e.Started, state: State) -> None:
 
 @_apply.register
 def _warned(event: e.Warned, state: State) -> None:
-    if event.text not in state.warnings:
-        state.warnings.append(event.text)
+    state.cautions[event.topic or event.text] = event.text
 
 
 @_apply.register
@@ -166,6 +165,8 @@ def _work_ended(event: e.WorkEnded, state: State) -> None:
 def _agent_failed(event: e.AgentFailed, state: State) -> None:
     if event.credentials:
         state.streaks.credentials = event.why
+    elif event.role == "maker" and (item := state.backlog.items.get(state.passing or "")) and item.kind == "finding":
+        item.refuse(f"The maker failed: {event.why}")
     else:
         _failed(state, event.role, event.why)
 
@@ -226,7 +227,7 @@ def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
 
 @_apply.register
 def _baselined(event: e.Baselined, state: State) -> None:
-    state.baseline = event.inventories
+    state.baseline, state.rewritten_on_base = event.inventories, set(event.rewritten)
 
 
 @_apply.register
@@ -264,12 +265,9 @@ def _settle_claim(state: State, item: Item, event: e.Checked) -> None:
     for check in state.plan.runnable:
         if check.id not in refused:
             del streaks.refused_claims[check.id]
-            streaks.fewest_failing.pop(check.id, None)
+            streaks.failing.pop(check.id, None)
         elif not item.free:
-            count = failing.get(check.id)
-            if count and count < streaks.fewest_failing.setdefault(check.id, count):
-                streaks.fewest_failing[check.id], streaks.refused_claims[check.id] = count, 0
-            streaks.refused_claims[check.id] += 1
+            streaks.count_refusal(check.id, failing.get(check.id))
 
 
 @_apply.register
@@ -339,7 +337,8 @@ def _finding_ruled(event: e.FindingRuled, state: State) -> None:
     if not finding.undecided:  # a person dismissed it meanwhile
         return
     finding.stage, finding.by, finding.why = event.status, event.by, event.why
-    finding.red = event.trial or finding.red
+    if event.trial:
+        finding.red, finding.fails_on = event.trial, event.trial.commit
     if event.status == "confirmed":
         _queue_fix(state, finding)
     state.coverage.settle(state.findings)
@@ -373,6 +372,8 @@ def _fix_refused(event: e.FixRefused, state: State) -> None:
 @_apply.register
 def _reproduced(event: e.Reproduced, state: State) -> None:
     finding = state.findings[event.finding]
+    if event.trial.result != "passed":
+        finding.fails_on = event.trial.commit
     if finding.stage != "fixed":
         return
     if event.trial.result == "passed":

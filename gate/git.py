@@ -139,8 +139,10 @@ class Repo:
         fields = split(self.raw("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
         return [raw_change(info, path) for info, path in zip(fields[::2], fields[1::2], strict=True)]
 
-    def diff(self, old: str, new: str, *options: str) -> str:
-        return self.text("diff", "--no-ext-diff", "--no-textconv", *options, old, new, "--")
+    def diff(self, old: str, new: str, *options: str, paths: Iterable[str] = ()) -> str:
+        return self.text(
+            "--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", *options, old, new, "--", *paths
+        )
 
     def store(self, content: str) -> Entry:
         return Entry(FILE, self.text("hash-object", "-w", "--stdin", stdin=content.encode(errors="replace")))

@@ -1,7 +1,6 @@
 """What checkouts borrow from the user's checkout, since git does not carry it."""
 
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -38,7 +37,7 @@ def is_direct(root: Path, relative: str) -> bool:
 
 def active_virtualenv() -> Path | None:
     folder = os.environ.get("VIRTUAL_ENV")
-    return Path(folder).absolute() if folder and Path(folder).is_dir() else None
+    return Path(folder).parent.resolve() / Path(folder).name if folder and Path(folder).is_dir() else None
 
 
 @dataclass(frozen=True)
@@ -83,12 +82,10 @@ def _untracked(repo: Repo, *within: str, options: tuple[str, ...] = ()) -> list[
 
 def _dependencies(repo: Repo, virtualenvs: bool) -> list[str]:
     names = DEPENDENCIES if virtualenvs else ("node_modules",)
-    active = active_virtualenv() if virtualenvs else None
-    return [
-        path
-        for path in _untracked(repo)
-        if (path.rpartition("/")[2] in names or repo.root / path == active) and (repo.root / path).is_dir()
-    ]
+    found = [path for path in _untracked(repo) if os.path.basename(path) in names and (repo.root / path).is_dir()]
+    if virtualenvs and (active := active_virtualenv()) and repo.root in active.parents:
+        found.append(active.relative_to(repo.root).as_posix())
+    return found
 
 
 def other_ignored(repo: Repo, lending: Lending) -> list[str]:
@@ -101,13 +98,11 @@ def other_ignored(repo: Repo, lending: Lending) -> list[str]:
     ]
 
 
-def copy(source: Path, target: Path) -> None:
+def copy(source: Path, target: Path, follow: bool = True) -> None:
+    """Links inside a folder stay links; `follow` is about the source itself."""
     remove(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    if not source.is_dir():
-        shutil.copy2(source, target)
-        return
     cheaply = ["--reflink=auto"] if sys.platform == "linux" else []
-    done = subprocess.run(["cp", "-pPR", *cheaply, source.resolve(), target], capture_output=True)
+    done = subprocess.run(["cp", "-pPR", *cheaply, source.resolve() if follow else source, target], capture_output=True)
     if done.returncode:
         raise SupervisorError(f"Cannot copy {source}: {done.stderr.decode(errors='replace').strip()[-400:]}")

@@ -24,10 +24,12 @@ CREATE TABLE IF NOT EXISTS findings (key TEXT PRIMARY KEY, body TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 """
 
+Verdict = Literal["undecided", "unproved", "confirmed", "fixed", "refuted", "dismissed", "closed"]
+
 
 class Remembered(Record):
     claim: Claim
-    verdict: Literal["confirmed", "fixed", "refuted", "dismissed"]
+    verdict: Verdict
     why: str = ""
     blob: str | None = None  # the cited file when it was ruled on; a refutation lapses when that changes
     branch: str | None = None

@@ -10,10 +10,11 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from gate.checkouts import Checkout, Checkouts, SetupFailed
-from gate.checks import run_check
+from gate.checks import now, rewritten_oracle, run_check
 from gate.errors import SupervisorError
 from gate.events import Baselined, Checked, Warned
 from gate.git import Repo, join, split
+from gate.inventory.model import UNREPORTED
 from gate.journal import Journal
 from gate.lending import other_ignored
 from gate.oracle.model import OracleDiff
@@ -45,23 +46,31 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
         await checkout.provision()
     except SetupFailed as error:
         raise SupervisorError(f"{error}\nIt runs in a clean checkout, and can write only there. Fix `setup`.") from None
+    started = now(checkout)
     outcomes = {check: await run_check(checkout, state, check, on_base=True) for check in state.plan.runnable}
     runs = {check: ran for check, (_, ran) in outcomes.items()}
+    rewritten = tuple(await run_sync(rewritten_oracle, checkout, started))
     await _require_no_ignored_help(checkout, state.base, runs)
     for check, ran in runs.items():
         _require_program(check, ran)
         await run_sync(_require_own_code, checkout, state.base, ran)
         if ran.inventory is None:
             text = f"Check {check.id} gave no test inventory on the base, so a vanished test could go unseen."
-            journal.append(Warned(text=f"{text} If it runs tests, set its `junit` path."))
+            journal.append(Warned(text=text + " If it runs tests, set its `junit` path." * (not _crashed(check, ran))))
     inventories = {
         check.id: ran.inventory.model_copy(update={"reasons": {}})  # failure messages can quote secrets
         for check, ran in runs.items()
         if ran.inventory
     }
-    journal.append(Baselined(commit=state.base, inventories=inventories))
+    inventories |= {c.id: UNREPORTED for c, ran in runs.items() if _crashed(c, ran)}
+    journal.append(Baselined(commit=state.base, inventories=inventories, rewritten=rewritten))
     results = tuple(result for result, _ in outcomes.values())
     journal.append(Checked(commit=state.base, tree=tree, results=results, oracle=OracleDiff()))
+
+
+def _crashed(check: Check, ran: Ran) -> bool:
+    """A runner that would have reported, had it got that far."""
+    return ran.inventory is None and bool(ran.why) and (ran.started_pytest or check.junit is not None)
 
 
 def _require_program(check: Check, ran: Ran) -> None:

@@ -21,6 +21,8 @@ from gate.runner import Ran, run_once
 MAX_BYTES = 64_000
 MAX_COMMAND = 2_000
 TIMEOUT = 600
+_EXCERPT = 4000
+_NAME_BYTES, _PATH_BYTES = 200, 800
 
 _PATH = re.compile(r"[\w.@+][\w.@+ -]{0,120}(/[\w.@+][\w.@+ -]{0,120}){0,20}")
 _NEVER_RAN = re.compile(
@@ -28,7 +30,7 @@ _NEVER_RAN = re.compile(
     r"|command not found|can't open file|No module named|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND"
     r"|Failed to (?:load url|resolve import)|No test files found|No tests found|Test suite failed to run|Failed Suites"
     r"|could not compile|no test target named|\[(?:build|setup) failed\]|COMPILATION ERROR|Missing script"
-    r"|syntax error|^\s*\^+\s*\n+\s*SyntaxError|Transform failed",
+    r"|: line \d+: syntax error|^\s*\^+\s*\n+\s*SyntaxError|Transform failed",
     re.MULTILINE,
 )
 _IMPORT_ERROR = re.compile(r"\W*(ModuleNotFoundError|ImportError)\b")
@@ -39,6 +41,8 @@ def objection(checkouts: Checkouts, commit: str, repro: Reproduction) -> str | N
     path, plan = repro.path, checkouts.plan
     if not _PATH.fullmatch(path) or posixpath.normpath(path) != path or ".." in path.split("/"):
         return "its path is not a plain path inside the repository"
+    if len(path.encode()) > _PATH_BYTES or any(len(name.encode()) > _NAME_BYTES for name in path.split("/")):
+        return "its path is too long"
     if not repro.content.strip() or not repro.command.strip() or "\0" in repro.command:
         return "its file or its command is empty or malformed"
     if len(repro.content.encode(errors="replace")) > MAX_BYTES or len(repro.command) > MAX_COMMAND:
@@ -85,11 +89,32 @@ async def prove(checkouts: Checkouts, commit: str, repro: Reproduction) -> Trial
     second = await trial(checkouts, commit, repro)
     if (second.result, second.failing) != (first.result, first.failing):
         return first.model_copy(update={"result": "invalid", "why": "it flickers: two runs disagreed"})
-    if first.result == "failed" and PurePosixPath(repro.path).stem not in repro.command:
-        control = await _run(checkouts, commit, await run_sync(checkouts.repo.tree_of, commit), repro.command)
-        if isinstance(control, str) or (control.why and set(first.failing) <= set(control.failing)):
-            return first.model_copy(update={"result": "invalid", "why": "its command fails without its file too"})
-    return first
+    return await _against_a_blank(checkouts, repro, first) if first.result == "failed" else first
+
+
+async def _against_a_blank(checkouts: Checkouts, repro: Reproduction, red: Trial) -> Trial:
+    """What fails just the same with an empty file in its place is no failure of the reproduction's."""
+    tree = await run_sync(with_reproduction, checkouts.repo, red.commit, repro.model_copy(update={"content": ""}))
+    blank = await _run(checkouts, red.commit, tree, repro.command)
+    if isinstance(blank, str):
+        return red.model_copy(update={"result": "invalid", "why": blank})
+    if red.failing:
+        own = any(test not in blank.failing for test in red.failing)
+    else:
+        own = blank.why != red.why or _without_numbers(blank.excerpt[-_EXCERPT:]) != _without_numbers(red.excerpt)
+    return red if own else red.model_copy(update={"result": "invalid", "why": "it fails the same way when it is empty"})
+
+
+def _without_numbers(text: str) -> str:
+    return re.sub(r"[0-9a-f]*\d[0-9a-f]*", "", text)
+
+
+async def mended(
+    checkouts: Checkouts, commit: str, repro: Reproduction, red: Trial | None, tree: str | None = None
+) -> Trial:
+    """`passed` only if it passes twice, as it failed twice."""
+    first = await trial(checkouts, commit, repro, red, tree)
+    return await trial(checkouts, commit, repro, red, tree) if first.result == "passed" else first
 
 
 async def trial(
@@ -99,8 +124,10 @@ async def trial(
     tree = await run_sync(with_reproduction, checkouts.repo, tree or commit, repro)
     ran = await _run(checkouts, commit, tree, repro.command)
     if isinstance(ran, str):
-        return Trial(commit=commit, result="invalid", why="setup failed", excerpt=ran)
-    seen = Trial(commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-4000:], failing=tuple(ran.failing))
+        return Trial(commit=commit, result="invalid", why="its checkout could not be prepared", excerpt=ran)
+    seen = Trial(
+        commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-_EXCERPT:], failing=tuple(ran.failing)
+    )
     if why := _invalid(ran, repro, red):
         return seen.model_copy(update={"result": "invalid", "why": why})
     return seen if ran.why else seen.model_copy(update={"result": "passed"})
@@ -110,8 +137,8 @@ async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Ra
     checkout = checkouts.get("proofs", "gate")
     timeout = min(TIMEOUT, max(check.timeout for check in checkouts.plan.runnable))
     async with checkouts.limiter, checkout.turn:
-        await checkout.sync(commit, tree)
         try:
+            await checkout.sync(commit, tree)
             await checkout.provision()
         except SetupFailed as error:
             return str(error)
@@ -129,7 +156,12 @@ def _invalid(ran: Ran, repro: Reproduction, red: Trial | None) -> str | None:
             return "it exited 0, but the tests that failed before did not run and pass"
         return "it ran no test" if inventory and not passed else None
     if inventory is None:
-        return "it failed before it reached the code" if _NEVER_RAN.search(ran.excerpt) else _own_slip(ran, repro)
+        unreported = re.search(r"\bpytest\b", repro.command)  # so it stopped at its options or its config
+        return (
+            "it failed before it reached the code"
+            if unreported or _NEVER_RAN.search(ran.excerpt)
+            else _own_slip(ran, repro)
+        )
     failed = [test for test, outcome in inventory.tests.items() if outcome == "failed"]
     # unittest calls every exception an error, where pytest keeps that word for fixtures.
     failed += ran.failing if "unittest" in repro.command and not _NEVER_RAN.search(ran.excerpt) else []

@@ -1,6 +1,7 @@
 """The evidence and claims that events carry."""
 
 import hashlib
+import re
 from typing import Literal
 
 from gate.inventory.model import Problem
@@ -47,6 +48,10 @@ class Claim(Record):
     @property
     def file(self) -> str:
         return self.location.split(":")[0].strip().removeprefix("./")
+
+    @property
+    def line(self) -> int | None:
+        return int(found[1]) if (found := re.search(r":(\d{1,9})", self.location)) else None
 
 
 class Trial(Record):

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -32,31 +33,32 @@ class Ran:
     excerpt: str
     log: str
     inventory: Inventory | None
-    imports: dict[str, str]  # module to file, when asked for
+    imports: dict[str, str]  # module to file; on the base only
+    started_pytest: bool
 
     @property
     def failing(self) -> list[str]:
         return self.inventory.failing if self.inventory else []
 
 
-async def run_once(checkout: Checkout, check: Check, note_imports: bool = False) -> Ran:
+async def run_once(checkout: Checkout, check: Check, on_base: bool = False) -> Ran:
     assert check.cmd is not None
-    variables = await run_sync(_prepare, checkout, check, note_imports)
+    variables = await run_sync(_prepare, checkout, check, on_base)
     code, output = await checkout.run(check.cmd, check.timeout, variables, check.expect_output)
     return await run_sync(_read, checkout, check, code, output)
 
 
-def _prepare(checkout: Checkout, check: Check, note_imports: bool) -> dict[str, str]:
+def _prepare(checkout: Checkout, check: Check, on_base: bool) -> dict[str, str]:
     for stale in (*checkout.exchange.iterdir(), *_named_reports(checkout, check)):
         remove(stale)  # a report must come from this very run
     shim = private_folder(checkout.exchange / "shim")
     shutil.copy(_SHIM, shim)
-    if note_imports:
+    if on_base:
         (shim / "imports").touch()
     given = (dict(os.environ) if checkout.shared.sandbox.host_tools else {}) | checkout.shared.passed
     variables = {"PYTHONPATH": os.pathsep.join(filter(None, [str(shim), given.get("PYTHONPATH")]))}
     # Otherwise one file that fails to import would leave every other test out of the inventory.
-    options = [given.get("PYTEST_ADDOPTS", ""), "--continue-on-collection-errors"]
+    options = [given.get("PYTEST_ADDOPTS", ""), "--continue-on-collection-errors", *["--maxfail=0"] * on_base]
     if not _report_patterns(check):
         options.append(shlex.quote(f"--junitxml={checkout.exchange}/$SUPERVISOR_REPORT.xml"))  # pytest expands it
     variables["PYTEST_ADDOPTS"] = " ".join(options).strip()
@@ -91,21 +93,22 @@ def _read(checkout: Checkout, check: Check, code: int | None, output: Output) ->
     log = checkout.shared.keep_log(re.sub(r"\W+", "-", check.id)[:40], text)
     for root in checkout.roots:
         text = text.replace(f"{root}/", "")
-    return Ran(code, _why(check, code, output.matched, inventory), excerpt(text), log, inventory, imports)
+    started = (checkout.exchange / "shim/pytest-started").exists() or bool(re.search(r"\bpytest\b", check.cmd or ""))
+    return Ran(code, _why(check, code, output.matched, inventory), excerpt(text), log, inventory, imports, started)
 
 
 def _inventory(checkout: Checkout, check: Check, output: Output, text: str) -> Inventory | None:
-    reports = _named_reports(checkout, check) + _within(checkout.exchange, sorted(checkout.exchange.glob("*.xml")))
-    reported = read_junit(reports, checkout.roots)
-    if reported and not _PRINTS_ITS_TESTS.search(check.cmd or ""):
-        return reported
+    reports = _named_reports(checkout, check), _within(checkout.exchange, sorted(checkout.exchange.glob("*.xml")))
+    found = [inventory for paths in reports if (inventory := read_junit(paths, checkout.roots))]
     worth_parsing = output.size < _QUICK_TO_PARSE or _TEST_OUTPUT.search(text)
-    printed = read_output(output.lines(), checkout.roots) if worth_parsing else None
-    if reported and printed:
-        ours, theirs = reported.model_dump(), printed.model_dump()
-        both = {k: v + theirs[k] if isinstance(v, tuple) else v | theirs[k] for k, v in ours.items()}
-        return Inventory.model_validate(both)
-    return reported or printed
+    if worth_parsing and (not found or _PRINTS_ITS_TESTS.search(check.cmd or "")):
+        found += filter(None, [read_output(output.lines(), checkout.roots)])
+    if not found:
+        return None
+    inventory = reduce(Inventory.joined, found)
+    if checkout.shared.redact.knows(" ".join(inventory.tests)):  # a parameter's value is part of a test's id
+        return Inventory.model_validate_json(checkout.shared.redact(inventory.model_dump_json()))
+    return inventory
 
 
 def _why(check: Check, code: int | None, matched: bool, inventory: Inventory | None) -> str:

@@ -20,7 +20,7 @@ class Streaks:
 
     idle_passes: int = 0
     refused_claims: Counter[str] = field(default_factory=Counter)  # by check
-    fewest_failing: dict[str, int] = field(default_factory=dict)
+    failing: dict[str, list[int]] = field(default_factory=dict)  # by check, in each refused claim that was counted
     rejections: int = 0
     holds: int = 0
     hold_passes: int = 0
@@ -29,6 +29,15 @@ class Streaks:
     blocked: str | None = None
     credentials: str | None = None
     stop: bool = False
+
+    def count_refusal(self, check: str, failing: int | None) -> None:
+        """Fewer failing tests than last time is not held against the maker, and a new low starts the count again."""
+        earlier = self.failing.setdefault(check, [])
+        if failing and earlier and failing < min(earlier):
+            self.refused_claims[check] = 1
+        elif not (failing and earlier and failing < earlier[-1]):
+            self.refused_claims[check] += 1
+        earlier += [failing] if failing else []
 
 
 @dataclass
@@ -54,7 +63,7 @@ class State:
     ending: Ended | None = None
     overruled: Ended | None = None  # the `done` that a failed delivery replaced
     delivery: Delivered | None = None
-    warnings: list[str] = field(default_factory=list)
+    cautions: dict[str, str] = field(default_factory=dict)  # by topic
     budget: Budget = field(default_factory=Budget)
     streaks: Streaks = field(default_factory=Streaks)
     in_flight: dict[int, WorkStarted] = field(default_factory=dict)
@@ -68,6 +77,7 @@ class State:
     conversations: set[str] = field(default_factory=set)
 
     baseline: dict[str, Inventory] | None = None
+    rewritten_on_base: set[str] = field(default_factory=set)
     checked: dict[str, Checked] = field(default_factory=dict)  # by commit; only what this driver saw
     last_checked: Checked | None = None
     ever_red: set[tuple[str, str]] = field(default_factory=set)  # a tree and a check
@@ -95,6 +105,10 @@ class State:
     def begun(self) -> bool:
         """Whether preflight was ever passed."""
         return self.baseline is not None or self.notes is not None
+
+    @property
+    def warnings(self) -> list[str]:
+        return [text for text in self.cautions.values() if text]
 
     @property
     def listed_findings(self) -> list[Finding]:

@@ -4,10 +4,11 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from gate.errors import SupervisorError
-from gate.git import AUTHOR, EMAIL, SUBMODULE, GitError, Repo, join, raw_change, split
+from gate.git import AUTHOR, EMAIL, FILE, SUBMODULE, GitError, Repo, join, raw_change, split
 from gate.home import private_folder, remove
 from gate.lending import is_direct
 from gate.oracle.model import FileChange
@@ -28,6 +29,7 @@ class Worktree:
     def reset(self, tree: str, keep: Sequence[str] = ()) -> None:
         """Leaves exactly that tree's files, and the paths in `keep`."""
         private_folder(self.path)
+        self._remove_traps()
         self._git("read-tree", "--reset", "-u", tree)
         self._git("clean", "-ffdxq", *(f"--exclude=/{_literal(path)}" for path in keep))
         if (self.path / ".gitmodules").exists():
@@ -67,23 +69,59 @@ class Worktree:
         if (self.repo.common_dir / "shallow").exists():
             shutil.copy(self.repo.common_dir / "shallow", folder)
 
-    def untracked(self) -> set[str]:
-        return {path.rstrip("/") for path in split(self._git("ls-files", "-z", "--others", "--directory"))}
+    def differences(self) -> tuple[set[str], set[str]]:
+        """The untracked paths, and the tracked ones that differ."""
+        untracked = {path.rstrip("/") for path in split(self._git("ls-files", "-z", "--others", "--directory"))}
+        return untracked, {change.path for change in self._changes()}
+
+    def _changes(self) -> list[FileChange]:
+        fields = split(self._git("diff-files", "-z", "--ignore-submodules=all"))
+        changes = [raw_change(info, path) for info, path in zip(fields[::2], fields[1::2], strict=True)]
+        return [change for change in changes if change.old_mode != SUBMODULE and not self._untouched(change)]
+
+    def written_since(self, nanoseconds: int) -> list[str]:
+        """Tracked files, by the one timestamp that a command cannot set back."""
+        found = []
+        for path in split(self._git("ls-files", "-z")):
+            with suppress(OSError):
+                if os.lstat(f"{self.path}/{path}").st_ctime_ns <= nanoseconds:
+                    continue
+            found.append(path)
+        return found
 
     def record(self, frozen: Callable[[str], bool], unwanted: Callable[[str], bool]) -> str:
         """The tree of the files as they are. `frozen` paths keep their entries; `unwanted` new ones stay out."""
         self._index.with_name(f"{self._index.name}.lock").unlink(missing_ok=True)  # left by a kill
-        fields = split(self._git("diff-files", "-z", "--ignore-submodules=all"))
-        changes = [raw_change(info, path) for info, path in zip(fields[::2], fields[1::2], strict=True)]
-        changed = [c.path for c in changes if not (frozen(c.path) or c.old_mode == SUBMODULE or self._untouched(c))]
+        self._remove_traps()
+        changed = [change.path for change in self._changes() if not frozen(change.path)]
         if gone := [path for path in changed if not self._is_file(path)]:
             self._git("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
         new = [path for path in self._new_files() if not frozen(path) and not unwanted(path)]
         if paths := [path for path in (*changed, *new) if self._is_file(path)]:
             for path in paths:
                 _make_readable(self.path / path)
-            self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=join(paths))
+            self._add(paths)
         return self._git("write-tree").decode().strip()
+
+    def _add(self, paths: list[str]) -> None:
+        """A file that a filter or an encoding rule rejects is recorded as it is, and does not cost the others."""
+        try:
+            self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=join(paths))
+        except GitError:
+            if len(paths) > 1:
+                self._add(paths[: len(paths) // 2])
+                return self._add(paths[len(paths) // 2 :])
+            blob = self._git("hash-object", "-w", "--no-filters", "--", paths[0]).decode().strip()
+            self._git("update-index", "--add", "--replace", "--cacheinfo", FILE, blob, paths[0])
+        return None
+
+    def _remove_traps(self) -> None:
+        """git would wait for ever to read a pipe under one of these names."""
+        for folder, folders, files in os.walk(self.path):
+            folders[:] = [name for name in folders if name != ".git"]
+            for path in (Path(folder, name) for name in (".gitignore", ".gitattributes") if name in files):
+                if not path.is_file() and not path.is_symlink():
+                    path.unlink()
 
     def _is_file(self, relative: str) -> bool:
         path = self.path / relative

@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import anyio
+import anyio.to_thread
 from anyio.streams.memory import MemoryObjectReceiveStream
 
-from gate.events import Event
-from supervisor import config
+from gate.events import Created, Event
+from gate.git import Repo
+from gate.state import State
+from supervisor import config, estimate
 from supervisor.driver import drive, log, plain_errors
 from supervisor.launch import Order
-from supervisor.summary import Summary
+from supervisor.summary import Summary, summarize
 
 OnEvent = Callable[[Event], object]
 
@@ -34,12 +37,16 @@ class Supervisor:
         name: str | None = None,
         resume: bool = False,
         rebase: bool = False,
+        dry_run: bool = False,
         **options: Any,
     ) -> None:
+        self._dry_run = dry_run
         self._order = Order(Path(repo).absolute(), name, config.layer(options, "Supervisor()"), resume, rebase)
 
     async def run(self, on_event: OnEvent | None = None) -> Summary:
         """`on_event` gets each journal event in order. It may be async; a plain function must not block."""
+        if self._dry_run:
+            return await anyio.to_thread.run_sync(self._describe)
         summaries: list[Summary] = []
         send, receive = anyio.create_memory_object_stream[Event](math.inf)
         awaited = inspect.iscoroutinefunction(on_event)
@@ -56,6 +63,12 @@ class Supervisor:
                 if on_event and awaited:
                     tasks.start_soon(_relay, receive, on_event)
         return summaries[0]
+
+    def _describe(self) -> Summary:
+        repo = Repo.find(self._order.cwd)
+        plan = self._order.plan(repo)
+        summary = summarize(State.new(Created(plan=plan)))
+        return summary.model_copy(update={"detail": "\n".join(estimate.describe(repo, plan))})
 
     def run_sync(self, on_event: OnEvent | None = None) -> Summary:
         return anyio.run(partial(self.run, on_event))

@@ -46,6 +46,22 @@ def _pattern(value: str) -> str:
     return value
 
 
+def _glob(value: str) -> str:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([value])
+    except ValueError:
+        raise ValueError(f"{value!r} is not a glob; write it as in .gitignore") from None
+    return value
+
+
+def _path_glob(value: str) -> str:
+    if not Path(value).parts or any("**" in part and part != "**" for part in value.split("/")):
+        raise ValueError(f"{value!r} is not a path or a glob; ** must stand alone, as in build/**/*.xml")
+    return value
+
+
 def _text(value: object) -> object:
     if isinstance(value, str) and (not value.strip() or "\0" in value):
         raise ValueError("it is empty" if not value.strip() else "it holds a NUL character")
@@ -65,10 +81,8 @@ def _not_a_switch(value: object) -> object:
 def _lenses(value: object) -> object:
     """`[lenses] name = "brief"`, `[lenses.name] brief = …`, `[[lenses]]` tables, or plain names."""
     if isinstance(value, list | tuple):
-        value = {
-            (item.get("name") if isinstance(item, dict) else item): item if isinstance(item, dict) else ""
-            for item in value
-        }
+        named = ((item.get("name"), item) if isinstance(item, dict) else (item, "") for item in value)
+        value = {str(name): table for name, table in named}
     if isinstance(value, dict):
         return {str(k).lower(): v.get("brief") if isinstance(v, dict) else v for k, v in value.items()}
     return value
@@ -78,6 +92,8 @@ Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value,
 Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
 Text = Annotated[str, BeforeValidator(_text)]
 Texts = Annotated[list[Text], BeforeValidator(_many)]
+Globs = Annotated[list[Annotated[Text, AfterValidator(_glob)]], BeforeValidator(_many)]
+PathGlob = Annotated[Text, AfterValidator(_path_glob)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 Duration = Annotated[Amount, BeforeValidator(parse_duration)]
@@ -104,7 +120,7 @@ class CheckTable(Table):
     expect_output: Annotated[Text, AfterValidator(_pattern)] | None = None
     timeout: Duration | None = None
     repeat: Count = 1
-    junit: Text | None = None
+    junit: PathGlob | None = None
     human_required: bool = False
 
     @model_validator(mode="after")
@@ -136,7 +152,7 @@ class SeekersTable(Table):
 
 class OracleTable(Table):
     policy: Annotated[Literal["needs-human", "ack"], Lower] = "needs-human"
-    globs: Texts = []
+    globs: Globs = []
     manifests: Annotated[Literal["parts", "whole"], Lower] = "parts"
 
 
@@ -158,19 +174,19 @@ class Settings(Table):
     hunts_only: bool = False  # the goal steers the hunters, and is no task for the maker
     lens: Texts = []
     lenses: Annotated[dict[str, str], BeforeValidator(_lenses)] = {}
-    scope: Texts = []
+    scope: Globs = []
     shard: Annotated[tuple[int, int], BeforeValidator(_shard)] | None = None
     fresh: bool = False
 
     seekers: SeekersTable = SeekersTable.model_construct()
     oracle: OracleTable = OracleTable.model_construct()
-    may_edit: Texts = []
+    may_edit: Globs = []
 
     setup: Text | None = None
-    carry: Texts = []
+    carry: Annotated[list[PathGlob], BeforeValidator(_many)] = []
     env_file: Text | None = None
     pass_env: Texts = []
-    denylist: Texts = []
+    denylist: Globs = []
     strict: bool = False
     strict_allow: Texts = []
     sandbox: Annotated[SandboxMode, Lower] = "auto"
@@ -191,6 +207,8 @@ def nearest(word: object, choices: list[str]) -> str:
 
 def layer(values: Mapping[str, Any], source: str) -> dict[str, Any]:
     """One layer, checked by itself so that an error can name its source. Holds only what it sets."""
+    if not isinstance(values, Mapping):
+        raise SupervisorError(f"{source} must be one table of settings.")
     flat = {str(key).lower().replace("-", "_"): value for key, value in values.items() if value is not None}
     if "check" in flat:
         flat["checks"] = flat.pop("check")

@@ -88,15 +88,18 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
         await run.move_head(moved.commit, moved, adopted=branch_tip)
     run.warn(run.checkouts.warning)
     await _note_drift(run, tip)
-    if await run_sync(repo.raw, "status", "--porcelain", "--ignore-submodules=dirty"):
-        run.warn("Your checkout has uncommitted changes. The run works from commits, and does not see them.")
+    unseen = "Your checkout had uncommitted changes. The run works from commits, and does not see them."
+    dirty = await run_sync(repo.raw, "status", "--porcelain", "--ignore-submodules=dirty")
+    run.warn(unseen if dirty else None, "uncommitted")
 
 
 async def _note_drift(run: Run, tip: str | None) -> None:
+    text = None
     if tip and tip != run.state.base and not await run_sync(run.repo.is_ancestor, tip, run.state.head):
         name = run.state.plan.base_ref.removeprefix("refs/heads/")
         behind = await run_sync(run.repo.text, "rev-list", "--count", f"{run.state.base}..{tip}")
-        run.warn(f"{name} has moved {counted(int(behind), 'commit')} from the base; `--resume --rebase` follows it.")
+        text = f"{name} has moved {counted(int(behind), 'commit')} from the base; `--resume --rebase` follows it."
+    run.warn(text, "drift")
 
 
 async def _supervise(run: Run, notifier: Notifier, stop: anyio.Event | None) -> None:

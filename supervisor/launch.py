@@ -90,16 +90,13 @@ def _create(order: Order, repo: Repo, proposal: dict[str, Any] | None) -> Iterat
         plan = plan.model_copy(update={"name": _claim_name(repo, slug(plan.goal))})
     folder = store.folder(plan.name)
     with folder.lock():
-        if folder.journal.exists():
-            raise SupervisorError(
-                f"A run named {plan.name} already exists. Continue it with --resume, delete it, or pick another name."
-            )
+        _require_unused(folder)
         journal = None
         try:
             Branch(repo, plan.name).require_free()
             with _first_event(folder, plan, proposal, order.spent) as journal:
                 yield Opened(repo, folder, journal, {}, notify)
-        except SupervisorError:
+        except Exception:
             if journal is None or not journal.state.begun:
                 store.discard(folder)
             raise
@@ -127,11 +124,32 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
         yield Opened(Repo.find(own) if own.is_dir() else repo, folder, journal, changes, notify)
 
 
+def _require_unused(folder: RunFolder) -> None:
+    if folder.journal.exists():
+        raise SupervisorError(
+            f"A run named {folder.name} already exists. Continue it with --resume, delete it, or pick another name."
+        )
+
+
+def require_free(repo: Repo, name: str) -> None:
+    """For a caller that is about to spend money before the run is created."""
+    _require_unused(Store(repo).folder(name))
+    Branch(repo, name).require_free()
+
+
 def _first_event(folder: RunFolder, plan: Plan, proposal: dict[str, Any] | None, spent: float) -> Journal:
-    journal = Journal.create(folder.journal, Created(plan=plan, proposal=proposal), environment.redactor(plan))
+    journal = Journal.create(folder.journal, Created(plan=plan, proposal=_masked(proposal)), environment.redactor(plan))
     if spent:
         journal.append(Spent(role="intake", usd=spent, total=spent))
     return journal
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    return environment.mask(value) if isinstance(value, str) else value
 
 
 def _unused_names(repo: Repo, stem: str) -> Iterator[str]:

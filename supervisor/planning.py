@@ -14,7 +14,7 @@ from gate.git import Repo
 from gate.home import Store
 from gate.memory import Memory
 from gate.plan import SWEEP_GOAL, Check, Limits, OraclePolicy, Plan
-from gate.text import plain
+from gate.text import Redactor, plain
 from supervisor.config import Settings, merge, nearest, read_text
 from supervisor.tiers import PRESETS
 
@@ -149,4 +149,4 @@ def amendments(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def slug(goal: str) -> str:
-    return "-".join(re.findall(r"[a-z0-9]+", goal.lower())[:5])[:40].rstrip("-") or "run"
+    return "-".join(re.findall(r"[a-z0-9]+", Redactor.of(os.environ)(goal).lower())[:5])[:40].rstrip("-") or "run"

@@ -34,7 +34,7 @@ def _run(event: e.Event, state: State) -> str | None:
         case e.Started():
             verb = "resumed" if state.starts > 1 else "started"
             return f"{state.plan.name} {verb}: {state.plan.level}, tier {state.plan.tier}, sandbox {event.sandbox}"
-        case e.Warned():
+        case e.Warned() if event.text:
             return f"warning: {event.text}"
         case e.Paused():
             return pause_text(event)

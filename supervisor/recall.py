@@ -4,14 +4,20 @@ from anyio.to_thread import run_sync
 
 from agents import briefing
 from gate.cells import Look
-from gate.findings import Finding, same_reproduction
+from gate.findings import Finding, Stage, same_reproduction
 from gate.git import Repo
 from gate.home import Store
-from gate.memory import Memory, Remembered
+from gate.memory import Memory, Remembered, Verdict
 from gate.records import Area, Claim
 from gate.state import State
 from gate.text import one_line
 
+_VERDICTS: dict[Stage, Verdict] = {
+    "reported": "undecided",
+    "proved": "undecided",
+    "suspected": "unproved",
+    "confirmed": "confirmed",
+}
 _LINKS_TRIED = 3
 _RULED_OUT_SHOWN = 40
 
@@ -29,7 +35,9 @@ class Recall:
         fresh = self._state.plan.fresh
         self._earlier = [known for known in self.memory.findings() if known.verdict == "dismissed" or not fresh]
         self.ruled_out = [
-            Finding("", known.claim, commit, "refuted", "verifier", known.why)
+            Finding(
+                "", known.claim, commit, "refuted", "person" if known.verdict == "dismissed" else "verifier", known.why
+            )
             for known in self._earlier
             if known.verdict == "dismissed"
             or (known.verdict == "refuted" and known.blob == self._repo.blob_id(commit, known.claim.file))
@@ -41,20 +49,27 @@ class Recall:
         return briefing.section("ruled_out_earlier", briefing.bullets(lines))
 
     def left_open(self, commit: str, areas: list[Area]) -> list[Claim]:
-        """Calls git. Real bugs from earlier nights whose tests are not in this commit; their cells may well be dry."""
-        files = {path for area in areas for path in area.files}
-        real = (known.claim for known in self._earlier if known.verdict in ("confirmed", "fixed"))
-        return [c for c in real if c.repro and c.file in files and not self._repo.blob_id(commit, c.repro.path)]
+        """Calls git. What earlier nights reported and nobody has closed. Its cells may well be dry."""
+        plan, files = self._state.plan, {path for area in areas for path in area.files}
 
-    def unmerged_fixes(self, claim: Claim, head: str) -> list[tuple[str, str]]:
-        """Calls git. The branches and commits of other runs that may already fix this."""
+        def stands(known: Remembered) -> bool:
+            repro = known.claim.repro
+            if known.verdict == "unproved":
+                return known.blob == self._repo.blob_id(commit, known.claim.file)
+            is_open = known.verdict in ("undecided", "confirmed", "fixed")
+            return is_open and not (repro and self._repo.blob_id(commit, repro.path))  # else its fix was merged
+
+        return [k.claim for k in self._earlier if (not plan.scope or k.claim.file in files) and stands(k)]
+
+    def unmerged_fixes(self, claim: Claim, head: str) -> list[tuple[str, str, str]]:
+        """Calls git. Other runs' fixes that may mend this too: each one's branch, commit and tip."""
         near = [known for known in self._earlier if known.verdict == "fixed" and known.claim.file == claim.file]
         found = []
         for known in sorted(near, key=lambda known: not same_reproduction(known.claim, claim))[:_LINKS_TRIED]:
             tip = self._repo.resolve(f"refs/heads/{known.branch}")
             if known.branch and known.commit and tip and known.branch != self._state.plan.branch:  # noqa: SIM102
                 if self._repo.is_ancestor(known.commit, tip) and not self._repo.is_ancestor(known.commit, head):
-                    found.append((known.branch, known.commit))
+                    found.append((known.branch, known.commit, tip))
         return found
 
     async def save(self) -> None:
@@ -79,13 +94,13 @@ class Recall:
             return Remembered(
                 claim=finding.claim, verdict="dismissed" if finding.by == "person" else "refuted", why=finding.why
             )
-        if finding.stage == "confirmed":
-            return Remembered(claim=finding.claim, verdict="confirmed")
         if finding.stage == "fixed" and not finding.linked:
             return Remembered(
                 claim=finding.claim, verdict="fixed", branch=self._state.plan.branch, commit=finding.commit
             )
-        return None
+        if finding.linked or (finding.undecided and finding.remembered):  # the earlier entry says more
+            return None
+        return Remembered(claim=finding.claim, verdict=_VERDICTS.get(finding.stage, "closed"))
 
     def _write(self, cells: list[tuple[Area, Look]], findings: list[tuple[str, Remembered]]) -> None:
         # Findings first: a dry cell whose bug was forgotten would hide that bug from every later night.

@@ -54,8 +54,10 @@ class Run:
             expected = await run_sync(self.branch.reserve, commit, adopted or self.state.head)
             if event:
                 self.journal.append(event)
-            self.warn(await run_sync(self.branch.advance, commit, expected))
+            self.warn(await run_sync(self.branch.advance, commit, expected), "branch")
 
-    def warn(self, text: str | None) -> None:
-        if text and text not in self.state.warnings:
-            self.journal.append(Warned(text=text))
+    def warn(self, text: str | None, topic: str = "") -> None:
+        """With a topic, no text lifts the earlier warning."""
+        text = text or ""
+        if self.state.cautions.get(topic or text, "") != text:
+            self.journal.append(Warned(text=text, topic=topic))

@@ -56,6 +56,9 @@ def summarize(state: State, live: bool = False) -> Summary:
     ending = state.ending
     unended: Literal["new", "running", "interrupted"] = "running" if live else "interrupted" if state.starts else "new"
     advice = "" if live else f"Continue with `supervisor run {state.plan.name}{' --resume' if state.starts else ''}`."
+    warnings = state.warnings
+    if ending and ending.outcome == "done" and state.backlog.items:
+        warnings.append("A task was added after the run ended. Resume it to have that done.")
     return Summary(
         name=state.plan.name,
         outcome=ending.outcome if ending else unended,
@@ -76,7 +79,7 @@ def summarize(state: State, live: bool = False) -> Summary:
             )
             for i in state.inspections
         ],
-        warnings=state.warnings,
+        warnings=warnings,
         pull_request=(state.delivery.url or None) if state.delivery else None,
     )
 

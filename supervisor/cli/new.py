@@ -11,12 +11,12 @@ from agents.intake import Proposal
 from gate.errors import SupervisorError
 from gate.git import Repo
 from gate.guard import Guard
-from gate.home import Store, private_file, user_config
+from gate.home import private_file, user_config
 from gate.text import one_line
 from supervisor import config, proposal
 from supervisor.cli.common import here, require_person, say
 from supervisor.cli.flags import given, settings_flags
-from supervisor.launch import Order, open_run, unused_name
+from supervisor.launch import Order, open_run, require_free, unused_name
 
 _NO_CHECK_YET = {"checks": [{"id": "proposal", "human_required": True}]}
 
@@ -30,7 +30,7 @@ def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
     """Reads the repository, proposes checks and criteria, and saves the run. `supervisor run` then starts it."""
     require_person()
     repo, order = here(), Order(Path.cwd(), name, given(flags | {"goal": goal}))
-    _provisional(order).plan(repo)  # bad input is refused before any question
+    require_free(repo, _provisional(order).plan(repo).name)  # bad input is refused before any question
     if not yes and "tier" not in config.from_files(repo.root) | order.given:
         _ask_for_tier()
     proposed, spent = anyio.run(proposal.propose, _provisional(order).plan(repo), repo)
@@ -38,7 +38,7 @@ def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
     name = name or unused_name(repo, proposed.name)
     if not yes:
         name = _ask("Name", name)
-        Store(repo).folder(name)
+        require_free(repo, name)
         options = _go_through(options, proposed.questions[:3])
     _confirm_commands(options, repo, yes)
     stored = {key: value for key, value in config.layer(options, "the proposal").items() if key != "notify"}
@@ -51,6 +51,7 @@ def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
 
 
 def with_proposed_checks(order: Order, repo: Repo, yes: bool) -> Order:
+    require_free(repo, _provisional(order).plan(repo).name)
     say("There is no check, so the intake agent will read the repository and propose some.", err=True)
     proposed, spent = anyio.run(proposal.propose, _provisional(order).plan(repo), repo)
     options = _under_the_users_word(proposed, order, repo)

@@ -5,11 +5,10 @@ from anyio.to_thread import run_sync
 from gate import agenda, evidence, proofs
 from gate.backlog import Item
 from gate.checks import check_commit, oracle_diff, undo
-from gate.events import Checked, FindingFixed, FixRefused, Reproduced
+from gate.events import Checked, FindingFixed, FixRefused, HeadMoved, Reproduced
 from gate.findings import Finding
-from gate.git import former
+from gate.git import Entry
 from gate.oracle.patterns import is_dependency_file
-from gate.records import Reproduction
 from gate.state import State
 from gate.text import listed
 from supervisor.run import Run
@@ -17,43 +16,66 @@ from supervisor.workers.making import message
 
 
 async def check(run: Run) -> None:
-    state = run.state
+    state, tests = run.state, _LandedTests(run)
     while True:
         await run.gate.until(_wanted)
-        item, head = state.backlog.claimed, state.head
-        with run.gate.working("gate", "checks", (item and item.draft) or head):
+        item = state.backlog.claimed
+        with run.gate.working("gate", "checks", (item and item.draft) or state.head):
             if item and item.kind == "finding":
-                await _settle_fix(run, item, state.findings[item.id])
-            elif item or agenda.head_check(state):
-                await _check(run, head, item)
-            elif (finding := agenda.next_recheck(state)) and finding.claim.repro:
-                trial = await proofs.trial(run.checkouts, head, finding.claim.repro, finding.red)
-                run.journal.append(Reproduced(finding=finding.id, trial=trial))
+                await _settle_fix(run, item, tests)
+            elif item:
+                await _settle_claim(run, item, tests)
+            elif agenda.head_check(state):
+                await _check(run, state.head, None)
+            elif finding := agenda.next_retry(state) or agenda.next_recheck(state):
+                await _run_again(run, finding)
 
 
 def _wanted(state: State) -> object:
-    return state.backlog.claimed or agenda.head_check(state) or agenda.next_recheck(state)
+    return state.backlog.claimed or agenda.head_check(state) or agenda.next_retry(state) or agenda.next_recheck(state)
 
 
 async def _check(run: Run, commit: str, item: Item | None) -> Checked:
     if run.state.plan.setup is None:
         changes = await run_sync(run.repo.changes, run.state.base, commit)
-        if changed := [change.path for change in changes if is_dependency_file(change.path)]:
-            run.warn(f"{listed(changed)} changed and there is no `setup`, so the checks used the old dependencies.")
+        changed = listed(change.path for change in changes if is_dependency_file(change.path))
+        text = f"{changed} changed and there is no `setup`, so the checks used the old dependencies."
+        run.warn(text if changed else None, "dependencies")
     return run.journal.append(await check_commit(run.checkouts, run.state, commit, item.id if item else None))
 
 
-async def _settle_fix(run: Run, item: Item, finding: Finding) -> None:
+async def _run_again(run: Run, finding: Finding) -> None:
+    assert finding.claim.repro is not None
+    judge = proofs.trial if finding.stage == "fixed" else proofs.mended
+    trial = await judge(run.checkouts, run.state.head, finding.claim.repro, finding.red)
+    for_free = trial.result == "passed" and finding.stage == "confirmed"
+    run.journal.append((FindingFixed if for_free else Reproduced)(finding=finding.id, trial=trial))
+
+
+async def _settle_claim(run: Run, item: Item, tests: "_LandedTests") -> None:
+    state = run.state
+    if tree := await tests.restored(state.head):
+        text = message(run, item.id, "Restore the tests of fixed bugs")
+        commit = await run_sync(run.repo.commit, tree, state.head, text)
+        await run.move_head(commit, HeadMoved(commit=commit, base=state.base))
+    await _check(run, state.head, item)
+
+
+async def _settle_fix(run: Run, item: Item, tests: "_LandedTests") -> None:
     """One transaction: the fix lands as one commit with its test, or nothing does."""
-    state, repro = run.state, finding.claim.repro
+    state, repo, finding = run.state, run.repo, run.state.findings[item.id]
+    head, commit, side_ref, repro = state.head, item.draft or state.head, item.side_ref, finding.claim.repro
     assert repro is not None
-    head, side_ref = state.head, item.side_ref
-    commit = await _with_its_test(run, item, repro)
+    if tree := await tests.restored(commit, finding):
+        commit = await run_sync(repo.commit, tree, head, message(run, item.id, item.summary))
     # The reproduction must pass through the source alone, not through a new conftest.py or an edited helper.
-    oracle = await run_sync(oracle_diff, run.repo, state.plan, head, commit)
-    touched = [*(change.path for change in oracle.changes), *oracle.added, *oracle.extended]
-    source_alone = await run_sync(undo, run.repo, head, commit, touched)
-    trial = await proofs.trial(run.checkouts, commit, repro, finding.red, source_alone)
+    oracle = await run_sync(oracle_diff, repo, state.plan, head, commit)
+    touched = [repro.path, *(change.path for change in oracle.changes), *oracle.added, *oracle.extended]
+    source_alone = await run_sync(undo, repo, head, commit, touched)
+    if source_alone == await run_sync(repo.tree_of, head):
+        run.journal.append(FixRefused(finding=finding.id, why="Nothing changed but tests or their configuration."))
+        return
+    trial = await proofs.mended(run.checkouts, commit, repro, finding.red, source_alone)
     if trial.result != "passed":
         why = f"The original reproduction still does not pass: {trial.why}\n{trial.excerpt}"
     else:
@@ -66,19 +88,33 @@ async def _settle_fix(run: Run, item: Item, finding: Finding) -> None:
             await run_sync(run.branch.drop, side_ref)
 
 
-async def _with_its_test(run: Run, item: Item, repro: Reproduction) -> str:
-    """The maker's copy of the reproduction stays only if it still fails without the fix; earlier ones stay too."""
-    repo, head = run.repo, run.state.head
-    draft = item.draft or head
-    landed = {f.claim.repro.path for f in run.state.findings.values() if f.landed and f.claim.repro}
-    changes = await run_sync(repo.changes, head, draft)
-    edits = {change.path: former(change) for change in changes if change.path in landed and change.new is None}
-    copy = await run_sync(repo.read, draft, repro.path)
-    if copy != repro.content:
-        trial = copy and await proofs.trial(run.checkouts, head, repro.model_copy(update={"content": copy}))
-        if not trial or trial.result != "failed":
-            edits[repro.path] = await run_sync(repo.store, repro.content)
-    if not edits:
-        return draft
-    tree = await run_sync(repo.edit_tree, draft, edits)
-    return await run_sync(repo.commit, tree, head, message(run, item.id, item.summary))
+class _LandedTests:
+    """The maker may reformat a reproduction, but its copy stays only if that too fails where the bug was seen."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._sound: dict[str, Entry] = {}  # by finding, the latest copy known to fail
+
+    async def restored(self, commit: str, fixing: Finding | None = None) -> str | None:
+        """The commit's tree with every lost or gutted test put back, or None if there is none."""
+        run, edits = self._run, {}
+        findings = [f for f in run.state.findings.values() if f is fixing or (f.landed and f.stage == "fixed")]
+        entries = await run_sync(run.repo.entries, commit) if findings else {}
+        for finding in findings:
+            assert finding.claim.repro is not None
+            path = finding.claim.repro.path
+            if not await self._is_sound(finding, commit, entries.get(path)):
+                edits[path] = self._sound[finding.id]
+        return await run_sync(run.repo.edit_tree, commit, edits) if edits else None
+
+    async def _is_sound(self, finding: Finding, commit: str, entry: Entry | None) -> bool:
+        run, repro = self._run, finding.claim.repro
+        assert repro is not None
+        if finding.id not in self._sound:
+            self._sound[finding.id] = await run_sync(run.repo.store, repro.content)
+        if entry is None or entry == self._sound[finding.id]:
+            return entry is not None
+        copy = repro.model_copy(update={"content": await run_sync(run.repo.read, commit, repro.path) or ""})
+        if (await proofs.trial(run.checkouts, finding.seen_on, copy)).result == "failed":
+            self._sound[finding.id] = entry
+        return entry == self._sound[finding.id]

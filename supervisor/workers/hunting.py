@@ -10,7 +10,7 @@ from agents.request import AgentFailure
 from gate import agenda, proofs
 from gate.areas import plan_areas
 from gate.events import AgentFailed, AreasPlanned, CellSwept, FindingFixed, FindingReported, FindingRuled
-from gate.findings import Finding, repeats, same_place
+from gate.findings import Finding, repeats, same_place, same_reproduction
 from gate.records import Claim, Reproduction, Trial
 from gate.text import listed
 from supervisor.run import Run
@@ -52,7 +52,7 @@ async def hunt(run: Run, slot: int) -> None:
             )
             try:
                 answer = await (await run.load_agents()).ask(request, checkout, work)
-                claims = hunter.read(answer, cell.lens, str(checkout.path))
+                claims = hunter.read(answer, cell.lens, str(checkout.path), tally.area)
             except AgentFailure as failure:
                 refused = AgentFailed(role="hunter", why=str(failure), credentials=True)
                 run.journal.append(refused if failure.credentials else CellSwept(cell=cell, failure=str(failure)))
@@ -73,7 +73,10 @@ def _report(run: Run, claim: Claim, commit: str, remembered: bool = False) -> st
     if claim.repro and run.journal.redact.knows(claim.repro.content + claim.repro.command):
         cleaned = {field: run.journal.redact(text) for field, text in claim.repro.model_dump().items()}
         claim = claim.model_copy(update={"repro": Reproduction(**cleaned)})
-    if repeats(claim, [*known, *run.recall.ruled_out]):
+    # What an earlier night left open was told apart from the rest then.
+    if original := repeats(claim, [] if remembered else [*known, *run.recall.ruled_out]):
+        return original.id if original.undecided else None  # the cell is not dry until that one is decided
+    if remembered and any(same_reproduction(claim, other.claim) for other in known):
         return None
     name = f"F{len(known) + 1}"
     taken = {f.claim.repro.path for f in known if f.claim.repro and (f.real or f.undecided)}
@@ -131,10 +134,11 @@ async def _proof(run: Run, finding: Finding) -> FindingRuled:
 async def _fix_elsewhere(run: Run, finding: Finding, red: Trial) -> FindingFixed | None:
     """Linked on evidence, in whatever words it was reported: its reproduction passes on that other commit."""
     assert finding.claim.repro is not None
-    for branch, commit in await run_sync(run.recall.unmerged_fixes, finding.claim, run.state.head):
-        trial = await proofs.trial(run.checkouts, commit, finding.claim.repro, red)
-        if trial.result == "passed":
-            return FindingFixed(finding=finding.id, trial=trial, linked=branch)
+    for branch, commit, tip in await run_sync(run.recall.unmerged_fixes, finding.claim, run.state.head):
+        # On its tip as well: the fix may have been reverted there since.
+        trials = [await proofs.trial(run.checkouts, each, finding.claim.repro, red) for each in (commit, tip)]
+        if all(trial.result == "passed" for trial in trials):
+            return FindingFixed(finding=finding.id, trial=trials[0], linked=branch)
     return None
 
 

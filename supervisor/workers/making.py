@@ -6,12 +6,13 @@ import anyio
 from anyio.to_thread import run_sync
 
 from agents import maker
+from agents.request import Answer
 from gate import agenda, proofs
 from gate.backlog import Item
 from gate.branch import Conflict, replay
 from gate.checkouts import Checkout
-from gate.events import FindingFixed, PassEnded, PassStarted
-from gate.text import one_line, plain
+from gate.events import PassEnded, PassStarted
+from gate.text import listed, one_line, plain
 from supervisor.run import Run
 
 
@@ -21,26 +22,27 @@ async def make(run: Run) -> None:
     while True:
         item = await run.gate.until(agenda.next_item)
         with run.gate.working("maker", item.id, state.head) as work:
-            if await _fixed_already(run, item):
-                continue
             await _lay_out(run, workspace, item)
             request = maker.request(state, item, guide, partial(_note_start, run, item))
-            await snapshot(run, await run.ask(request, workspace, work, maker.read))
+            report, written = await run.ask(request, workspace, work, _read) or (None, frozenset())
+            await snapshot(run, report)
+            if paths := await run_sync(_left_out, run, workspace, written):
+                run.warn(
+                    f"The maker wrote {listed(paths)}, which snapshots leave out as ignored, lent or in a submodule."
+                )
 
 
 def _note_start(run: Run, item: Item, conversation: str) -> None:
     run.journal.append(PassStarted(item=item.id, conversation=conversation))
 
 
-async def _fixed_already(run: Run, item: Item) -> bool:
-    """An earlier fix may have mended this one too, which then costs no pass."""
-    finding, head = run.state.findings.get(item.id), run.state.head
-    if not (finding and finding.red and finding.claim.repro) or item.passes or finding.red.commit == head:
-        return False
-    trial = await proofs.trial(run.checkouts, head, finding.claim.repro, finding.red)
-    if trial.result == "passed":
-        run.journal.append(FindingFixed(finding=finding.id, trial=trial))
-    return trial.result == "passed"
+def _read(answer: Answer) -> tuple[maker.Report, frozenset[str]]:
+    return maker.read(answer), answer.written
+
+
+def _left_out(run: Run, workspace: Checkout, written: frozenset[str]) -> list[str]:
+    tree = workspace.tree or ""
+    return sorted(path for path in written if (workspace.path / path).is_file() and not run.repo.blob_id(tree, path))
 
 
 async def _lay_out(run: Run, workspace: Checkout, item: Item) -> None:

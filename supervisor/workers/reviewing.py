@@ -1,6 +1,5 @@
 """The agents that only read: the analyzer, the verifier and the seeker. Each has a slot and a checkout of its own."""
 
-import re
 from functools import partial
 
 from anyio.to_thread import run_sync
@@ -10,7 +9,7 @@ from agents.request import Answer
 from gate import agenda, change
 from gate.checkouts import Checkout
 from gate.events import Analyzed, FindingRuled, Inspected, Ruling, SpotChecked, Verified
-from gate.findings import Finding, same_place
+from gate.findings import Finding, repeats, same_place
 from gate.ledger import IncompleteInspection, Row, left_out, parse_ledger
 from gate.state import State
 from gate.text import clip, listed, one_line, plain
@@ -58,6 +57,12 @@ async def _sign_off(run: Run, checkout: Checkout) -> None:
 
 
 async def _rule(run: Run, checkout: Checkout, finding: Finding) -> None:
+    decided = (other for other in run.state.findings.values() if other.by == "verifier" and other.stage != "repeat")
+    if original := repeats(finding.claim, decided):  # which was still undecided when this one was reported
+        run.journal.append(
+            FindingRuled(finding=finding.id, status="repeat", by="gate", why=f"it repeats {original.id}")
+        )
+        return
     with run.gate.working("verifier", finding.id, finding.seen_on) as work:
         await checkout.sync(work.commit)
         request = verifier.ruling(run.state, finding, run.recall.ruled_out_section([finding.claim.file]))
@@ -94,7 +99,7 @@ async def _spot_check(run: Run, checkout: Checkout) -> None:
 def _cited_lines(run: Run, finding: Finding) -> str:
     path = finding.claim.file
     text = None if run.checkouts.denylist.covers(path) else run.repo.read(finding.seen_on, path)
-    line = int(found[1]) if (found := re.search(r":(\d{1,9})", finding.claim.location)) else 1
+    line = finding.claim.line or 1
     numbered = list(enumerate((text or "").splitlines(), 1))
     if line > len(numbered):
         return "That location does not exist, or cannot be shown."

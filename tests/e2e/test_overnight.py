@@ -10,7 +10,7 @@ import pytest
 from harness import DONE, FIX, FIXED, PYTEST, ending, finding, statuses, wait_until
 
 from gate.events import KINDS
-from supervisor.testing import Step, bash, claim, fault, hunt, ledger, read, verdict, write
+from supervisor.testing import Step, bash, claim, fault, hunt, ledger, read, tool, verdict, write
 
 DRAFT, HANG = write("draft.py", "x"), claim("continue").after(600)
 LIMIT = "anthropic_ratelimit_unified"
@@ -84,7 +84,8 @@ def test_paid_overage_pauses_unless_allowed(project, model, allowed):
     subscribe(project)
     facts = {"status": "rejected", "reset": int(time.time()) + 3600, "overage-status": "allowed"}
     headers = {f"anthropic-ratelimit-unified-{name}": str(value) for name, value in facts.items()}
-    model.script("maker", [Step(DRAFT.body, headers=headers), claim("blocked")])
+    unhooked = tool("Edit", file_path="shop.py", old_string="not there", new_string="x")  # the binary rejects it itself
+    model.script("maker", [Step(unhooked.body, headers=headers), *[unhooked.after(1)] * 3, claim("blocked")])
     events = []
 
     def stop_when_paused(event):
@@ -93,7 +94,8 @@ def test_paid_overage_pauses_unless_allowed(project, model, allowed):
             project.python("-m", "supervisor", "stop", "job")
 
     summary = project.embed(stop_when_paused, checks=["false"], allow_overage=allowed)
-    assert (summary["reason"], len(requests(model))) == (("blocked", 2) if allowed else ("stopped", 1))
+    assert summary["reason"] == ("blocked" if allowed else "stopped")
+    assert len(requests(model)) in ((5,) if allowed else (1, 2))
 
 
 @pytest.mark.parametrize(
@@ -110,9 +112,10 @@ def test_bad_credentials_need_a_person_and_can_be_resumed(project, model, error)
     assert ending(project.embed(resume=True)) == DONE
 
 
-def test_a_prompt_too_long_starts_afresh_from_the_record(project, model):
+@pytest.mark.parametrize("message", ["prompt is too long", "an image in the history cannot be processed"])
+def test_a_conversation_that_the_api_refuses_starts_afresh_from_the_record(project, model, message):
     def too_long_until_fresh(call):
-        return FIX if "<earlier_passes>" in call.text else [fault(400, "invalid_request_error", "prompt is too long")]
+        return FIX if "<earlier_passes>" in call.text else [fault(400, "invalid_request_error", message)]
 
     model.script("maker", [DRAFT, claim("continue", "drafted the outline")], too_long_until_fresh)
     summary = project.embed()

@@ -150,6 +150,7 @@ def test_new_asks_one_thing_at_a_time_and_remembers_the_tier(project, model):
     assert done.returncode == 0 and PYTEST in done.stderr and "money-rounding" in done.stdout
     assert (project.state / "config.toml").read_text() == 'tier = "light"\n'
     assert project.status("fix-total")["outcome"] == "new" and project.git("branch") == "* main"
+    assert "already exists" in project.refusal("new", "again", "--name", "fix-total") and len(model.calls) == 1
     model.script("maker", FIX)
     summary = project.summary(project.python("-m", "supervisor", "run", "--json", "--lens", "money-rounding"))
     assert (summary["name"], ending(summary)) == ("fix-total", DONE)
@@ -177,3 +178,12 @@ def test_doctor_names_each_fault_and_its_fix(project):
     assert sick.returncode == 1 and all(
         text in sick.stdout for text in ("'tier'", "uv tool install", "no key or login")
     )
+
+
+def test_a_secret_in_a_goal_or_a_proposal_is_not_stored(project, model):
+    project.env["SHOP_TOKEN"] = secret = "s3cr3tvalue99"
+    model.script("intake", [reply(name="x", checks=[])])
+    assert project.cli("new", f"rotate {secret}", "--yes", "--check", f"test {secret}").returncode == 0
+    assert secret.encode() not in (project.run_folder("x") / "journal.db").read_bytes()
+    described = project.embed(name=None, goal=f"rotate {secret}", dry_run=True)
+    assert (described["name"], described["outcome"]) == ("rotate-redacted", "new") and "Estimate" in described["detail"]

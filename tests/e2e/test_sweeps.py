@@ -3,7 +3,7 @@ import json
 import pytest
 from harness import DONE, FIXED, PYTEST, TESTS, ending, finding, statuses, wait_until
 
-from supervisor.testing import bash, claim, hunt, ledger, read, reply, tool, verdict, write
+from supervisor.testing import bash, claim, fault, hunt, ledger, read, reply, tool, verdict, write
 
 AVERAGE = finding()
 CHEAPEST = finding("cheapest", "shop.cheapest([2, 1]) == 1", "HIGH", line=12)
@@ -93,13 +93,14 @@ def test_the_test_that_lands_was_seen_to_fail(project, model, copy, lands):
 def test_one_fix_for_two_findings_and_a_bug_that_comes_back(project, model):
     twin = finding("mean", "shop.average([0, 1]) == 0.5", path="tests/test_average_bug.py")
     model.script("hunter", hunt(AVERAGE, twin), hunt())
-    undo = [bash("sed -i 's,) / len,) // len,' shop.py"), claim()]
+    undo = [bash("sed -i 's,) / len,) // len,' shop.py; echo > tests/test_average_bug.py"), claim()]
     model.script("maker", FIX_AVERAGE, undo, FIX_AVERAGE)
     model.script("verifier/sign-off", [verdict("reject", "tidy up")], [verdict()])
     events = []
     summary = project.hunt(on_event=events.append, checks=[f"{PYTEST} tests/test_shop.py"])
     assert (ending(summary), statuses(summary), summary["passes"]) == (DONE, ["fixed", "fixed"], 3)
     assert "brought it back" in model.turns("maker")[2].text and "//" not in project.show("shop.py")
+    assert project.show("tests/test_average_bug.py") == AVERAGE["repro"]["content"]
 
 
 def test_a_hunters_reply_harms_nothing(project, model):
@@ -123,10 +124,14 @@ def test_a_hunters_reply_harms_nothing(project, model):
         bad(12, content="def test_x():\n    assert undefined_name\n"),
         bad(13, content="import pytest\ndef test_x():\n    pytest.skip()\n"),
         bad(14, path=".git/hooks/pre-commit"),
+        bad(15, path=f"tests/test_{'語' * 100}.py"),
+        bad(16, command=f"{PYTEST} --no-such-option tests/test_case16_bug.py"),
+        bad(17, command="cd nowhere && python tests/test_case17_bug.py"),
+        bad(18, path="tests/shop.py", command="pytest tests/test_shop.py"),
     ]
-    model.script("hunter", hunt(*replies), hunt(*replies), hunt(*replies))
-    summary = project.hunt(tier="all-out")
-    assert ending(summary) == DONE and statuses(summary) == ["suspected"] * 15
+    model.script("hunter", *(hunt(*replies[start : start + 5]) for start in range(0, 20, 5)))
+    summary = project.hunt(sweep="exhaustive", lens=["boundary", "concurrency"])
+    assert ending(summary) == DONE and statuses(summary) == ["suspected"] * 19
     assert not model.turns("maker") and not model.turns("verifier", "finding")
     assert not list(project.folder.rglob("escaped.py")) and project.show("tests/test_shop.py") == TESTS
 
@@ -160,6 +165,11 @@ def test_later_nights_pay_only_for_what_changed(project, model):
     assert files == [] and again["passes"] == 0
     assert [(f["linked"], f["commit"]) for f in again["findings"]] == [("supervisor/fixing", fixing["commit"])]
 
+    project.git("switch", "-q", "supervisor/fixing")
+    project.commit({"shop.py": FIXED}, "Undo the fix")
+    project.git("switch", "-q", "main")
+    assert statuses(swept("reverted", level="L1")[1]) == ["confirmed"]
+
     assert project.cli("dismiss", "audit", "F1", "whole cents").returncode == 0
     files, fresh = swept("fresh", fresh=True)
     assert files == ["lib/big.py", "shop.py"] and fresh["findings"] == []
@@ -173,6 +183,9 @@ def test_an_audit_with_no_reproductions_is_spot_checked(project, model):
     assert ending(summary) == DONE and statuses(summary) == ["suspected"] * 3
     assert "7:     return sum(prices) //" in asked.text and "does not exist" in asked.text
     assert "only the cited locations were checked" in (project.run_folder() / "report.md").read_text().lower()
+    model.script("verifier", [verdict("reject", "line 999 is invented")])
+    again = project.embed(name="again", goal="audit the prices", level="L1", tier="light")
+    assert ending(again) == ("needs-human", "review-unresolved") and len(model.turns("hunter")) == 1
 
 
 def test_a_stopped_sweep_keeps_unfinished_edits_off_the_branch(project, model):
@@ -194,3 +207,13 @@ def test_a_dry_run_prints_cells_and_an_estimate_and_creates_nothing(project, mod
         part in done.stdout for part in ("2 cells", "hunter sonnet (low)", "2h", "Estimate: about $", "It assumes")
     )
     assert not model.calls and not project.state.exists()
+
+
+def test_a_finding_that_the_night_ended_on_is_not_forgotten(project, model):
+    model.script("hunter", hunt(AVERAGE))
+    model.script("verifier", [fault(401, "authentication_error")])
+    first = project.hunt(level="L1", sweep="exhaustive", lens="boundary")
+    assert (first["reason"], statuses(first)) == ("credentials", ["suspected"])
+    model.script("hunter", hunt())
+    model.script("verifier")
+    assert statuses(project.hunt(name="next", level="L1", lens="boundary")) == ["confirmed"]

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -194,3 +195,25 @@ def test_the_active_virtualenv_is_lent_and_never_changed(project, model):
     model.script("maker", [bash(f"touch {packages}/planted.pth && echo wrote-$((1+1))"), *FIX])
     assert ending(project.embed(checks=["python -m pytest -q"])) == DONE
     assert any("wrote-2" in call.text for call in model.calls) and not (packages / "planted.pth").exists()
+
+
+def test_checks_share_setups_folder_and_each_commit_gets_it_afresh(project, model):
+    project.commit({"mode.txt": "before\n"})
+    setup = "mkdir -p build && cp shop.py build/ && echo after > mode.txt"
+    checks = [
+        "test ! -e build/used && touch build/used && cp shop.py build/",
+        "grep -q after mode.txt && ! grep max build/shop.py",
+    ]
+    model.script("maker", [bash("echo mine > build/notes.md"), claim()], FIX)
+    summary = project.embed(setup=setup, checks=checks)
+    assert (ending(summary), summary["passes"]) == (DONE, 2)
+    assert project.git("diff", "--name-only", "main", "supervisor/job").split() == ["build/notes.md", "shop.py"]
+
+
+def test_a_virtualenv_inside_an_ignored_folder_and_a_script_under_tmp(project, model):
+    project.commit({".gitignore": ".direnv/\n"})
+    project.sh(sys.executable, "-m", "venv", "--without-pip", ".direnv/python")
+    project.env["VIRTUAL_ENV"] = str(project.root / ".direnv/python")
+    with tempfile.NamedTemporaryFile("w", dir="/tmp") as script:
+        print("import sys; assert '.direnv' in sys.prefix", file=script, flush=True)
+        assert ending(project.embed(checks=[f".direnv/python/bin/python {script.name}"])) == DONE

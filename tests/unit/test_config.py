@@ -58,6 +58,8 @@ def test_files_as_people_save_them(inside, saved):
         ('[[checks]]\nid = "t"', "checks.1: a check needs either a cmd"),
         ('[[checks]]\ncmd = "t"\nexpect_output = "("', "is not a regular expression"),
         ('checks = [""]', "it is empty"),
+        ('carry = ["gen/**.py"]', "** must stand alone"),
+        ('denylist = ["!"]', "is not a glob"),
         ("tier = light", "is not valid TOML"),
     ],
 )

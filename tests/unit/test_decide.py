@@ -50,7 +50,8 @@ def test_a_lucky_green_is_no_green():
 
 
 @pytest.mark.parametrize(
-    ("failing", "ends"), [([5, 5, 5], True), ([5, 4, 3, 2, 1], False), ([5, 5, 4, 4], False), ([5, 6, 5], True)]
+    ("failing", "ends"),
+    [([5, 5, 5], True), ([5, 4, 3, 2, 1], False), ([5, 5, 4, 4], False), ([5, 6, 5, 6], True), ([None, 4, 2], False)],
 )
 def test_refused_claims_end_the_run_unless_fewer_tests_fail(failing, ends):
     story = Story()

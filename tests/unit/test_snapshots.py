@@ -39,6 +39,11 @@ class Workspace:
         ("git init -q lib; touch lib/a.py lib/b.local", {"lib/a.py": "100644"}),
         ("rm -r tests; ln -s /etc tests", {"tests": "120000", "tests/test_shop.py": "gone"}),
         ("rm shop.py; mkdir shop.py; touch shop.py/a", {"shop.py": "gone", "shop.py/a": "100644"}),
+        ("mkdir d; mkfifo d/.gitignore .gitattributes; touch d/a", {"d/a": "100644"}),
+        (
+            "echo '*.ps1 working-tree-encoding=UTF-16' > .gitattributes; echo x > a.ps1",
+            {".gitattributes": "100644", "a.ps1": "100644"},
+        ),
         ("rm shop.py; mkfifo shop.py pipe", {"shop.py": "gone"}),
         (
             "touch $'a\\nb' $'caf\\xe9' ':(x)' -- -n",

@@ -1,6 +1,8 @@
 import pytest
 from story import ROW, Story, area, bug, checked, plan
 
+from agents import hunter
+from agents.request import Answer
 from gate import agenda
 from gate import events as e
 from gate.cells import looks
@@ -100,6 +102,7 @@ def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
     story.tell(e.WoundDown(reason="time-budget"))
     assert agenda.next_cell(story.state) is None and agenda.next_item(story.state).id == "F1"
     lands(story, "F1", "one").tell(e.AreasPlanned(commit="one", changed=()))
+    story.tell(e.Reproduced(finding="F2", trial=Trial(commit="one", result="failed")))
     assert agenda.next_item(story.state) is None and story.ending() == (None, None)
     assert story.tell(e.Inspected(commit="one")).ending() == ("halted", "time-budget")
     assert story.state.green_commit == "one"
@@ -109,13 +112,60 @@ def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
     ("stage", "by", "claim", "expected"),
     [
         ("suspected", "gate", bug("other words", "b.py:9", content="assert  0\n"), True),
-        ("confirmed", "verifier", bug("Sum wrong!", "a.py:5", "other", "test_other.py"), True),
+        ("confirmed", "verifier", bug("Sum wrong!", "a.py:3", "other", "test_other.py"), True),
         ("fixed", "verifier", bug("other words", content="other"), True),
         ("refuted", "verifier", bug(content="other", path="test_other.py"), True),
         ("refuted", "gate", bug(content="a better test"), False),
         ("confirmed", "verifier", bug("crashes when empty", content="other", path="test_other.py"), False),
+        ("confirmed", "verifier", bug(location="a.py:90", content="other", path="test_other.py"), False),
+        ("refuted", "person", bug("other words", content="other", path="test_other.py"), True),
     ],
-    ids=["same-bytes", "same-words", "same-test", "ruled-out", "second-try", "second-bug-on-the-line"],
+    ids=[
+        "same-bytes",
+        "same-words",
+        "same-test",
+        "ruled-out",
+        "second-try",
+        "second-bug-on-the-line",
+        "elsewhere",
+        "dismissed",
+    ],
 )
 def test_what_counts_as_a_repeat(stage, by, claim, expected):
     assert bool(repeats(claim, [Finding("F1", bug(), "base", stage, by)])) is expected
+
+
+def test_a_finding_is_run_again_on_a_new_head_even_at_the_pass_cap():
+    story = lands(sweep(limits={"max_iters": 1}).confirms("F1").confirms("F2"), "F1", "one")
+    assert story.ending() == (None, None) and agenda.next_retry(story.state).id == "F2"
+    story.tell(e.Reproduced(finding="F2", trial=Trial(commit="one", result="failed")))
+    assert story.ending() == ("halted", "max-iters")
+
+
+def test_a_persons_commit_gets_a_set_aside_finding_run_again():
+    story = sweep().confirms("F1").passes("base", "blocked", "F1")
+    story.tell(e.Started(), e.HeadMoved(commit="theirs", base="base"), checked("theirs"))
+    assert agenda.next_item(story.state) is None and agenda.next_retry(story.state).id == "F1"
+
+
+def test_a_maker_that_fails_on_one_finding_goes_on_to_the_next():
+    story = sweep().confirms("F1").confirms("F2")
+    for _ in range(3):
+        story.tell(e.PassStarted(item="F1", conversation="c"), e.AgentFailed(role="maker", why="refused"))
+    assert story.ending() == (None, None) and agenda.next_item(story.state).id == "F2"
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("a.py line 7", "a.py:7"),
+        ("`./a.py`#L7", "a.py:7"),
+        ("a.py, in f", "a.py"),
+        ("a.py:7-9", "a.py:7-9"),
+        ("b/a.py", "b/a.py"),
+    ],
+)
+def test_a_sloppy_location_is_put_in_order(given, expected):
+    answer = Answer(structured={"findings": [{"title": "t", "location": given, "severity": "high", "why": ""}]})
+    (claim,) = hunter.read(answer, "x", "/checkout", area())
+    assert (claim.location, claim.severity) == (expected, "HIGH")

@@ -1,0 +1,66 @@
+"""What `setup` made in a checkout: kept apart from the maker's work, and put back as it was for each commit.
+
+It is all on disk, so that edits recovered after a kill are told from it too.
+"""
+
+import filecmp
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from gate.home import remove
+from gate.lending import DEPENDENCIES, copy, inside, is_direct
+
+_TOO_LARGE_TO_COPY = (*DEPENDENCIES, "vendor", "target", ".tox", ".nox", ".pixi", ".gradle", ".m2")
+
+
+class Products:
+    def __init__(self, tree: Path, slot: Path) -> None:
+        self._tree, self._copies, self._record = tree, slot / "products", slot / "products.json"
+        stored = json.loads(self._record.read_text()) if self._record.exists() else {}
+        self.in_place: list[str] = stored.get("in_place", [])  # dependencies, which survive a sync where they are
+        self.copied: list[str] = stored.get("copied", [])  # anything else that it created
+        self.edited: list[str] = stored.get("edited", [])  # tracked files that it changed
+
+    def keep(self, created: Iterable[str], edited: Iterable[str]) -> None:
+        created = sorted(created)
+        self.in_place = [path for path in created if os.path.basename(path) in _TOO_LARGE_TO_COPY]
+        self.copied = [path for path in created if path not in self.in_place]
+        self.edited = [path for path in edited if is_direct(self._tree, path) and (self._tree / path).is_file()]
+        for path in (*self.copied, *self.edited):
+            copy(self._tree / path, self._copies / path, follow=False)
+        self._record.write_text(json.dumps({"in_place": self.in_place, "copied": self.copied, "edited": self.edited}))
+
+    def restore(self) -> None:
+        """Onto a freshly synced tree, so that no commit's build is ever another's."""
+        for path in self.copied:
+            self._fill(path)
+        for path in self.edited:
+            if is_direct(self._tree, path) and (self._tree / path).is_file():
+                copy(self._copies / path, self._tree / path)
+
+    def _fill(self, path: str) -> None:
+        source, target = self._copies / path, self._tree / path
+        if not is_direct(self._tree, os.path.dirname(path)) or any(parent.is_file() for parent in target.parents):
+            return
+        if not os.path.lexists(target):
+            copy(source, target, follow=False)
+        elif source.is_dir() and target.is_dir() and not source.is_symlink():  # the commit has files there too
+            for name in os.listdir(source):
+                self._fill(f"{path}/{name}")
+
+    def discard(self) -> None:
+        for path in self.in_place:
+            if is_direct(self._tree, os.path.dirname(path)):
+                remove(self._tree / path)
+        remove(self._copies)
+        self.keep((), ())
+
+    def made(self, path: str) -> bool:
+        """A file that the maker put into one of its folders is the maker's."""
+        return inside(path, self.in_place) or (inside(path, self.copied) and os.path.lexists(self._copies / path))
+
+    def still_as_edited(self, path: str) -> bool:
+        file = self._tree / path
+        return path in self.edited and file.is_file() and filecmp.cmp(file, self._copies / path, shallow=False)
