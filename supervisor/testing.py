@@ -182,8 +182,11 @@ class ScriptedModel:
     def _answer(self, call: Call) -> tuple[Step, str]:
         with self._lock:
             self.calls += [call] * self._keep_calls
-            steps = self._next.pop(_last_tool_call(call.body), None) or self._begin(call)
-            name = f"toolu_{call.role}_{next(self._ids)}"
+            rest = self._next.pop(_last_tool_call(call.body), None)
+            turn, name = rest or self._begin(call), f"toolu_{call.role}_{next(self._ids)}"
+        steps = turn(call) if callable(turn) else turn  # outside the lock, so that a turn may wait for another
+        call.opens_turn = not rest and steps[0].status == 200
+        with self._lock:
             if steps[1:]:
                 # After a fault the same request comes again.
                 self._next[name if steps[0].status == 200 else _last_tool_call(call.body)] = steps[1:]
@@ -191,13 +194,11 @@ class ScriptedModel:
         call.end = time.time()
         return steps[0], name
 
-    def _begin(self, call: Call) -> Sequence[Step]:
+    def _begin(self, call: Call) -> Turn:
         turns = self._scripts.get(f"{call.role}/{call.job}") or self._scripts.get(call.role)
-        unscripted = _OBLIGING.get(call.role, [say("Nothing is scripted for this role.")])
-        turn = unscripted if not turns else turns.popleft() if len(turns) > 1 else turns[0]
-        steps = turn(call) if callable(turn) else turn
-        call.opens_turn = steps[0].status == 200
-        return steps
+        if not turns:
+            return _OBLIGING.get(call.role, [say("Nothing is scripted for this role.")])
+        return turns.popleft() if len(turns) > 1 else turns[0]
 
 
 def _texts(value: object) -> list[str]:

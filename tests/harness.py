@@ -59,6 +59,16 @@ def statuses(summary):
     return [found["status"] for found in summary["findings"]]
 
 
+def once(wait, turn):
+    """The turn, held back until `wait` returns: a barrier's or an event's. So no test depends on timing."""
+
+    def held(call):
+        assert wait(timeout=90) is not False
+        return turn(call) if callable(turn) else turn
+
+    return held
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -5,10 +5,11 @@ import json
 import os
 import shutil
 import signal
+import threading
 from unittest import mock
 
 import pytest
-from harness import BROKEN, DONE, FIX, FIXED, PYTEST, ending
+from harness import BROKEN, DONE, FIX, FIXED, PYTEST, ending, once, wait_until
 
 from supervisor import Supervisor, SupervisorError
 from supervisor.testing import bash, claim, ledger, read, say, verdict, write
@@ -28,9 +29,14 @@ def test_a_false_claim_a_rejection_and_a_hold_end_done(project, model):
         [write("shop.py", FIXED + "# empty\n"), claim()],
         [write("shop.py", FIXED + "# exact\n"), claim()],
     )
-    model.script("verifier", [verdict("reject", "think of empty baskets").after(1)], [verdict().after(1)])
+    together = threading.Barrier(2)
+    model.script("verifier", once(together.wait, [verdict("reject", "think of empty baskets").after(1)]), [verdict()])
     model.script(
-        "seeker", [ledger().after(1)], [ledger(f"{ROW} | open |")], [ledger()], [ledger(f"{ROW} | resolved | ok")]
+        "seeker",
+        once(together.wait, [ledger()]),
+        [ledger(f"{ROW} | open |")],
+        [ledger()],
+        [ledger(f"{ROW} | resolved | ok")],
     )
     summary = project.run("--spec", "SPEC.md", "--max-iters", "3")
 
@@ -49,7 +55,7 @@ def test_a_false_claim_a_rejection_and_a_hold_end_done(project, model):
     assert "empty baskets" in verifiers[1].text and "my-private-reasoning" not in verifiers[0].text
     assert all(part in seekers[0].text for part in ("It SHALL add.", "till.py:1", "+    return sum", "my-private"))
     assert "were left out" in seekers[3].text
-    assert verifiers[0].start < seekers[0].end and seekers[0].start < verifiers[0].end
+    assert not together.broken, "the verifier and the seeker did not run together"
     assert len({json.dumps(call.body["system"][-1]) for call in makers}) == 1, "the cached prefix changed"
 
 
@@ -122,7 +128,8 @@ def test_a_hook_that_crashes_blocks_the_tool_and_doctor_says_so(project, model):
 
 
 def test_embedded_runs_share_a_process_print_nothing_and_keep_work_when_cancelled(inside, model, capfd):
-    model.script("maker", lambda call: FIX if "quick" in call.text else [write("half.py", "x"), claim().after(600)])
+    half = [write("half.py", "x"), claim().after(600)]
+    model.script("maker", lambda call: FIX if "<goal>\nquick" in call.text else half)
     seen, handler = [], signal.getsignal(signal.SIGTERM)
 
     async def record(event):
@@ -132,6 +139,7 @@ def test_embedded_runs_share_a_process_print_nothing_and_keep_work_when_cancelle
         slow = asyncio.create_task(Supervisor(goal="slow", checks=[PYTEST]).run(on_event=lambda event: 1 / 0))
         quick = await Supervisor(goal="quick", checks=[PYTEST]).run(on_event=record)
         assert signal.getsignal(signal.SIGTERM) is handler
+        await asyncio.to_thread(wait_until, lambda: list(inside.run_folder("slow").glob("work/*/tree/half.py")))
         slow.cancel()
         with pytest.raises(asyncio.CancelledError):
             await slow

@@ -3,13 +3,15 @@
 import json
 import signal
 import socket
+import threading
 import time
 
 import psutil
 import pytest
-from harness import DONE, FIX, FIXED, PYTEST, ending, finding, statuses, wait_until
+from harness import DONE, FIX, FIXED, PYTEST, ending, finding, once, statuses, wait_until
 
 from gate.events import KINDS
+from supervisor.progress import pause_text
 from supervisor.testing import Step, bash, claim, fault, hunt, ledger, read, tool, verdict, write
 
 DRAFT, HANG = write("draft.py", "x"), claim("continue").after(600)
@@ -23,6 +25,13 @@ def requests(model, role="maker"):
 def subscribe(project):
     del project.env["ANTHROPIC_API_KEY"]
     project.env["CLAUDE_CODE_OAUTH_TOKEN"] = "scripted-login"
+
+
+@pytest.fixture
+def sleep_through(monkeypatch):
+    """Moves the wall clock and not the monotonic one, as a closed lid does."""
+    real = time.time
+    return lambda seconds: monkeypatch.setattr(time, "time", lambda: real() + seconds)
 
 
 def alive(process):
@@ -43,40 +52,43 @@ def test_an_outage_costs_no_pass_and_fails_no_review(project, model):
     assert not [event for event in events if event.kind == "agent-failed"]
 
 
-def test_an_unreachable_api_is_an_outage_that_ends_at_the_deadline(project):
+def test_an_unreachable_api_is_an_outage_that_ends_at_the_deadline(project, sleep_through):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         project.env |= {
             "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{closed.getsockname()[1]}",
             "CLAUDE_CODE_MAX_RETRIES": "0",
         }
-        events = []
-        assert ending(project.embed(events.append, checks=["false"], budget="9s")) == ("halted", "time-budget")
-    assert {event.kind for event in events} & {"paused", "agent-failed"} == {"paused"}
+        kinds = []
+
+        def watch(event):
+            kinds.append(event.kind)
+            if kinds.count("paused") == 2:
+                sleep_through(3600)
+
+        assert ending(project.embed(watch, checks=["false"], budget="1h")) == ("halted", "time-budget")
+    assert "agent-failed" not in kinds
 
 
 def test_a_usage_limit_pauses_every_agent(project, model):
     subscribe(project)
-    reset = []
+    both_asked, paused, pauses = threading.Barrier(2), threading.Event(), []
 
     def limited(_):
-        reset.append(int(time.time()) + 8)
-        headers = {
-            f"{LIMIT}_status": "rejected",
-            f"{LIMIT}_reset": reset[0],
-            f"{LIMIT}_representative_claim": "five_hour",
-        }
-        wait = not requests(model, "seeker")
-        return [fault(429, "rate_limit_error", **headers).after(2 * wait)]
+        facts = {"status": "rejected", "reset": int(time.time()) + 7, "representative_claim": "five_hour"}
+        return [fault(429, "rate_limit_error", **{f"{LIMIT}_{name}": value for name, value in facts.items()})]
 
-    model.script("maker", FIX)
-    model.script("verifier", limited, [verdict()])
-    model.script("seeker", [read("shop.py").after(4), ledger()])
-    done = project.wait(project.start())
-    summary = json.loads(done.stdout)
-    assert ending(summary) == DONE and summary["cost_is_estimate"] and "(estimate)" in done.stderr
-    assert "usage-limit: every agent is paused until" in done.stderr
-    assert min(requests(model, role)[1].start for role in ("verifier", "seeker")) >= reset[0]
+    def watch(event):
+        if event.kind == "paused":
+            pauses.append(event)
+            paused.set()
+
+    model.script("verifier", once(both_asked.wait, limited), [verdict()])
+    model.script("seeker", once(both_asked.wait, once(paused.wait, [read("shop.py"), ledger()])))
+    summary = project.embed(watch, checks=["true"])
+    assert ending(summary) == DONE and summary["cost_is_estimate"] and "(estimate)" in project.cli("status").stdout
+    assert pause_text(pauses[0]).startswith("usage-limit: every agent is paused until")
+    assert min(requests(model, role)[1].start for role in ("verifier", "seeker")) >= pauses[0].until
 
 
 @pytest.mark.parametrize("allowed", [False, True])
@@ -123,8 +135,8 @@ def test_a_conversation_that_the_api_refuses_starts_afresh_from_the_record(proje
 
 
 def test_the_watchdog_fires_on_silence_and_not_on_a_long_command(project, model):
-    model.script("maker", [bash("sleep 5; echo slept-$((2+3))"), HANG], FIX)
-    summary = project.embed(stall="3s")
+    model.script("maker", [bash("sleep 8; echo slept-$((2+3))"), HANG], FIX)
+    summary = project.embed(stall="6s")
     assert (ending(summary), summary["passes"], len(model.turns("maker"))) == (DONE, 1, 2)
     assert "slept-5" in model.turns("maker")[1].text, "the same conversation goes on"
 
@@ -158,9 +170,13 @@ def test_the_maker_is_told_to_wind_down_and_is_stopped_at_the_cap(project, model
     assert ["nearly spent" in requests(model)[index].text for index in (10, -1)] == [False, True]
 
 
-def test_the_deadline_stops_a_command_that_never_ends(project, model):
+def test_the_deadline_counts_sleep_and_stops_a_command_that_never_ends(project, model, sleep_through):
+    def watch(event):
+        if event.kind == "tool-judged" and event.tool == "Bash":
+            sleep_through(3600)
+
     model.script("maker", [DRAFT, bash("sleep 600")])
-    summary = project.embed(checks=["false"], budget="9s")
+    summary = project.embed(watch, checks=["false"], budget="1h")
     assert ending(summary) == ("halted", "time-budget") and "draft.py" in project.files()
 
 

@@ -1,7 +1,8 @@
 import json
+import threading
 
 import pytest
-from harness import DONE, FIXED, PYTEST, TESTS, ending, finding, statuses, wait_until
+from harness import DONE, FIXED, PYTEST, TESTS, ending, finding, once, statuses, wait_until
 
 from supervisor.testing import bash, claim, fault, hunt, ledger, read, reply, tool, verdict, write
 
@@ -25,21 +26,14 @@ def by_item(**turns):
 
 def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project, model):
     late = finding("total", "shop.total([]) is None", "LOW", line=2)
-    model.script("hunter", hunt(AVERAGE, CHEAPEST, late), hunt(delay=12), hunt())
-    model.script("verifier/finding", [verdict()], [verdict()], [verdict("reject", "zero is right").after(10)])
-    model.script("maker", by_item(average=[FIX_AVERAGE[0].after(3), claim()], cheapest=FIX_CHEAPEST))
-    model.script("seeker", [ledger().after(3)], [ledger()])
-    flying, together = {}, set()
-
-    def watch(event):
-        if event.kind == "work-started":
-            flying[event.seq] = event.role
-        flying.pop(getattr(event, "work", None) if event.kind == "work-ended" else None, None)
-        if {"maker", "verifier", "seeker", "hunter"} <= set(flying.values()):
-            together.add(event.seq)
-
-    summary = project.hunt(on_event=watch, tier="balanced")
-    assert ending(summary) == DONE and statuses(summary) == ["fixed", "fixed", "refuted"] and together
+    together = threading.Barrier(4)
+    model.script("hunter", hunt(AVERAGE, CHEAPEST, late), once(together.wait, hunt()), hunt())
+    rulings = [verdict()], [verdict()], once(together.wait, [verdict("reject", "zero is right")])
+    model.script("verifier/finding", *rulings)
+    model.script("maker", FIX_CHEAPEST, once(together.wait, FIX_AVERAGE))
+    model.script("seeker", once(together.wait, [ledger()]), [ledger()])
+    summary = project.hunt(tier="balanced")
+    assert ending(summary) == DONE and statuses(summary) == ["fixed", "fixed", "refuted"] and not together.broken
     commits = project.git("rev-list", "--reverse", "main..supervisor/job").split()
     assert commits == [found["commit"] for found in summary["findings"][:2]]
     assert [project.git("show", "--format=%s", "--name-only", commit).split("\n") for commit in commits] == [

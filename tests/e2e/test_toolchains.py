@@ -165,6 +165,7 @@ def test_lfs_is_filled_from_local_objects_or_refused(project, model):
     assert ending(project.embed(checks=[f"grep -q real data.bin && {PYTEST}"])) == DONE
     assert project.git("diff", "--name-only", "main", "supervisor/job") == "shop.py"
     shutil.rmtree(project.root / ".git/lfs/objects")
+    project.write({"data.bin": None})
     with pytest.raises(SupervisorError, match="git lfs pull"):
         project.embed(name="missing")
 

@@ -1,0 +1,10 @@
+BEGIN TRANSACTION;
+CREATE TABLE dry (file TEXT, look TEXT, PRIMARY KEY (file, look)) WITHOUT ROWID;
+INSERT INTO "dry" VALUES('1e7357b7a07dc6a6b8fb','boundary:1');
+CREATE TABLE findings (key TEXT PRIMARY KEY, body TEXT NOT NULL);
+INSERT INTO "findings" VALUES('f2cec862dafd61999c50','{"claim":{"title":"wrong sum","location":"a.py:1","severity":"MEDIUM","why":"","repro":{"path":"test_bug.py","content":"assert 0","command":"test"},"lens":""},"verdict":"fixed","why":"","blob":"blob1","branch":"supervisor/job","commit":"two"}');
+INSERT INTO "findings" VALUES('5d3dff9e75af69a43d3a','{"claim":{"title":"another","location":"a.py:1","severity":"MEDIUM","why":"","repro":null,"lens":""},"verdict":"dismissed","why":"intended","blob":null,"branch":null,"commit":null}');
+CREATE TABLE lenses (name TEXT PRIMARY KEY, used REAL NOT NULL);
+INSERT INTO "lenses" VALUES('boundary',1.79818472314559578894e+09);
+COMMIT;
+PRAGMA user_version = 1;

@@ -1,0 +1,54 @@
+"""What a release stored opens whole. Never edit a folder in tests/data: add one for a new format."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from story import area, plan
+
+from gate.journal import Journal
+from gate.memory import Memory
+from supervisor import config
+from supervisor.summary import summarize
+
+pytestmark = pytest.mark.parametrize(
+    "stored", sorted(Path(__file__).parents[1].glob("data/format-*")), ids=lambda p: p.name
+)
+
+
+def database(stored, name, tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / f"{name}.db")) as db:
+        db.executescript((stored / f"{name}.sql").read_text())
+    return path
+
+
+def within(old, new):
+    """Later versions may add fields, and may lose none."""
+    if isinstance(old, dict):
+        return all(key in new and within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(within, old, new))
+    return old == new
+
+
+def test_the_journal(stored, tmp_path):
+    with closing(sqlite3.connect(path := database(stored, "journal", tmp_path))) as db:
+        bodies = [json.loads(body) for (body,) in db.execute("SELECT body FROM events ORDER BY seq")]
+    with Journal(path) as journal:
+        assert within(bodies, [event.model_dump(mode="json") for event in journal.events()])
+        assert within(
+            json.loads((stored / "summary.json").read_text()), summarize(journal.state).model_dump(mode="json")
+        )
+
+
+def test_the_memory(stored, tmp_path):
+    memory = Memory(database(stored, "memory", tmp_path))
+    assert memory.dry(plan(lenses=["boundary"]), [area()]) == {"a.py-1": (("boundary", 1),)}
+    assert [(known.verdict, known.commit) for known in memory.findings()] == [("fixed", "two"), ("dismissed", None)]
+
+
+def test_the_config(stored):
+    settings = config.Settings.model_validate(config.layer(config.read_toml(stored / "config.toml"), "stored"))
+    assert (settings.tier, settings.limits.budget, settings.checks[0].repeat) == ("light", 3600, 2)
