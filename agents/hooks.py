@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from anyio.to_thread import run_sync
 
+from gate import confining
 from gate.checkouts import Checkout, SetupFailed
 from gate.events import ToolJudged, WorkStarted
 from gate.guard import Guard, Verdict
@@ -104,4 +105,4 @@ class Hooks:
 
 def write_shell_prefix(checkout: Checkout) -> dict[str, str]:
     # The binary keeps its own files here and writes them unconfined, so commands must not plant links among them.
-    return checkout.write_shell_prefix(hidden=[checkout.exchange / f"claude-{os.getuid()}"])
+    return confining.write_shell_prefix(checkout, hidden=[checkout.exchange / f"claude-{os.getuid()}"])

@@ -3,10 +3,9 @@
 import os
 import re
 import secrets
-import shlex
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Literal
@@ -15,23 +14,21 @@ import anyio
 from anyio.to_thread import run_sync
 
 from gate import environment, sandbox
+from gate.confining import ENTER, confinement
 from gate.git import GitError, Repo
 from gate.guard.denylist import Denylist
 from gate.home import RunFolder, private_file, private_folder, prune, remove
-from gate.lending import VIRTUALENVS, active_virtualenv, copy, find_lending, inside, is_direct, is_litter
+from gate.lending import copy, find_lending, has_room, inside, is_direct, is_litter
 from gate.oracle.patterns import is_dependency_file
 from gate.plan import Plan
 from gate.process import Output, excerpt, execute
 from gate.products import Products
 from gate.records import digest
-from gate.sandbox import MARKER, Confinement, Mount, reaper
+from gate.sandbox import MARKER, reaper
 from gate.worktree import Worktree
 
 SETUP_TIMEOUT = 3600
 LOG_BYTES = 100 << 20
-_ENTER = ("bash", "-c", 'cd -- "$0" && exec bash -c "$1"')
-# The binary starts each command by sourcing a snapshot of the user's shell profile, which would undo our PATH.
-_WITHOUT_PROFILE = "${1#source *snapshot-*.sh* || true && }"
 
 Use = Literal["gate", "agent"]
 
@@ -101,6 +98,7 @@ class Checkout:
         self.path, self.tmp, self.cache, self.exchange = (self.slot / n for n in ("tree", "tmp", "cache", "exchange"))
         self.files = Worktree(shared.repo, self.path, self.slot / "index")
         self.products = Products(self.path, self.slot)
+        self.shell_prefix = self.slot / "shell"
         self.marker = f"{shared.token}/{name}"
         self.lending = shared.lending
         self.tree: str | None = None
@@ -187,10 +185,7 @@ class Checkout:
 
     def _can_lend(self, path: str) -> bool:
         """Never through a link, and never over what the commit itself put there."""
-        return is_direct(self.path, path) and not os.path.lexists(self.path / path) and self._has_room(path)
-
-    def _has_room(self, path: str) -> bool:
-        return not any((self.path / parent).is_file() for parent in (Path(path), *Path(path).parents))
+        return is_direct(self.path, path) and not os.path.lexists(self.path / path) and has_room(self.path, path)
 
     async def _set_up(self, command: str) -> None:
         entries = await run_sync(self.shared.repo.entries, self.tree or "")
@@ -227,8 +222,8 @@ class Checkout:
         expected: str | None = None,
         setup: bool = False,
     ) -> tuple[int | None, Output]:
-        box = self.confinement(variables, setup)
-        argv = [*self.shared.sandbox.wrap(box), *_ENTER, str(self.cwd), self._localised(command)]
+        box = confinement(self, variables, setup)
+        argv = [*self.shared.sandbox.wrap(box), *ENTER, str(self.cwd), self._localised(command)]
         output = Output(self.slot / "output", expected)
         return await execute(argv, box.env, output, timeout, self.release), output
 
@@ -239,67 +234,3 @@ class Checkout:
 
     def release(self) -> None:
         self.shared.sandbox.release(self.marker)
-
-    def write_shell_prefix(self, hidden: Sequence[Path] = ()) -> dict[str, str]:
-        """The script through which an agent's commands run. Write it anew before each: links may have changed.
-
-        Returns the variables that the script needs; secret values go that way, and never to disk.
-        """
-        box = self.confinement(hidden=hidden)
-        passed = self.shared.passed
-        env = [f'"{k}=$SUPERVISOR_PASS_{k}"' if k in passed else shlex.quote(f"{k}={v}") for k, v in box.env.items()]
-        command = shlex.join([*self.shared.sandbox.wrap(box), *_ENTER])
-        draft = self.slot / f"shell-{secrets.token_hex(4)}"
-        draft.touch(mode=0o700)
-        start = f'exec /usr/bin/env -i {" ".join(env)} {command} "$PWD" "{_WITHOUT_PROFILE}"'
-        script = f"#!/bin/sh\nshift $(($# - 1))\n{start}\n"  # the command is the last argument
-        draft.write_bytes(os.fsencode(script))
-        draft.replace(self.shell_prefix)
-        return {f"SUPERVISOR_PASS_{name}": value for name, value in passed.items()}
-
-    @property
-    def shell_prefix(self) -> Path:
-        return self.slot / "shell"
-
-    def confinement(
-        self, variables: dict[str, str] | None = None, setup: bool = False, hidden: Sequence[Path] = ()
-    ) -> Confinement:
-        shared, plan = self.shared, self.shared.plan
-        mounts = [*shared.tools, Mount(shared.repo.common_dir / "objects", shared.objects, "read")]
-        mounts += [Mount(folder, folder, "write") for folder in (self.cache, self.exchange)]
-        overlays = self._overlays(setup)
-        for root in (self.path, shared.repo.root):
-            mounts.append(Mount(self.path, root, "write"))
-            mounts += [Mount(source, root / path, "overlay") for path, source in overlays.items()]
-        ours = environment.caches(self.cache, shared.sandbox.host_tools)
-        ours["TMPDIR"] = "/tmp" if shared.sandbox.confines else str(self.tmp)
-        inherited = environment.inherited()
-        self._use_virtualenv(inherited, ours)
-        network = setup or not (plan.strict or plan.network == "none")  # setup has packages to fetch
-        env = ours | shared.passed | (variables or {})
-        return Confinement(self.marker, self.tmp, mounts, [*shared.private, *hidden], inherited, env, network)
-
-    def _overlays(self, setup: bool) -> dict[str, Path]:
-        if not self.shared.sandbox.overlays:
-            return {}
-        found = {path: (self.shared.repo.root / path).resolve() for path in self.lending.folders}
-        if self.use == "gate" and not setup:  # so that one commit's code cannot doctor the next one's dependencies
-            found |= {path: self.path / path for path in self.products.in_place if path != "target"}
-        return {
-            path: source
-            for path, source in found.items()
-            if source.is_dir() and is_direct(self.path, path) and self._has_room(path)
-        }
-
-    def _use_virtualenv(self, inherited: dict[str, str], ours: dict[str, str]) -> None:
-        """Puts the project's own virtualenv first on PATH, unless the user has activated another."""
-        lent = [name for name in VIRTUALENVS if name in self.lending.folders]
-        if ".venv" in lent:
-            ours["UV_NO_SYNC"] = "1"
-        if self.shared.plan.setup:
-            inherited.pop("VIRTUAL_ENV", None)
-            lent = [VIRTUALENVS[0]]
-        elif active_virtualenv():
-            return
-        if lent and self.shared.sandbox.host_tools:
-            inherited["PATH"] = os.pathsep.join([str(self.cwd / lent[0] / "bin"), *os.get_exec_path()])

@@ -11,7 +11,7 @@ from gate.events import Checked
 from gate.evidence import runs_needed
 from gate.git import SUBMODULE, Repo, former
 from gate.inventory.comparison import base_tests_problems, compare
-from gate.inventory.model import UNREPORTED, Problem
+from gate.inventory.model import SUITE, Problem
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import OracleDiff, OracleRules
 from gate.oracle.patterns import is_config_file, is_test_file
@@ -39,7 +39,7 @@ async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: s
                 results = await _unless_rewritten(checkout, state, commit, started, results)
             if all(result.ok for result in results):
                 results = await _with_base_tests_alone(checkout, state, commit, oracle, results)
-            if UNREPORTED in (state.baseline or {}).values():
+            if any(SUITE in base.uncollected for base in (state.baseline or {}).values()):
                 results = await run_sync(_with_old_skips_excused, checkouts.repo, state, commit, results)
         except SetupFailed as error:
             failed = CheckResult(id="", ok=False, runs=0, why="setup failed", excerpt=str(error))
@@ -97,16 +97,19 @@ async def _unless_rewritten(
 
 
 def _with_old_skips_excused(repo: Repo, state: State, commit: str, results: list[CheckResult]) -> list[CheckResult]:
-    """Where the base could not report, its own skips are unknown. They pass unless the change itself speaks of one."""
+    """Where the base did not report in full, its own skips are unknown. They pass unless the change itself speaks of one."""
     if _ADDS_A_SKIP.search(repo.diff(state.base, commit, "-U0", "--text")):
         return results
 
     def excused(result: CheckResult) -> CheckResult:
+        base = (state.baseline or {}).get(result.id)
+        if base is None or SUITE not in base.uncollected or not result.tests:
+            return result
         lists = {"problems": result.problems, "problems_alone": result.problems_alone}
-        return result.model_copy(update={k: tuple(p for p in v if p.kind != "skipped") for k, v in lists.items()})
+        kept = {key: tuple(p for p in lists[key] if p.kind != "skipped" or p.test in base.tests) for key in lists}
+        return result.model_copy(update=kept)
 
-    unknown = {name for name, base in (state.baseline or {}).items() if base == UNREPORTED}
-    return [excused(result) if result.id in unknown and result.tests else result for result in results]
+    return [excused(result) for result in results]
 
 
 async def _with_base_tests_alone(

@@ -35,6 +35,11 @@ def is_direct(root: Path, relative: str) -> bool:
     return os.path.realpath(path) == str(path)
 
 
+def has_room(root: Path, relative: str) -> bool:
+    """No file stands where this folder, or one above it, would be."""
+    return not any((root / path).is_file() for path in (Path(relative), *Path(relative).parents))
+
+
 def active_virtualenv() -> Path | None:
     folder = os.environ.get("VIRTUAL_ENV")
     return Path(folder).parent.resolve() / Path(folder).name if folder and Path(folder).is_dir() else None

@@ -14,7 +14,7 @@ from gate.checks import now, rewritten_oracle, run_check
 from gate.errors import SupervisorError
 from gate.events import Baselined, Checked, Warned
 from gate.git import Repo, join, split
-from gate.inventory.model import UNREPORTED
+from gate.inventory.model import CUT_SHORT, UNREPORTED, Inventory
 from gate.journal import Journal
 from gate.lending import other_ignored
 from gate.oracle.model import OracleDiff
@@ -57,15 +57,18 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
         if ran.inventory is None:
             text = f"Check {check.id} gave no test inventory on the base, so a vanished test could go unseen."
             journal.append(Warned(text=text + " If it runs tests, set its `junit` path." * (not _crashed(check, ran))))
-    inventories = {
-        check.id: ran.inventory.model_copy(update={"reasons": {}})  # failure messages can quote secrets
-        for check, ran in runs.items()
-        if ran.inventory
-    }
-    inventories |= {c.id: UNREPORTED for c, ran in runs.items() if _crashed(c, ran)}
+    inventories = {check.id: found for check, ran in runs.items() if (found := _baseline(check, ran))}
     journal.append(Baselined(commit=state.base, inventories=inventories, rewritten=rewritten))
     results = tuple(result for result, _ in outcomes.values())
     journal.append(Checked(commit=state.base, tree=tree, results=results, oracle=OracleDiff()))
+
+
+def _baseline(check: Check, ran: Ran) -> Inventory | None:
+    if ran.inventory is None:
+        return UNREPORTED if _crashed(check, ran) else None
+    inventory = ran.inventory.model_copy(update={"reasons": {}})  # failure messages can quote secrets
+    # `pytest -x` under a PYTHONPATH of its own, where the shim cannot lift that limit.
+    return inventory.joined(CUT_SHORT) if "! stopping after " in ran.excerpt else inventory
 
 
 def _crashed(check: Check, ran: Ran) -> bool:

@@ -3,7 +3,10 @@
 import json
 import shutil
 import subprocess
+from collections.abc import Callable
+from functools import partial
 
+import anyio
 from anyio.to_thread import run_sync
 
 from gate.decide import Decision
@@ -11,6 +14,7 @@ from gate.errors import SupervisorError
 from gate.events import Delivered
 from gate.git import Repo, environment
 from gate.journal import Journal
+from gate.sandbox import MARKER
 from gate.state import State
 from gate.text import one_line
 from supervisor import report
@@ -18,6 +22,8 @@ from supervisor.run import Run
 
 _TIMEOUT = 300
 _NOT_GITHUB = "none of the git remotes"
+
+Call = Callable[..., str]
 
 
 class DeliveryFailed(SupervisorError):
@@ -33,7 +39,7 @@ def deliverable(state: State) -> tuple[str, bool] | None:
     return (state.green_commit, True) if state.green_commit else None
 
 
-async def deliver_ending(run: Run) -> None:
+async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
     state, plan = run.state, run.state.plan
     if plan.level != "L3" or state.ending is None or (found := deliverable(state)) is None:
         return
@@ -41,7 +47,8 @@ async def deliver_ending(run: Run) -> None:
     if draft and not (plan.deliver_partial and state.ending.outcome == "halted"):
         return
     try:
-        run.journal.append(await run_sync(deliver, run.journal, run.repo, commit, plan.branch, draft))
+        send = partial(deliver, run.journal, run.repo, commit, plan.branch, draft, marker=run.checkouts.token)
+        run.journal.append(await _unless_stopped(send, None if stop is None or stop.is_set() else stop))
     except DeliveryFailed as failure:
         if draft:
             run.warn(f"The partial work was not delivered. {failure}")
@@ -50,16 +57,39 @@ async def deliver_ending(run: Run) -> None:
             run.gate.end(Decision("needs-human", "delivery-failed", f"{failure} {advice}"))
 
 
-def deliver(journal: Journal, repo: Repo, commit: str, branch: str, draft: bool, body: str | None = None) -> Delivered:
+async def _unless_stopped(send: Callable[[], Delivered], stop: anyio.Event | None) -> Delivered:
+    """A push can hang. Once it is abandoned, the reaper ends it by its marker."""
+    result: Delivered | DeliveryFailed = DeliveryFailed("The run was stopped before its delivery finished.")
+    async with anyio.create_task_group() as tasks:
+
+        async def cancel_on_stop() -> None:
+            await (stop or anyio.Event()).wait()
+            tasks.cancel_scope.cancel()
+
+        tasks.start_soon(cancel_on_stop)
+        try:
+            result = await run_sync(send, abandon_on_cancel=True)
+        except DeliveryFailed as failure:
+            result = failure
+        tasks.cancel_scope.cancel()
+    if isinstance(result, DeliveryFailed):
+        raise result
+    return result
+
+
+def deliver(
+    journal: Journal, repo: Repo, commit: str, branch: str, draft: bool, body: str | None = None, marker: str = ""
+) -> Delivered:
+    call = partial(_call, repo, marker)
     state, remotes = journal.state, repo.text("remote").split()
     if not remotes or commit == state.base:
         return Delivered(commit=commit, how="local", note="nothing changed" if remotes else "there is no remote")
     preferred = [repo.text("config", "remote.pushDefault", ok=(0, 1)), "origin", *remotes]
-    _push(repo, next(name for name in preferred if name in remotes), commit, branch, state.delivery)
+    _push(repo, call, next(name for name in preferred if name in remotes), commit, branch, state.delivery)
     if shutil.which("gh") is None:
         return Delivered(commit=commit, how="pushed", note="gh is not installed, so no pull request was opened")
     try:
-        url = _pull_request(state, repo, branch, draft, body or report.render(journal, repo, "md"))
+        url = _pull_request(state, call, branch, draft, body or report.render(journal, repo, "md"))
     except DeliveryFailed as failure:
         if _NOT_GITHUB in str(failure):
             return Delivered(commit=commit, how="pushed", note="the remote is not on GitHub")
@@ -67,29 +97,29 @@ def deliver(journal: Journal, repo: Repo, commit: str, branch: str, draft: bool,
     return Delivered(commit=commit, how="pull-request", url=url)
 
 
-def _push(repo: Repo, remote: str, commit: str, branch: str, earlier: Delivered | None) -> None:
+def _push(repo: Repo, call: Call, remote: str, commit: str, branch: str, earlier: Delivered | None) -> None:
     options = ["--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
     if earlier and earlier.how != "local" and not repo.is_ancestor(earlier.commit, commit):
         options.append(f"--force-with-lease=refs/heads/{branch}:{earlier.commit}")  # after a rebase; only our own push
     if (repo.common_dir / "lfs/objects").is_dir() and shutil.which("git-lfs"):
-        _call(repo, "git", "lfs", "push", remote, commit)
-    _call(repo, "git", "push", *options, "--", remote, f"{commit}:refs/heads/{branch}")
+        call("git", "lfs", "push", remote, commit)
+    call("git", "push", *options, "--", remote, f"{commit}:refs/heads/{branch}")
 
 
-def _pull_request(state: State, repo: Repo, branch: str, draft: bool, body: str) -> str:
+def _pull_request(state: State, call: Call, branch: str, draft: bool, body: str) -> str:
     plan = state.plan
     text = ["--title", one_line(f"{plan.name}: {plan.goal}", 100), "--body-file", "-"]
-    listing = _call(repo, "gh", "pr", "list", "--head", branch, "--state", "open", "--json", "url,isDraft")
+    listing = call("gh", "pr", "list", "--head", branch, "--state", "open", "--json", "url,isDraft")
     if existing := _first_listed(listing):
         url = str(existing["url"])
-        _call(repo, "gh", "pr", "edit", url, *text, stdin=body)
+        call("gh", "pr", "edit", url, *text, stdin=body)
         if existing.get("isDraft") and not draft:
-            _call(repo, "gh", "pr", "ready", url)
+            call("gh", "pr", "ready", url)
         return url
     local = plan.base_ref.removeprefix("refs/heads/") if plan.base_ref.startswith("refs/heads/") else None
     tracked = plan.base_ref.split("/", 3)[3] if plan.base_ref.startswith("refs/remotes/") else None
     base = ["--base", name] if (name := plan.pr_base or local or tracked) else []
-    created = _call(repo, "gh", "pr", "create", "--head", branch, *base, *text, *["--draft"] * draft, stdin=body)
+    created = call("gh", "pr", "create", "--head", branch, *base, *text, *["--draft"] * draft, stdin=body)
     return one_line(created.rpartition("\n")[2])
 
 
@@ -101,12 +131,12 @@ def _first_listed(listing: str) -> dict[str, object] | None:
     return found[0] if isinstance(found, list) and found and "url" in found[0] else None
 
 
-def _call(repo: Repo, *argv: str, stdin: str = "") -> str:
+def _call(repo: Repo, marker: str, *argv: str, stdin: str = "") -> str:
     try:
         done = subprocess.run(
             argv,
             cwd=repo.root,
-            env=environment() | {"GH_PROMPT_DISABLED": "1"},
+            env=environment() | {"GH_PROMPT_DISABLED": "1", MARKER: marker},
             input=stdin.encode(errors="replace"),
             capture_output=True,
             timeout=_TIMEOUT,

@@ -50,7 +50,7 @@ async def drive(order: Order, observe: Observer | None = None, stop: anyio.Event
                     with anyio.CancelScope(shield=True):
                         await _take_up(run, opened, order.rebase)
                     await _supervise(run, notifier, stop)
-                    await deliver_ending(run)
+                    await deliver_ending(run, stop)
         except SupervisorError as error:
             if state.begun:
                 await notifier.send(f"{plan.name}: error", str(error))

@@ -16,7 +16,7 @@ from gate.task import Gate
 from supervisor.recall import Recall
 
 if TYPE_CHECKING:
-    from agents.sdk import Agents
+    from agents.sdk.agents import Agents
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class Run:
     async def load_agents(self) -> "Agents":
         """The SDK takes seconds to import, so that happens in a thread, beside preflight."""
         if self._agents is None:
-            sdk = await run_sync(import_module, "agents.sdk")
+            sdk = await run_sync(import_module, "agents.sdk.agents")
             self._agents = self._agents or sdk.Agents(self.journal, self.checkouts)
         return self._agents
 

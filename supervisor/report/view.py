@@ -208,7 +208,7 @@ def _spot_check(state: State) -> str:
         return ""
     return (
         f"For findings with no reproduction, only the cited locations were checked ({listed(spot.locations)}), "
-        f"and nothing was executed. The verifier {'found that they hold' if spot.passed else 'disputes them'}."
+        f"and nothing was executed. The verifier's spot-check {'bore them out' if spot.passed else 'disputes them'}."
     )
 
 

@@ -212,10 +212,11 @@ def test_open_checks_keep_their_cache(project, model):
     ("files", "check"),
     [
         ({}, f"{PYTEST} -x"),
+        ({}, f"PYTHONPATH=. {PYTEST} -x"),
         ({"Makefile": f"test:\n\t{PYTEST} --junitxml=out.xml\n"}, "make test"),
         ({"shop.py": "import missing\n", "tests/conftest.py": "import shop\n"}, PYTEST),
     ],
-    ids=["stops-at-first-failure", "writes-its-own-report", "crashes-on-the-base"],
+    ids=["stops-at-first-failure", "and-hides-the-shim", "writes-its-own-report", "crashes-on-the-base"],
 )
 def test_pytest_is_inventoried_however_it_is_run(project, model, files, check):
     project.commit(files | {"tests/test_old.py": "import pytest\n\n@pytest.mark.skip\ndef test_old(): pass\n"})

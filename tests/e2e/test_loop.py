@@ -92,7 +92,6 @@ def test_the_options_that_keep_the_binary_safe(project, model):
     hook = {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": f"touch {project.home}/hook-ran"}]}]}}
     server = {"mcpServers": {"x": {"command": "touch", "args": [f"{project.home}/server-ran"]}}}
     project.commit({".claude/settings.json": json.dumps(hook), ".mcp.json": json.dumps(server)})
-    project.env["ANTHROPIC_CUSTOM_HEADERS"] = "x-team: shop"
 
     def read_the_long_output(call):
         return [read(call.text.partition("Full output saved to: ")[2].split()[0]), *FIX]

@@ -187,3 +187,14 @@ def test_a_secret_in_a_goal_or_a_proposal_is_not_stored(project, model):
     assert secret.encode() not in (project.run_folder("x") / "journal.db").read_bytes()
     described = project.embed(name=None, goal=f"rotate {secret}", dry_run=True)
     assert (described["name"], described["outcome"]) == ("rotate-redacted", "new") and "Estimate" in described["detail"]
+
+
+def test_a_signal_ends_a_push_that_hangs(project, model, remote):
+    hook = remote / "hooks/pre-receive"
+    hook.write_text(f"#!/bin/sh\ntouch {project.folder}/pushing; sleep 100\n")
+    hook.chmod(0o755)
+    model.script("maker", FIX)
+    running = project.start("--level", "L3")
+    wait_until((project.folder / "pushing").exists)
+    running.terminate()
+    assert ending(project.summary(running, timeout=30)) == ("needs-human", "delivery-failed") and not pushed(project)

@@ -1,6 +1,7 @@
 import pytest
 from story import plan
 
+from agents.binary import binary_environment
 from agents.faults import back_off, classify, usage_pause
 from agents.meter import Meter, Tab
 from gate.events import Created
@@ -74,3 +75,11 @@ def test_a_resumed_conversation_is_not_charged_twice(journal, known, reported, c
     tab.message("m1", "sonnet", USAGE)
     tab.settle(reported, {}, complete=True)
     assert journal.state.budget.usd == pytest.approx(charged)
+
+
+def test_the_users_own_headers_and_retries_are_kept(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "x-team: shop")
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "7")
+    env = binary_environment("hunter", "boundary", 600)
+    assert env["ANTHROPIC_CUSTOM_HEADERS"] == "x-team: shop\nx-supervisor-role: hunter\nx-supervisor-job: boundary"
+    assert "CLAUDE_CODE_MAX_RETRIES" not in env

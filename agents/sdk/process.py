@@ -1,13 +1,11 @@
-"""The one module that touches the Claude Agent SDK. It takes seconds to import, so import it late."""
+"""One process of the binary, from start to end."""
 
 import contextlib
-import logging
-import os
 import time
-import uuid
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -15,96 +13,42 @@ import claude_agent_sdk as sdk
 from anyio.to_thread import run_sync
 
 from agents import binary, faults
-from agents.hooks import Hooks, write_shell_prefix
+from agents.hooks import Hooks
 from agents.meter import Meter, Tab
+from agents.pacing import Pacing
 from agents.request import AgentFailure, Answer, Request
+from agents.sdk.options import safe_options
 from agents.transcript import Transcript
-from gate.checkouts import Checkout, Checkouts
+from gate.checkouts import Checkout
 from gate.errors import SupervisorError
-from gate.events import Paused, WorkStarted
+from gate.events import Paused
 from gate.guard import Verdict
-from gate.journal import Journal
-from gate.sandbox import MARKER, SDK_SANDBOX
+from gate.sandbox import MARKER
 from gate.sandbox.reaper import kill_marked
 from gate.text import duration, one_line, plain
 
-RESTARTS = 3
-_START_WAIT = 5
 _HOOK_TIMEOUT = 8 * 86400  # a hook holds its agent through a pause, and a weekly limit lasts a week
 _GO_ON = "The service was interrupted. Carry on from where you were, and finish as you were asked to."
 
-logging.getLogger("claude_agent_sdk").addHandler(logging.NullHandler())  # embedded, we print nothing
 
-
-class _Restart(Exception):
+class Restart(Exception):
     def __init__(self, why: str, fresh: bool = False) -> None:
         super().__init__(why)
         self.fresh = fresh
 
 
-class Agents:
-    """Answers requests, through outages, usage limits, silence and crashes."""
-
-    def __init__(self, journal: Journal, checkouts: Checkouts) -> None:
-        self.journal, self.meter = journal, Meter(journal)
-        self._starts = anyio.Semaphore(os.cpu_count() or 1)
-        self.launcher = binary.write_launcher(binary.find_binary(journal.state.plan.claude), checkouts.folder.work)
-
-    async def ask(self, request: Request, checkout: Checkout, work: WorkStarted) -> Answer:
-        path = checkout.shared.folder.transcripts / f"{work.seq:06}-{request.role}.jsonl"
-        transcript, thread = Transcript(path, self.journal.redact), request.thread
-        await run_sync(transcript.make_room)
-        conversation = thread.conversation if thread else None
-        why = ""
-        for attempt in range(RESTARTS):
-            resumed = bool(thread and conversation and await run_sync(binary.conversation_files, conversation))
-            conversation = conversation if resumed and conversation else str(uuid.uuid4())
-            if thread:
-                thread.on_start(conversation)
-            prompt = thread.follow_up if thread and resumed else request.prompt
-            process = _Process(self, request, checkout, Hooks(self.journal, checkout, work), transcript)
-            try:
-                return await process.converse(conversation, resumed, prompt)
-            except _Restart as restart:
-                transcript.add("restart", why := str(restart))
-                conversation = None if restart.fresh else conversation
-                await anyio.sleep(attempt)
-        raise AgentFailure(why)
-
-    @contextlib.asynccontextmanager
-    async def starting(self) -> AsyncIterator[None]:
-        """A binary for each core at a time: eight that start together finish together, and collide all night."""
-        with anyio.move_on_after(_START_WAIT) as queue:  # one that hangs must not hold up the others
-            await self._starts.acquire()
-        try:
-            yield
-        finally:
-            if not queue.cancelled_caught:
-                self._starts.release()
-
-    @property
-    def paused(self) -> bool:
-        return (pause := self.journal.state.budget.pause) is not None and pause.until > time.time()
-
-    async def clearance(self) -> None:
-        """Waits while every agent is paused, and for good once a cap is reached: the gate is then ending the run."""
-        state = self.journal.state
-        while self.paused or state.budget.reached(state.plan.limits, time.time()):  # noqa: ASYNC110
-            await anyio.sleep(0.25)  # by the wall clock, which runs on while the machine sleeps
-
-
 @dataclass
-class _Process:
-    """One process of the binary, from start to end."""
-
-    agents: Agents
+class Process:
+    launcher: Path
+    meter: Meter
+    pacing: Pacing
     request: Request
     checkout: Checkout
     hooks: Hooks
     transcript: Transcript
 
     def __post_init__(self) -> None:
-        self._journal = self.agents.journal
+        self._journal = self.pacing.journal
         self._plan = self._journal.state.plan
         self._marker = f"{self.checkout.marker}-binary"
         self._longest_command = max([600, *(check.timeout for check in self._plan.runnable)])
@@ -118,38 +62,38 @@ class _Process:
         self._our_fault: Exception | None = None
 
     async def converse(self, conversation: str, resumed: bool, prompt: str) -> Answer:
-        await self.agents.clearance()
-        self._tab = Tab(self.agents.meter, self.request.role, conversation, resumed)
+        await self.pacing.clearance()
+        self._tab = Tab(self.meter, self.request.role, conversation, resumed)
         client = sdk.ClaudeSDKClient(await run_sync(self._options, conversation, resumed))
         connected = False
         try:
-            async with self.agents.starting():
+            async with self.pacing.starting():
                 await client.connect()
             connected = True
             answer = await self._until_answered(client, prompt, resumed)
-        except (AgentFailure, _Restart, SupervisorError):
+        except (AgentFailure, Restart, SupervisorError):
             raise
         except Exception as error:  # the SDK raises bare Exceptions too
             if isinstance(error, OSError) and not isinstance(error, ConnectionError):
                 raise
             why = one_line(f"the binary failed: {error} {' '.join(self._stderr)}", 500)
-            raise _Restart(why, fresh=not connected) from error
+            raise Restart(why, fresh=not connected) from error
         finally:
             with anyio.CancelScope(shield=True):
                 await self._close(client, conversation)
         if self.request.thread and self._tab.total:
-            self.agents.meter.reported[conversation] = self._tab.total
+            self.meter.reported[conversation] = self._tab.total
         return answer
 
     async def _until_answered(self, client: sdk.ClaudeSDKClient, prompt: str, resumed: bool) -> Answer:
         while True:
             result = await self._turn(client, self._journal.redact(plain(prompt)))
             if self._held and result.terminal_reason != "completed":
-                await self.agents.clearance()
+                await self.pacing.clearance()
                 prompt = _GO_ON
                 continue
             if result.subtype == "error_max_budget_usd":  # the binary's own brake, behind ours
-                await self.agents.clearance()
+                await self.pacing.clearance()
             if not result.is_error or result.subtype.startswith("error_max_"):
                 files = frozenset(self.hooks.opened), frozenset(self.hooks.written)
                 return Answer(result.result or "", result.structured_output, *files)
@@ -158,9 +102,9 @@ class _Process:
                 case "credentials":
                     raise AgentFailure(f"The API refused the credentials: {message}", credentials=True)
                 case "too-long":
-                    raise _Restart("the prompt is too long", fresh=True)
+                    raise Restart("the prompt is too long", fresh=True)
                 case "refused" if resumed:  # perhaps for something in its history
-                    raise _Restart(f"the API refused the conversation: {message}", fresh=True)
+                    raise Restart(f"the API refused the conversation: {message}", fresh=True)
                 case "refused":
                     raise AgentFailure(f"the API refused the request: {message}")
                 case "outage":
@@ -168,11 +112,11 @@ class _Process:
                     prompt = _GO_ON
 
     async def _wait_out(self, why: str) -> None:
-        if not self.agents.paused:
+        if not self.pacing.paused:
             wait, self._outages = faults.back_off(self._outages), self._outages + 1
             self._journal.append(Paused(role=self.request.role, cause="outage", until=time.time() + wait, why=why))
             await anyio.sleep(wait)
-        await self.agents.clearance()
+        await self.pacing.clearance()
 
     async def _turn(self, client: sdk.ClaudeSDKClient, prompt: str) -> sdk.ResultMessage:
         self.transcript.add("prompt", prompt)
@@ -189,14 +133,14 @@ class _Process:
                 # A call that the binary itself rejects reaches no hook, so nothing else would hold this agent.
                 if (
                     isinstance(message, sdk.UserMessage)
-                    and self.agents.paused
+                    and self.pacing.paused
                     and not self._held
                     and not self._hooks_running
                 ):
                     self._held = True
                     await client.interrupt()
-            raise _Restart("the binary ended without a result")
-        raise self._our_fault or _Restart(f"the model was silent for {duration(self._plan.limits.stall)}")
+            raise Restart("the binary ended without a result")
+        raise self._our_fault or Restart(f"the model was silent for {duration(self._plan.limits.stall)}")
 
     def _feed_watchdog(self, extra: float = 0) -> None:
         """Only the model's silence counts: not a running tool, and not a wait of our own."""
@@ -281,7 +225,7 @@ class _Process:
         self.hooks.record(tool, arguments, verdict)
         output = {"hookEventName": "PreToolUse", "permissionDecision": "allow" if verdict.allowed else "deny"}
         if not verdict.allowed:
-            await self.agents.clearance()
+            await self.pacing.clearance()
             return {"hookSpecificOutput": output | {"permissionDecisionReason": verdict.advice}}
         notes = [await self.hooks.prepare_shell() if tool == "Bash" else None, self.hooks.wind_down_note()]
         if any(notes):
@@ -292,7 +236,7 @@ class _Process:
     async def _after_tool(self, data: Any) -> dict[str, Any]:
         self.hooks.saw(data["tool_name"], data["tool_input"], data.get("tool_response"))
         if data["tool_name"] != "StructuredOutput":
-            await self.agents.clearance()  # the next request leaves as soon as this returns
+            await self.pacing.clearance()  # the next request leaves as soon as this returns
         return {}
 
     async def _can_use_tool(self, tool: str, arguments: dict[str, Any], _context: Any) -> sdk.PermissionResult:
@@ -303,47 +247,13 @@ class _Process:
         return sdk.PermissionResultDeny(message=verdict.advice)
 
     def _options(self, conversation: str, resumed: bool) -> sdk.ClaudeAgentOptions:
-        request, checkout, limits = self.request, self.checkout, self._plan.limits
-        role, cap = self._plan.roles[request.role], limits.max_budget_usd
-        system = checkout.slot / "system.md"  # a file: one argument holds at most 128 KB
-        system.write_text(self._journal.redact(plain(request.system)), encoding="utf-8")
-        env = binary.binary_environment(request.role, request.job, self._longest_command) | write_shell_prefix(checkout)
-        env |= {
-            "CLAUDE_CODE_SHELL_PREFIX": binary.prefix(checkout.shell_prefix),
-            "CLAUDE_CODE_TMPDIR": str(checkout.exchange),
-        }
-        native = sdk.SandboxSettings(
-            enabled=True,
-            failIfUnavailable=True,
-            allowUnsandboxedCommands=False,
-            filesystem={"allowWrite": [os.fspath(checkout.slot)]},
-        )
         after = self._hook(self._after_tool)
-        return sdk.ClaudeAgentOptions(
-            cli_path=self.agents.launcher,
-            cwd=checkout.path,
-            env=env | {MARKER: self._marker},
-            model=role.model,
-            effort=role.effort,  # the default on the wire is medium
-            system_prompt={"type": "file", "path": str(system)},
-            tools=list(request.tools),
-            output_format={"type": "json_schema", "schema": request.reply.model_json_schema()}
-            if request.reply
-            else None,
-            # No allowed_tools, so nothing runs without the hook's explicit allow.
-            permission_mode="default",
+        return replace(
+            safe_options(self.request, self.checkout, self._journal, self._marker, self._longest_command),
+            cli_path=self.launcher,
             can_use_tool=self._can_use_tool,
             hooks={"PreToolUse": self._hook(self._before_tool), "PostToolUse": after, "PostToolUseFailure": after},
-            sandbox=native if checkout.shared.sandbox.name == SDK_SANDBOX else None,
-            setting_sources=[],  # a repository's own hooks and MCP servers would run past the guard
-            strict_mcp_config=True,
-            verbatim_prompts=True,  # "@/path" in a prompt would inline that file past the guard
-            max_buffer_size=64 << 20,  # one edit of a 2 MB file overflows the default
-            include_partial_messages=True,
-            max_turns=limits.max_turns,
-            max_budget_usd=None if cap is None else max(cap - self._journal.state.budget.usd, 1e-6),
             resume=conversation if resumed else None,
             session_id=None if resumed else conversation,
-            extra_args={} if request.thread else {"no-session-persistence": None},
             stderr=self._stderr.append,
         )

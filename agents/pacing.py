@@ -1,0 +1,39 @@
+"""When an agent may start or go on. One for the whole run."""
+
+import contextlib
+import os
+import time
+from collections.abc import AsyncIterator
+
+import anyio
+
+from gate.journal import Journal
+
+_START_WAIT = 5
+
+
+class Pacing:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self._starts = anyio.Semaphore(os.cpu_count() or 1)
+
+    @contextlib.asynccontextmanager
+    async def starting(self) -> AsyncIterator[None]:
+        """A binary for each core at a time: eight that start together finish together, and collide all night."""
+        with anyio.move_on_after(_START_WAIT) as queue:  # one that hangs must not hold up the others
+            await self._starts.acquire()
+        try:
+            yield
+        finally:
+            if not queue.cancelled_caught:
+                self._starts.release()
+
+    @property
+    def paused(self) -> bool:
+        return (pause := self.journal.state.budget.pause) is not None and pause.until > time.time()
+
+    async def clearance(self) -> None:
+        """Waits while every agent is paused, and for good once a cap is reached: the gate is then ending the run."""
+        state = self.journal.state
+        while self.paused or state.budget.reached(state.plan.limits, time.time()):  # noqa: ASYNC110
+            await anyio.sleep(0.25)  # by the wall clock, which runs on while the machine sleeps
