@@ -97,7 +97,7 @@ async def _unless_rewritten(
 
 
 def _with_old_skips_excused(repo: Repo, state: State, commit: str, results: list[CheckResult]) -> list[CheckResult]:
-    """Where the base did not report in full, its own skips are unknown. They pass unless the change itself speaks of one."""
+    """A base that did not report in full may have had skips. They pass unless the change itself speaks of one."""
     if _ADDS_A_SKIP.search(repo.diff(state.base, commit, "-U0", "--text")):
         return results
 

@@ -1,6 +1,5 @@
 """The SDK's options. Several of its defaults are unsafe, and each comment says how."""
 
-import os
 
 import claude_agent_sdk as sdk
 
@@ -30,7 +29,11 @@ def safe_options(
         enabled=True,
         failIfUnavailable=True,
         allowUnsandboxedCommands=False,
-        filesystem={"allowWrite": [os.fspath(checkout.slot)]},
+        filesystem={
+            "allowWrite": [str(folder) for folder in (checkout.tmp, checkout.cache, checkout.exchange)],
+            "denyRead": [str(path) for path in checkout.shared.private],
+            "allowRead": [str(checkout.slot), str(checkout.shared.objects)],
+        },
     )
     return sdk.ClaudeAgentOptions(
         cwd=checkout.path,
