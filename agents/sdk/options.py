@@ -1,6 +1,5 @@
 """The SDK's options. Several of its defaults are unsafe, and each comment says how."""
 
-
 import claude_agent_sdk as sdk
 
 from agents import binary
