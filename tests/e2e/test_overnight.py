@@ -231,11 +231,17 @@ def test_a_sweep_survives_a_kill_at_every_kind_of_event(project, model):
     project.commit({"shop.py": FIXED})
     project.write({"unsaved.txt": "earns a warning"})
     project.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
-    model.script("analyzer", [fault(500)], [ledger()])
-    model.script("hunter", hunt(finding()))
-    model.script("maker", [write("note.txt", "x"), claim()], [bash("sed -i 's,//,/,' shop.py"), claim()])
     record = project.folder / "kinds"
     record.touch()
+
+    def until(kind, before, after):
+        """By what was recorded, since a killed process can use up a turn."""
+        return lambda _: after if kind in record.read_text().split() else before
+
+    model.script("analyzer", until("paused", [fault(500)], [ledger()]))
+    model.script("hunter", hunt(finding()))
+    fix = [bash("sed -i 's,//,/,' shop.py"), claim()]
+    model.script("maker", until("fix-refused", [write("note.txt", "x"), claim()], fix))
     options = {"goal": "find and fix real bugs", "checks": [PYTEST], "tier": "light", "level": "L3"}
     while (done := project.wait(project.python("-c", KILLER, str(record), json.dumps(options)))).returncode:
         assert done.returncode == -signal.SIGKILL
