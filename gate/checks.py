@@ -1,6 +1,5 @@
 """Judges a commit: every check on a clean checkout, the test inventory, and the oracle's diff."""
 
-import re
 from collections.abc import Sequence
 
 from anyio.to_thread import run_sync
@@ -13,6 +12,7 @@ from gate.git import SUBMODULE, Repo, former
 from gate.inventory.comparison import base_tests_problems, compare
 from gate.inventory.model import SUITE, Problem
 from gate.oracle.diff import diff_oracle
+from gate.oracle.markers import may_skip
 from gate.oracle.model import OracleDiff, OracleRules
 from gate.oracle.patterns import is_config_file, is_test_file
 from gate.plan import Check, Plan
@@ -22,7 +22,6 @@ from gate.state import State
 from gate.text import listed
 
 _GREEN_EXCERPT = 600
-_ADDS_A_SKIP = re.compile(r"^\+.*(?:skip|xfail|pytest\.outcomes)", re.IGNORECASE | re.MULTILINE)
 
 
 async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: str | None = None) -> Checked:
@@ -35,8 +34,7 @@ async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: s
             await checkout.provision()
             started = now(checkout)
             results = [(await run_check(checkout, state, check))[0] for check in state.plan.runnable]
-            if all(result.ok for result in results):
-                results = await _unless_rewritten(checkout, state, commit, started, results)
+            results = await _unless_rewritten(checkout, state, started, results)
             if all(result.ok for result in results):
                 results = await _with_base_tests_alone(checkout, state, commit, oracle, results)
             if any(SUITE in base.uncollected for base in (state.baseline or {}).values()):
@@ -87,18 +85,25 @@ def rewritten_oracle(checkout: Checkout, since: int) -> list[str]:
 
 
 async def _unless_rewritten(
-    checkout: Checkout, state: State, commit: str, since: int, results: list[CheckResult]
+    checkout: Checkout, state: State, since: int, results: list[CheckResult]
 ) -> list[CheckResult]:
-    """Code under test can edit a test before it is collected. A formatter does so too, but did on the base as well."""
+    """Code under test can edit a test before it is collected.
+
+    A formatter in a check does so too, but only to files that it also wrote on the base, or that differ from the base.
+    """
+    if not all(result.ok for result in results):
+        return results
     if written := set(await run_sync(rewritten_oracle, checkout, since)) - state.rewritten_on_base:
-        written -= {change.path for change in await run_sync(checkout.shared.repo.changes, state.base, commit)}
+        changes = await run_sync(checkout.shared.repo.changes, state.base, checkout.tree or "")
+        written -= {change.path for change in changes}
     why = f"oracle files were rewritten while the checks ran: {listed(sorted(written))}"
     return [result.model_copy(update={"ok": False, "why": why}) for result in results] if written else results
 
 
 def _with_old_skips_excused(repo: Repo, state: State, commit: str, results: list[CheckResult]) -> list[CheckResult]:
-    """A base that did not report in full may have had skips. They pass unless the change itself speaks of one."""
-    if _ADDS_A_SKIP.search(repo.diff(state.base, commit, "-U0", "--text")):
+    """A base that did not report in full may have had skips. They pass unless the changed source could cause one."""
+    source = (c for c in repo.changes(state.base, commit) if c.regular and c.new and not is_test_file(c.path))
+    if any(may_skip(c.path, repo.blob(c.old) if c.old else b"", repo.blob(c.new or "")) for c in source):
         return results
 
     def excused(result: CheckResult) -> CheckResult:
@@ -119,18 +124,19 @@ async def _with_base_tests_alone(
     checks, baseline = state.plan.runnable, state.baseline or {}
     inventoried = [c for c in checks if c.id in baseline and (baseline[c.id].tests or baseline[c.id].uncollected)]
     others = [check for check in checks if check.id not in baseline]
-    by_id = {result.id: result for result in results}
     for judged, undone in ((inventoried, oracle.added + oracle.extended), (others, oracle.extended)):
         if not judged or not undone:
             continue
         await checkout.sync(commit, await run_sync(undo, checkout.shared.repo, state.base, commit, undone))
         await checkout.provision()
+        started = now(checkout)
         for check in checks[: checks.index(judged[-1]) + 1]:  # an earlier check may build what a later one needs
             ran = await run_once(checkout, check)
             if check in judged and (problems := _problems_alone(state, check, ran)):
                 update = {"problems_alone": tuple(problems), "excerpt": ran.excerpt, "log": ran.log}
-                by_id[check.id] = by_id[check.id].model_copy(update=update)
-    return list(by_id.values())
+                results = [r.model_copy(update=update) if r.id == check.id else r for r in results]
+        results = await _unless_rewritten(checkout, state, started, results)
+    return results
 
 
 def _problems_alone(state: State, check: Check, ran: Ran) -> list[Problem]:

@@ -32,6 +32,7 @@ _SKIPS = {
     "bats|sh": r"^\s*skip\b(?!=)",
 }
 _FOCUS = {JS: _JS_FOCUS, "rb": _RUBY_FOCUS}
+_RUNNER = re.compile(r"pytest|unittest|vitest|node:test")
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`]*+`""")
 _HASH_COMMENT = re.compile(r"#(?!\s*doctest:).*")
 _SLASH_COMMENT = re.compile(r"//(?!\s*(?:go:build|\+build)).*|^\s*\* .*")
@@ -65,7 +66,13 @@ def only_gained_lines(old: bytes, new: bytes) -> bool:
 
 
 def gained_skip(path: str, old: bytes, new: bytes) -> bool:
-    return _matches(_SKIPS, path, Counter(_lines(new)) - Counter(_lines(old)))
+    return _matches(_SKIPS, path, _gained(old, new))
+
+
+def may_skip(path: str, old: bytes, new: bytes) -> bool:
+    """Whether code under test gained a skip marker, or a mention of the runner that it would need to raise a skip."""
+    gained = _gained(old, new)
+    return _matches(_SKIPS, path, gained) or (_is(f"py|{JS}", path) and any(map(_RUNNER.search, gained)))
 
 
 def has_focus(path: str, content: bytes) -> bool:
@@ -83,6 +90,10 @@ def _is(language: str, path: str) -> bool:
 
 def _lines(content: bytes) -> list[str]:
     return [line.strip() for line in content.decode(errors="replace").splitlines()]
+
+
+def _gained(old: bytes, new: bytes) -> Counter[str]:
+    return Counter(_lines(new)) - Counter(_lines(old))
 
 
 def _matches(patterns: dict[str, str], path: str, lines: Counter[str]) -> bool:
