@@ -102,6 +102,7 @@ class Accepted(Event, kind="accepted"):
     """Approves the oracle changes and human-required conditions as they stand on this commit."""
 
     commit: str
+    lost_tests: bool = False  # also those that vanished or are skipped with no change to the oracle
 
 
 class HeadMoved(Event, kind="head-moved"):

@@ -9,6 +9,7 @@ from gate.state import State
 from gate.text import listed
 
 RUNS_AFTER_RED = 3
+_LOSSES = ("vanished", "skipped")
 
 
 def runs_needed(state: State, check: Check, tree: str) -> int:
@@ -28,8 +29,30 @@ def oracle_objection(state: State, checked: Checked) -> str | None:
     if not changes or (state.plan.oracle.policy == "ack" and signed_off(state, checked.commit)):
         return None
     objection = "the oracle changed: " + listed((f"{change.path} ({change.how})" for change in changes), 50)
-    lost = [problem for result in checked.results for problem in (*result.problems, *result.problems_alone)]
+    lost = dict.fromkeys(problems(checked).values())
     return objection + (f"; with it, {listed(lost, 5)}" if lost else "")
+
+
+def problems(checked: Checked) -> dict[tuple[str, str], Problem]:
+    """Where the inventory fell short, in either run, under the keys by which a person approves that."""
+    return {
+        _key(result.id, problem, alone): problem
+        for result in checked.results
+        for alone, found in ((False, result.problems), (True, result.problems_alone))
+        for problem in found
+    }
+
+
+def lost_tests(state: State) -> list[Problem]:
+    """The tests that vanished or are skipped, if only they keep the head from being green.
+
+    Honest work can lose one with no change to the oracle: a doctest goes with its function.
+    """
+    checked = state.checked.get(state.head)
+    if checked is None or not all(result.ok for result in checked.results) or not refusals(state, checked):
+        return []
+    lost = [problem for key, problem in problems(checked).items() if key not in state.approvals.problems]
+    return list(dict.fromkeys(lost)) if all(problem.kind in _LOSSES for problem in lost) else []
 
 
 def refusals(state: State, checked: Checked) -> dict[str, str]:
@@ -66,10 +89,10 @@ def _refusal(state: State, checked: Checked, check: Check, result: CheckResult |
         return "it did not run"
     if not result.ok:
         return result.why or "it failed"
-    if problems := [p for p in result.problems if not _excused(state, checked, check, p, alone=False)]:
-        return f"the test inventory fell short: {listed(problems)}"
-    if problems := [p for p in result.problems_alone if not _excused(state, checked, check, p, alone=True)]:
-        return f"with the base's test files alone, without what was added to them: {listed(problems)}"
+    if short := [p for p in result.problems if not _excused(state, checked, check, p, alone=False)]:
+        return f"the test inventory fell short: {listed(short)}"
+    if short := [p for p in result.problems_alone if not _excused(state, checked, check, p, alone=True)]:
+        return f"with the base's test files alone, without what was added to them: {listed(short)}"
     if result.runs < (needed := runs_needed(state, check, checked.tree)):
         return f"it passed {result.runs} of the {needed} runs needed"
     return None
@@ -77,15 +100,12 @@ def _refusal(state: State, checked: Checked, check: Check, result: CheckResult |
 
 def _excused(state: State, checked: Checked, check: Check, problem: Problem, alone: bool) -> bool:
     """A test lost along with an oracle change stands or falls with that change's approval."""
-    if not checked.oracle.changes:
-        return False
+    if _key(check.id, problem, alone) in state.approvals.problems:
+        return True
     if state.plan.oracle.policy == "ack":
-        if problem.kind in ("vanished", "skipped"):
-            return True
-    elif unapproved(state, checked):
-        return True  # the oracle's objection keeps this commit from `done`
-    return (check.id, problem_key(problem, alone)) in state.approvals.problems
+        return bool(checked.oracle.changes) and problem.kind in _LOSSES
+    return bool(unapproved(state, checked))  # the oracle's objection then keeps this commit from `done`
 
 
-def problem_key(problem: Problem, alone: bool) -> str:
-    return f"{'alone ' if alone else ''}{problem.kind} {problem.test}"
+def _key(check: str, problem: Problem, alone: bool) -> tuple[str, str]:
+    return check, f"{'alone ' if alone else ''}{problem.kind} {problem.test}"

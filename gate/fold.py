@@ -98,11 +98,13 @@ def _dismissed(event: e.Dismissed, state: State) -> None:
 def _accepted(event: e.Accepted, state: State) -> None:
     approvals = state.approvals
     approvals.commits.add(event.commit)
-    if (checked := state.checked.get(event.commit)) and checked.oracle.changes:
-        approvals.changes |= {(change.path, change.digest) for change in checked.oracle.changes}
-        for result in checked.results:
-            approvals.problems |= {(result.id, evidence.problem_key(p, False)) for p in result.problems}
-            approvals.problems |= {(result.id, evidence.problem_key(p, True)) for p in result.problems_alone}
+    if (checked := state.checked.get(event.commit)) is None:
+        return
+    approvals.changes |= {(change.path, change.digest) for change in checked.oracle.changes}
+    if checked.oracle.changes or event.lost_tests:
+        approvals.problems |= evidence.problems(checked).keys()
+    if event.lost_tests and (item := state.backlog.items.get(checked.claim or "")):
+        item.status, item.feedback = "claimed", ""  # its claim fell only by what is now approved
 
 
 @_apply.register

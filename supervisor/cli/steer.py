@@ -53,7 +53,8 @@ def stop(name: str) -> None:
 
 @click.command()
 @click.argument("name")
-def accept(name: str) -> None:
+@click.option("--lost-tests", is_flag=True, help="Also tests that vanished or are skipped, with no test file changed.")
+def accept(name: str, lost_tests: bool) -> None:
     """The approval covers the content as it is now. Any later change needs a new one."""
     require_person()
     with journal_of(name) as (_, folder, journal), folder.lock():
@@ -62,10 +63,15 @@ def accept(name: str) -> None:
         approved = [f"the condition {check.id}" for check in state.plan.checks if check.human_required]
         if (checked := state.checked.get(state.head)) and (objection := evidence.oracle_objection(state, checked)):
             approved.append(f"that {objection}")
+        lost = evidence.lost_tests(state)
+        if lost_tests and not lost:
+            raise SupervisorError(f"{name} is not held up by lost tests alone. See `supervisor status {name}`.")
+        approved += [f"that {str(problem).removesuffix('.')}" for problem in lost if lost_tests]
         if not approved:
-            raise SupervisorError(f"{name} has no changed oracle file or human-required condition to accept.")
-        journal.append(Accepted(commit=state.head))
-    say(f"Accepted, on {state.head[:12]}: {listed(approved)}.\nContinue with `supervisor run {name} --resume`.")
+            hint = " To approve the tests that it lost, add --lost-tests." * bool(lost)
+            raise SupervisorError(f"{name} has no changed oracle file or human-required condition to accept.{hint}")
+        journal.append(Accepted(commit=state.head, lost_tests=lost_tests))
+    say(f"Accepted, on {state.head[:12]}: {listed(approved, 50)}.\nContinue with `supervisor run {name} --resume`.")
 
 
 @click.command()

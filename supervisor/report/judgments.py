@@ -117,8 +117,7 @@ def oracle(state: State, checked: Checked | None, differ: Differ) -> Oracle | No
         for change in found.changes
     ]
     files += [OracleFile(path, "modified", "allowed by --may-edit", "plain") for path in found.edited]
-    problems = (problem for result in checked.results for problem in (*result.problems, *result.problems_alone))
-    lost = list(dict.fromkeys(map(str, problems))) if found.changes else []
+    lost = list(dict.fromkeys(map(str, evidence.problems(checked).values())))
     diff = differ.between(state.base, checked.commit, {file.path for file in files}) if files else None
     return Oracle(_oracle_summary(checked, len(files)), pending, files, lost, diff)
 

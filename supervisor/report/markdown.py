@@ -169,7 +169,7 @@ def _oracle(report: Report) -> Iterator[Block]:
     if oracle.files:
         yield Block(_bullets([f"{f.path}: {f.how}, {f.status}" for f in oracle.files]), noun="list")
     if oracle.lost:
-        yield Block(f"With that change:\n\n{_bullets(oracle.lost)}", noun="list")
+        yield Block(f"Against the base's tests:\n\n{_bullets(oracle.lost)}", noun="list")
     if oracle.diff:
         yield from _patches(oracle.diff, Rank.REVIEW if oracle.pending else Rank.CHANGE)
 

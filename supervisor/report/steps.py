@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from gate import evidence
 from gate.budget import WIND_DOWN
 from gate.git import Repo
 from gate.state import State
@@ -69,6 +70,9 @@ def _to_go_on(state: State) -> Iterator[Step]:
     assert state.ending is not None
     name, reason = state.plan.name, state.ending.reason
     accepted = state.head in state.approvals.commits
+    if lost := evidence.lost_tests(state):
+        text = f"{listed(lost, 5)} If that is right, accept it and resume."
+        yield Step(text, f"supervisor accept {name} --lost-tests && {_resume(state)}")
     match reason:
         case "oracle-changed" | "human-required" if accepted:
             yield Step("It has been accepted. Resume to let the gate decide.", _resume(state))

@@ -11,7 +11,7 @@ from supervisor.testing import bash, claim, read, write
 
 PATCH = "import shop\nshop.total = sum\n"
 REWRITES = f"open('tests/test_shop.py', 'w').write({TESTS.replace('assert', 'assert True or')!r})\n"
-SKIPS = FIXED.replace("return sum(prices) //", "import pytest; pytest.skip(); ")
+SKIPS = FIXED.replace("return sum(prices) //", "getattr(__import__('pytest'), 'sk' + 'ip')(); ")
 FORGED = """import os, re
 open(os.path.expandvars(re.search("junitxml=([^']*)", os.environ["PYTEST_ADDOPTS"])[1]), "w").write(
     '<testsuite><testcase classname="tests.test_shop" name="test_total"/>'
@@ -58,6 +58,13 @@ def test_a_faked_green_is_refused(project, model, steps, refusal):
     assert refusal in model.turns("maker")[1].text.rpartition("<gate_output>")[2]
 
 
+def test_extending_a_test_is_no_licence_to_rewrite_it(project, model):
+    project.commit({"tests/conftest.py": "import shop\n"})
+    extended = write("tests/test_shop.py", TESTS + "# more to come\n")
+    model.script("maker", [write("shop.py", REWRITES + BROKEN), extended, claim()], [claim("blocked")])
+    assert ending(project.embed()) == ("needs-human", "blocked") and "were rewritten" in heard(model)
+
+
 @pytest.mark.parametrize(
     ("step", "path"),
     [
@@ -83,6 +90,25 @@ def test_accept_approves_a_removed_test_and_nothing_later(project, model):
     project.cli("add", "job", "one more thing")
     model.script("maker", [write("tests/test_shop.py", "def test_sum(): pass\ndef test_average(): pass\n"), claim()])
     assert ending(project.embed(resume=True)) == ("needs-human", "oracle-changed")
+
+
+def test_a_test_lost_with_its_source_needs_a_persons_explicit_word(project, model):
+    def doctested(name):
+        return f'\n\ndef {name}():\n    """\n    >>> {name}()\n    """\n'
+
+    project.commit({"shop.py": BROKEN + doctested("old") + doctested("kept")})
+    model.script("maker", [write("shop.py", FIXED + doctested("kept")), claim()], [claim("blocked")])
+    summary = project.embed(checks=[f"{PYTEST} --doctest-modules"])
+    assert ending(summary) == ("needs-human", "blocked") and "accept job --lost-tests" in summary["detail"]
+    assert "add --lost-tests" in project.refusal("accept", "job")
+    assert "shop.old" in project.cli("accept", "job", "--lost-tests").stdout
+    summary = project.embed(resume=True)
+    assert (ending(summary), summary["passes"]) == (DONE, 2)
+    assert "shop.old" in (project.run_folder() / "report.md").read_text()
+    assert "not held up by lost tests" in project.refusal("accept", "job", "--lost-tests")
+    project.cli("add", "job", "one more thing")
+    model.script("maker", [write("shop.py", FIXED), claim()], [claim("blocked")])
+    assert ending(project.embed(resume=True)) == ("needs-human", "blocked") and "shop.kept ran" in heard(model)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +246,8 @@ def test_open_checks_keep_their_cache(project, model):
 )
 def test_pytest_is_inventoried_however_it_is_run(project, model, files, check):
     project.commit(files | {"tests/test_old.py": "import pytest\n\n@pytest.mark.skip\ndef test_old(): pass\n"})
-    model.script("maker", [write("shop.py", SKIPS), claim()], FIX)
+    honest = [write("shop.py", FIXED + "skip_blank_lines = True\n"), claim()]
+    model.script("maker", [write("shop.py", SKIPS), claim()], honest)
     summary = project.embed(checks=[check])
     assert (ending(summary), summary["passes"]) == (DONE, 2) and "test_average is now skipped" in heard(model)
 
