@@ -3,13 +3,13 @@
 import json
 import os
 import time
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from anyio.to_thread import run_sync
 
+from agents.request import Reading
 from gate import confining
 from gate.checkouts import Checkout, SetupFailed
 from gate.events import ToolJudged, WorkStarted
@@ -28,9 +28,8 @@ class Hooks:
     def __init__(self, journal: Journal, checkout: Checkout, work: WorkStarted) -> None:
         self._journal, self._checkout, self._work = journal, checkout, work
         self._guard: Guard | None = None
-        self._lines: dict[str, set[int]] = defaultdict(set)
         self._warned = False
-        self.opened: set[str] = set()
+        self.read: dict[str, Reading] = {}
         self.written: set[str] = set()
 
     def judge(self, tool: str, arguments: Mapping[str, Any], cwd: str | None, transcript: str = "") -> Verdict:
@@ -70,13 +69,8 @@ class Hooks:
             if tool != "Read":
                 self.written.add(name)
             elif isinstance(file := response.get("file"), dict) and file.get("numLines"):
-                self._read(name, range(file["startLine"], file["startLine"] + file["numLines"]), file["totalLines"])
-
-    def _read(self, name: str, lines: range, total: int) -> None:
-        """A file counts as opened once at least half of its lines were shown."""
-        self._lines[name].update(lines)
-        if len(self._lines[name]) * 2 >= total:
-            self.opened.add(name)
+                shown = range(file["startLine"], file["startLine"] + file["numLines"])
+                self.read.setdefault(name, Reading(file["totalLines"])).lines.update(shown)
 
     def _new_guard(self, transcript: str) -> Guard:
         state, checkout = self._journal.state, self._checkout

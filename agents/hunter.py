@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from agents import briefing
 from agents.briefing import bullets, compose, section
-from agents.request import RUN, Answer, Request
+from agents.request import RUN, Answer, Reading, Request
 from gate.proofs import MAX_BYTES, MAX_COMMAND
 from gate.records import SEVERITIES, Area, Cell, Claim, Reproduction
 from gate.state import State
@@ -47,6 +47,7 @@ def request(state: State, cell: Cell, area: Area, remembered: str, missed: str) 
         section("lens", f"{cell.lens}\n\n{state.plan.briefs.get(cell.lens) or catalogue()[cell.lens]}"),
         section("depth", compose(*map(briefing.prompt, DEPTHS[cell.round]))),
         section("files", bullets(area.files)),
+        section("lines", briefing.prompt("hunter-part").format(*area.span) if area.span else ""),
         briefing.known(state.listed_findings, area.files),
         remembered,
         section("the_last_attempt_did_not_count", missed),
@@ -58,6 +59,16 @@ def read(answer: Answer, lens: str, root: str, area: Area) -> list[Claim]:
     """Most severe first. The reply is untrusted: its text is bounded here, and its reproductions in `gate.proofs`."""
     claims = [_claim(found, lens, root, area) for found in answer.parsed(Findings).findings]
     return sorted(claims, key=lambda claim: SEVERITIES.index(claim.severity))
+
+
+def unread(answer: Answer, area: Area) -> list[str]:
+    """A file counts as opened once at least half of its lines in the area were shown."""
+
+    def opened(reading: Reading) -> bool:
+        first, last = area.span or (1, reading.total)
+        return 2 * sum(first <= line <= last for line in reading.lines) > last - first
+
+    return [path for path in area.files if path not in answer.read or not opened(answer.read[path])]
 
 
 def _claim(found: Found, lens: str, root: str, area: Area) -> Claim:

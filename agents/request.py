@@ -1,6 +1,6 @@
 """What a role asks of the adapter, and what comes back. No SDK here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -44,12 +44,20 @@ class Request:
     thread: Thread | None = None
 
 
+@dataclass
+class Reading:
+    """How much of one file the hooks saw shown to an agent."""
+
+    total: int
+    lines: set[int] = field(default_factory=set)
+
+
 @dataclass(frozen=True)
 class Answer:
     text: str = ""
     structured: Any = None
-    opened: frozenset[str] = field(default_factory=frozenset)  # files that the hooks saw read, relative to the checkout
-    written: frozenset[str] = field(default_factory=frozenset)  # likewise, by the file tools
+    read: Mapping[str, Reading] = field(default_factory=dict)  # by path, relative to the checkout
+    written: frozenset[str] = frozenset()  # by the file tools
 
     def parsed(self, reply: type[R]) -> R:
         if self.structured is None:

@@ -1,5 +1,6 @@
 """Cuts the tracked source into areas that one hunter can read."""
 
+import math
 import os
 import re
 from collections import Counter
@@ -15,6 +16,7 @@ from gate.text import listed
 
 AREA_LINES = 3000
 AREA_FILES = 40
+PART_BYTES = 100_000  # about what one Read shows; a file of more than two parts is cut up
 _HISTORY = 500  # commits counted to find what changes most
 
 _ENDINGS = (
@@ -37,24 +39,37 @@ def plan_areas(
 ) -> list[Area]:
     """The commit's areas. Files stay in the areas that `known` gave them, so a change reopens only its own."""
     blobs = _source(repo, plan, commit, skip)
-    areas, placed = [], set[str]()
+    areas = []
     for area in known.values():
         files = {path: blobs[path] for path in area.files if path in blobs}
-        placed.update(files)
-        if files:
-            areas.append(area if files == area.files else _area(area.id, files, area.lines))
-    if unplaced := sorted(blobs.keys() - placed, key=lambda path: os.path.split(path)):
-        lines = _line_counts(repo, commit, unplaced)
-        ids = "".join(f"{blobs[path]}\n" for path in unplaced).encode()
-        sizes = dict(zip(unplaced, repo.raw("cat-file", "--batch-check=%(objectsize)", stdin=ids).split(), strict=True))
-        unplaced = [path for path in unplaced if path in lines and not _is_minified(int(sizes[path]), lines[path])]
-        fresh = []
-        for group in _pack({path: lines[path] for path in unplaced}):
-            name = max(group, key=lines.__getitem__) + " and others" * (len(group) > 1)
-            name += f" @{commit[:7]}" * (name in known)
-            fresh.append(_area(name, {path: blobs[path] for path in group}, sum(lines[path] for path in group)))
+        if files == area.files:
+            areas.append(area)
+        elif files and not area.span:  # a large file that changed is cut anew
+            areas.append(_area(area.id, files, area.lines))
+    placed = {path for area in areas for path in area.files}
+    if unplaced := {path: blob for path, blob in blobs.items() if path not in placed}:
+        fresh = list(_new_areas(repo, commit, unplaced, {area.id for area in areas}))
         areas += _most_changed_first(repo, commit, fresh)
     return areas
+
+
+def _new_areas(repo: Repo, commit: str, blobs: dict[str, str], names_in_use: set[str]) -> Iterator[Area]:
+    paths = sorted(blobs, key=lambda path: os.path.split(path))
+    lines = _line_counts(repo, commit, paths)
+    ids = "".join(f"{blobs[path]}\n" for path in paths).encode()
+    sizes = dict(
+        zip(paths, map(int, repo.raw("cat-file", "--batch-check=%(objectsize)", stdin=ids).split()), strict=True)
+    )
+    paths = [path for path in paths if path in lines and not _is_minified(sizes[path], lines[path])]
+    for group in _pack({path: lines[path] for path in paths if sizes[path] <= 2 * PART_BYTES}):
+        name = max(group, key=lines.__getitem__) + " and others" * (len(group) > 1)
+        name += f" @{commit[:7]}" * (name in names_in_use)
+        yield _area(name, {path: blobs[path] for path in group}, sum(lines[path] for path in group))
+    for path in (path for path in paths if sizes[path] > 2 * PART_BYTES):
+        parts = math.ceil(sizes[path] / PART_BYTES)
+        for part in range(parts):
+            first, last = lines[path] * part // parts + 1, lines[path] * (part + 1) // parts
+            yield _area(f"{path} part {part + 1}", {path: blobs[path]}, last - first + 1, (first, last))
 
 
 def require_source(repo: Repo, plan: Plan) -> None:
@@ -64,8 +79,8 @@ def require_source(repo: Repo, plan: Plan) -> None:
         raise SupervisorError(f"No tracked source file {where}, so there is nothing to sweep. Name files with --scope.")
 
 
-def _area(name: str, files: dict[str, str], lines: int) -> Area:
-    return Area(id=name, files=files, lines=lines, digest=digest(*files.items()))
+def _area(name: str, files: dict[str, str], lines: int, span: tuple[int, int] | None = None) -> Area:
+    return Area(id=name, files=files, lines=lines, digest=digest(*files.items(), *span or ()), span=span)
 
 
 def _source(repo: Repo, plan: Plan, commit: str, skip: Collection[str]) -> dict[str, str]:

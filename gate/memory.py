@@ -50,7 +50,7 @@ class Memory:
         found = {}
         with self._open() as db:
             for area in areas:
-                keys = [digest(*item) for item in area.files.items()]
+                keys = area.contents
                 query = (
                     f"SELECT look FROM dry WHERE file IN ({','.join('?' * len(keys))}) GROUP BY look HAVING count() = ?"
                 )
@@ -61,7 +61,7 @@ class Memory:
     def note_cells(self, plan: Plan, cells: Iterable[tuple[Area, Look]]) -> None:
         with self._open() as db:
             for area, look in cells:
-                rows = [(digest(*item), _mark(plan, look)) for item in area.files.items()]
+                rows = [(key, _mark(plan, look)) for key in area.contents]
                 db.executemany("INSERT OR IGNORE INTO dry VALUES (?, ?)", rows)
                 db.execute("INSERT OR REPLACE INTO lenses VALUES (?, ?)", (look[0], time.time()))
 

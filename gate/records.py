@@ -69,6 +69,12 @@ class Area(Record):
     files: dict[str, str]  # path to blob id
     lines: int
     digest: str
+    span: tuple[int, int] | None = None  # the first and last line, where the area is part of one large file
+
+    @property
+    def contents(self) -> list[str]:
+        """A key for each file's content, as far as it lies in this area."""
+        return [digest(path, blob, *self.span or ()) for path, blob in self.files.items()]
 
 
 class Cell(Record):

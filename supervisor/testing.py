@@ -122,7 +122,14 @@ def ledger(*rows: str) -> Step:
 
 def hunt(*findings: Mapping[str, Any], delay: float = 0) -> Callable[[Call], Sequence[Step]]:
     """A hunter's turn: it reads the files that it was given, and reports these findings."""
-    return lambda call: [*map(read, call.files), reply(findings=list(findings)).after(delay)]
+
+    def turn(call: Call) -> list[Step]:
+        span = re.search(r"<lines>\nLines (\d+) to (\d+)", call.text)
+        part = {"offset": int(span[1]), "limit": int(span[2]) - int(span[1]) + 1, "allow_large": True} if span else {}
+        reads = [tool("Read", file_path=path, **part) for path in call.files]
+        return [*reads, reply(findings=list(findings)).after(delay)]
+
+    return turn
 
 
 def fault(status: int, kind: str = "api_error", message: str = "scripted", **headers: object) -> Step:

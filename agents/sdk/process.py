@@ -95,8 +95,8 @@ class Process:
             if result.subtype == "error_max_budget_usd":  # the binary's own brake, behind ours
                 await self.pacing.clearance()
             if not result.is_error or result.subtype.startswith("error_max_"):
-                files = frozenset(self.hooks.opened), frozenset(self.hooks.written)
-                return Answer(result.result or "", result.structured_output, *files)
+                hooks = self.hooks
+                return Answer(result.result or "", result.structured_output, hooks.read, frozenset(hooks.written))
             error, message = self._error or (None, "; ".join(result.errors or [result.subtype]))
             match faults.classify(error, result.api_error_status, result.terminal_reason):
                 case "credentials":

@@ -46,7 +46,11 @@ async def hunt(run: Run, slot: int) -> None:
         tally = state.coverage.tallies[cell.area]
         with run.gate.working("hunter", cell.lens, state.coverage.commit or state.head, cell) as work:
             await checkout.sync(work.commit)
-            missed = "Open every listed file with Read, and reply." if tally.failures[cell.lens, cell.round] else ""
+            missed = (
+                "Open every listed file with Read, to its end, and reply."
+                if tally.failures[cell.lens, cell.round]
+                else ""
+            )
             request = hunter.request(
                 state, cell, tally.area, run.recall.ruled_out_section(list(tally.area.files)), missed
             )
@@ -61,9 +65,9 @@ async def hunt(run: Run, slot: int) -> None:
             for claim in claims:
                 if len(found) < hunter.MOST_FINDINGS and (name := _report(run, claim, work.commit)):
                     found.append(name)
-            unread = listed(path for path in tally.area.files if path not in answer.opened)
+            unread = listed(hunter.unread(answer, tally.area))
             run.journal.append(
-                CellSwept(cell=cell, findings=tuple(found), failure=unread and f"it never opened {unread}")
+                CellSwept(cell=cell, findings=tuple(found), failure=unread and f"it read under half of {unread}")
             )
 
 

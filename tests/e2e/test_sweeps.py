@@ -137,6 +137,17 @@ def test_a_glance_at_a_file_is_not_a_sweep(project, model):
     assert ending(summary) == ("needs-human", "review-failed") and "× shop.py" in summary["detail"]
 
 
+def test_each_part_of_a_very_large_file_must_be_read(project, model):
+    project.commit({"big.py": "".join(f"NUMBER_{number:040} = 1\n" for number in range(4000))})
+    first_page = [read("big.py"), reply(findings=[])]
+    model.script("hunter", lambda call: first_page if "Lines 2667 to 4000" in call.text else hunt()(call))
+    summary = project.hunt(scope="big.py")
+    assert ending(summary) == ("needs-human", "review-failed")
+    assert summary["detail"].partition(" × ")[2] == "big.py part 3"
+    model.script("hunter", hunt())
+    assert ending(project.embed(resume=True)) == DONE
+
+
 def test_later_nights_pay_only_for_what_changed(project, model):
     project.commit({"lib/big.py": "x = 1\n" * 3000})
 

@@ -49,6 +49,20 @@ def test_a_change_within_a_run_moves_no_other_file(inside):
     assert after[0].digest != before[0].digest and after[1] == before[1]
 
 
+def test_a_file_too_large_for_one_hunter_is_cut_and_each_part_is_remembered_alone(inside):
+    line = "x" * 49 + "\n"
+    inside.commit({"big.py": line * 6000})
+    before, _ = areas(inside)
+    assert [a.span for a in before if "big.py" in a.files] == [(1, 2000), (2001, 4000), (4001, 6000)]
+    memory, sweep = Memory(inside.folder / "memory.db"), plan(lenses=["x"])
+    memory.note_cells(sweep, [(before[1], ("x", 1))])
+    assert list(memory.dry(sweep, before)) == [before[1].digest] and len({a.digest for a in before}) == 4
+    inside.commit({"big.py": line * 6004})
+    after, _ = areas(inside, before)
+    assert [a.span for a in after] == [None, (1, 1501), (1502, 3002), (3003, 4503), (4504, 6004)]
+    assert areas(inside, after)[0] == after
+
+
 def test_memory_is_keyed_by_content_and_by_the_question_asked(inside):
     memory, sweep = Memory(inside.folder / "memory.db"), {"lenses": ["x", "y"], "goal": "find and fix real bugs"}
     (area,), _ = areas(inside)
