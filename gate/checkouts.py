@@ -18,7 +18,7 @@ from gate.confining import ENTER, confinement
 from gate.git import GitError, Repo
 from gate.guard.denylist import Denylist
 from gate.home import RunFolder, private_file, private_folder, prune, remove
-from gate.lending import copy, find_lending, has_room, inside, is_direct, is_litter
+from gate.lending import copy, find_lending, has_room, inside, is_direct, is_litter, retarget_links
 from gate.oracle.patterns import is_dependency_file
 from gate.plan import Plan
 from gate.process import Output, excerpt, execute
@@ -182,6 +182,8 @@ class Checkout:
                 copy(self.shared.repo.root / path, self.path / path)
                 if path in self.lending.folders:
                     self._copied.add(path)
+                    if not self.shared.sandbox.confines:
+                        retarget_links(self.path / path, self.shared.repo.root, self.path)
 
     def _can_lend(self, path: str) -> bool:
         """Never through a link, and never over what the commit itself put there."""

@@ -111,3 +111,12 @@ def copy(source: Path, target: Path, follow: bool = True) -> None:
     done = subprocess.run(["cp", "-pPR", *cheaply, source.resolve() if follow else source, target], capture_output=True)
     if done.returncode:
         raise SupervisorError(f"Cannot copy {source}: {done.stderr.decode(errors='replace').strip()[-400:]}")
+
+
+def retarget_links(folder: Path, old_root: Path, new_root: Path) -> None:
+    """With no sandbox, an absolute link in a lent copy would still lead to the user's own code."""
+    for parent, folders, files in os.walk(folder):
+        for link in (path for name in (*folders, *files) if (path := Path(parent, name)).is_symlink()):
+            if link.readlink().is_absolute() and (target := Path(os.path.realpath(link))).is_relative_to(old_root):
+                link.unlink()
+                link.symlink_to(new_root / target.relative_to(old_root))

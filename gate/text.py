@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 REDACTED = "[redacted]"
 _SHORTEST_SECRET = 8  # shorter values ("1", "true") would blank ordinary words
@@ -61,6 +62,15 @@ class Redactor:
 def _is_setting(value: str) -> bool:
     """`TOKEN_FILE=/etc/x` says where a secret is, and a stock password is an ordinary word in code."""
     return value in _STOCK or (value.startswith("/") and os.path.exists(value))
+
+
+def each_string(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of JSON-like data with every string in it changed, keys too."""
+    if isinstance(value, dict):
+        return {each_string(key, change): each_string(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [each_string(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def plain(text: str) -> str:

@@ -82,9 +82,7 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
         moved = moved.model_copy(update={"commit": base})
     sandbox, subscription = run.checkouts.sandbox.name, binary.uses_subscription()
     run.journal.append(Started(amendments=opened.amendments, sandbox=sandbox, subscription=subscription))
-    if moved and state.plan.reports_only:
-        run.journal.append(moved)
-    elif moved:
+    if moved:
         await run.move_head(moved.commit, moved, adopted=branch_tip)
     run.warn(run.checkouts.warning)
     await _note_drift(run, tip)
@@ -128,7 +126,7 @@ async def _stop_when(run: Run, stop: anyio.Event) -> None:
 
 
 async def _after_ending(run: Run) -> None:
-    if not run.state.plan.reports_only and await run_sync(lambda: run.branch.behind or not run.branch.tip):
+    if await run_sync(lambda: run.branch.behind or not run.branch.tip):
         await run.move_head(run.state.head)
     await run_sync(run.branch.drop_landed_attempts, run.state.head)
     await _note_drift(run, await run_sync(run.repo.resolve, run.state.plan.base_ref))

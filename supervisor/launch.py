@@ -15,6 +15,7 @@ from gate.git import Repo
 from gate.home import RunFolder, Store, private_folder
 from gate.journal import Journal
 from gate.plan import SWEEP_GOAL, Plan
+from gate.text import each_string
 from supervisor import config
 from supervisor.planning import amendments, make_plan, slug
 
@@ -138,18 +139,11 @@ def require_free(repo: Repo, name: str) -> None:
 
 
 def _first_event(folder: RunFolder, plan: Plan, proposal: dict[str, Any] | None, spent: float) -> Journal:
-    journal = Journal.create(folder.journal, Created(plan=plan, proposal=_masked(proposal)), environment.redactor(plan))
+    first = Created(plan=plan, proposal=each_string(proposal, environment.mask))
+    journal = Journal.create(folder.journal, first, environment.redactor(plan))
     if spent:
         journal.append(Spent(role="intake", usd=spent, total=spent))
     return journal
-
-
-def _masked(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item) for item in value]
-    return environment.mask(value) if isinstance(value, str) else value
 
 
 def _unused_names(repo: Repo, stem: str) -> Iterator[str]:

@@ -41,8 +41,7 @@ async def _prepare(run: Run) -> None:
     with run.gate.working("gate", "preflight", run.state.base):
         if run.state.baseline is None:
             await preflight(run.checkouts, run.journal)
-        if not run.state.plan.reports_only:
-            await run.move_head(run.state.head)
+        await run.move_head(run.state.head)
         if run.state.coverage.commit:
             await run_sync(run.recall.load, run.state.head)
 

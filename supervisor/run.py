@@ -49,7 +49,11 @@ class Run:
             return None
 
     async def move_head(self, commit: str, event: Event | None = None, adopted: str | None = None) -> None:
-        """Records the event that makes `commit` the head, and brings the branch along."""
+        """Records the event that makes `commit` the head, and brings the branch along. An L1 run has no branch."""
+        if self.state.plan.reports_only:
+            if event:
+                self.journal.append(event)
+            return
         with anyio.CancelScope(shield=True):
             expected = await run_sync(self.branch.reserve, commit, adopted or self.state.head)
             if event:

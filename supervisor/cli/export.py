@@ -12,7 +12,7 @@ import click
 
 from gate.home import RunFolder
 from gate.journal import Journal
-from gate.text import Redactor
+from gate.text import each_string
 from supervisor.cli.common import journal_of, say
 from supervisor.summary import summarize
 
@@ -39,19 +39,11 @@ def export(name: str, output: Path | None) -> None:
 
 
 def _members(folder: RunFolder, journal: Journal) -> Iterator[tuple[str, str]]:
+    """Redacts every string, even the commands and reproductions that the journal must keep exact."""
     redact = journal.redact
-    yield "summary.json", json.dumps(_redacted(summarize(journal.state, folder.is_live()).model_dump(), redact))
+    yield "summary.json", json.dumps(each_string(summarize(journal.state, folder.is_live()).model_dump(), redact))
     events = ({"kind": event.kind} | event.model_dump() for event in journal.events())
-    yield "journal.jsonl", "".join(json.dumps(_redacted(event, redact)) + "\n" for event in events)
+    yield "journal.jsonl", "".join(json.dumps(each_string(event, redact)) + "\n" for event in events)
     for pattern in ("report.*", "logs/*", "transcripts/*"):
         for path in sorted(folder.path.glob(pattern)):
             yield str(path.relative_to(folder.path)), redact(path.read_text(encoding="utf-8", errors="replace"))
-
-
-def _redacted(value: object, redact: Redactor) -> object:
-    """Every string, including the commands and reproductions that the journal must keep exact."""
-    if isinstance(value, dict):
-        return {redact(key): _redacted(item, redact) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_redacted(item, redact) for item in value]
-    return redact(value) if isinstance(value, str) else value

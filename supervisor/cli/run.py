@@ -57,12 +57,13 @@ def _start(
     if dry_run:
         return _dry_run(order, as_json)
     require_person()
-    if order.creates(repo) and sweeps and not order.settings(repo).checks:
-        from supervisor.cli.new import with_proposed_checks
+    if order.creates(repo):
+        if sweeps and not order.settings(repo).checks:
+            from supervisor.cli.new import with_proposed_checks
 
-        order = with_proposed_checks(order, repo, yes)
-    if order.creates(repo) and (plan := order.plan(repo)).sweeps:
-        say("\n".join(estimate.describe(repo, plan)), as_json)
+            order = with_proposed_checks(order, repo, yes)
+        if (plan := order.plan(repo)).sweeps:
+            say("\n".join(estimate.describe(repo, plan)), as_json)
     with watching(as_json) as observe:
         summary = anyio.run(_until_signalled, order, observe)
     show(summary, Store(repo).folder(summary.name), err=as_json)

@@ -265,3 +265,13 @@ def test_honest_oddities_hold_nothing_up_and_hide_nothing(project, model):
 def test_with_no_sandbox_the_repositorys_path_still_means_the_commit(project, model):
     project.write({"shop.py": FIXED})
     assert ending(project.embed(checks=[f"cd {project.root} && {PYTEST}"], sandbox="off"))[1] == "check-rejected"
+
+
+@pytest.mark.parametrize("sandbox", ["off", "required"])
+def test_an_absolute_workspace_link_leads_to_the_commit(project, model, sandbox):
+    project.commit({"packages/shop/total": "right", ".gitignore": "node_modules\n"})
+    (project.root / "node_modules").mkdir()
+    (project.root / "node_modules/shop").symlink_to(project.root / "packages/shop")
+    model.script("maker", [write("packages/shop/total", "wrong"), claim()], [claim("blocked")])
+    summary = project.embed(checks=["grep right node_modules/shop/total"], sandbox=sandbox)
+    assert ending(summary) == ("needs-human", "blocked") and "it exited 1" in heard(model)
