@@ -32,13 +32,11 @@ _SUBCOMMANDS = {
     **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "flit", "rye", "wasm-pack"), _PUBLISH),
     **dict.fromkeys(("docker", "podman", "nerdctl", "buildah", "docker-compose", "helm"), _IMAGES),
     **dict.fromkeys(("supervisor", "gated-supervisor"), _RUN_CONTROL),
-    **dict.fromkeys(("twine", "setup.py"), _phrases("publish", "upload")),
-    **dict.fromkeys(("mvn", "mvnw"), _phrases("publish", "deploy, clean deploy, release:perform")),
-    **dict.fromkeys(("gradle", "gradlew"), _phrases("publish", "publish, clean publish, build publish")),
     **dict.fromkeys(("dart", "flutter"), _phrases("publish", "pub publish")),
     "npm": _phrases("publish", "publish, publis, publi, publ, pub, pu, unpublish"),  # npm completes a prefix
     "pnpm": _phrases("publish", "publish, unpublish, recursive publish"),
     "yarn": _phrases("publish", "publish, npm publish"),
+    "twine": _phrases("publish", "upload"),
     "cargo": _phrases("publish", "publish, yank"),
     "gem": _phrases("publish", "push, pus, yank"),
     "maturin": _phrases("publish", "publish, upload"),
@@ -51,7 +49,13 @@ _SUBCOMMANDS = {
     "git-svn": _phrases("git-push", "dcommit") + _phrases("git-merge", "rebase"),
     "git-subtree": _phrases("git-push", "push") + _phrases("git-merge", "merge, pull"),
 }
-GUARDED = frozenset({"git", *_SUBCOMMANDS})
+# Build tools that take a list of tasks, any of which may publish.
+_TASKS = {
+    "setup.py": re.compile("upload"),
+    **dict.fromkeys(("mvn", "mvnw"), re.compile(r"deploy(:.+)?|release:perform")),
+    **dict.fromkeys(("gradle", "gradlew"), re.compile(r"([\w:-]*:)?publish(?!\w*ToMavenLocal)([A-Z]\w*)?")),
+}
+GUARDED = frozenset({"git", *_SUBCOMMANDS, *_TASKS})
 _LIKELIEST = ("npm", "twine", "gh")
 
 
@@ -64,6 +68,9 @@ def check_program(name: str, arguments: list[str], *, may_commit: bool) -> None:
         _check_git(arguments, may_commit)
     elif name in _SUBCOMMANDS:
         _check_subcommands(name, arguments)
+    elif name in _TASKS:
+        if task := next(filter(_TASKS[name].fullmatch, arguments), None):
+            raise Denied("publish", f"{name} {task}")
     elif name.startswith("git-"):
         _check_git([name.removeprefix("git-"), *arguments], may_commit)
 

@@ -171,7 +171,9 @@ class _Walk:
         if not command:
             return UNKNOWN
         name, arguments = program_name(command[0]), command[1:]
-        if name == UNKNOWN and not arguments and not stdin.strip(UNKNOWN):
+        # A bare `$x` could hold a whole command. `./$x` is a file, and the sandbox bounds those.
+        is_path = "/" in command[0].partition(UNKNOWN)[0]
+        if name == UNKNOWN and not is_path and not arguments and not stdin.strip(UNKNOWN):
             raise Denied("dynamic-command", command[0])
         check_program(name, arguments, may_commit=self._may_commit)
         inners = inner_commands(name, arguments, stdin)

@@ -40,6 +40,7 @@ _CONDA = _Prefix("-n --name -p --prefix -e --environment", folder="--cwd")
 _PREFIXES = {
     **dict.fromkeys(("!", "builtin", "busybox", "command", "coproc", "corepack", "nohup", "setsid"), _Prefix()),
     **dict.fromkeys(("caffeinate", "chronic", "cross-env", "fakeroot", "noglob", "unbuffer", "valgrind"), _Prefix()),
+    **dict.fromkeys(("dbus-run-session", "eatmydata", "prlimit", "proxychains", "setpriv", "torsocks"), _Prefix()),
     **dict.fromkeys(("chroot", "chrt", "taskset"), _Prefix(skip=1)),
     **dict.fromkeys(("timeout", "gtimeout"), _Prefix("-s --signal -k --kill-after", skip=1)),
     **dict.fromkeys(("strace", "ltrace"), _Prefix("-e -o -p -s -u -E -P")),
@@ -52,6 +53,8 @@ _PREFIXES = {
     "flock": _Prefix("-w --wait --timeout -E --conflict-exit-code", skip=1, script="-c --command"),
     "ionice": _Prefix("-c --class -n --classdata"),
     "nice": _Prefix("-n --adjustment"),
+    "ssh-agent": _Prefix("-a -E -t"),
+    "sshpass": _Prefix("-p -f -d -P"),
     "stdbuf": _Prefix("-i -o -e --input --output --error"),
     "sudo": _Prefix("-u --user -g --group -h --host -p --prompt -C -R -r -t -T -U", folder="-D --chdir"),
     "time": _Prefix("-f --format -o --output"),
@@ -266,7 +269,20 @@ def _git(arguments: list[str]) -> Iterator[Inner]:
         yield from map(Inner, read_options(rest, ("-x", "--extcmd"), anywhere=True).values("-x", "--extcmd"))
 
 
+def _after_dashes(arguments: list[str]) -> Iterator[Inner]:
+    if "--" in arguments:
+        yield Inner(arguments[arguments.index("--") + 1 :], perhaps=True)
+
+
+def _session(arguments: list[str]) -> Iterator[Inner]:
+    """A terminal multiplexer takes a command as one word or as several, under many subcommands."""
+    yield from (Inner(argument, perhaps=True) for argument in arguments if " " in argument)
+    yield from unknown_program(arguments, UNKNOWN)[:1]
+
+
 _SPECIAL: dict[str, Callable[[list[str]], Iterator[Inner]]] = {
+    **dict.fromkeys(("mise", "fnm", "doppler", "op", "aws-vault"), _after_dashes),
+    **dict.fromkeys(("tmux", "screen"), _session),
     "alias": _alias,
     "eval": _eval,
     "find": _find,

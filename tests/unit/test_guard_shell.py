@@ -10,6 +10,8 @@ from gate.guard.limits import MAX_COMMAND_CHARS, MAX_NESTING, MAX_OPERATORS, MAX
 
 TABLES = {
     "shell": r"""
+        for t in tests/*.sh; do "./$t"; done
+        ./gradlew test publishToMavenLocal; mvn clean install; tmux send-keys 'echo hi' Enter
         "$PYTHON" -m pytest -k publish
         ${PYTHON:-python3} -c 'import os; print("git push")'
         "$PYTHON" "$script" --out "$dir"
@@ -56,6 +58,11 @@ TABLES = {
         cat ../results/big.txt; head -c 8 /dev/urandom
     """,
     "git-push": r"""
+        ssh-agent git push
+        prlimit --nofile=9 git push
+        mise exec -- git push
+        tmux new -d 'git push'
+        screen -dm git push
         GIT push
         g\it 'pu'"sh"
         $'\x67it' $'pu\163h'
@@ -149,6 +156,9 @@ TABLES = {
         gh api -X PUT repos/a/b/pulls/1/merge
     """,
     "publish": """
+        python setup.py sdist upload
+        mvn clean install deploy
+        ./gradlew clean build :lib:publish
         npm --registry local publish
         npm pub
         pnpm -r --filter a publish
