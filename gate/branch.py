@@ -95,6 +95,11 @@ class Branch:
         return moved if (commit, new_base) != (head, base) else None
 
 
+def require_commit(repo: Repo, commit: str) -> None:
+    if repo.resolve(commit) is None:
+        raise SupervisorError(f"The run's commit {commit[:12]} is gone from this repository. Start a new run.")
+
+
 def commits(repo: Repo, after: str, upto: str) -> list[str]:
     return repo.text("rev-list", "--reverse", "--topo-order", "--no-merges", f"{after}..{upto}").split()
 

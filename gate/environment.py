@@ -4,7 +4,7 @@ import contextlib
 import os
 import pwd
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gate.errors import SupervisorError
@@ -48,9 +48,19 @@ def passed(plan: Plan) -> dict[str, str]:
 
 
 def redactor(plan: Plan) -> Redactor:
+    return Redactor(value for name, value in _secrets(plan) if name not in plan.not_secret)
+
+
+def named_after_files(plan: Plan, paths: Iterable[str]) -> tuple[str, ...]:
+    """Blanking the value of `SONAR_PROJECT_KEY=shop` would break every path and import in a project called shop."""
+    listing = "\0".join(paths)
+    return tuple(name for name, value in _secrets(plan) if value in listing)
+
+
+def _secrets(plan: Plan) -> Iterator[tuple[str, str]]:
+    yield from secret_values(os.environ).items()
     with contextlib.suppress(SupervisorError):  # a report can still be written once the env_file has gone
-        return Redactor.of(os.environ, passed(plan))
-    return Redactor.of(os.environ)
+        yield from secret_values(passed(plan)).items()
 
 
 def mask(command: str) -> str:

@@ -75,6 +75,11 @@ class Ended(Event, kind="ended"):
     seconds: float = 0
 
 
+class Pushed(Event, kind="pushed"):
+    branch: str
+    commit: str
+
+
 class Delivered(Event, kind="delivered"):
     commit: str
     how: Literal["pull-request", "pushed", "local"]

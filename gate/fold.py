@@ -13,7 +13,6 @@ from gate import evidence
 from gate.backlog import FINDING_ATTEMPTS, IDLE_PASSES, Item
 from gate.findings import Finding
 from gate.ledger import Ledger, left_out
-from gate.plan import Plan
 from gate.records import SEVERITIES
 from gate.state import State, Streaks
 
@@ -35,8 +34,7 @@ def _apply(event: e.Event, state: State) -> None:
 
 @_apply.register
 def _started(event: e.Started, state: State) -> None:
-    if event.amendments:
-        state.plan = Plan.model_validate(state.plan.model_dump() | event.amendments)
+    state.plan = state.plan.amended(event.amendments)
     state.starts += 1
     state.sandbox, state.subscription = event.sandbox, event.subscription
     state.ending, state.streaks, state.in_flight, state.checked = None, Streaks(), {}, {}
@@ -63,6 +61,11 @@ def _ended(event: e.Ended, state: State) -> None:
     state.overruled = state.ending if event.reason == "delivery-failed" else None
     state.ending, state.in_flight = event, {}
     state.budget.seconds, state.budget.mark = event.seconds, None
+
+
+@_apply.register
+def _pushed(event: e.Pushed, state: State) -> None:
+    state.pushed[event.branch] = event.commit
 
 
 @_apply.register

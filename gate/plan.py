@@ -1,6 +1,6 @@
 """What a run was asked to do. It is frozen into the journal's first event."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, SerializationInfo
 
@@ -94,6 +94,7 @@ class Plan(Record):
     carry: tuple[str, ...] = ()
     env_file: str | None = None
     pass_env: tuple[str, ...] = ()
+    not_secret: tuple[str, ...] = ()  # secret-looking variables whose values name the repository's own files
     denylist: tuple[str, ...] = ()
     strict: bool = False
     strict_allow: tuple[str, ...] = ()
@@ -104,6 +105,9 @@ class Plan(Record):
 
     pr_base: str | None = None
     deliver_partial: bool = False
+
+    def amended(self, changes: dict[str, Any]) -> "Plan":
+        return Plan.model_validate(self.model_dump() | changes) if changes else self
 
     @property
     def branch(self) -> str:

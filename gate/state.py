@@ -63,6 +63,7 @@ class State:
     ending: Ended | None = None
     overruled: Ended | None = None  # the `done` that a failed delivery replaced
     delivery: Delivered | None = None
+    pushed: dict[str, str] = field(default_factory=dict)  # a branch, and the commit that we last put there
     cautions: dict[str, str] = field(default_factory=dict)  # by topic
     budget: Budget = field(default_factory=Budget)
     streaks: Streaks = field(default_factory=Streaks)

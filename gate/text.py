@@ -1,5 +1,6 @@
 """Outside text made safe to store and show: secrets out, control codes out, length bounded."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -44,7 +45,9 @@ class Redactor:
     """Blanks known secret values, and anything shaped like a well-known token."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets = sorted(set(secrets), key=len, reverse=True)
+        # We store much as JSON, where a quote or a backslash would disguise a secret.
+        forms = ((s, json.dumps(s)[1:-1], json.dumps(s, ensure_ascii=False)[1:-1]) for s in secrets)
+        self._secrets = sorted({form for each in forms for form in each}, key=len, reverse=True)
 
     @classmethod
     def of(cls, *environments: Mapping[str, str]) -> "Redactor":

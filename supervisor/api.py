@@ -3,7 +3,7 @@
 import inspect
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -48,20 +48,24 @@ class Supervisor:
         if self._dry_run:
             return await anyio.to_thread.run_sync(self._describe)
         summaries: list[Summary] = []
-        send, receive = anyio.create_memory_object_stream[Event](math.inf)
-        awaited = inspect.iscoroutinefunction(on_event)
-        tell = send.send_nowait if awaited else on_event
+        send, receive = anyio.create_memory_object_stream[Awaitable[object]](math.inf)
+
+        def tell(event: Event, _: State) -> None:
+            if on_event and inspect.isawaitable(result := on_event(event)):
+                send.send_nowait(result)
 
         async def work() -> None:
             with send:
-                summaries.append(await drive(self._order, (lambda event, _: tell(event)) if tell else None))
+                summaries.append(await drive(self._order, tell))
 
         # In a task of its own: asyncio's `cancel()` would cut through the shields that save the work.
         with plain_errors(), receive:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(work)
-                if on_event and awaited:
-                    tasks.start_soon(_relay, receive, on_event)
+            try:
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(work)
+                    tasks.start_soon(_await_in_order, receive)
+            finally:
+                _drop(receive)
         return summaries[0]
 
     def _describe(self) -> Summary:
@@ -74,9 +78,16 @@ class Supervisor:
         return anyio.run(partial(self.run, on_event))
 
 
-async def _relay(events: MemoryObjectReceiveStream[Event], on_event: Callable[[Event], Any]) -> None:
-    async for event in events:
+async def _await_in_order(results: MemoryObjectReceiveStream[Awaitable[object]]) -> None:
+    async for result in results:
         try:
-            await on_event(event)
+            await result
         except Exception:
             log.exception("The event callback failed")
+
+
+def _drop(results: MemoryObjectReceiveStream[Awaitable[object]]) -> None:
+    """After a cancellation. Python would print a warning for each coroutine that was left open."""
+    for _ in range(results.statistics().current_buffer_used):
+        if inspect.iscoroutine(result := results.receive_nowait()):
+            result.close()

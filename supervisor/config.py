@@ -4,9 +4,10 @@ import codecs
 import difflib
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import reduce
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -83,9 +84,20 @@ def _lenses(value: object) -> object:
     if isinstance(value, list | tuple):
         named = ((item.get("name"), item) if isinstance(item, dict) else (item, "") for item in value)
         value = {str(name): table for name, table in named}
-    if isinstance(value, dict):
-        return {str(k).lower(): v.get("brief") if isinstance(v, dict) else v for k, v in value.items()}
-    return value
+    return {str(name).lower(): _brief(lens) for name, lens in value.items()} if isinstance(value, dict) else value
+
+
+def _brief(lens: object) -> object:
+    if not isinstance(lens, dict):
+        return lens
+    _refuse_unknown(lens, ["name", "brief"])
+    return lens.get("brief")
+
+
+def _refuse_unknown(keys: Iterable[str], known: list[str]) -> None:
+    for key in keys:
+        if key not in known:
+            raise ValueError(f"unknown key {key!r}{nearest(key, known)}")
 
 
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -99,17 +111,21 @@ Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not
 Duration = Annotated[Amount, BeforeValidator(parse_duration)]
 
 
+def _normalised(table: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(key).lower().replace("-", "_"): value for key, value in table.items() if value is not None}
+
+
 class Table(BaseModel):
     model_config = ConfigDict(defer_build=True)
+    shorthand: ClassVar[tuple[str, ...]] = ()  # keys that `layer` has moved into their own tables
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: object) -> object:
         if not isinstance(data, Mapping):
             return data
-        table = {str(key).lower().replace("-", "_"): value for key, value in data.items() if value is not None}
-        for key in table.keys() - cls.model_fields.keys():
-            raise ValueError(f"unknown key {key!r}{nearest(key, list(cls.model_fields))}")
+        table = _normalised(data)
+        _refuse_unknown(table, [*cls.model_fields, *cls.shorthand])
         return table
 
 
@@ -160,6 +176,8 @@ Checks = list[Annotated[CheckTable, BeforeValidator(lambda value: {"cmd": value}
 
 
 class Settings(Table):
+    shorthand = ("model", *LimitsTable.model_fields)
+
     goal: Text | None = None
     criteria: Texts = []
     spec: Text | None = None
@@ -209,8 +227,10 @@ def layer(values: Mapping[str, Any], source: str) -> dict[str, Any]:
     """One layer, checked by itself so that an error can name its source. Holds only what it sets."""
     if not isinstance(values, Mapping):
         raise SupervisorError(f"{source} must be one table of settings.")
-    flat = {str(key).lower().replace("-", "_"): value for key, value in values.items() if value is not None}
+    flat = _normalised(values)
     if "check" in flat:
+        if "checks" in flat:
+            raise SupervisorError(f"{source}: check and checks are one setting. List every command under checks.")
         flat["checks"] = flat.pop("check")
     shorthand: dict[str, Any] = {"limits": {key: flat.pop(key) for key in LimitsTable.model_fields if key in flat}}
     if "model" in flat:
@@ -236,10 +256,14 @@ def _explain(problem: Mapping[str, Any]) -> str:
 
 
 def merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables merge and other values are replaced. The denylist adds up, so that no layer can narrow another's."""
     merged = dict(under)
     for key, value in over.items():
-        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = merge(merged[key], value) if both_tables else value
+        if isinstance(value, dict) and isinstance(merged.get(key), dict):
+            value = merge(merged[key], value)
+        elif key == "denylist" and isinstance(value, list):
+            value = list(dict.fromkeys([*merged.get(key, []), *value]))
+        merged[key] = value
     return merged
 
 
@@ -248,15 +272,11 @@ def from_files(root: Path | None) -> dict[str, Any]:
     if root is not None:
         project = root / "pyproject.toml"
         if project.is_file() and re.search(rb"tool\W*supervisor\b", project.read_bytes()):  # else not ours to parse
-            layers.append(
-                layer(read_toml(project).get("tool", {}).get("supervisor", {}), f"{project} [tool.supervisor]")
-            )
+            tools = read_toml(project).get("tool")
+            if isinstance(tools, dict):
+                layers.append(layer(tools.get("supervisor", {}), f"{project} [tool.supervisor]"))
         layers.append(layer(read_toml(root / "supervisor.toml"), str(root / "supervisor.toml")))
-    merged: dict[str, Any] = {}
-    for each in layers:
-        denylist = merged.get("denylist", []) + each.get("denylist", [])  # a repository cannot narrow the user's list
-        merged = merge(merged, each) | ({"denylist": denylist} if denylist else {})
-    return merged
+    return reduce(merge, layers)
 
 
 def settings(root: Path | None, given: Mapping[str, Any]) -> Settings:

@@ -5,7 +5,6 @@ it never reads the state, and a terminal that is slow, frozen or gone cannot sta
 """
 
 import contextlib
-import errno
 import io
 import os
 import textwrap
@@ -27,6 +26,7 @@ from gate.plan import Plan
 from gate.state import State
 from gate.text import Redactor, counted, duration, listed, one_line
 from supervisor import progress
+from supervisor.streams import unless_closed
 from supervisor.summary import dollars
 
 _FRAME = 0.25
@@ -230,14 +230,9 @@ class _Terminal(io.TextIOBase):
         encoding = self._stream.encoding or "utf-8"
         if not encoding.lower().startswith("utf"):
             text = text.translate(str.maketrans("─·█░×…\xa0", "-|#.x~ ")).encode(encoding, "replace").decode(encoding)
-        try:
+        with contextlib.suppress(OSError, ValueError), unless_closed(self._stream):
             self._stream.write(text)
             self._stream.flush()
-        except (OSError, ValueError) as error:
-            if isinstance(error, OSError) and error.errno in (errno.EIO, errno.EPIPE):
-                # Else printing the summary would fail too, and the exit code would no longer be the verdict.
-                with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:
-                    os.dup2(nowhere.fileno(), self._stream.fileno())
         return len(text)
 
 

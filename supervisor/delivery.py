@@ -5,13 +5,14 @@ import shutil
 import subprocess
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
 
 from gate.decide import Decision
 from gate.errors import SupervisorError
-from gate.events import Delivered
+from gate.events import Delivered, Pushed
 from gate.git import Repo, environment
 from gate.journal import Journal
 from gate.sandbox import MARKER
@@ -24,6 +25,7 @@ _TIMEOUT = 300
 _NOT_GITHUB = "none of the git remotes"
 
 Call = Callable[..., str]
+T = TypeVar("T")
 
 
 class DeliveryFailed(SupervisorError):
@@ -47,8 +49,10 @@ async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
     if draft and not (plan.deliver_partial and state.ending.outcome == "halted"):
         return
     try:
-        send = partial(deliver, run.journal, run.repo, commit, plan.branch, draft, marker=run.checkouts.token)
-        run.journal.append(await _unless_stopped(send, None if stop is None or stop.is_set() else stop))
+        stop = None if stop is None or stop.is_set() else stop
+        run.journal.append(
+            await deliver(run.journal, run.repo, commit, plan.branch, draft, None, stop, run.checkouts.token)
+        )
     except DeliveryFailed as failure:
         if draft:
             run.warn(f"The partial work was not delivered. {failure}")
@@ -57,9 +61,9 @@ async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
             run.gate.end(Decision("needs-human", "delivery-failed", f"{failure} {advice}"))
 
 
-async def _unless_stopped(send: Callable[[], Delivered], stop: anyio.Event | None) -> Delivered:
+async def _unless_stopped(send: Callable[[], T], stop: anyio.Event | None) -> T:
     """A push can hang. Once it is abandoned, the reaper ends it by its marker."""
-    result: Delivered | DeliveryFailed = DeliveryFailed("The run was stopped before its delivery finished.")
+    result: T | DeliveryFailed = DeliveryFailed("The run was stopped before its delivery finished.")
     async with anyio.create_task_group() as tasks:
 
         async def cancel_on_stop() -> None:
@@ -77,19 +81,27 @@ async def _unless_stopped(send: Callable[[], Delivered], stop: anyio.Event | Non
     return result
 
 
-def deliver(
-    journal: Journal, repo: Repo, commit: str, branch: str, draft: bool, body: str | None = None, marker: str = ""
+async def deliver(
+    journal: Journal,
+    repo: Repo,
+    commit: str,
+    branch: str,
+    draft: bool,
+    body: str | None = None,
+    stop: anyio.Event | None = None,
+    marker: str = "",
 ) -> Delivered:
-    call = partial(_call, repo, marker)
-    state, remotes = journal.state, repo.text("remote").split()
-    if not remotes or commit == state.base:
-        return Delivered(commit=commit, how="local", note="nothing changed" if remotes else "there is no remote")
-    preferred = [repo.text("config", "remote.pushDefault", ok=(0, 1)), "origin", *remotes]
-    _push(repo, call, next(name for name in preferred if name in remotes), commit, branch, state.delivery)
+    call, state = partial(_call, repo, marker), journal.state
+    remote = await run_sync(_remote, repo)
+    if remote is None or commit == state.base:
+        return Delivered(commit=commit, how="local", note="nothing changed" if remote else "there is no remote")
+    await _unless_stopped(partial(_push, repo, call, remote, commit, branch, state.pushed.get(branch)), stop)
+    journal.append(Pushed(branch=branch, commit=commit))
     if shutil.which("gh") is None:
         return Delivered(commit=commit, how="pushed", note="gh is not installed, so no pull request was opened")
+    body = body or await run_sync(report.pull_request_body, journal, repo, commit)
     try:
-        url = _pull_request(state, call, branch, draft, body or report.render(journal, repo, "md"))
+        url = await _unless_stopped(partial(_pull_request, state, call, branch, draft, body), stop)
     except DeliveryFailed as failure:
         if _NOT_GITHUB in str(failure):
             return Delivered(commit=commit, how="pushed", note="the remote is not on GitHub")
@@ -97,13 +109,20 @@ def deliver(
     return Delivered(commit=commit, how="pull-request", url=url)
 
 
-def _push(repo: Repo, call: Call, remote: str, commit: str, branch: str, earlier: Delivered | None) -> None:
-    options = ["--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
-    if earlier and earlier.how != "local" and not repo.is_ancestor(earlier.commit, commit):
-        options.append(f"--force-with-lease=refs/heads/{branch}:{earlier.commit}")  # after a rebase; only our own push
+def _remote(repo: Repo) -> str | None:
+    remotes = repo.text("remote").split()
+    preferred = [repo.text("config", "remote.pushDefault", ok=(0, 1)), "origin", *remotes]
+    return next((name for name in preferred if name in remotes), None)
+
+
+def _push(repo: Repo, call: Call, remote: str, commit: str, branch: str, earlier: str | None) -> None:
+    """After a rebase or another pick, it replaces our own last push, and never anyone else's."""
+    ref, options = f"refs/heads/{branch}", ["--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
+    if earlier and not repo.is_ancestor(earlier, commit) and call("git", "ls-remote", "--", remote, ref):
+        options.append(f"--force-with-lease={ref}:{earlier}")
     if (repo.common_dir / "lfs/objects").is_dir() and shutil.which("git-lfs"):
         call("git", "lfs", "push", remote, commit)
-    call("git", "push", *options, "--", remote, f"{commit}:refs/heads/{branch}")
+    call("git", "push", *options, "--", remote, f"{commit}:{ref}")
 
 
 def _pull_request(state: State, call: Call, branch: str, draft: bool, body: str) -> str:

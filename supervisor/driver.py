@@ -11,13 +11,14 @@ from anyio.to_thread import run_sync
 
 from agents import binary
 from gate.areas import require_source
+from gate.branch import require_commit
 from gate.checkouts import Checkouts
 from gate.decide import stopped
 from gate.errors import SupervisorError
 from gate.events import Event, Started, StopRequested
 from gate.plan import Plan
 from gate.state import State
-from gate.text import counted
+from gate.text import REDACTED, counted
 from supervisor import report
 from supervisor.awake import keep_awake
 from supervisor.delivery import deliver_ending
@@ -40,8 +41,10 @@ async def drive(order: Order, observe: Observer | None = None, stop: anyio.Event
         opened = await run_sync(stack.enter_context, open_run(order))
         state, notifier = opened.journal.state, Notifier(opened.notify, opened.journal)
         if observe:
+            for event in () if state.starts else opened.journal.events():
+                _tell(observe, state, event)
             opened.journal.listeners.append(partial(_tell, observe, state))
-        plan = Plan.model_validate(state.plan.model_dump() | opened.amendments)
+        plan = state.plan.amended(opened.amendments)
         await run_sync(_require_sound, opened, plan)
         run = Run(opened.journal, await run_sync(Checkouts, plan, opened.repo, opened.folder))
         try:
@@ -70,8 +73,7 @@ def _require_sound(opened: Opened, plan: Plan) -> None:
 
 async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     state, repo = run.state, run.repo
-    if await run_sync(repo.resolve, state.head) is None:
-        raise SupervisorError(f"The run's commit {state.head[:12]} is gone from this repository. Start a new run.")
+    await run_sync(require_commit, repo, state.head)
     await snapshot(run)  # the edits of a pass that was killed
     await run_sync(run.checkouts.clear)
     tip = await run_sync(repo.resolve, state.plan.base_ref)
@@ -85,6 +87,10 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     if moved:
         await run.move_head(moved.commit, moved, adopted=branch_tip)
     run.warn(run.checkouts.warning)
+    if any(REDACTED in text for text in (state.plan.goal, state.plan.spec_text, *state.plan.criteria)):
+        run.warn(f"Part of the goal, spec or criteria looks like a secret, so the agents see {REDACTED} in its place.")
+    if not state.plan.goal_is_task and not state.plan.sweeps:
+        run.warn("The sweep is `none`, so no hunter looked for bugs.")
     await _note_drift(run, tip)
     unseen = "Your checkout had uncommitted changes. The run works from commits, and does not see them."
     dirty = await run_sync(repo.raw, "status", "--porcelain", "--ignore-submodules=dirty")

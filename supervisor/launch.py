@@ -15,6 +15,7 @@ from gate.git import Repo
 from gate.home import RunFolder, Store, private_folder
 from gate.journal import Journal
 from gate.plan import SWEEP_GOAL, Plan
+from gate.state import State
 from gate.text import each_string
 from supervisor import config
 from supervisor.planning import amendments, make_plan, slug
@@ -35,8 +36,14 @@ class Order:
     def creates(self, repo: Repo) -> bool:
         if self.resume:
             return False
-        exists = self.name is not None and Store(repo).folder(self.name).journal.exists()
-        return self.sweep or "goal" in self.given or (not exists and ("checks" in self.given or self._only_hunts))
+        if self.sweep or "goal" in self.given:
+            return True
+        store = Store(repo)
+        if self.name is not None and store.folder(self.name).journal.exists():
+            return False
+        if "checks" in self.given or self._only_hunts:
+            return True
+        return (self.name is not None or not store.runs()) and "goal" in config.from_files(repo.root)
 
     @property
     def _only_hunts(self) -> bool:
@@ -109,20 +116,25 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
     with folder.lock(), contextlib.ExitStack() as stack:
         journal = stack.enter_context(Journal(folder.journal))
         state = journal.state
-        notify, changes = order.settings(repo).notify, {}
-        if state.proposal is not None and not state.begun:
-            # Nothing is frozen yet: plan it again from today's files and flags.
-            plan = make_plan(repo, folder.name, order.settings(repo, state.proposal), order.cwd)
+        notify, (plan, changes) = order.settings(repo).notify, replanned(order, repo, state)
+        if changes is None:
             added = [event for event in journal.events() if event.kind == "task-added"]
             journal.close()
             journal = stack.enter_context(_first_event(folder, plan, state.proposal, state.budget.usd))
             for event in added:
                 journal.append(event)
         else:
-            changes = amendments(state.plan, order.given)
             journal.redact = environment.redactor(state.plan)
         own = Path(journal.state.plan.repo)  # the worktree that lends its dependencies
-        yield Opened(Repo.find(own) if own.is_dir() else repo, folder, journal, changes, notify)
+        yield Opened(Repo.find(own) if own.is_dir() else repo, folder, journal, changes or {}, notify)
+
+
+def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, Any] | None]:
+    """An existing run's plan under today's flags, and their amendments: None where nothing is frozen yet."""
+    if state.proposal is not None and not state.begun:
+        return make_plan(repo, state.plan.name, order.settings(repo, state.proposal), order.cwd), None
+    changes = amendments(state.plan, order.given)
+    return state.plan.amended(changes), changes
 
 
 def _require_unused(folder: RunFolder) -> None:

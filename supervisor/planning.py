@@ -29,10 +29,7 @@ _AMENDABLE = {"limits", "roles", "claude", "sandbox", "pr_base", "deliver_partia
 def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
     if settings.goal is None:
         raise SupervisorError('A new run needs a goal. Add --goal "what should be true afterwards".')
-    if settings.container and not settings.image:
-        raise SupervisorError("--container needs --image NAME: an image with bash and the project's toolchain.")
-    if settings.image and settings.sandbox == "off":
-        raise SupervisorError("--sandbox off contradicts --container. Drop one of them.")
+    require_one_sandbox(settings)
     preset = PRESETS[settings.tier]
     hunts_only = settings.hunts_only or settings.goal == SWEEP_GOAL or settings.level == "L1"
     sweep = settings.sweep or ("until-dry" if hunts_only else "none")
@@ -40,7 +37,7 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
     if sweep != "none" and settings.limits.max_budget_usd is None:
         limits["budget"] = NIGHT
     roles = {role: model.model_dump() for role, model in preset.roles.items()}
-    return Plan(
+    plan = Plan(
         setup=settings.setup and environment.mask(settings.setup),
         name=name,
         repo=str(repo.root),
@@ -61,6 +58,14 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         **_spec(repo, settings.spec, cwd),
         **settings.model_dump(include=_AS_GIVEN),
     )
+    return plan.model_copy(update={"not_secret": environment.named_after_files(plan, repo.entries(plan.base))})
+
+
+def require_one_sandbox(settings: Settings) -> None:
+    if settings.container and not settings.image:
+        raise SupervisorError("--container needs --image NAME: an image with bash and the project's toolchain.")
+    if settings.image and settings.sandbox == "off":
+        raise SupervisorError("--sandbox off contradicts --container. Drop one of them.")
 
 
 def resolve_base(repo: Repo, ref: str) -> str:
@@ -134,6 +139,7 @@ def amendments(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
         "container": bool(plan.image),
         "base": plan.base_ref.endswith(given.get("base", "")) or plan.base.startswith(given.get("base", "")),
         "spec": os.path.basename(given.get("spec", "")) == os.path.basename(plan.spec or given.get("spec", "")),
+        "denylist": set(given.get("denylist", [])) <= set(plan.denylist),
         "notify": True,
     }
     for key, value in given.items():

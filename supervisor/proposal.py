@@ -1,6 +1,7 @@
 """Asks the intake agent to propose a run. It only reads, and nothing that it proposes is run here."""
 
 import re
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
@@ -58,22 +59,28 @@ def as_options(proposal: intake.Proposal) -> dict[str, Any]:
         name: "" if name in hunter.catalogue() else plain(brief).strip() for name, brief in briefs.items() if name
     }
     lenses = {name: brief for name, brief in briefs.items() if brief or name in hunter.catalogue()}
-    sweep = (
-        "until-dry"
-        if proposal.depth == "quick" and (proposal.hunts_only or proposal.level == "L1")
-        else _SWEEPS[proposal.depth]
-    )
     options = {
         "checks": [plain(check).strip() for check in proposal.checks[:8] if plain(check).strip()],
         "setup": plain(proposal.setup or "").strip(),
         "criteria": [one_line(criterion, 500) for criterion in proposal.criteria[:8] if one_line(criterion)],
         "level": proposal.level,
-        "sweep": sweep,
+        "sweep": _SWEEPS[proposal.depth],
         "hunts_only": proposal.hunts_only,
         "lenses": {name: brief for name, brief in lenses.items() if brief},
-        "lens": list(lenses) if sweep == "until-dry" else [],  # an exhaustive sweep keeps the whole catalogue
+        "lens": list(lenses),
     }
     return {key: value for key, value in options.items() if value}
+
+
+def settled(options: dict[str, Any], stated: Collection[str]) -> dict[str, Any]:
+    """Once the level and the depth are final. `stated` names the settings that the user gave."""
+    options = dict(options)
+    only_hunts = options.get("hunts_only") or options.get("level") == "L1"
+    if only_hunts and options.get("sweep") == "none" and "sweep" not in stated:
+        options["sweep"] = "until-dry"
+    if options.get("sweep") != "until-dry" and "lens" not in stated:  # an exhaustive sweep keeps the whole catalogue
+        options.pop("lens", None)
+    return options
 
 
 def sweep_for(depth: str) -> str:

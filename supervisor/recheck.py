@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from anyio.to_thread import run_sync
 
 from gate import evidence, proofs
+from gate.branch import require_commit
 from gate.checkouts import Checkouts
 from gate.checks import check_commit
 from gate.findings import Finding
@@ -32,6 +33,7 @@ async def scratch(plan: Plan, repo: Repo) -> AsyncIterator[Checkouts]:
 
 async def recheck(state: State, repo: Repo, commit: str, findings: list[Finding]) -> tuple[bool, list[str]]:
     """Whether the checks and those findings' reproductions all pass, and the lines that say so."""
+    await run_sync(require_commit, repo, commit)
     async with scratch(state.plan, repo) as checkouts:
         checked = await check_commit(checkouts, state, commit)
         refused = evidence.refusals(state, checked)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from gate.events import Outcome, Reason
 from gate.findings import Finding, Status
+from gate.git import Repo
 from gate.home import RunFolder
 from gate.journal import Journal
 from gate.ledger import Row
@@ -52,13 +53,15 @@ class Summary(Record):
     pull_request: str | None
 
 
-def summarize(state: State, live: bool = False) -> Summary:
+def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Summary:
     ending = state.ending
     unended: Literal["new", "running", "interrupted"] = "running" if live else "interrupted" if state.starts else "new"
     advice = "" if live else f"Continue with `supervisor run {state.plan.name}{' --resume' if state.starts else ''}`."
     warnings = state.warnings
     if ending and ending.outcome == "done" and state.backlog.items:
         warnings.append("A task was added after the run ended. Resume it to have that done.")
+    if repo and not live and (moved := moved_since(repo, state)):
+        warnings.append(moved)
     return Summary(
         name=state.plan.name,
         outcome=ending.outcome if ending else unended,
@@ -84,10 +87,19 @@ def summarize(state: State, live: bool = False) -> Summary:
     )
 
 
-def read_summary(folder: RunFolder) -> Summary:
+def moved_since(repo: Repo, state: State) -> str | None:
+    """A verdict belongs to the run's commit, so it says nothing of what a person has put on the branch since."""
+    branch = state.plan.branch
+    tip = None if state.plan.reports_only else repo.resolve(f"refs/heads/{branch}")
+    if tip is None or tip == state.head or state.cautions.get("branch"):
+        return None
+    return f"{branch} has moved to {tip[:12]}, which the gate has not judged. A resume adopts and judges it."
+
+
+def read_summary(folder: RunFolder, repo: Repo | None = None) -> Summary:
     live = folder.is_live()  # first: a run that ends in between must not look interrupted
     with Journal(folder.journal, summary_only=True) as journal:
-        return summarize(journal.state, live)
+        return summarize(journal.state, live, repo)
 
 
 def dollars(usd: float, estimate: bool) -> str:

@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from gate.git import Repo
 from gate.home import RunFolder, Store
 from gate.journal import Journal
 from gate.text import Redactor, counted, duration, plain
+from supervisor.streams import unless_closed
 from supervisor.summary import Summary, dollars
 
 _COLOURS = {"done": "green", "needs-human": "yellow", "halted": "yellow", "interrupted": "red"}
@@ -20,7 +22,8 @@ _COLOURS = {"done": "green", "needs-human": "yellow", "halted": "yellow", "inter
 def say(text: str = "", err: bool = False, colour: str | None = None) -> None:
     """Outside text stays text: no control code reaches the terminal."""
     text = Redactor.of(os.environ)(plain(text))
-    click.secho(text, err=err, fg=None if os.environ.get("NO_COLOR") else colour)
+    with unless_closed(sys.stderr if err else sys.stdout):
+        click.secho(text, err=err, fg=None if os.environ.get("NO_COLOR") else colour)
 
 
 def require_person() -> None:

@@ -21,6 +21,7 @@ from gate.journal import Journal, JournalError
 from gate.text import counted
 from supervisor import config
 from supervisor.cli.common import say
+from supervisor.planning import require_one_sandbox
 
 Result = tuple[Literal["ok", "warn", "fail"], str]
 
@@ -82,7 +83,7 @@ def _git() -> Iterator[Result]:
 
 
 def _config() -> Iterator[Result]:
-    settings = _settings()
+    require_one_sandbox(settings := _settings())
     yield "ok", f"tier {settings.tier}, level {settings.level}, {counted(len(settings.checks), 'check')}"
 
 

@@ -1,5 +1,7 @@
 """`harvest`."""
 
+from functools import partial
+
 import anyio
 import click
 
@@ -34,7 +36,7 @@ def harvest(name: str | None, deliver: bool, only: str | None) -> int:
         if (found := delivery.deliverable(state)) is None:
             raise SupervisorError(f"{folder.name} has no green, inspected commit, so there is none to deliver.")
         commit, draft = found
-        sent = journal.append(delivery.deliver(journal, repo, commit, state.plan.branch, draft))
+        sent = journal.append(anyio.run(delivery.deliver, journal, repo, commit, state.plan.branch, draft))
         report.write_all(journal, repo, folder)
         say(f"{folder.name}: {sent.how} {sent.url or f'({sent.note})'}")
     return 0
@@ -58,7 +60,7 @@ def _review(name: str | None) -> None:
 
 
 def _show_work(repo: Repo, folder: RunFolder, state: State) -> None:
-    show(summarize(state, folder.is_live()), folder)
+    show(summarize(state, folder.is_live(), repo), folder)
     if state.head != state.base and repo.resolve(state.head):
         say("\n" + repo.text("log", "--format=  %h %s", f"{state.base}..{state.head}"))
         say("\n" + repo.diff(state.base, state.head, "--stat=78"))
@@ -89,7 +91,7 @@ def _pick(repo: Repo, journal: Journal, only: str, deliver: bool) -> int:
     if green and deliver:
         body = "Fixes picked from a sweep. The checks and these reproductions were run again on this commit.\n\n"
         body += "\n".join(f"- {finding.id}: {report.escape_markdown(finding.claim.title)}" for finding in findings)
-        sent = delivery.deliver(journal, repo, commit, picked.name, draft=False, body=body)
+        sent = anyio.run(partial(delivery.deliver, journal, repo, commit, picked.name, draft=False, body=body))
         say(f"{picked.name}: {sent.how} {sent.url or f'({sent.note})'}")
     return 0 if green else 2
 

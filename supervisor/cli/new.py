@@ -31,15 +31,16 @@ def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
     require_person()
     repo, order = here(), Order(Path.cwd(), name, given(flags | {"goal": goal}))
     require_free(repo, _provisional(order).plan(repo).name)  # bad input is refused before any question
-    if not yes and "tier" not in config.from_files(repo.root) | order.given:
+    stated = config.from_files(repo.root) | order.given
+    if not yes and "tier" not in stated:
         _ask_for_tier()
     proposed, spent = anyio.run(proposal.propose, _provisional(order).plan(repo), repo)
     options = _under_the_users_word(proposed, order, repo)
     name = name or unused_name(repo, proposed.name)
     if not yes:
-        name = _ask("Name", name)
-        require_free(repo, name)
+        name = _ask_for_name(repo, name)
         options = _go_through(options, proposed.questions[:3])
+    options = proposal.settled(options, stated)
     _confirm_commands(options, repo, yes)
     stored = {key: value for key, value in config.layer(options, "the proposal").items() if key != "notify"}
     with open_run(Order(order.cwd, name, stored, spent=spent), stored) as opened:
@@ -79,6 +80,18 @@ def _ask_for_tier() -> None:
     tier = _ask("Tier, which is remembered", "balanced", config.TIERS)
     path = private_file(user_config())
     path.write_text(f'tier = "{tier}"\n{config.read_text(path)}', encoding="utf-8")  # first: above any table
+
+
+def _ask_for_name(repo: Repo, proposed: str) -> str:
+    """Asks until one will do: the proposal has been paid for."""
+    while True:
+        name = _ask("Name", proposed)
+        try:
+            require_free(repo, name)
+        except SupervisorError as error:
+            say(str(error), err=True)
+        else:
+            return name
 
 
 def _go_through(options: dict[str, Any], questions: list[str]) -> dict[str, Any]:

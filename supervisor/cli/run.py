@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from supervisor import estimate, progress
 from supervisor.cli.common import here, journal_of, require_person, say, show
 from supervisor.cli.flags import given, settings_flags
 from supervisor.driver import Observer, drive, plain_errors
-from supervisor.launch import Order
+from supervisor.launch import Order, replanned
+from supervisor.streams import in_background
 from supervisor.summary import Summary
 
 
@@ -78,7 +80,7 @@ def _dry_run(order: Order, as_json: bool) -> int:
         plan = order.plan(repo)
     else:
         with journal_of(order.name) as (_, _, journal):
-            plan = journal.state.plan
+            plan, _ = replanned(order, repo, journal.state)
     lines = estimate.describe(repo, plan)
     if as_json:
         click.echo(
@@ -117,8 +119,10 @@ def watching(err: bool) -> Iterator[Observer]:
             yield observe
         return
 
-    def print_line(event: Event, state: State) -> None:
-        if text := progress.line(event, state):
-            say(f"{time.strftime('%H:%M:%S', time.localtime(event.time))} {text}", err)
+    with in_background(partial(say, err=err)) as write:
 
-    yield print_line
+        def print_line(event: Event, state: State) -> None:
+            if text := progress.line(event, state):
+                write(f"{time.strftime('%H:%M:%S', time.localtime(event.time))} {text}")
+
+        yield print_line

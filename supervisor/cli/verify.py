@@ -5,6 +5,7 @@ import click
 
 from supervisor.cli.common import journal_of, say
 from supervisor.recheck import recheck
+from supervisor.summary import moved_since
 
 
 @click.command()
@@ -15,5 +16,6 @@ def verify(name: str) -> int:
         state = journal.state
     findings = [finding for finding in state.findings.values() if finding.real and not finding.linked]
     green, lines = anyio.run(recheck, state, repo, state.head, findings)
+    lines += [f"warning: {moved}"] if (moved := moved_since(repo, state)) else []
     say("\n".join([*lines, f"{name} is {'green' if green else 'not green'} on {state.head[:12]}."]))
     return 0 if green else 2

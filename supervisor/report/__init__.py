@@ -1,5 +1,6 @@
 """The morning report: one view of a run, and three ways to write it down."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from gate.git import Repo
@@ -10,7 +11,7 @@ from supervisor.report.escaping import escape_markdown
 if TYPE_CHECKING:
     from supervisor.report.view import Report
 
-__all__ = ["FORMATS", "Format", "escape_markdown", "render", "write_all"]
+__all__ = ["FORMATS", "Format", "escape_markdown", "pull_request_body", "render", "write_all"]
 
 Format = Literal["html", "md", "sarif"]
 FORMATS: tuple[Format, ...] = ("html", "md", "sarif")
@@ -19,13 +20,24 @@ FORMATS: tuple[Format, ...] = ("html", "md", "sarif")
 def render(journal: Journal, repo: Repo, form: Format, live: bool = False) -> str:
     from supervisor.report.view import build
 
-    return _written(build(journal, repo, live), form)
+    return _written(build(journal, journal.state, repo, live), form)
+
+
+def pull_request_body(journal: Journal, repo: Repo, commit: str) -> str:
+    """The report as of the commit that goes out, and without an earlier attempt's failure to deliver it."""
+    from supervisor.report.view import build
+
+    state = journal.state
+    shown = replace(state, head=commit, ending=state.overruled or state.ending, cautions=dict(state.cautions))
+    if commit != state.head:
+        shown.cautions["draft"] = f"This draft ends at {commit[:7]}. Later work that is named here is not in it."
+    return _written(build(journal, shown, repo, live=False), "md")
 
 
 def write_all(journal: Journal, repo: Repo, folder: RunFolder) -> None:
     from supervisor.report.view import build
 
-    report = build(journal, repo, live=False)
+    report = build(journal, journal.state, repo, live=False)
     for form in FORMATS:
         private_file(folder.path / f"report.{form}").write_text(_written(report, form), encoding="utf-8")
 

@@ -7,6 +7,7 @@ from itertools import islice
 
 from gate import events as e
 from gate.journal import Journal
+from gate.state import State
 from supervisor.progress import subject
 from supervisor.report.cleaning import Cleaner
 from supervisor.report.timeline import Recorder
@@ -26,8 +27,8 @@ class Denial:
 
 
 class History:
-    def __init__(self, journal: Journal, clean: Cleaner, live: bool) -> None:
-        state, recorder = journal.state, Recorder()
+    def __init__(self, journal: Journal, state: State, clean: Cleaner, live: bool) -> None:
+        recorder = Recorder()
         self.checked: dict[str, e.Checked] = {}  # the latest on the base and on the head, whichever driver saw it
         self.swept: dict[Place, list[str]] = defaultdict(list)  # the findings of each cell that was ever tried
         self.judged = 0

@@ -98,10 +98,10 @@ class Report:
     judged: int
 
 
-def build(journal: Journal, repo: Repo, live: bool) -> Report:
-    state, clean = journal.state, Cleaner(journal)
+def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
+    clean = Cleaner(journal)
     plan, summary, denylist = state.plan, summarize(state, live), Denylist(state.plan.denylist)
-    history, differ = History(journal, clean, live), Differ(repo, denylist, clean)
+    history, differ = History(journal, state, clean, live), Differ(repo, denylist, clean)
     checked = history.checked.get(state.head) or state.last_checked
     oracle = judgments.oracle(state, checked, differ)
     findings = finding_views(state, differ, denylist, clean)
@@ -159,7 +159,7 @@ def _headline(state: State, ending: str, findings: list[FindingView]) -> str:
         Standing.LINKED: "already fixed on another branch",
     }
     parts = [f"{counted(count[standing], 'bug')} {what}" for standing, what in said.items() if count[standing]]
-    return ", ".join(parts) or "The sweep confirmed no bug"
+    return ", ".join(parts) or ("The sweep confirmed no bug" if state.plan.sweeps else "Only the checks were run")
 
 
 def _warnings(state: State) -> list[str]:

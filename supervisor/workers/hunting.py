@@ -77,6 +77,7 @@ def _report(run: Run, claim: Claim, commit: str, remembered: bool = False) -> st
     if claim.repro and run.journal.redact.knows(claim.repro.content + claim.repro.command):
         cleaned = {field: run.journal.redact(text) for field, text in claim.repro.model_dump().items()}
         claim = claim.model_copy(update={"repro": Reproduction(**cleaned)})
+        run.warn(f"A reproduction at {claim.location} held a secret variable's value. Blanking it may have broken it.")
     # What an earlier night left open was told apart from the rest then.
     if original := repeats(claim, [] if remembered else [*known, *run.recall.ruled_out]):
         return original.id if original.undecided else None  # the cell is not dry until that one is decided

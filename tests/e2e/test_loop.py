@@ -136,7 +136,7 @@ def test_embedded_runs_share_a_process_print_nothing_and_keep_work_when_cancelle
 
     async def both():
         slow = asyncio.create_task(Supervisor(goal="slow", checks=[PYTEST]).run(on_event=lambda event: 1 / 0))
-        quick = await Supervisor(goal="quick", checks=[PYTEST]).run(on_event=record)
+        quick = await Supervisor(goal="quick", checks=[PYTEST]).run(on_event=lambda event: record(event))
         assert signal.getsignal(signal.SIGTERM) is handler
         await asyncio.to_thread(wait_until, lambda: list(inside.run_folder("slow").glob("work/*/tree/half.py")))
         slow.cancel()
@@ -145,7 +145,7 @@ def test_embedded_runs_share_a_process_print_nothing_and_keep_work_when_cancelle
         return quick
 
     assert asyncio.run(both()).outcome == "done" and capfd.readouterr() == ("", "")
-    assert seen[0] == "started" and "ended" in seen
+    assert seen[:2] == ["created", "started"] and "ended" in seen
     assert ending(inside.status("slow")) == ("halted", "stopped") and "half.py" in inside.files("supervisor/slow")
 
 

@@ -1,6 +1,9 @@
 """Intake, delivery, notifications, and the morning's commands."""
 
+import fcntl
 import json
+import os
+import subprocess
 import sys
 import tarfile
 import threading
@@ -61,6 +64,46 @@ def test_a_halted_run_goes_out_as_a_draft_and_done_updates_the_same_pull_request
     calls = [json.loads(line) for line in log.read_text().splitlines()]
     assert [arguments[1] for arguments, _ in calls] == ["list", "create", "list", "edit", "ready"]
     assert {"--draft", "release", "job: $(touch x)"} <= set(calls[1][0]) and "done" in calls[3][1].lower()
+    assert "This draft ends at" in calls[1][1] and ["more.py" in body for _, body in calls[1:4:2]] == [False, True]
+
+
+def test_a_push_whose_pull_request_failed_is_replaced_after_a_rebase(project, model, remote):
+    project.program("gh", "#!/bin/sh\necho 'API is down' >&2; exit 1\n")
+    model.script("maker", FIX)
+    assert ending(project.embed(level="L3")) == ("needs-human", "delivery-failed")
+    project.commit({"later.txt": ""})
+    summary = project.embed(resume=True, rebase=True)
+    assert "API is down" in summary["detail"] and pushed(project)[0] == summary["commit"]
+    log = project.program("gh", GH).with_name("gh.log")
+    assert project.cli("harvest", "job", "--deliver").returncode == 0
+    assert json.loads(log.read_text().splitlines()[-1])[1].startswith("# job: done")
+
+
+def test_a_verdict_says_nothing_of_a_later_commit_on_the_branch(project, model):
+    judged = project.embed(checks=["true"])["commit"]
+    project.git("switch", "-q", "supervisor/job")
+    later = project.commit({"later.txt": ""})
+    assert project.status()["commit"] == judged and later[:12] in project.status()["warnings"][-1]
+    assert all("has not judged" in project.cli(command, "job").stdout for command in ("harvest", "verify"))
+    assert "7 passes, 3h" in project.cli("run", "--resume", "--dry-run", "--max-iters", "7", "--for", "3h").stdout
+
+
+@pytest.mark.parametrize("reader", ["stalled", "gone"])
+def test_progress_that_nobody_reads_changes_nothing(project, model, reader):
+    readable, writable = os.pipe()
+    if reader == "gone":
+        os.close(readable)
+    else:
+        os.write(writable, b"x" * fcntl.fcntl(writable, fcntl.F_GETPIPE_SZ))
+    argv = [sys.executable, "-m", "supervisor", "run", "job", "--goal", "nothing", "--check", "true", "--json"]
+    with subprocess.Popen(argv, cwd=project.root, env=project.env, stdout=subprocess.PIPE, stderr=writable) as running:
+        os.close(writable)
+        try:
+            wait_until(lambda: list(project.state.glob("repos/*/runs/job/report.sarif")))
+        finally:
+            if reader == "stalled":
+                os.close(readable)
+        assert ending(json.load(running.stdout)) == DONE and running.wait() == 0
 
 
 def test_a_failed_push_is_not_delivered_and_harvest_tries_again(project, model, remote):
@@ -145,7 +188,7 @@ def test_a_failed_notification_changes_no_verdict(project, webhook):
 
 def test_new_asks_one_thing_at_a_time_and_remembers_the_tier(project, model):
     model.script("intake", [reply(**PROPOSAL)])
-    answers = ["LIGHT", "", "no", "y", "", "thorough", "y"]
+    answers = ["LIGHT", "not a name", "", "no", "y", "", "thorough", "y"]
     done = project.cli("new", "make total add up", stdin="\n".join(answers) + "\n")
     assert done.returncode == 0 and PYTEST in done.stderr and "money-rounding" in done.stdout
     assert (project.state / "config.toml").read_text() == 'tier = "light"\n'

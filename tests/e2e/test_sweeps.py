@@ -44,6 +44,12 @@ def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project
     picked = project.cli("harvest", "job", "--only", "f2")
     assert picked.returncode == 0 and "prices[0]" in project.show("shop.py", "supervisor/job-picked")
     assert "tests/test_cheapest_bug.py" not in project.files("supervisor/job-picked")
+    project.git("init", "-q", "--bare", remote := str(project.folder / "remote.git"))
+    project.git("remote", "add", "origin", remote)
+    project.program("gh", "#!/bin/sh\n")
+    for pick in ([], ["--only", "F1"], ["--only", "F2"]):
+        assert project.cli("harvest", "job", "--deliver", *pick).returncode == 0
+    assert project.git("ls-remote", "origin", "*-picked").startswith(project.git("rev-parse", "supervisor/job-picked"))
     assert "F3 has no commit" in project.refusal("harvest", "job", "--only", "F3")
     assert project.cli("verify", "job").stdout.count("green: ") == 3
 

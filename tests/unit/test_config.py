@@ -2,11 +2,13 @@ import re
 
 import pytest
 
+from gate.environment import redactor
 from gate.errors import SupervisorError
 from gate.git import Repo
 from supervisor import config
 from supervisor.launch import Order
 from supervisor.planning import amendments
+from supervisor.proposal import settled
 
 CLEAN = 'tier = "light"\nlevel = "L3"\nchecks = ["a"]\n\n[roles.hunter]\neffort = "max"\n\n[limits]\nstall = "1m"\n'
 
@@ -60,6 +62,9 @@ def test_files_as_people_save_them(inside, saved):
         ('checks = [""]', "it is empty"),
         ('carry = ["gen/**.py"]', "** must stand alone"),
         ('denylist = ["!"]', "is not a glob"),
+        ("max_iter = 3", "did you mean 'max_iters'?"),
+        ('check = "a"\nchecks = ["b"]', "are one setting"),
+        ('[lenses.mine]\nbreif = "x"', "unknown key 'breif'; did you mean 'brief'?"),
         ("tier = light", "is not valid TOML"),
     ],
 )
@@ -73,13 +78,15 @@ def test_flags_win_over_the_repository_which_wins_over_the_user(inside):
     inside.state.mkdir()
     (inside.state / "config.toml").write_text('tier = "all-out"\ndenylist = ["a"]\n[limits]\njobs = 1\nmax_iters = 2\n')
     inside.write({"pyproject.toml": '[tool.supervisor]\ntier = "light"\ndenylist = ["b"]\nlimits.jobs = 3\n'})
-    plan = planned(inside, checks="t", model="haiku", max_turns="9")
+    plan = planned(inside, checks="t", model="haiku", max_turns="9", denylist="c")
     assert (plan.tier, plan.limits.jobs, plan.limits.max_iters, plan.limits.max_turns) == ("light", 3, 2, 9)
-    assert (plan.roles["maker"].model, plan.roles["verifier"].model, plan.denylist) == ("haiku", "sonnet", ("a", "b"))
+    assert (plan.roles["maker"].model, plan.roles["verifier"].model) == ("haiku", "sonnet")
+    assert plan.denylist == ("a", "b", "c") and amendments(plan, {"denylist": ["c"]}) == {}
 
 
-def test_a_broken_pyproject_that_is_not_ours_stops_nothing(inside):
-    inside.write({"pyproject.toml": "[project\n"})
+@pytest.mark.parametrize("text", ["[project\n", 'tool = "supervisor"'])
+def test_a_broken_pyproject_that_is_not_ours_stops_nothing(inside, text):
+    inside.write({"pyproject.toml": text})
     assert planned(inside, checks="t").tier == "balanced"
 
 
@@ -123,3 +130,32 @@ def test_a_resume_may_change_limits_and_repeat_the_rest(inside):
     for frozen in ({"checks": "true"}, {"seekers": {"on": False}}, {"may_edit": "*"}, {"oracle": {"policy": "ack"}}):
         with pytest.raises(SupervisorError, match="frozen"):
             amendments(plan, config.layer(frozen, "flags"))
+
+
+def test_a_goal_in_the_config_starts_a_run(inside):
+    repo = Repo.find(inside.root)
+    assert not Order(inside.root, "job").creates(repo)
+    inside.write({"supervisor.toml": 'goal = "a goal"\nchecks = ["t"]'})
+    assert Order(inside.root, "job").creates(repo) and Order(inside.root).creates(repo)
+
+
+def test_a_variable_that_names_the_projects_files_is_no_secret(inside, monkeypatch):
+    inside.commit({"shopfront/cart.py": ""})
+    monkeypatch.setenv("SONAR_PROJECT_KEY", "shopfront")
+    monkeypatch.setenv("DEPLOY_KEY", "backdoor")
+    assert redactor(planned(inside, checks="t"))("import shopfront, backdoor") == "import shopfront, [redacted]"
+
+
+@pytest.mark.parametrize(
+    ("options", "stated", "expected"),
+    [
+        ({"level": "L1", "sweep": "none"}, [], ("until-dry", ["boundary"])),
+        ({"hunts_only": True, "sweep": "none"}, [], ("until-dry", ["boundary"])),
+        ({"level": "L1", "sweep": "none"}, ["sweep"], ("none", None)),
+        ({"sweep": "exhaustive"}, ["sweep"], ("exhaustive", None)),
+        ({"sweep": "exhaustive"}, ["lens"], ("exhaustive", ["boundary"])),
+    ],
+)
+def test_a_proposals_sweep_and_lenses_follow_the_final_level_and_depth(options, stated, expected):
+    final = settled(options | {"lens": ["boundary"]}, stated)
+    assert (final["sweep"], final.get("lens")) == expected

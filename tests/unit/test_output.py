@@ -1,3 +1,4 @@
+import json
 import os
 
 import anyio
@@ -50,6 +51,14 @@ def test_an_excerpt_keeps_the_failure_from_the_middle():
 )
 def test_redaction(text, expected):
     assert Redactor.of({"MY_TOKEN": "hunter2-hunter2", "PGPASSWORD": "postgres", "USE_AUTH": "true"})(text) == expected
+
+
+def test_a_secret_is_found_inside_json():
+    secret = 'pa"ss\\wörd-99'
+    assert (
+        Redactor([secret])(json.dumps([secret]) + json.dumps(secret, ensure_ascii=False))
+        == '["[redacted]"]"[redacted]"'
+    )
 
 
 def test_which_variables_look_secret():

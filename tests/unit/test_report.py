@@ -99,7 +99,7 @@ class Night:
         self.add(e.Ended(outcome=outcome, reason=reason, commit=self.journal.state.head, **fields))
 
     def view(self, live=False):
-        return build(self.journal, self.repo, live)
+        return build(self.journal, self.journal.state, self.repo, live)
 
     def commands(self, live=False):
         return [step.command for step in self.view(live).steps]
@@ -443,7 +443,7 @@ def test_events_newer_than_the_state_are_left_out(night):
     areas(night, 1)
     with Journal(night.journal.path) as reader:
         night.add(swept(0, "boundary", findings=(night.find(),)))
-        assert build(reader, night.repo, live=True).coverage.totals == {Mark.NEVER: 3}
+        assert build(reader, reader.state, night.repo, live=True).coverage.totals == {Mark.NEVER: 3}
 
 
 def test_importing_is_light():
