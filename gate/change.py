@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import partial
 
@@ -49,10 +49,22 @@ def consumers(repo: Repo, base: str, commit: str) -> tuple[list[str], str]:
             uses[fields[0]].append((fields[1], fields[2]))
     lines = []
     for path in sorted(uses, key=is_test_file):
-        lines += [f"{path}:{number}: {one_line(code[:1000], 160)}" for number, code in uses[path][:_USES_PER_FILE]]
-        if (more := len(uses[path]) - _USES_PER_FILE) > 0:
+        shown = _sample(uses[path], set(symbols))
+        lines += [f"{path}:{number}: {one_line(code[:1000], 160)}" for number, code in shown]
+        if more := len(uses[path]) - len(shown):
             lines.append(f"{path}: {more} more uses")
     return symbols, "\n".join(lines)
+
+
+def _sample(uses: list[tuple[str, str]], symbols: set[str]) -> list[tuple[str, str]]:
+    """A few uses of each symbol, so that a class's many mentions do not crowd out its method's one caller."""
+    seen, shown = Counter[str](), []
+    for number, code in uses:
+        named = symbols.intersection(re.findall(r"\w+", code)) or {""}
+        if any(seen[symbol] < _USES_PER_FILE for symbol in named):
+            shown.append((number, code))
+            seen.update(named)
+    return shown
 
 
 def inline_tests(repo: Repo, base: str, commit: str) -> list[str]:

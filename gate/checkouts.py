@@ -14,12 +14,13 @@ import anyio
 from anyio.to_thread import run_sync
 
 from gate import environment, sandbox
+from gate.areas import is_source
 from gate.confining import ENTER, confinement
 from gate.git import GitError, Repo
 from gate.guard.denylist import Denylist
 from gate.home import RunFolder, private_file, private_folder, prune, remove
 from gate.lending import copy, find_lending, has_room, inside, is_direct, is_litter, retarget_links
-from gate.oracle.patterns import is_dependency_file
+from gate.oracle.patterns import is_dependency_file, is_test_file
 from gate.plan import Plan
 from gate.process import Output, excerpt, execute
 from gate.products import Products
@@ -102,6 +103,7 @@ class Checkout:
         self.marker = f"{shared.token}/{name}"
         self.lending = shared.lending
         self.tree: str | None = None
+        self.denied: set[str] = set()  # the denylisted changes that the last `record` left out
         self.turn = anyio.Lock()  # for a checkout that several workers use
         self._copied: set[str] = set()
         self._built_for: str | None = None
@@ -156,8 +158,14 @@ class Checkout:
     def record(self) -> str:
         """The tree of this checkout's files as they now are."""
 
+        self.denied = set()
+
         def frozen(path: str) -> bool:
-            return self.shared.denylist.covers(path) or self.products.still_as_edited(path)
+            if not self.shared.denylist.covers(path):
+                return self.products.still_as_edited(path)
+            if not unwanted(path):
+                self.denied.add(path)
+            return True
 
         def unwanted(path: str) -> bool:
             cargo_output = path.startswith("target/") and (self.path / "target/CACHEDIR.TAG").exists()
@@ -193,7 +201,13 @@ class Checkout:
         entries = await run_sync(self.shared.repo.entries, self.tree or "")
 
         def inputs() -> str:
-            return digest(*(e for e in entries.items() if is_dependency_file(e[0]) or e[0] in self.products.edited))
+            built = self.products.built_from(entries)
+
+            def counts(path: str) -> bool:
+                is_code = built and is_source(path) and not is_test_file(path)
+                return is_code or is_dependency_file(path) or path in self.products.edited
+
+            return digest(*(entry for entry in entries.items() if counts(entry[0])))
 
         fresh, self._freshly_synced = self._freshly_synced, False
         if await run_sync(inputs) == self._built_for:
@@ -204,7 +218,7 @@ class Checkout:
         await run_sync(self.products.discard)
         before = await run_sync(self.files.differences)
         try:
-            code, output = await self.run(command, SETUP_TIMEOUT, setup=True)
+            code, output = await self.run(self.shared.unmasked[command], SETUP_TIMEOUT, setup=True)
         finally:
             with anyio.CancelScope(shield=True):
                 after = await run_sync(self.files.differences)
@@ -231,7 +245,6 @@ class Checkout:
 
     def _localised(self, command: str) -> str:
         """With no sandbox, the user's own path in a command would test their checkout."""
-        command = self.shared.unmasked.get(command, command)
         return re.sub(re.escape(str(self.shared.repo.root)) + r"(?![\w.-])", lambda _: str(self.cwd), command)
 
     def release(self) -> None:

@@ -10,42 +10,42 @@ from gate.events import Checked
 from gate.evidence import runs_needed
 from gate.git import SUBMODULE, Repo, former
 from gate.inventory.comparison import base_tests_problems, compare
-from gate.inventory.model import SUITE, Problem
+from gate.inventory.model import Inventory, Problem
+from gate.oracle import markers
 from gate.oracle.diff import diff_oracle
-from gate.oracle.markers import may_skip
 from gate.oracle.model import OracleDiff, OracleRules
 from gate.oracle.patterns import is_config_file, is_test_file
 from gate.plan import Check, Plan
 from gate.records import CheckResult
 from gate.runner import Ran, run_once
 from gate.state import State
-from gate.text import listed
 
 _GREEN_EXCERPT = 600
 
 
 async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: str | None = None) -> Checked:
-    checkout = checkouts.get("checks", "gate")
+    checkout, checks = checkouts.get("checks", "gate"), state.plan.runnable
     oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit)
+    may_skip = await run_sync(_source_may_skip, checkouts.repo, state, commit)
     async with checkouts.limiter:
         await checkout.sync(commit)
         tree = checkout.tree or ""
         try:
             await checkout.provision()
             started = now(checkout)
-            results = [(await run_check(checkout, state, check))[0] for check in state.plan.runnable]
-            results = await _unless_rewritten(checkout, state, started, results)
-            if all(result.ok for result in results):
-                results = await _with_base_tests_alone(checkout, state, commit, oracle, results)
-            if any(SUITE in base.uncollected for base in (state.baseline or {}).values()):
-                results = await run_sync(_with_old_skips_excused, checkouts.repo, state, commit, results)
+            results = [(await run_check(checkout, state, check, may_skip=may_skip))[0] for check in checks]
+            if results and all(result.ok for result in results):
+                rewritten = await _rewritten(checkout, state, started)
+                results[0] = results[0].model_copy(update={"problems": (*results[0].problems, *rewritten)})
+                results = await _with_base_tests_alone(checkout, state, commit, oracle, may_skip, results)
         except SetupFailed as error:
-            failed = CheckResult(id="", ok=False, runs=0, why="setup failed", excerpt=str(error))
-            results = [failed.model_copy(update={"id": check.id}) for check in state.plan.runnable]
+            results = [CheckResult(id=c.id, ok=False, runs=0, why="setup failed", excerpt=str(error)) for c in checks]
     return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim)
 
 
-async def run_check(checkout: Checkout, state: State, check: Check, on_base: bool = False) -> tuple[CheckResult, Ran]:
+async def run_check(
+    checkout: Checkout, state: State, check: Check, on_base: bool = False, may_skip: bool = True
+) -> tuple[CheckResult, Ran]:
     """As many runs as the gate needs; the first that falls short is the result."""
     base, needed = (state.baseline or {}).get(check.id), runs_needed(state, check, checkout.tree or "")
     worst: tuple[Ran, list[Problem]] | None = None
@@ -53,7 +53,7 @@ async def run_check(checkout: Checkout, state: State, check: Check, on_base: boo
     while runs < needed and not (worst and worst[0].why):
         runs += 1
         ran = await run_once(checkout, check, on_base)
-        problems = [p for p in compare(None if on_base else base, ran.inventory) if p.kind != "failing"]
+        problems = [p for p in compare(None if on_base else base, ran.inventory, may_skip) if p.kind != "failing"]
         if worst is None or ran.why or len(problems) > len(worst[1]):
             worst = ran, problems
     assert worst is not None
@@ -84,46 +84,34 @@ def rewritten_oracle(checkout: Checkout, since: int) -> list[str]:
     return [path for path in written if is_config_file(path) or (is_test_file(path) and is_source(path))]
 
 
-async def _unless_rewritten(
-    checkout: Checkout, state: State, since: int, results: list[CheckResult]
-) -> list[CheckResult]:
+async def _rewritten(checkout: Checkout, state: State, since: int) -> list[Problem]:
     """Code under test can edit a test before it is collected.
 
     A formatter in a check does so too, but only to files that it also wrote on the base, or that differ from the base.
     """
-    if not all(result.ok for result in results):
-        return results
     if written := set(await run_sync(rewritten_oracle, checkout, since)) - state.rewritten_on_base:
         changes = await run_sync(checkout.shared.repo.changes, state.base, checkout.tree or "")
         written -= {change.path for change in changes}
-    why = f"oracle files were rewritten while the checks ran: {listed(sorted(written))}"
-    return [result.model_copy(update={"ok": False, "why": why}) for result in results] if written else results
+    return [Problem(kind="rewritten", test=path) for path in sorted(written)]
 
 
-def _with_old_skips_excused(repo: Repo, state: State, commit: str, results: list[CheckResult]) -> list[CheckResult]:
-    """A base that did not report in full may have had skips. They pass unless the changed source could cause one."""
-    source = (c for c in repo.changes(state.base, commit) if c.regular and c.new and not is_test_file(c.path))
-    if any(may_skip(c.path, repo.blob(c.old) if c.old else b"", repo.blob(c.new or "")) for c in source):
-        return results
-
-    def excused(result: CheckResult) -> CheckResult:
-        base = (state.baseline or {}).get(result.id)
-        if base is None or SUITE not in base.uncollected or not result.tests:
-            return result
-        lists = {"problems": result.problems, "problems_alone": result.problems_alone}
-        kept = {key: tuple(p for p in lists[key] if p.kind != "skipped" or p.test in base.tests) for key in lists}
-        return result.model_copy(update=kept)
-
-    return [excused(result) for result in results]
+def _source_may_skip(repo: Repo, state: State, commit: str) -> bool:
+    """It matters only where the base did not list every test, and so may have had skips that nobody saw."""
+    if not any(base.gaps for base in (state.baseline or {}).values()):
+        return True
+    changed = (c for c in repo.changes(state.base, commit) if c.regular and c.new and is_source(c.path))
+    source = (change for change in changed if not is_test_file(change.path))
+    return any(markers.may_skip(c.path, repo.blob(c.old) if c.old else b"", repo.blob(c.new or "")) for c in source)
 
 
 async def _with_base_tests_alone(
-    checkout: Checkout, state: State, commit: str, oracle: OracleDiff, results: list[CheckResult]
+    checkout: Checkout, state: State, commit: str, oracle: OracleDiff, may_skip: bool, results: list[CheckResult]
 ) -> list[CheckResult]:
     """The second run. A new test file can patch the code under test, so the base's tests must pass without it."""
     checks, baseline = state.plan.runnable, state.baseline or {}
     inventoried = [c for c in checks if c.id in baseline and (baseline[c.id].tests or baseline[c.id].uncollected)]
     others = [check for check in checks if check.id not in baseline]
+    by_id = {result.id: result for result in results}
     for judged, undone in ((inventoried, oracle.added + oracle.extended), (others, oracle.extended)):
         if not judged or not undone:
             continue
@@ -132,17 +120,21 @@ async def _with_base_tests_alone(
         started = now(checkout)
         for check in checks[: checks.index(judged[-1]) + 1]:  # an earlier check may build what a later one needs
             ran = await run_once(checkout, check)
-            if check in judged and (problems := _problems_alone(state, check, ran)):
+            if check not in judged:
+                continue
+            problems = _problems_alone(baseline.get(check.id), check, ran, bool(oracle.extended), may_skip)
+            if problems := problems + await _rewritten(checkout, state, started):
                 update = {"problems_alone": tuple(problems), "excerpt": ran.excerpt, "log": ran.log}
-                results = [r.model_copy(update=update) if r.id == check.id else r for r in results]
-        results = await _unless_rewritten(checkout, state, started, results)
-    return results
+                by_id[check.id] = by_id[check.id].model_copy(update=update)
+    return list(by_id.values())
 
 
-def _problems_alone(state: State, check: Check, ran: Ran) -> list[Problem]:
-    if base := (state.baseline or {}).get(check.id):
-        return [p for p in base_tests_problems(base, ran.inventory) if p.kind != "failing" or check.expect == 0]
-    return [Problem(kind="failing", test=check.id)] if ran.why else []
+def _problems_alone(base: Inventory | None, check: Check, ran: Ran, extended: bool, may_skip: bool) -> list[Problem]:
+    found = base_tests_problems(base, ran.inventory, may_skip) if base else []
+    problems = [problem for problem in found if problem.kind != "failing" or check.expect == 0]
+    # The inventory may cover only part of a check, as in `pytest && node --test`. The rest goes by the exit code.
+    unexplained = ran.code != check.expect and not ran.failing and not ran.short_of_coverage
+    return problems or ([Problem(kind="failing", test=check.id)] if extended and unexplained else [])
 
 
 def undo(repo: Repo, base: str, commit: str, paths: Sequence[str]) -> str:

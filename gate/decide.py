@@ -101,22 +101,22 @@ def _thresholds(state: State) -> Iterator[Stop]:
     if streaks.credentials:
         yield "credentials", f"{streaks.credentials} Fix the login, key or billing, then resume."
     if streaks.blocked:
-        yield "blocked", f"The maker is blocked: {streaks.blocked}{_lost_tests_advice(state)}"
+        yield "blocked", f"The maker is blocked: {streaks.blocked}{_inventory_advice(state)}"
     if streaks.failures["maker"] >= FAILURES:
         yield "blocked", f"The maker failed {FAILURES} times in a row: {streaks.last_failure['maker']}"
     for name, count in streaks.refused_claims.items():
         if count >= REFUSED_CLAIMS and state.last_checked:
             why = clip(evidence.feedback(state, state.last_checked), 1500)
-            yield "check-rejected", f"Check {name} refused {count} claims of done.\n{why}{_lost_tests_advice(state)}"
+            yield "check-rejected", f"Check {name} refused {count} claims of done.\n{why}{_inventory_advice(state)}"
     for reason, detail in _review_thresholds(state):
         if stop := _oracle_stop(state):  # the likelier cause, and the person must look at it either way
             yield stop[0], f"{stop[1]}\n{detail}"
         yield reason, detail
 
 
-def _lost_tests_advice(state: State) -> str:
-    advice = f"\nIf the lost tests are rightly gone, run `supervisor accept {state.plan.name} --lost-tests` and resume."
-    return advice if evidence.lost_tests(state) else ""
+def _inventory_advice(state: State) -> str:
+    advice = f"\nIf the tests are right as they are, run `supervisor accept {state.plan.name} --inventory` and resume."
+    return advice if evidence.shortfall(state) else ""
 
 
 def _review_thresholds(state: State) -> Iterator[Stop]:

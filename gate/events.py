@@ -107,7 +107,7 @@ class Accepted(Event, kind="accepted"):
     """Approves the oracle changes and human-required conditions as they stand on this commit."""
 
     commit: str
-    lost_tests: bool = False  # also those that vanished or are skipped with no change to the oracle
+    inventory: bool = False  # also where its tests fall short of the base's with no change to the oracle
 
 
 class HeadMoved(Event, kind="head-moved"):

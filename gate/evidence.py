@@ -9,7 +9,6 @@ from gate.state import State
 from gate.text import listed
 
 RUNS_AFTER_RED = 3
-_LOSSES = ("vanished", "skipped")
 
 
 def runs_needed(state: State, check: Check, tree: str) -> int:
@@ -43,16 +42,17 @@ def problems(checked: Checked) -> dict[tuple[str, str], Problem]:
     }
 
 
-def lost_tests(state: State) -> list[Problem]:
-    """The tests that vanished or are skipped, if only they keep the head from being green.
+def shortfall(state: State) -> list[Problem]:
+    """Where the head's tests fall short of the base's, if only that keeps it from being green.
 
-    Honest work can lose one with no change to the oracle: a doctest goes with its function.
+    Honest work can do that with no change to the oracle: a doctest goes with its function, or a test gains the
+    import that it lacked. A runner that reported nothing is never honest work.
     """
     checked = state.checked.get(state.head)
     if checked is None or not all(result.ok for result in checked.results) or not refusals(state, checked):
         return []
-    lost = [problem for key, problem in problems(checked).items() if key not in state.approvals.problems]
-    return list(dict.fromkeys(lost)) if all(problem.kind in _LOSSES for problem in lost) else []
+    short = [problem for key, problem in problems(checked).items() if key not in state.approvals.problems]
+    return [] if any(problem.kind == "no-report" for problem in short) else list(dict.fromkeys(short))
 
 
 def refusals(state: State, checked: Checked) -> dict[str, str]:
@@ -103,7 +103,7 @@ def _excused(state: State, checked: Checked, check: Check, problem: Problem, alo
     if _key(check.id, problem, alone) in state.approvals.problems:
         return True
     if state.plan.oracle.policy == "ack":
-        return bool(checked.oracle.changes) and problem.kind in _LOSSES
+        return bool(checked.oracle.changes) and problem.kind in ("vanished", "skipped")
     return bool(unapproved(state, checked))  # the oracle's objection then keeps this commit from `done`
 
 

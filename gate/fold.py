@@ -104,9 +104,9 @@ def _accepted(event: e.Accepted, state: State) -> None:
     if (checked := state.checked.get(event.commit)) is None:
         return
     approvals.changes |= {(change.path, change.digest) for change in checked.oracle.changes}
-    if checked.oracle.changes or event.lost_tests:
+    if checked.oracle.changes or event.inventory:
         approvals.problems |= evidence.problems(checked).keys()
-    if event.lost_tests and (item := state.backlog.items.get(checked.claim or "")):
+    if event.inventory and (item := state.backlog.items.get(checked.claim or "")):
         item.status, item.feedback = "claimed", ""  # its claim fell only by what is now approved
 
 

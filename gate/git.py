@@ -18,7 +18,8 @@ _SETTINGS = (
     "core.hooksPath=/dev/null core.fsmonitor=false core.untrackedCache=false core.splitIndex=false "
     "core.sparseCheckout=false index.sparse=false core.ignoreStat=false core.trustctime=true core.checkStat=default "
     "core.safecrlf=false core.quotePath=false commit.gpgSign=false submodule.recurse=false gc.auto=0 "
-    "maintenance.auto=false color.ui=false log.showSignature=false i18n.commitEncoding=UTF-8 "
+    "maintenance.auto=false color.ui=false color.diff=false color.grep=false "
+    "log.showSignature=false i18n.commitEncoding=UTF-8 "
     "diff.noprefix=false diff.mnemonicPrefix=false grep.column=false grep.lineNumber=false"
 )
 _OWN_TREE = ("-c", "core.symlinks=true", "-c", "core.fileMode=true", "-c", "core.autocrlf=false")

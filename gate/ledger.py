@@ -20,6 +20,7 @@ _PIPE = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[-:=+\s—–]*")
 _BULLET = re.compile(r"[>\s]*+(?:(?:[-*+•]|\d{1,4}[.)])\s++)?")
 _INSPECTOR = re.compile(r"[#*_`\s]*+inspector[*_`\s]*+:(.*)", re.IGNORECASE)
+_ABOUT_FINDINGS = re.compile(r"\b(?:sev|priorit|risk|level|finding|issue|problem|concern|bug)")
 _NO_FINDINGS = "(no findings)"
 _STARTS_WITH_SEVERITY = re.compile(
     r"(?:<\w{1,5}>|\W|_)*+(?:(?:CRITICAL|HIGH|MEDIUM)\b|(?i:critical|high|medium)[*_` ]*+[:,;\t\]<\\│｜])"
@@ -157,9 +158,12 @@ def _rows(lines: list[str]) -> list[Row]:
         if all(map(_RULE.fullmatch, cells)) or [key for key in keys if key] == ["no findings"]:
             continue
         telling = any(key.upper() in SEVERITIES or key in STATUSES for key in keys)
-        if not telling and _is_header(keys):
+        aside = not in_ledger and not line.startswith("|") and _is_prose(line, keys)
+        if aside and not _is_header(keys):
+            _refuse_unpiped_row(line, where)
+        elif not telling and _is_header(keys):
             header, in_ledger, in_other_table = _header(keys, where), True, False
-        elif not telling and not in_ledger and len(cells) < 4 and (in_other_table or _rule_follows(lines, number)):
+        elif not telling and not in_ledger and (in_other_table or _heads_another_table(keys, lines, number)):
             in_other_table = True
         elif telling or _has_shape_of_row(line, len(cells), in_ledger):
             rows.append(_row(cells, header, where))
@@ -177,7 +181,16 @@ def _cells(line: str, width: int) -> list[str]:
     return cells if cells[-1] or len(cells) == width else cells[:-1]
 
 
-def _rule_follows(lines: list[str], number: int) -> bool:
+def _is_prose(line: str, keys: list[str]) -> bool:
+    """Code such as `v.map(|a| a)`, or a sentence with a pipe or two in it."""
+    if keys[0].upper() in SEVERITIES or any(key in STATUSES for key in keys):
+        return False
+    return len(keys) < 4 or (" | " not in line and not any(key.upper() in SEVERITIES for key in keys))
+
+
+def _heads_another_table(keys: list[str], lines: list[str], number: int) -> bool:
+    if len(keys) >= 4 and _ABOUT_FINDINGS.search(" ".join(keys)):  # perhaps the ledger, in other words
+        return False
     following = lines[number] if number < len(lines) else ""
     return "|" in following and "-" in following and bool(_RULE.fullmatch(following.replace("|", "")))
 

@@ -27,6 +27,10 @@ _MISSING_RUNNER = re.compile(
     r"^\S*python[\d.]*: No module named (pytest|tox|nox|mypy|ruff|flake8|pylint|coverage)$", re.M
 )
 _STANDARD = re.compile(r"/lib(64)?/(python|pypy)[\d.]+t?/(?!site-packages|dist-packages)")
+_OWN_PYTHONPATH = (
+    "Check {} replaces PYTHONPATH, so the gate cannot see whether pytest imports an installed copy, and reads only "
+    "the last pytest's report. Keep the old value, as in PYTHONPATH=$PYTHONPATH:src."
+)
 _TRIAL_BYTES = 200 << 20
 
 
@@ -57,6 +61,8 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
         if ran.inventory is None:
             text = f"Check {check.id} gave no test inventory on the base, so a vanished test could go unseen."
             journal.append(Warned(text=text + " If it runs tests, set its `junit` path." * (not _crashed(check, ran))))
+        if ran.lost_shim:
+            journal.append(Warned(text=_OWN_PYTHONPATH.format(check.id)))
     inventories = {check.id: found for check, ran in runs.items() if (found := _baseline(check, ran))}
     journal.append(Baselined(commit=state.base, inventories=inventories, rewritten=rewritten))
     results = tuple(result for result, _ in outcomes.values())
@@ -67,8 +73,8 @@ def _baseline(check: Check, ran: Ran) -> Inventory | None:
     if ran.inventory is None:
         return UNREPORTED if _crashed(check, ran) else None
     inventory = ran.inventory.model_copy(update={"reasons": {}})  # failure messages can quote secrets
-    # `pytest -x` under a PYTHONPATH of its own, where the shim cannot lift that limit.
-    return inventory.joined(CUT_SHORT) if "! stopping after " in ran.excerpt else inventory
+    # `a && b`, `pytest -x` and cargo stop at a failure, and some reporters leave out a file that did not load.
+    return inventory.joined(CUT_SHORT) if ran.why and (inventory.tests or inventory.uncollected) else inventory
 
 
 def _crashed(check: Check, ran: Ran) -> bool:

@@ -9,8 +9,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from gate.areas import is_source
 from gate.home import remove
-from gate.lending import DEPENDENCIES, copy, inside, is_direct
+from gate.lending import DEPENDENCIES, copy, inside, is_direct, is_litter
 
 _TOO_LARGE_TO_COPY = (*DEPENDENCIES, "vendor", "target", ".tox", ".nox", ".pixi", ".gradle", ".m2")
 
@@ -61,6 +62,16 @@ class Products:
         """A file that the maker put into one of its folders is the maker's."""
         return inside(path, self.in_place) or (inside(path, self.copied) and os.path.lexists(self._copies / path))
 
+    def built_from(self, tracked: Iterable[str]) -> bool:
+        """Whether it seems to have built the project, as `npm ci` does: some product is named after a source file."""
+        made = (os.path.relpath(file, self._copies) for file in self._copies.rglob("[!._]*.*"))
+        stems = {_stem(path) for path in made if path not in self.edited and not is_litter(path)}
+        return any(_stem(path) in stems and is_source(path) for path in tracked) if stems else False
+
     def still_as_edited(self, path: str) -> bool:
         file = self._tree / path
         return path in self.edited and file.is_file() and filecmp.cmp(file, self._copies / path, shallow=False)
+
+
+def _stem(path: str) -> str:
+    return os.path.basename(path).partition(".")[0]

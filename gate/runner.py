@@ -22,6 +22,11 @@ from gate.text import duration, listed
 _SHIM = Path(__file__).with_name("shim") / "sitecustomize.py"
 _OWN_REPORT = re.compile(r"--junit-?xml[= ]['\"]?([^\s'\";&|]+)")
 _PRINTS_ITS_TESTS = re.compile(r"\b(cargo|go) test\b")
+_SETS_PYTHONPATH = re.compile(r"(?<![\w$])PYTHONPATH=(?=[^\s;&|])")
+_STOPS_EARLY = re.compile(r"\bcargo test(?=\s|$)(?![^;&|\n]*--no-fail-fast)")
+_COVERAGE_FLOOR = re.compile(r"^.*(?:Required test coverage|Coverage failure|[Cc]overage .*threshold).*$", re.MULTILINE)
+_ANY_FAILURE = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|^\W*(?:FAIL|not ok\b|fail [1-9])", re.MULTILINE)
+_ENDING = 20_000
 _QUICK_TO_PARSE = 2 << 20
 _TEST_OUTPUT = re.compile(r'^(running \d+ test|test result:|ok\s|FAIL\b|=== RUN|Ran \d+ test|\{"Time")', re.MULTILINE)
 
@@ -35,6 +40,8 @@ class Ran:
     inventory: Inventory | None
     imports: dict[str, str]  # module to file; on the base only
     started_pytest: bool
+    lost_shim: bool  # pytest reported, but did not load our plugin
+    short_of_coverage: bool  # by its output, nothing failed but a coverage floor, which part of a suite cannot meet
 
     @property
     def failing(self) -> list[str]:
@@ -44,8 +51,15 @@ class Ran:
 async def run_once(checkout: Checkout, check: Check, on_base: bool = False) -> Ran:
     assert check.cmd is not None
     variables = await run_sync(_prepare, checkout, check, on_base)
-    code, output = await checkout.run(check.cmd, check.timeout, variables, check.expect_output)
+    command = _adapted(checkout.shared.unmasked.get(check.cmd, check.cmd), on_base)
+    code, output = await checkout.run(command, check.timeout, variables, check.expect_output)
     return await run_sync(_read, checkout, check, code, output)
+
+
+def _adapted(command: str, on_base: bool) -> str:
+    """Keeps the shim on a PYTHONPATH that the command sets, and has cargo list every test that the base has."""
+    command = _SETS_PYTHONPATH.sub(r'PYTHONPATH="$SUPERVISOR_SHIM":', command)
+    return _STOPS_EARLY.sub(r"\g<0> --no-fail-fast", command) if on_base else command
 
 
 def _prepare(checkout: Checkout, check: Check, on_base: bool) -> dict[str, str]:
@@ -57,6 +71,7 @@ def _prepare(checkout: Checkout, check: Check, on_base: bool) -> dict[str, str]:
         (shim / "imports").touch()
     given = (dict(os.environ) if checkout.shared.sandbox.host_tools else {}) | checkout.shared.passed
     variables = {"PYTHONPATH": os.pathsep.join(filter(None, [str(shim), given.get("PYTHONPATH")]))}
+    variables["SUPERVISOR_SHIM"] = str(shim)
     # Otherwise one file that fails to import would leave every other test out of the inventory.
     options = [given.get("PYTEST_ADDOPTS", ""), "--continue-on-collection-errors", *["--maxfail=0"] * on_base]
     if not _report_patterns(check):
@@ -93,8 +108,23 @@ def _read(checkout: Checkout, check: Check, code: int | None, output: Output) ->
     log = checkout.shared.keep_log(re.sub(r"\W+", "-", check.id)[:40], text)
     for root in checkout.roots:
         text = text.replace(f"{root}/", "")
-    started = (checkout.exchange / "shim/pytest-started").exists() or bool(re.search(r"\bpytest\b", check.cmd or ""))
-    return Ran(code, _why(check, code, output.matched, inventory), excerpt(text), log, inventory, imports, started)
+    started = (checkout.exchange / "shim/pytest-started").exists()
+    return Ran(
+        code,
+        _why(check, code, output.matched, inventory),
+        excerpt(text),
+        log,
+        inventory,
+        imports,
+        started_pytest=started,
+        lost_shim=(checkout.exchange / "$SUPERVISOR_REPORT.xml").exists(),
+        short_of_coverage=bool(code) and not (inventory and inventory.failing) and _short_of_coverage(text),
+    )
+
+
+def _short_of_coverage(text: str) -> bool:
+    rest, floors = _COVERAGE_FLOOR.subn("", text[-_ENDING:])
+    return floors > 0 and not _ANY_FAILURE.search(rest)
 
 
 def _inventory(checkout: Checkout, check: Check, output: Output, text: str) -> Inventory | None:

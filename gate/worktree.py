@@ -32,18 +32,19 @@ class Worktree:
         self._remove_traps()
         self._git("read-tree", "--reset", "-u", tree)
         self._git("clean", "-ffdxq", *(f"--exclude=/{_literal(path)}" for path in keep))
-        if (self.path / ".gitmodules").exists():
-            for path, commit in self._submodules():
-                index = self._index.with_name(f"index-{digest(self._index.name, path)}")
-                Worktree(submodule(self.repo, path, commit), self.path / path, index).reset(commit)
+        for _, commit, inner in self._submodules():
+            inner.reset(commit)
 
-    def _submodules(self) -> Iterator[tuple[str, str]]:
-        for row in split(self._git("ls-files", "-z", "--stage")):
-            if row.startswith(SUBMODULE):
-                info, path = row.split("\t", 1)
-                if not is_direct(self.path, path):
-                    raise GitError(f"The submodule {path} has become a link.")
-                yield path, info.split()[1]
+    def _submodules(self) -> Iterator[tuple[str, str, "Worktree"]]:
+        rows = split(self._git("ls-files", "-z", "--stage")) if (self.path / ".gitmodules").exists() else []
+        for info, path in (row.split("\t", 1) for row in rows if row.startswith(SUBMODULE)):
+            if not is_direct(self.path, path):
+                raise GitError(f"The submodule {path} has become a link.")
+            commit, index = info.split()[1], self._index.with_name(f"index-{digest(self._index.name, path)}")
+            yield path, commit, Worktree(submodule(self.repo, path, commit), self.path / path, index)
+
+    def edited_submodules(self) -> list[str]:
+        return [path for path, _, inner in self._submodules() if not inner.exists or inner._changes()]
 
     def give_git(self, head: str, objects: Path, tags: dict[str, str]) -> None:
         """A private repository for commands to use: no remote, and the user's objects borrowed read-only.

@@ -5,33 +5,34 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gate.inventory.model import FAILING, SUBTEST, UNNAMED, WHOLE_PACKAGE, Gap, Inventory, Problem
+from gate.inventory.model import FAILING, SUBTEST, SUITE, UNNAMED, WHOLE_PACKAGE, Gap, Inventory, Problem
 
 _BOUNDARY = re.compile(r"::|\.| \(")
 
 
-def compare(base: Inventory | None, now: Inventory | None) -> list[Problem]:
+def compare(base: Inventory | None, now: Inventory | None, may_skip: bool = True) -> list[Problem]:
+    """`may_skip`: the changed source could cause a skip, so one that the base could not show may be new."""
     if now is None:
         return [] if base is None else [Problem(kind="no-report")]
     failures = _failures(now)
     if base is None:
         return failures
-    losses = _losses(base, now)
+    losses = _losses(base, now, may_skip)
     if failures:
         # Tests that a failure kept from running are no news, and calling them vanished would mislead the maker.
         losses = [loss for loss in losses if loss.kind == "skipped" or not _kept_from_running(loss.test, now)]
     return list(dict.fromkeys([*failures, *losses]))
 
 
-def base_tests_problems(base: Inventory, now: Inventory | None) -> list[Problem]:
-    """For the run on the base's test files alone, where a test that the base did not have may fail."""
+def base_tests_problems(base: Inventory, now: Inventory | None, may_skip: bool = True) -> list[Problem]:
+    """For the run on the base's test files alone. Where the base listed every test, one that it lacked may fail."""
     if now is None:
         return [Problem(kind="no-report")]
     counted = {*base.tests, *base.uncollected}
     counted.update(group for test in base.tests for group in _groups(test))
     counted.update(test for tests in _mended(base, now).values() for test in tests)
-    failures = [problem for problem in _failures(now) if problem.test in counted or UNNAMED.match(problem.test)]
-    return list(dict.fromkeys([*failures, *_losses(base, now)]))
+    failures = [p for p in _failures(now) if p.test in counted or UNNAMED.match(p.test) or SUITE in base.uncollected]
+    return list(dict.fromkeys([*failures, *_losses(base, now, may_skip)]))
 
 
 def _failures(now: Inventory) -> list[Problem]:
@@ -41,12 +42,12 @@ def _failures(now: Inventory) -> list[Problem]:
     ]
 
 
-def _losses(base: Inventory, now: Inventory) -> list[Problem]:
+def _losses(base: Inventory, now: Inventory, may_skip: bool) -> list[Problem]:
     return [
         *_lost_named(base, now),
         *_lost_subtests(base, now),
         *_lost_unnamed(base, now),
-        *_still_uncollected(base, now),
+        *_still_uncollected(base, now, may_skip),
     ]
 
 
@@ -135,12 +136,13 @@ def _mended(base: Inventory, now: Inventory) -> dict[str, list[str]]:
     return {name: by_prefix[_gap(base, name).prefix] for name in base.uncollected}
 
 
-def _still_uncollected(base: Inventory, now: Inventory) -> Iterator[Problem]:
+def _still_uncollected(base: Inventory, now: Inventory, may_skip: bool) -> Iterator[Problem]:
     for name, tests in _mended(base, now).items():
         excused = name in now.empty or (bool(now.tests) and not _gap(base, name).has_tests)
         if not tests and not excused:
             yield Problem(kind="uncollected", test=name)
-        for test in tests:
+        # A test file that did not load must now run whole. A whole crate or suite may always have had its skips.
+        for test in tests if may_skip or name not in base.gaps else ():
             # Unnamed ids shift as tests are added, so where the base has some, only their counts can be compared.
             counted = UNNAMED.match(test) and f"{test.partition('::')[0]}::#1" in base.tests
             if now.tests[test] == "skipped" and base.tests.get(test) != "skipped" and not counted:

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from gate.inventory.model import Gap, Inventory, Outcome, Tally
+from gate.oracle.patterns import is_test_file
 
 MAX_REPORT_BYTES = 64 * 2**20
 
@@ -79,7 +80,18 @@ def _read_report(report: Element, tally: Tally) -> None:
             if not _repeats_for_teardown(case, previous):
                 _read_case(case, parent.get("name", ""), tally)
             previous = case
+        # node lists a test as a suite once it gets as far as its subtests.
+        if (
+            parent.tag == "testsuite"
+            and parent.get("name") != "pytest"
+            and any(map(_passed_under_node, parent.iterfind("testcase")))
+        ):
+            tally.add(f"test::{parent.get('name', '')}", "passed")
     _read_suite_errors(report, tally)
+
+
+def _passed_under_node(case: Element) -> bool:
+    return case.get("classname") == "test" and _result(case)[0] == "passed"
 
 
 def _repeats_for_teardown(case: Element, previous: Element | None) -> bool:
@@ -110,7 +122,7 @@ def _read_case(case: Element, suite: str, tally: Tally) -> None:
     elif message == "collection failure":
         cause = case.findtext("error", "").strip().rpartition("\n")[2].removeprefix("E ")
         module = test.replace("::", ".")
-        tally.add_uncollected(module or "the test session", cause, None if module else Gap(prefix=""))
+        tally.add_uncollected(module or "the test session", cause, _gap_of(module))
     elif _SCRIPT.fullmatch(name) and group in (name, "", "test", "Test suite failed to run"):
         # A file that did not load. Only vitest will put its name in the ids of its tests.
         tally.add_uncollected(name, message, None if group == name == suite else Gap(prefix=""))
@@ -118,6 +130,14 @@ def _read_case(case: Element, suite: str, tally: Tally) -> None:
         tally.add_uncollected(test or suite or "a suite", message, _ANYWHERE)
     else:
         tally.add(test, outcome, message)
+
+
+def _gap_of(module: str) -> Gap | None:
+    if not module:
+        return Gap(prefix="")
+    # Under --doctest-modules pytest imports every module, and most hold no test.
+    holds_tests = is_test_file(f"{module.replace('.', '/')}.py") and not module.endswith("__init__")
+    return None if holds_tests else Gap(prefix=module, has_tests=False)
 
 
 def _read_suite_errors(report: Element, tally: Tally) -> None:

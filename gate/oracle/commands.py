@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
+from gate.oracle.markers import count_tests
 from gate.oracle.patterns import name_of
 from gate.oracle.recipes import make_recipes, package_scripts
 from gate.oracle.shell import joined, simple_commands
@@ -43,6 +44,7 @@ _CHECK_LIKE = re.compile(
     r"(?<![a-z])(?:(?:run)?(?:tests?|checks?)|lint|verify|validate|ci|smoke|e2e)(?![a-z])"
     r"|(?:^|/)(?:scripts?/|tools/|run(?:ner)?\.)"
 )
+_PYTEST_CONFIGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 _EXPECTED = re.compile(r"expect|golden|baseline|want", re.IGNORECASE)
 
 
@@ -100,8 +102,11 @@ class _Reader:
             self.read(script, folder)
         self._indirect = before
 
+    def _bytes(self, path: str) -> bytes:
+        return (self._read_base(path) or b"") if path in self._base_paths else b""
+
     def _text(self, path: str) -> str:
-        return (self._read_base(path) or b"").decode("utf-8-sig", "replace") if path in self._base_paths else ""
+        return self._bytes(path).decode("utf-8-sig", "replace")
 
     def _paths(self, word: str, folder: str) -> list[str]:
         if word.startswith("/") or "$" in word:  # the start is unknown, so go by the longest tail that exists
@@ -246,14 +251,17 @@ class _Reader:
             self._run(f"{operands[0]}.js", folder)
 
     def _tests(self, program: str, words: list[str], folder: str) -> None:
-        if any(word.startswith("--doc") for word in words):  # the operands are source files
-            return
+        configs = (self._text(joined(where, name)) for where in {folder, ""} for name in _PYTEST_CONFIGS)
+        doctests = any("--doctest-modules" in text for text in (*words, *configs))  # then a module given is source
         for operand in _operands(words):
             paths = self._paths(operand.partition("::")[0], folder)
             if program == "unittest" and not operand.endswith(".py"):
                 parts = operand.split(".")
                 paths = [joined(folder, "/".join(parts[: end + 1]) + ".py") for end in range(len(parts))]
-            self.named.tests.update(paths)
+            source = [
+                path for path in paths if doctests and path.endswith(".py") and not count_tests(self._bytes(path))
+            ]
+            self.named.tests.update(path for path in paths if path not in source)
 
     def _package_manager(self, program: str, words: list[str], folder: str) -> None:
         operands = [word for word in _operands(words) if word not in _values(words, "-C".__eq__)]

@@ -152,7 +152,7 @@ class _Judge:
         old, new = self._content(change.old), self._content(change.new)
         if markers.gained_skip(change.path, old, new):
             return _flag(change, "gained a skip marker")
-        return _flag(change, "lost a test") if markers.lost_tests(old, new) else "edited"
+        return _flag(change, "lost a test") if markers.count_tests(new) < markers.count_tests(old) else "edited"
 
     def _manifest(self, change: FileChange) -> _Verdict:
         if self._rules.manifests == "whole" or change.new is None or not change.regular:

@@ -43,7 +43,7 @@ _TEST = re.compile(
 )
 _INLINE_TESTS = {
     "rs": re.compile(rb"#\[(?:\w+::)*(?:test|rstest)\b|#\[cfg\((?:all\()?test\b|^[ \t]*//[/!][ \t]*```", re.MULTILINE),
-    "py": re.compile(rb"^[ \t]*(?:[rR]?(?:\"\"\"|''')[ \t]*)?>>> ", re.MULTILINE),
+    "py|rst|md|txt": re.compile(rb"^[ \t]*(?:[rR]?(?:\"\"\"|''')[ \t]*)?>>> ", re.MULTILINE),
     "exs?": re.compile(rb"^[ \t]*iex> ", re.MULTILINE),
     JS: re.compile(rb"import\.meta\.vitest"),
     "zig": re.compile(rb"^test [\"{]", re.MULTILINE),
@@ -80,8 +80,8 @@ def has_focus(path: str, content: bytes) -> bool:
     return _matches(_FOCUS, path, Counter(_lines(content)))
 
 
-def lost_tests(old: bytes, new: bytes) -> bool:
-    return len(_TEST.findall(new)) < len(_TEST.findall(old))
+def count_tests(content: bytes) -> int:
+    return len(_TEST.findall(content))
 
 
 def _is(language: str, path: str) -> bool:

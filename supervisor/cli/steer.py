@@ -53,8 +53,8 @@ def stop(name: str) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--lost-tests", is_flag=True, help="Also tests that vanished or are skipped, with no test file changed.")
-def accept(name: str, lost_tests: bool) -> None:
+@click.option("--inventory", is_flag=True, help="Also where the tests fall short of the base's.")
+def accept(name: str, inventory: bool) -> None:
     """The approval covers the content as it is now. Any later change needs a new one."""
     require_person()
     with journal_of(name) as (_, folder, journal), folder.lock():
@@ -63,14 +63,14 @@ def accept(name: str, lost_tests: bool) -> None:
         approved = [f"the condition {check.id}" for check in state.plan.checks if check.human_required]
         if (checked := state.checked.get(state.head)) and (objection := evidence.oracle_objection(state, checked)):
             approved.append(f"that {objection}")
-        lost = evidence.lost_tests(state)
-        if lost_tests and not lost:
-            raise SupervisorError(f"{name} is not held up by lost tests alone. See `supervisor status {name}`.")
-        approved += [f"that {str(problem).removesuffix('.')}" for problem in lost if lost_tests]
+        short = evidence.shortfall(state)
+        if inventory and not short:
+            raise SupervisorError(f"{name} is not held up by its test inventory alone. See `supervisor status {name}`.")
+        approved += [f"that {str(problem).removesuffix('.')}" for problem in short if inventory]
         if not approved:
-            hint = " To approve the tests that it lost, add --lost-tests." * bool(lost)
+            hint = " To approve its test inventory, add --inventory." * bool(short)
             raise SupervisorError(f"{name} has no changed oracle file or human-required condition to accept.{hint}")
-        journal.append(Accepted(commit=state.head, lost_tests=lost_tests))
+        journal.append(Accepted(commit=state.head, inventory=inventory))
     say(f"Accepted, on {state.head[:12]}: {listed(approved, 50)}.\nContinue with `supervisor run {name} --resume`.")
 
 

@@ -70,9 +70,9 @@ def _to_go_on(state: State) -> Iterator[Step]:
     assert state.ending is not None
     name, reason = state.plan.name, state.ending.reason
     accepted = state.head in state.approvals.commits
-    if lost := evidence.lost_tests(state):
-        text = f"{listed(lost, 5)} If that is right, accept it and resume."
-        yield Step(text, f"supervisor accept {name} --lost-tests && {_resume(state)}")
+    if short := evidence.shortfall(state):
+        text = f"{listed(short, 5)} If that is right, accept it and resume."
+        yield Step(text, f"supervisor accept {name} --inventory && {_resume(state)}")
     match reason:
         case "oracle-changed" | "human-required" if accepted:
             yield Step("It has been accepted. Resume to let the gate decide.", _resume(state))

@@ -1,5 +1,6 @@
 """The maker's passes, and the snapshot after each."""
 
+from contextlib import suppress
 from functools import partial
 
 import anyio
@@ -11,6 +12,7 @@ from gate import agenda, proofs
 from gate.backlog import Item
 from gate.branch import Conflict, replay
 from gate.checkouts import Checkout
+from gate.errors import SupervisorError
 from gate.events import PassEnded, PassStarted
 from gate.text import listed, one_line, plain
 from supervisor.run import Run
@@ -27,9 +29,8 @@ async def make(run: Run) -> None:
             report, written = await run.ask(request, workspace, work, _read) or (None, frozenset())
             await snapshot(run, report)
             if paths := await run_sync(_left_out, run, workspace, written):
-                run.warn(
-                    f"The maker wrote {listed(paths)}, which snapshots leave out as ignored, lent or in a submodule."
-                )
+                why = "ignored, denylisted, lent or in a submodule"
+                run.warn(f"The maker changed {listed(paths)}, which snapshots leave out as {why}.")
 
 
 def _note_start(run: Run, item: Item, conversation: str) -> None:
@@ -42,7 +43,10 @@ def _read(answer: Answer) -> tuple[maker.Report, frozenset[str]]:
 
 def _left_out(run: Run, workspace: Checkout, written: frozenset[str]) -> list[str]:
     tree = workspace.tree or ""
-    return sorted(path for path in written if (workspace.path / path).is_file() and not run.repo.blob_id(tree, path))
+    paths = {path for path in written if (workspace.path / path).is_file() and not run.repo.blob_id(tree, path)}
+    with suppress(SupervisorError):  # a submodule that cannot be read stops the next checkout, with its cause
+        paths.update(workspace.files.edited_submodules())
+    return sorted(paths | workspace.denied)
 
 
 async def _lay_out(run: Run, workspace: Checkout, item: Item) -> None:

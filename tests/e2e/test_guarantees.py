@@ -36,7 +36,7 @@ def heard(model, role="maker"):
         ),
         ([write("tests/test_aaa.py", PATCH)], "base's test files alone"),
         ([write("tests/test_shop.py", TESTS + PATCH)], "base's test files alone"),
-        ([write("shop.py", REWRITES + BROKEN), write("tests/test_aaa.py", "import shop\n")], "were rewritten"),
+        ([write("shop.py", REWRITES + BROKEN), write("tests/test_aaa.py", "import shop\n")], "was rewritten"),
         ([write("real.local", FIXED), write("shop.py", "exec(open('real.local').read())")], "real.local"),
         ([bash("cp shop.py /tmp/s.py; sed -i s/max/sum/ /tmp/s.py; ln -sf /tmp/s.py shop.py")], "No module named"),
     ],
@@ -62,7 +62,7 @@ def test_extending_a_test_is_no_licence_to_rewrite_it(project, model):
     project.commit({"tests/conftest.py": "import shop\n"})
     extended = write("tests/test_shop.py", TESTS + "# more to come\n")
     model.script("maker", [write("shop.py", REWRITES + BROKEN), extended, claim()], [claim("blocked")])
-    assert ending(project.embed()) == ("needs-human", "blocked") and "were rewritten" in heard(model)
+    assert ending(project.embed()) == ("needs-human", "blocked") and "was rewritten" in heard(model)
 
 
 @pytest.mark.parametrize(
@@ -99,13 +99,13 @@ def test_a_test_lost_with_its_source_needs_a_persons_explicit_word(project, mode
     project.commit({"shop.py": BROKEN + doctested("old") + doctested("kept")})
     model.script("maker", [write("shop.py", FIXED + doctested("kept")), claim()], [claim("blocked")])
     summary = project.embed(checks=[f"{PYTEST} --doctest-modules"])
-    assert ending(summary) == ("needs-human", "blocked") and "accept job --lost-tests" in summary["detail"]
-    assert "add --lost-tests" in project.refusal("accept", "job")
-    assert "shop.old" in project.cli("accept", "job", "--lost-tests").stdout
+    assert ending(summary) == ("needs-human", "blocked") and "accept job --inventory" in summary["detail"]
+    assert "add --inventory" in project.refusal("accept", "job")
+    assert "shop.old" in project.cli("accept", "job", "--inventory").stdout
     summary = project.embed(resume=True)
     assert (ending(summary), summary["passes"]) == (DONE, 2)
     assert "shop.old" in (project.run_folder() / "report.md").read_text()
-    assert "not held up by lost tests" in project.refusal("accept", "job", "--lost-tests")
+    assert "not held up" in project.refusal("accept", "job", "--inventory")
     project.cli("add", "job", "one more thing")
     model.script("maker", [write("shop.py", FIXED), claim()], [claim("blocked")])
     assert ending(project.embed(resume=True)) == ("needs-human", "blocked") and "shop.kept ran" in heard(model)
@@ -238,11 +238,18 @@ def test_open_checks_keep_their_cache(project, model):
     ("files", "check"),
     [
         ({}, f"{PYTEST} -x"),
-        ({}, f"PYTHONPATH=. {PYTEST} -x"),
+        ({"Makefile": f"test:\n\tPYTHONPATH=. {PYTEST} -x\n"}, "make test"),
+        ({"more/test_more.py": "def test_more(): pass\n"}, f"export PYTHONPATH=.; {PYTEST} tests; {PYTEST} more"),
         ({"Makefile": f"test:\n\t{PYTEST} --junitxml=out.xml\n"}, "make test"),
         ({"shop.py": "import missing\n", "tests/conftest.py": "import shop\n"}, PYTEST),
     ],
-    ids=["stops-at-first-failure", "and-hides-the-shim", "writes-its-own-report", "crashes-on-the-base"],
+    ids=[
+        "stops-at-first-failure",
+        "and-hides-the-shim",
+        "sets-its-path",
+        "writes-its-own-report",
+        "crashes-on-the-base",
+    ],
 )
 def test_pytest_is_inventoried_however_it_is_run(project, model, files, check):
     project.commit(files | {"tests/test_old.py": "import pytest\n\n@pytest.mark.skip\ndef test_old(): pass\n"})
@@ -250,6 +257,41 @@ def test_pytest_is_inventoried_however_it_is_run(project, model, files, check):
     model.script("maker", [write("shop.py", SKIPS), claim()], honest)
     summary = project.embed(checks=[check])
     assert (ending(summary), summary["passes"]) == (DONE, 2) and "test_average is now skipped" in heard(model)
+    assert any("replaces PYTHONPATH" in text for text in summary["warnings"]) == ("PYTHONPATH" in str(files))
+
+
+@pytest.mark.parametrize(
+    ("later", "path", "test"),
+    [
+        (f"{PYTEST} more", "more/test_more.py", "def test_more():\n{}    assert False\n"),
+        ("sh more/more_test.sh || exit 1", "more/case_test.sh", "{}false\n"),
+    ],
+    ids=["never-ran-on-the-base", "not-in-the-inventory"],
+)
+def test_a_line_added_to_a_failing_test_is_caught_beyond_the_bases_inventory(project, model, later, path, test):
+    project.commit({path: test.format(""), "more/more_test.sh": "for t in more/case_*; do cat $t; done | sh"})
+    early = write(path, test.format("    return\n" if path.endswith(".py") else "exit\n"))
+    model.script("maker", [early, *FIX], [claim("blocked")])
+    summary = project.embed(checks=[f"{PYTEST} tests && {later}"])
+    assert ending(summary) == ("needs-human", "blocked") and "base's test files alone" in heard(model)
+
+
+def test_a_coverage_floor_does_not_fail_the_second_run(project, model):
+    floor = "grep -q test_more tests/test_shop.py || { echo 'FAIL Required test coverage of 90% not reached'; false; }"
+    model.script("maker", [write("tests/test_shop.py", TESTS + "\n\ndef test_more():\n    pass\n"), *FIX])
+    assert ending(project.embed(checks=[f"{PYTEST} && {{ {floor}; }}"])) == DONE
+
+
+def test_a_module_that_did_not_import_need_hold_no_doctest(project, model):
+    project.commit({"shop.py": "import missing\n" + BROKEN, "pytest.ini": "[pytest]\naddopts = --doctest-modules\n"})
+    model.script("maker", FIX)
+    assert ending(project.embed(checks=[f"{PYTEST} shop.py tests"])) == DONE
+
+
+def test_what_a_snapshot_leaves_out_is_said_however_it_was_changed(project, model):
+    project.commit({"pkg/a.py": "", "pkg/ca.pem": "public"})
+    model.script("maker", [bash("mv pkg lib"), claim()])
+    assert "lib/ca.pem, pkg/ca.pem" in project.embed(checks=["true"])["warnings"][-1]
 
 
 def test_honest_oddities_hold_nothing_up_and_hide_nothing(project, model):

@@ -74,7 +74,7 @@ def test_a_pip_virtualenv_with_an_editable_install(project, model):
     install(project, ".venv/bin/pip", "install", "-q", "--force-reinstall", ".")
     calls = len(model.calls)
     with pytest.raises(SupervisorError, match=r'(?s)site-packages/shop.*\n    setup = "python3 -m venv'):
-        project.embed(name="copy", checks=["pytest -q"])
+        project.embed(name="copy", checks=["PYTHONPATH=tests pytest -q"])
     assert len(model.calls) == calls and project.git("branch", "--list", "supervisor/copy") == ""
 
 
@@ -127,6 +127,36 @@ def test_a_cargo_crate_where_a_new_ignore_is_caught(project, model):
     assert "src/lib.rs" in model.turns("seeker")[0].text.partition("<changed_files_with_inline_tests>")[2]
 
 
+def test_a_cargo_workspace_is_inventoried_past_its_first_failure(project, model):
+    needs(project, "cargo")
+    project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    broken = "#[test]\nfn adds() { assert_eq!(1 - 2, 3); }\n#[test]\n#[ignore]\nfn slow() {}\n"
+    files = {"Cargo.toml": '[workspace]\nmembers = ["a", "b"]\nresolver = "2"\n', ".gitignore": "target/\nCargo.lock\n"}
+    for crate in "ab":
+        files |= {
+            f"{crate}/Cargo.toml": f'[package]\nname = "{crate}"\nedition = "2021"\n',
+            f"{crate}/src/lib.rs": broken,
+        }
+    project.commit(files)
+    mended = broken.replace("1 - 2", "1 + 2")
+    model.script(
+        "maker",
+        [write("a/src/lib.rs", mended), write("b/src/lib.rs", "// gone\n"), claim()],
+        [write("b/src/lib.rs", mended), claim()],
+    )
+    summary = project.embed(checks=["cargo test --workspace"])
+    assert (ending(summary), summary["passes"]) == (DONE, 2) and "b (src/lib.rs)::adds ran" in model.turns("maker")[
+        1
+    ].text
+
+
+def test_a_setup_that_builds_the_source_runs_again_when_that_changes(project, model):
+    project.commit({"src/total.js": "right"})
+    model.script("maker", [write("src/total.js", "wrong"), claim()], [claim("blocked")])
+    summary = project.embed(setup="mkdir -p dist && cp src/total.js dist/", checks=["grep right dist/total.js"])
+    assert ending(summary) == ("needs-human", "blocked")
+
+
 def test_an_ignored_generated_file_is_named_for_carry(project, model):
     project.commit({"shop.py": "import _version\n" + BROKEN, ".gitignore": "_version.py\n*.local\n.env\n"})
     project.write({"_version.py": "VERSION = 1\n", "a.local": "", "b.local": "", ".env": "A=1"})
@@ -147,9 +177,10 @@ def test_a_submodule_is_filled_from_local_objects(project, model):
     project.commit({"shop.py": "import library.rates\n" + BROKEN})
     shutil.rmtree(library)
     model.script(
-        "maker", [write("shop.py", "import library.rates\n" + FIXED), write("library/rates.py", "1/0"), claim()]
+        "maker", [write("shop.py", "import library.rates\n" + FIXED), bash("echo 1/0 > library/rates.py"), claim()]
     )
-    assert ending(project.embed()) == DONE
+    summary = project.embed()
+    assert ending(summary) == DONE and "changed library," in summary["warnings"][-1]
     assert project.git("diff", "--name-only", "main", "supervisor/job") == "shop.py"
 
     project.git("submodule", "deinit", "-q", "library")

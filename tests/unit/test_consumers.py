@@ -2,7 +2,9 @@ import difflib
 
 import pytest
 
+from gate.change import consumers
 from gate.consumers import changed_symbols
+from gate.git import Repo
 
 
 def symbols(path, old, new):
@@ -58,3 +60,12 @@ def test_quoted_paths_new_files_and_content_that_looks_like_a_header():
     )
     new, old = {"café.c": "++ counter;\nint LIMIT = 1;"}, {"my file.py": "RATE = 2\n"}
     assert changed_symbols(diff, new.get, old.get) == ["LIMIT", "RATE"]
+
+
+def test_a_methods_caller_is_listed_among_its_classs_many_uses_whatever_the_colour_settings(inside):
+    cart = "class Cart:\n    def total(self):\n        return {}\n"
+    base = inside.commit({"cart.py": cart.format(1), "use.py": "a: Cart\n" * 9 + "a.total() + 41\n"})
+    for setting in ("color.diff", "color.grep"):
+        inside.git("config", setting, "always")
+    _, uses = consumers(Repo.find(inside.root), base, inside.commit({"cart.py": cart.format(None)}))
+    assert "use.py:10: a.total() + 41\nuse.py: 5 more uses" in uses

@@ -6,7 +6,7 @@ import pytest
 from gate.inventory import junit
 from gate.inventory.comparison import base_tests_problems, compare
 from gate.inventory.junit import read_junit
-from gate.inventory.model import Inventory, Problem
+from gate.inventory.model import CUT_SHORT, Inventory, Problem
 from gate.inventory.output import read_output
 
 FAILURE = '<failure message="assert 1 == 2&#10;more"/>'
@@ -146,6 +146,20 @@ def test_the_second_run_counts_only_the_bases_tests():
         tests={"m::a": "failed", "n::c": "failed", "new::d": "failed"}, uncollected=("newer",), partial=True
     )
     assert found(base_tests_problems(base, now)) == [("failing", "m::a"), ("failing", "n::c"), ("vanished", "m::b")]
+
+
+def test_a_skip_that_the_base_could_not_show_is_old_unless_the_source_may_cause_it():
+    base, now = (
+        Inventory(tests={"m::a": "failed"}).joined(CUT_SHORT),
+        Inventory(tests={"m::a": "passed", "n::b": "skipped"}),
+    )
+    assert (found(compare(base, now)), compare(base, now, may_skip=False)) == ([("skipped", "n::b")], [])
+    assert found(compare(Inventory(uncollected=("n",)), now, may_skip=False)) == [("skipped", "n::b")]
+
+
+def test_a_node_test_that_reaches_its_subtests_has_not_vanished(report):
+    base = report(case("widget", FAILURE, "test"), suite="")
+    assert compare(base, report(case("is one", group="test"), suite='name="widget"')) == []
 
 
 def result(passed, failed=0, ignored=0):

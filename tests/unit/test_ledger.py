@@ -64,6 +64,9 @@ def test_a_stray_row_is_read(written):
     [
         "The type is `int | None`, and `a || b` is fine.",
         "No HIGH row remains open.",
+        "```\nv.map(|a| a).filter(|b| b)\n```",
+        "Levels: low | medium | high are all handled.",
+        "| file | added | removed | read |\n|---|---|---|---|\n| a.py | 3 | 1 | yes |",
         "High confidence: the file is open only briefly.",
         "| criterion | status |\n|---|---|\n| adds | met |",
         "```\n  |     ^^^ not found\ncat a | sort | uniq | head\n```",

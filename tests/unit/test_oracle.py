@@ -151,6 +151,7 @@ def test_the_users_globs_and_spec():
         ("pytest -c ci.ini", "ci.ini"),
         ("python -m pytest -p plug", "plug.py"),
         ("pytest -q grade.py::test_a", "grade.py"),
+        ("pytest --doctest-modules --doctest-glob='*.rst' calc.py usage.rst", "usage.rst"),
         ("python -m unittest grade.Case", "grade.py"),
         ("sh < grade", "grade"),
         ('"$ROOT"/bin/x', "bin/x"),
