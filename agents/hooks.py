@@ -19,8 +19,9 @@ from gate.text import clip
 
 _INPUT_KEPT = 2000
 _WIND_DOWN = (
-    "The run's budget is nearly spent. Start nothing new: bring the current item to a consistent state and reply "
-    "now, with a summary that a person can continue from: what is done, what is left, and what you would try next."
+    "The run's budget is nearly spent. Finish the current item if little is left. Otherwise bring it to a consistent "
+    "state and reply `continue` now, with a summary that a person can go on from: what is done, what is left, and "
+    "what you would try next."
 )
 
 

@@ -93,8 +93,7 @@ def _claim(found: Found, lens: str, root: str, area: Area) -> Claim:
 def _location(text: str, area: Area) -> str:
     """`shop.py line 7` and `shop.py#L7` become `shop.py:7`, since repeats and the memory go by file and line."""
     for path in sorted(area.files, key=len, reverse=True):
-        if found := re.search(
-            rf"(?<![\w/.-])(?:\./)?{re.escape(path)}(?![\w/])(?!:\d)(?:\W*(?:lines?|L)?\W*(\d+))?", text
-        ):
+        place = rf"(?<![\w/.-])(?:\./)?{re.escape(path)}(?![\w/])(?:\W*(?:lines?|L)?\W*(\d+(?:-\d+)?))?"
+        if found := re.search(place, text):
             return path + (f":{found[1]}" if found[1] else "")
     return text

@@ -16,7 +16,7 @@ def analysis(state: State) -> bool:
 
 def waiting_item(state: State) -> Item | None:
     """The item that the maker needs, pass cap aside."""
-    if analysis(state) or state.plan.reports_only or state.backlog.claimed:
+    if analysis(state) or state.plan.reports_only or state.backlog.claimed or state.budget.maker_finished:
         return None
     for item in state.backlog.live:
         if state.budget.winding_down and item.kind in ("finding", "task") and item.id != state.backlog.current:
@@ -33,6 +33,8 @@ def next_retry(state: State) -> Finding | None:
 
     Each is tried just before the maker takes it, and all that remain are once the maker will take no more.
     """
+    if state.plan.reports_only:  # after a rebase
+        return next((f for f in state.findings.values() if f.stage == "confirmed" and f.fails_on != state.head), None)
     live = state.backlog.live
     maker_goes_on = live and not state.budget.winding_down and state.counted_passes < state.plan.limits.max_iters
     items = live[:1] if maker_goes_on else state.backlog.items.values()

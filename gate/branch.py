@@ -89,7 +89,7 @@ class Branch:
             if self.checked_out:
                 raise SupervisorError(f"{self.name} is checked out, so it cannot be rebased. Switch to another branch.")
             self.keep(f"replaced-{commit[:8]}", commit)
-            commit, again = replay(self.repo, commits(self.repo, base, commit), new_base)
+            commit, again = replay(self.repo, commits(self.repo, base, commit, new_base), new_base)
             renamed = again | {old: again.get(new, new) for old, new in renamed.items()}
         moved = HeadMoved(commit=commit, base=new_base, renamed=renamed)
         return moved if (commit, new_base) != (head, base) else None
@@ -100,8 +100,8 @@ def require_commit(repo: Repo, commit: str) -> None:
         raise SupervisorError(f"The run's commit {commit[:12]} is gone from this repository. Start a new run.")
 
 
-def commits(repo: Repo, after: str, upto: str) -> list[str]:
-    return repo.text("rev-list", "--reverse", "--topo-order", "--no-merges", f"{after}..{upto}").split()
+def commits(repo: Repo, after: str, upto: str, *not_in: str) -> list[str]:
+    return repo.text("rev-list", "--reverse", "--topo-order", "--no-merges", upto, "--not", after, *not_in).split()
 
 
 def replay(repo: Repo, picks: list[str], onto: str) -> tuple[str, dict[str, str]]:

@@ -19,6 +19,7 @@ class Budget:
     seconds: float = 0
     mark: float | None = None  # the wall-clock time of `seconds`, so that time asleep counts; None when not running
     winding_down: Cap | None = None
+    maker_finished: bool = False  # it answered the wind-down with its summary
     pause: Paused | None = None  # the latest-ending pause that holds every agent
     outage: Paused | None = None
 

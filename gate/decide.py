@@ -78,6 +78,8 @@ def unmet(state: State) -> Iterator[str]:
 def _sweep_unmet(state: State) -> Iterator[str]:
     if undecided := [finding.id for finding in state.findings.values() if finding.undecided]:
         yield f"findings await proof or a ruling: {listed(undecided)}"
+    if state.plan.reports_only and (stale := agenda.next_retry(state)):
+        yield f"{stale.id} has not been reproduced on this commit"
     if state.plan.sweeps:
         dry, needed = state.coverage.progress
         if state.coverage.commit != state.head:
@@ -101,7 +103,7 @@ def _thresholds(state: State) -> Iterator[Stop]:
     if streaks.credentials:
         yield "credentials", f"{streaks.credentials} Fix the login, key or billing, then resume."
     if streaks.blocked:
-        yield "blocked", f"The maker is blocked: {streaks.blocked}{_inventory_advice(state)}"
+        yield "blocked", f"The maker is blocked: {streaks.blocked}{_drafts(state)}{_inventory_advice(state)}"
     if streaks.failures["maker"] >= FAILURES:
         yield "blocked", f"The maker failed {FAILURES} times in a row: {streaks.last_failure['maker']}"
     for name, count in streaks.refused_claims.items():
@@ -112,6 +114,11 @@ def _thresholds(state: State) -> Iterator[Stop]:
         if stop := _oracle_stop(state):  # the likelier cause, and the person must look at it either way
             yield stop[0], f"{stop[1]}\n{detail}"
         yield reason, detail
+
+
+def _drafts(state: State) -> str:
+    refs = [item.side_ref for item in state.backlog.live if item.side_ref]
+    return f" Unfinished work is on {listed(refs)}." if refs else ""
 
 
 def _inventory_advice(state: State) -> str:
@@ -182,7 +189,7 @@ def _left_for_a_person(state: State) -> Iterator[Stop]:
 
 
 def _halted(state: State, stop: Stop, missing: tuple[str, ...]) -> Decision:
-    lines = [stop[1], f"Still missing: {'; '.join(missing)}." if missing else ""]
+    lines = [stop[1] + _drafts(state), f"Still missing: {'; '.join(missing)}." if missing else ""]
     if state.passes:
         lines.append(f"The maker's last summary: {one_line(state.passes[-1].summary, 600)}")
     if state.green_commit:

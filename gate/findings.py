@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Literal
 
 from gate.records import Claim, Trial
@@ -68,7 +69,7 @@ def same_words(one: Claim, other: Claim) -> bool:
 
 def same_place(one: Claim, other: Claim) -> bool:
     """One line can hold two bugs, so this alone never makes a repeat."""
-    return one.location.removeprefix("./") == other.location.removeprefix("./")
+    return (one.file, one.line) == (other.file, other.line)
 
 
 def repeats(claim: Claim, known: Iterable[Finding]) -> Finding | None:
@@ -77,13 +78,21 @@ def repeats(claim: Claim, known: Iterable[Finding]) -> Finding | None:
         if same_reproduction(claim, finding.claim):
             return finding
         settled = finding.real or finding.judged_no_bug
-        if settled and (same_words(claim, finding.claim) or _same_test(claim, finding.claim)):
+        if settled and same_words(claim, finding.claim):
+            return finding
+        if settled and finding.stage != "fixed" and _same_test(claim, finding.claim):  # after a fix, running it tells
             return finding
         if finding.by == "person" and same_place(claim, finding.claim):  # they are not asked twice about one line
             return finding
         if claim.repro is None and same_words(claim, finding.claim):
             return finding
     return None
+
+
+def moved_line(line: int, old: str, new: str) -> int | None:
+    """Where a line of the old text stands in the new, or None if it was changed."""
+    blocks = SequenceMatcher(None, old.split("\n"), new.split("\n")).get_matching_blocks()
+    return next((line - was + now for was, now, size in blocks if was < line <= was + size), None)
 
 
 def _same_test(one: Claim, other: Claim) -> bool:

@@ -40,6 +40,7 @@ def _started(event: e.Started, state: State) -> None:
     state.ending, state.streaks, state.in_flight, state.checked = None, Streaks(), {}, {}
     budget = state.budget
     budget.mark, budget.winding_down, budget.pause, budget.outage = event.time, None, None, None
+    budget.maker_finished = False
     if state.spot_check and not state.spot_check.passed:
         state.spot_check = None
     for item in state.backlog.set_aside:
@@ -120,7 +121,7 @@ def _head_moved(event: e.HeadMoved, state: State) -> None:
         if finding.green and finding.green.commit in event.renamed:
             finding.green = finding.green.model_copy(update={"commit": event.renamed[finding.green.commit]})
     for item in state.backlog.items.values():
-        if item.draft:
+        if item.draft and item.status == "claimed":
             item.status = "open"  # its claim was about another parent
 
 
@@ -214,6 +215,9 @@ def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
     state.counted_passes += not item.free
     if event.status == "done":
         item.status = "claimed"
+    if idle and state.budget.winding_down:  # it was told to stop, so it is not stuck
+        state.budget.maker_finished = True
+        return
     if item.kind == "finding":
         item.idle = item.idle + 1 if idle else 0
         if event.status == "blocked" or item.idle >= IDLE_PASSES:
@@ -332,6 +336,7 @@ def _cell_swept(event: e.CellSwept, state: State) -> None:
 @_apply.register
 def _finding_reported(event: e.FindingReported, state: State) -> None:
     state.findings[event.finding] = Finding(event.finding, event.claim, event.commit, remembered=event.remembered)
+    state.backlog.close(event.finding)  # reported again, under another path
 
 
 @_apply.register

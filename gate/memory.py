@@ -33,7 +33,7 @@ class Remembered(Record):
     why: str = ""
     blob: str | None = None  # the cited file when it was ruled on; a refutation lapses when that changes
     branch: str | None = None
-    commit: str | None = None
+    commit: str | None = None  # where it was fixed, passed or proved nothing; elsewhere it still stands
 
 
 class Memory:

@@ -33,6 +33,7 @@ _NEVER_RAN = re.compile(
     r"|: line \d+: syntax error|^\s*\^+\s*\n+\s*SyntaxError|Transform failed",
     re.MULTILINE,
 )
+_CRASHED = re.compile(r"^Fatal Python error: (?:Segmentation|Abort|Bus|Floating)|\(signal: \d+, SIG(?:ABRT|SEGV)", re.M)
 _IMPORT_ERROR = re.compile(r"\W*(ModuleNotFoundError|ImportError)\b")
 
 
@@ -75,6 +76,17 @@ def is_taken(path: str, paths: Iterable[str]) -> bool:
     """By a file, a folder, or a file in the place of one of its folders; in any letter case."""
     wanted = f"{path.casefold()}/"
     return any(wanted.startswith(other := f"{name.casefold()}/") or other.startswith(wanted) for name in paths)
+
+
+def renamed(repro: Reproduction, tag: str) -> Reproduction:
+    """For when its path is taken: hunters see neither each other's files, nor those that come later."""
+    folder, slash, file = repro.path.rpartition("/")
+    if not (stem := file.partition(".")[0]):
+        return repro
+    new = f"{tag.lower()}_{stem}" if stem.endswith(("_test", "_spec")) else f"{stem}_{tag.lower()}"
+    new_file = file.replace(stem, new, 1)
+    command = repro.command.replace(file, new_file) if file in repro.command else repro.command.replace(stem, new)
+    return Reproduction(path=f"{folder}{slash}{new_file}", content=repro.content, command=command)
 
 
 def with_reproduction(repo: Repo, tree: str, repro: Reproduction) -> str:
@@ -125,12 +137,13 @@ async def trial(
     ran = await _run(checkouts, commit, tree, repro.command)
     if isinstance(ran, str):
         return Trial(commit=commit, result="invalid", why="its checkout could not be prepared", excerpt=ran)
-    seen = Trial(
-        commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-_EXCERPT:], failing=tuple(ran.failing)
-    )
-    if why := _invalid(ran, repro, red):
+    crashed = bool(ran.why and _CRASHED.search(ran.excerpt))  # its report, if any, names no failing test
+    failing = () if crashed else tuple(ran.failing)
+    seen = Trial(commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-_EXCERPT:], failing=failing)
+    passed = not ran.why or ran.short_of_coverage
+    if why := _hollow_pass(ran, red) if passed else None if crashed else _hollow_failure(ran, repro):
         return seen.model_copy(update={"result": "invalid", "why": why})
-    return seen if ran.why else seen.model_copy(update={"result": "passed"})
+    return seen.model_copy(update={"result": "passed", "why": ""}) if passed else seen
 
 
 async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Ran | str:
@@ -145,16 +158,19 @@ async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Ra
         return await run_once(checkout, Check(id="reproduction", cmd=command, timeout=timeout))
 
 
-def _invalid(ran: Ran, repro: Reproduction, red: Trial | None) -> str | None:
-    """Why this run says nothing about the bug, either way."""
+def _hollow_pass(ran: Ran, red: Trial | None) -> str | None:
+    inventory = ran.inventory
+    passed = {test for test, outcome in inventory.tests.items() if outcome == "passed"} if inventory else set()
+    if red and not passed.issuperset(red.failing):
+        return "it exited 0, but the tests that failed before did not run and pass"
+    return "it ran no test" if inventory and not passed else None
+
+
+def _hollow_failure(ran: Ran, repro: Reproduction) -> str | None:
+    """Why this failure says nothing about the bug."""
     inventory = ran.inventory
     if ran.code is None or ran.code in (126, 127):
         return ran.why
-    if not ran.why:
-        passed = {test for test, outcome in inventory.tests.items() if outcome == "passed"} if inventory else set()
-        if red and not passed.issuperset(red.failing):
-            return "it exited 0, but the tests that failed before did not run and pass"
-        return "it ran no test" if inventory and not passed else None
     if inventory is None:
         unreported = re.search(r"\bpytest\b", repro.command)  # so it stopped at its options or its config
         return (
@@ -171,7 +187,12 @@ def _invalid(ran: Ran, repro: Reproduction, red: Trial | None) -> str | None:
 
 
 def _own_slip(ran: Ran, repro: Reproduction) -> str | None:
-    """An undefined name in the reproduction itself is the hunter's bug."""
+    """An undefined name or bad syntax in the reproduction itself is the hunter's bug."""
     name = re.escape(PurePosixPath(repro.path).name)
-    slip = rf'{name}:\d+: NameError$|{name}", line \d+.*\n(?:(?!\s*File ).*\n){{0,3}}NameError'
-    return "it uses a name that it never defined" if re.search(slip, ran.excerpt, re.MULTILINE) else None
+    slips = (
+        rf"{name}:\d+: NameError$",  # pytest
+        rf'{name}", line \d+.*\n(?:(?!\s*File ).*\n){{0,3}}NameError',  # Python
+        rf"{name}:\d+\n(?:.*\n){{0,3}}\W*SyntaxError",  # node
+        rf"ReferenceError.*\n(?:(?!.*:\d+:\d+).*\n){{0,12}}.*{name}:\d+:\d+",  # any JavaScript stack's first frame
+    )
+    return "it has a mistake of its own" if re.search("|".join(slips), ran.excerpt, re.MULTILINE) else None

@@ -45,6 +45,9 @@ class Claim(Record):
     repro: Reproduction | None = None
     lens: str = ""
 
+    def with_repro(self, repro: Reproduction) -> "Claim":
+        return self.model_copy(update={"repro": repro})
+
     @property
     def file(self) -> str:
         return self.location.split(":")[0].strip().removeprefix("./")

@@ -1,13 +1,16 @@
 """Between a live run and the repository's memory of earlier ones."""
 
+from dataclasses import replace
+
 from anyio.to_thread import run_sync
 
 from agents import briefing
 from gate.cells import Look
-from gate.findings import Finding, Stage, same_reproduction
+from gate.findings import Finding, Stage, moved_line, same_reproduction
 from gate.git import Repo
 from gate.home import Store
 from gate.memory import Memory, Remembered, Verdict
+from gate.proofs import is_taken, renamed
 from gate.records import Area, Claim
 from gate.state import State
 from gate.text import one_line
@@ -34,14 +37,23 @@ class Recall:
         """Calls git. A person's dismissal outlasts both `--fresh` and a change to the file."""
         fresh = self._state.plan.fresh
         self._earlier = [known for known in self.memory.findings() if known.verdict == "dismissed" or not fresh]
-        self.ruled_out = [
-            Finding(
-                "", known.claim, commit, "refuted", "person" if known.verdict == "dismissed" else "verifier", known.why
-            )
-            for known in self._earlier
-            if known.verdict == "dismissed"
-            or (known.verdict == "refuted" and known.blob == self._repo.blob_id(commit, known.claim.file))
-        ]
+        dismissed = [self._dismissal(known, commit) for known in self._earlier if known.verdict == "dismissed"]
+        refuted = (known for known in self._earlier if known.verdict == "refuted" and self._unchanged(known, commit))
+        self.ruled_out = dismissed + [Finding("", k.claim, commit, "refuted", "verifier", k.why) for k in refuted]
+
+    def _unchanged(self, known: Remembered, commit: str) -> bool:
+        return known.blob == self._repo.blob_id(commit, known.claim.file)
+
+    def _dismissal(self, known: Remembered, commit: str) -> Finding:
+        """It silences its line wherever that has moved. Once the line is gone, it counts as a refutation would."""
+        claim = known.claim
+        finding = Finding("", claim, commit, "refuted", "person", known.why)
+        if known.blob is None or self._unchanged(known, commit):
+            return finding
+        old, new = self._repo.text("cat-file", "blob", known.blob, ok=(0, 128)), self._repo.read(commit, claim.file)
+        if claim.line and (line := moved_line(claim.line, old, new or "")):
+            return replace(finding, claim=claim.model_copy(update={"location": f"{claim.file}:{line}"}))
+        return replace(finding, by="verifier")
 
     def ruled_out_section(self, files: list[str]) -> str:
         near = [finding for finding in self.ruled_out if finding.claim.file in files][:_RULED_OUT_SHOWN]
@@ -50,16 +62,24 @@ class Recall:
 
     def left_open(self, commit: str, areas: list[Area]) -> list[Claim]:
         """Calls git. What earlier nights reported and nobody has closed. Its cells may well be dry."""
-        plan, files = self._state.plan, {path for area in areas for path in area.files}
+        repo, swept = self._repo, {path for area in areas for path in area.files}
+        tracked = repo.entries(commit) if self._earlier else {}
+
+        def in_scope(claim: Claim) -> bool:
+            return not self._state.plan.scope or claim.file in swept or claim.file not in tracked
 
         def stands(known: Remembered) -> bool:
-            repro = known.claim.repro
-            if known.verdict == "unproved":
-                return known.blob == self._repo.blob_id(commit, known.claim.file)
-            is_open = known.verdict in ("undecided", "confirmed", "fixed")
-            return is_open and not (repro and self._repo.blob_id(commit, repro.path))  # else its fix was merged
+            if known.verdict == "unproved" and self._unchanged(known, commit):
+                return True
+            if known.commit:  # what settled it on one branch says nothing of another
+                return not repo.is_ancestor(known.commit, commit)
+            return known.verdict in ("undecided", "confirmed")
 
-        return [k.claim for k in self._earlier if (not plan.scope or k.claim.file in files) and stands(k)]
+        def at_a_free_path(claim: Claim) -> Claim:
+            taken = claim.repro and is_taken(claim.repro.path, tracked)
+            return claim.with_repro(renamed(claim.repro, "again")) if claim.repro and taken else claim
+
+        return [at_a_free_path(known.claim) for known in self._earlier if in_scope(known.claim) and stands(known)]
 
     def unmerged_fixes(self, claim: Claim, head: str) -> list[tuple[str, str, str]]:
         """Calls git. Other runs' fixes that may mend this too: each one's branch, commit and tip."""
@@ -100,7 +120,8 @@ class Recall:
             )
         if finding.linked or (finding.undecided and finding.remembered):  # the earlier entry says more
             return None
-        return Remembered(claim=finding.claim, verdict=_VERDICTS.get(finding.stage, "closed"))
+        settled_on = finding.seen_on if finding.remembered and finding.stage != "confirmed" else None
+        return Remembered(claim=finding.claim, verdict=_VERDICTS.get(finding.stage, "closed"), commit=settled_on)
 
     def _write(self, cells: list[tuple[Area, Look]], findings: list[tuple[str, Remembered]]) -> None:
         # Findings first: a dry cell whose bug was forgotten would hide that bug from every later night.

@@ -85,7 +85,8 @@ def dismiss(name: str, finding: str, reason: str) -> None:
         known = {each.id: each for each in journal.state.listed_findings}
         if (found := known.get(finding.upper())) is None:
             raise SupervisorError(f"{name} has no finding {finding}. It has: {listed(known, 50) or 'none'}.")
-        entry = Remembered(claim=found.claim, verdict="dismissed", why=journal.redact(reason))
+        blob = repo.blob_id(found.seen_on, found.claim.file)
+        entry = Remembered(claim=found.claim, verdict="dismissed", why=journal.redact(reason), blob=blob)
         Memory(Store(repo).memory).note_finding(entry)
         journal.append(Dismissed(finding=found.id, reason=reason))
     kept = " Its commit stays on the branch; `harvest --only` can leave it out." if found.landed else ""

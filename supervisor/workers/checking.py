@@ -5,10 +5,11 @@ from anyio.to_thread import run_sync
 from gate import agenda, evidence, proofs
 from gate.backlog import Item
 from gate.checks import check_commit, oracle_diff, undo
-from gate.events import Checked, FindingFixed, FixRefused, HeadMoved, Reproduced
+from gate.events import Checked, FindingFixed, FindingReported, FixRefused, HeadMoved, Reproduced
 from gate.findings import Finding
 from gate.git import Entry
 from gate.oracle.patterns import is_dependency_file
+from gate.records import Reproduction
 from gate.state import State
 from gate.text import listed
 from supervisor.run import Run
@@ -46,10 +47,21 @@ async def _check(run: Run, commit: str, item: Item | None) -> Checked:
 
 async def _run_again(run: Run, finding: Finding) -> None:
     assert finding.claim.repro is not None
+    if finding.stage == "confirmed" and not finding.landed and await run_sync(_displaced, run, finding.claim.repro):
+        moved = finding.claim.with_repro(proofs.renamed(finding.claim.repro, finding.id))
+        # Its tests' ids change with its path, so it is proved afresh.
+        run.journal.append(FindingReported(finding=finding.id, claim=moved, commit=finding.seen_on))
+        return
     judge = proofs.trial if finding.stage == "fixed" else proofs.mended
     trial = await judge(run.checkouts, run.state.head, finding.claim.repro, finding.red)
     for_free = trial.result == "passed" and finding.stage == "confirmed"
     run.journal.append((FindingFixed if for_free else Reproduced)(finding=finding.id, trial=trial))
+
+
+def _displaced(run: Run, repro: Reproduction) -> bool:
+    """A later commit put another file at its path."""
+    head = run.state.head
+    return proofs.is_taken(repro.path, run.repo.entries(head)) and run.repo.read(head, repro.path) != repro.content
 
 
 async def _settle_claim(run: Run, item: Item, tests: "_LandedTests") -> None:

@@ -1,7 +1,5 @@
 """Sweeps: planning the areas, hunting in cells, and proving what the hunters report."""
 
-from pathlib import PurePosixPath
-
 import anyio
 from anyio.to_thread import run_sync
 
@@ -76,7 +74,7 @@ def _report(run: Run, claim: Claim, commit: str, remembered: bool = False) -> st
     known = run.state.findings.values()
     if claim.repro and run.journal.redact.knows(claim.repro.content + claim.repro.command):
         cleaned = {field: run.journal.redact(text) for field, text in claim.repro.model_dump().items()}
-        claim = claim.model_copy(update={"repro": Reproduction(**cleaned)})
+        claim = claim.with_repro(Reproduction(**cleaned))
         run.warn(f"A reproduction at {claim.location} held a secret variable's value. Blanking it may have broken it.")
     # What an earlier night left open was told apart from the rest then.
     if original := repeats(claim, [] if remembered else [*known, *run.recall.ruled_out]):
@@ -86,25 +84,9 @@ def _report(run: Run, claim: Claim, commit: str, remembered: bool = False) -> st
     name = f"F{len(known) + 1}"
     taken = {f.claim.repro.path for f in known if f.claim.repro and (f.real or f.undecided)}
     if claim.repro and claim.repro.path in taken:
-        claim = claim.model_copy(update={"repro": _renamed(claim.repro, name)})
+        claim = claim.with_repro(proofs.renamed(claim.repro, name))
     run.journal.append(FindingReported(finding=name, claim=claim, commit=commit, remembered=remembered))
     return name
-
-
-def _renamed(repro: Reproduction, finding: str) -> Reproduction:
-    """Hunters cannot see each other's files, and two may pick one name for different bugs."""
-    folder, slash, file = repro.path.rpartition("/")
-    stem = file.partition(".")[0]
-    if not stem:
-        return repro
-    new = f"{finding.lower()}_{stem}" if stem.endswith(("_test", "_spec")) else f"{stem}_{finding.lower()}"
-    path = str(PurePosixPath(f"{folder}{slash}{file.replace(stem, new, 1)}"))
-    command = (
-        repro.command.replace(file, file.replace(stem, new, 1))
-        if file in repro.command
-        else repro.command.replace(stem, new)
-    )
-    return Reproduction(path=path, content=repro.content, command=command)
 
 
 async def prove(run: Run) -> None:
@@ -125,13 +107,20 @@ async def _proof(run: Run, finding: Finding) -> FindingRuled:
         return ruled.model_copy(update={"why": "it came with no reproduction"})
     if objection := await run_sync(proofs.objection, run.checkouts, finding.seen_on, repro):
         return ruled.model_copy(update={"why": f"its reproduction was not run: {objection}"})
+    head = run.state.head
+    mended = any(f.stage == "fixed" and same_place(f.claim, finding.claim) for f in run.state.findings.values())
+    if (
+        mended
+        and head != finding.seen_on
+        and (await proofs.mended(run.checkouts, head, repro, None)).result == "passed"
+    ):
+        return ruled.model_copy(update={"status": "repeat", "why": "a fix on that line has mended it"})
     trial = await proofs.prove(run.checkouts, finding.seen_on, repro)
     if trial.result == "failed":
         status, why = "proved", ""
     elif trial.result == "invalid":
         status, why = "suspected", f"its reproduction proves nothing: {trial.why}"
     else:
-        mended = any(f.stage == "fixed" and same_place(f.claim, finding.claim) for f in run.state.findings.values())
         status, why = "repeat" if mended or finding.remembered else "refuted", "its reproduction passes"
     return ruled.model_copy(update={"status": status, "why": why, "trial": trial})
 

@@ -59,8 +59,8 @@ async def _lay_out(run: Run, workspace: Checkout, item: Item) -> None:
     else:
         tree = await run_sync(run.repo.tree_of, head)
     if item.draft and not draft:
-        run.warn(f"Unfinished work on {item.id} conflicts with later commits, so it began again. See {item.side_ref}.")
-        await run_sync(run.branch.keep, f"conflicted/{item.id}-{item.draft[:8]}", item.draft)
+        kept = await run_sync(run.branch.keep, f"conflicted/{item.id}-{item.draft[:8]}", item.draft)
+        run.warn(f"Unfinished work on {item.id} conflicts with later commits, so it began again. See {kept}.")
     if workspace.tree != tree:
         await workspace.sync(head, tree)
 
@@ -91,7 +91,7 @@ async def snapshot(run: Run, report: maker.Report | None = None) -> None:
         if tree != await run_sync(run.repo.tree_of, head):
             commit = await run_sync(run.repo.commit, tree, head, message(run, item_id, summary))
             # A fix reaches the branch only once it is proved, and a sweep's branch takes nothing unfinished.
-            if item_id in state.findings or (report is None and state.plan.sweeps):
+            if item_id in state.findings or (status != "done" and state.plan.sweeps):
                 side_ref = await run_sync(run.branch.keep, f"attempts/{item_id}-{commit[:8]}", commit)
         ended = PassEnded(
             item=item_id, status=status, summary=summary, commit=commit, changed=tree != before, side_ref=side_ref

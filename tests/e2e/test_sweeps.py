@@ -228,3 +228,67 @@ def test_a_finding_that_the_night_ended_on_is_not_forgotten(project, model):
     model.script("hunter", hunt())
     model.script("verifier")
     assert statuses(project.hunt(name="next", level="L1", lens="boundary")) == ["confirmed"]
+
+
+def test_a_remembered_bug_outlasts_a_branch_that_mends_it_and_a_file_at_its_path(project, model):
+    model.script("hunter", hunt(AVERAGE), hunt())
+    assert statuses(project.hunt(name="first", level="L1")) == ["confirmed"]
+    project.git("switch", "-qc", "feature")
+    project.commit({"shop.py": FIXED.replace("//", "/")})
+    assert statuses(project.hunt(name="feature", level="L1")) == []
+    project.git("switch", "-q", "main")
+    project.commit({"tests/test_average_bug.py": "def test_unrelated(): pass\n"})
+    assert statuses(project.hunt(name="main", level="L1")) == ["confirmed"]
+
+
+def test_a_dismissal_follows_its_line_and_silences_no_other(project, model):
+    model.script("hunter", hunt(AVERAGE), hunt())
+    project.hunt(level="L1")
+    project.cli("dismiss", "job", "F1", "whole cents")
+    project.commit({"shop.py": "\n" * 5 + FIXED})
+    reworded, other = finding("mean", "shop.average([2, 3]) == 2.5", line=12), finding("total", "shop.total([]) == 1")
+    model.script("hunter", hunt(reworded, other), hunt())
+    assert [found["title"] for found in project.hunt(name="next", level="L1")["findings"]] == ["total is wrong"]
+
+
+def test_a_reproduction_overwrites_no_later_file_and_a_second_bug_on_a_line_is_not_lost(project, model):
+    empty = finding("empty", "shop.average([]) == 0", path="tests/test_average_bug_f2.py")
+    own_test = write("tests/test_average_bug.py", "def test_the_makers(): pass\n")
+    fix_empty = [bash("sed -i 's,/ len(prices),/ (len(prices) or 1),' shop.py"), claim()]
+    first = iter([(AVERAGE, CHEAPEST)])
+
+    def hunter(call):
+        return hunt(*next(first, [empty] * ("[fixed] shop.py:7" in call.text)))(call)
+
+    model.script("hunter", hunter)
+    model.script("maker", by_item(cheapest=[own_test, *FIX_CHEAPEST], average=FIX_AVERAGE, empty=fix_empty))
+    summary = project.hunt()
+    assert (ending(summary), statuses(summary)) == (DONE, ["fixed"] * 3)
+    assert "test_the_makers" in project.show("tests/test_average_bug.py")
+    assert sum("test_average_bug" in path for path in project.files()) == 3
+
+
+def test_a_crash_is_proof_and_a_coverage_floor_is_not(project, model):
+    project.commit(
+        {"shop.py": FIXED.replace("sum(prices) //", "__import__('os').abort() if 1 in prices else sum(prices) //")}
+    )
+    floor = "echo 'FAIL Required test coverage of 90% not reached'; false"
+    crash, sound = finding(), finding("cheapest", "shop.cheapest([1]) == 1", line=12)
+    for each in (crash, sound):
+        each["repro"]["command"] += f" && {{ {floor}; }}"
+    model.script("hunter", hunt(crash, sound), hunt())
+    model.script("maker", [write("shop.py", FIXED.replace("//", "/")), claim()])
+    summary = project.hunt()
+    assert (ending(summary), statuses(summary)) == (DONE, ["fixed", "refuted"])
+
+
+def test_a_sweeps_branch_takes_no_unfinished_pass_and_follows_its_own_merge(project, model):
+    model.script("maker", [write("half.py", "def half(:"), claim("continue")], [claim("blocked")])
+    summary = project.embed(sweep="until-dry", tier="light")
+    assert summary["commit"] == project.git("rev-parse", "main") and "attempts/goal" in summary["detail"]
+    model.script("maker", [bash("mv half.py half.txt"), claim()])
+    assert ending(project.embed(resume=True)) == DONE and "half.txt" in project.files()
+    project.git("merge", "-q", "supervisor/job")
+    tip = project.commit({"half.txt": "theirs"})
+    summary = project.embed(resume=True, rebase=True)
+    assert (ending(summary), summary["commit"]) == (DONE, tip)

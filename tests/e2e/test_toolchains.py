@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BROKEN, DONE, FIX, FIXED, PYTEST, ending
+from harness import BROKEN, DONE, FIX, FIXED, PYTEST, ending, finding, statuses
 
 from supervisor import SupervisorError
-from supervisor.testing import bash, claim, write
+from supervisor.testing import bash, claim, hunt, write
 
 PYPROJECT = """[project]
 name = "shop"
@@ -111,6 +111,23 @@ def test_an_npm_workspace_with_vitest(project, model, sandbox):
     summary = red_then_green(project, model, "npm test", "packages/sum/index.js", wrong, right, sandbox=sandbox)
     assert any("no test inventory" in warning for warning in summary["warnings"])
     assert sorted(path.name for path in (project.root / "node_modules").iterdir()) == before
+
+
+def test_javascript_that_never_reaches_the_code_proves_nothing(project, model):
+    needs(project, "node")
+    project.commit({"half.js": "exports.half = x => undefined_in_the_source\n"})
+    contents = {
+        "syntax.js": "foo(",
+        "global.js": "describe('x', () => {})",
+        "inner.js": "require('node:test')('x', () => { nope() })",
+        "export.mjs": "import { nothing } from 'node:fs'",
+        "real.js": "require('node:test')('x', () => { require('./half').half(1) })",
+    }
+    reported = [
+        finding(path, path=path, content=text, command=f"node --test {path}") for path, text in contents.items()
+    ]
+    model.script("hunter", hunt(*reported), hunt())
+    assert statuses(project.hunt(level="L1", checks=["true"])) == ["suspected"] * 4 + ["confirmed"]
 
 
 def test_a_cargo_crate_where_a_new_ignore_is_caught(project, model):

@@ -6,6 +6,7 @@ from agents.request import Answer
 from gate import agenda
 from gate import events as e
 from gate.cells import looks
+from gate.decide import decide
 from gate.findings import Finding, repeats
 from gate.records import Trial
 
@@ -108,12 +109,35 @@ def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
     assert story.state.green_commit == "one"
 
 
+def test_a_maker_that_obeys_the_wind_down_is_not_stuck_and_a_resume_continues_its_fix():
+    story = sweep(limits={"budget": 100}).confirms("F1").passes("try", "continue", "F1", side_ref="refs/side")
+    story.tell(e.WoundDown(reason="time-budget")).passes("try", "continue", "F1", changed=False, side_ref="refs/side")
+    assert story.ending() == ("halted", "time-budget") and "is on refs/side" in decide(story.state, 0).detail
+    item = agenda.next_item(story.tell(e.Started(), checked("base")).state)
+    assert (item.id, item.draft, item.conversation) == ("F1", "try", "c")
+
+
+def test_a_moved_head_revives_no_finding_that_was_set_aside():
+    story = sweep().confirms("F1").passes("try", "blocked", "F1", side_ref="refs/side")
+    assert story.tell(e.HeadMoved(commit="one", base="base")).state.backlog.live == []
+
+
+def test_an_l1_report_proves_its_findings_again_after_a_rebase():
+    story = sweep(level="L1").confirms("F1")
+    sweep_all(story)
+    assert story.ending() == ("done", None)
+    story.tell(e.HeadMoved(commit="new", base="new"), checked("new"), e.AreasPlanned(commit="new", changed=()))
+    assert story.ending() == (None, None) and agenda.next_retry(story.state).id == "F1"
+    assert story.tell(e.Reproduced(finding="F1", trial=Trial(commit="new", result="failed"))).ending()[0] == "done"
+
+
 @pytest.mark.parametrize(
     ("stage", "by", "claim", "expected"),
     [
         ("suspected", "gate", bug("other words", "b.py:9", content="assert  0\n"), True),
         ("confirmed", "verifier", bug("Sum wrong!", "a.py:3", "other", "test_other.py"), True),
-        ("fixed", "verifier", bug("other words", content="other"), True),
+        ("confirmed", "verifier", bug("other words", content="other"), True),
+        ("fixed", "verifier", bug("other words", content="other"), False),
         ("refuted", "verifier", bug(content="other", path="test_other.py"), True),
         ("refuted", "gate", bug(content="a better test"), False),
         ("confirmed", "verifier", bug("crashes when empty", content="other", path="test_other.py"), False),
@@ -124,6 +148,7 @@ def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
         "same-bytes",
         "same-words",
         "same-test",
+        "same-test-after-the-fix",
         "ruled-out",
         "second-try",
         "second-bug-on-the-line",
@@ -160,6 +185,7 @@ def test_a_maker_that_fails_on_one_finding_goes_on_to_the_next():
     [
         ("a.py line 7", "a.py:7"),
         ("`./a.py`#L7", "a.py:7"),
+        ("f() in a.py:6", "a.py:6"),
         ("a.py, in f", "a.py"),
         ("a.py:7-9", "a.py:7-9"),
         ("b/a.py", "b/a.py"),

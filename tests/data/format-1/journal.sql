@@ -36,6 +36,7 @@ INSERT INTO "events" VALUES(33,'wound-down','{"seq":33,"time":1798184723.1339803
 INSERT INTO "events" VALUES(34,'stop-requested','{"seq":34,"time":1798184723.1340618}',4282301284);
 INSERT INTO "events" VALUES(35,'ended','{"seq":35,"time":1798184723.1341574,"outcome":"halted","reason":"stopped","detail":"Stopped on request.","commit":"two","seconds":9.0}',4019291257);
 INSERT INTO "events" VALUES(36,'delivered','{"seq":36,"time":1798184723.134265,"commit":"one","how":"pushed","url":"","note":""}',447391236);
+INSERT INTO "events" VALUES(37,'pushed','{"seq":37,"time":1798184723.134265,"branch":"supervisor/job","commit":"one"}',501107469);
 CREATE INDEX events_by_kind ON events (kind, seq);
 COMMIT;
 PRAGMA user_version = 1;
