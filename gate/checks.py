@@ -133,7 +133,8 @@ def _problems_alone(base: Inventory | None, check: Check, ran: Ran, extended: bo
     found = base_tests_problems(base, ran.inventory, may_skip) if base else []
     problems = [problem for problem in found if problem.kind != "failing" or check.expect == 0]
     # The inventory may cover only part of a check, as in `pytest && node --test`. The rest goes by the exit code.
-    unexplained = ran.code != check.expect and not ran.failing and not ran.short_of_coverage
+    fell_short = ran.code != check.expect if base else ran.why  # an inventory says more than "7 passed" does
+    unexplained = fell_short and not ran.failing and not ran.short_of_coverage
     return problems or ([Problem(kind="failing", test=check.id)] if extended and unexplained else [])
 
 

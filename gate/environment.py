@@ -51,10 +51,12 @@ def redactor(plan: Plan) -> Redactor:
     return Redactor(value for name, value in _secrets(plan) if name not in plan.not_secret)
 
 
-def named_after_files(plan: Plan, paths: Iterable[str]) -> tuple[str, ...]:
+def with_secrets_masked(plan: Plan, tracked: Iterable[str]) -> Plan:
     """Blanking the value of `SONAR_PROJECT_KEY=shop` would break every path and import in a project called shop."""
-    listing = "\0".join(paths)
-    return tuple(name for name, value in _secrets(plan) if value in listing)
+    paths = "\0".join(tracked)
+    plan = plan.model_copy(update={"not_secret": tuple(name for name, value in _secrets(plan) if value in paths)})
+    checks = tuple(check.model_copy(update={"cmd": check.cmd and mask(plan, check.cmd)}) for check in plan.checks)
+    return plan.model_copy(update={"checks": checks, "setup": plan.setup and mask(plan, plan.setup)})
 
 
 def _secrets(plan: Plan) -> Iterator[tuple[str, str]]:
@@ -63,10 +65,11 @@ def _secrets(plan: Plan) -> Iterator[tuple[str, str]]:
         yield from secret_values(passed(plan)).items()
 
 
-def mask(command: str) -> str:
+def mask(plan: Plan, command: str) -> str:
     """Commands are stored and shown, so a secret that the shell expanded into one goes back to its name."""
     for name, value in sorted(secret_values(os.environ).items(), key=lambda item: -len(item[1])):
-        command = command.replace(value, f"[secret:{name}]")
+        if name not in plan.not_secret:
+            command = command.replace(value, f"[secret:{name}]")
     return command
 
 

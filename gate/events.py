@@ -264,6 +264,7 @@ class FindingFixed(Event, kind="finding-fixed"):
 class FixRefused(Event, kind="fix-refused"):
     finding: str
     why: Prose
+    final: bool = False  # another attempt would be no use
 
 
 class Reproduced(Event, kind="reproduced"):

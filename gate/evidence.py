@@ -9,6 +9,7 @@ from gate.state import State
 from gate.text import listed
 
 RUNS_AFTER_RED = 3
+_LOST = ("vanished", "skipped")
 
 
 def runs_needed(state: State, check: Check, tree: str) -> int:
@@ -35,7 +36,7 @@ def oracle_objection(state: State, checked: Checked) -> str | None:
 def problems(checked: Checked) -> dict[tuple[str, str], Problem]:
     """Where the inventory fell short, in either run, under the keys by which a person approves that."""
     return {
-        _key(result.id, problem, alone): problem
+        _key(checked, result.id, problem, alone): problem
         for result in checked.results
         for alone, found in ((False, result.problems), (True, result.problems_alone))
         for problem in found
@@ -100,12 +101,14 @@ def _refusal(state: State, checked: Checked, check: Check, result: CheckResult |
 
 def _excused(state: State, checked: Checked, check: Check, problem: Problem, alone: bool) -> bool:
     """A test lost along with an oracle change stands or falls with that change's approval."""
-    if _key(check.id, problem, alone) in state.approvals.problems:
+    if _key(checked, check.id, problem, alone) in state.approvals.problems:
         return True
     if state.plan.oracle.policy == "ack":
-        return bool(checked.oracle.changes) and problem.kind in ("vanished", "skipped")
+        return bool(checked.oracle.changes) and problem.kind in _LOST
     return bool(unapproved(state, checked))  # the oracle's objection then keeps this commit from `done`
 
 
-def _key(check: str, problem: Problem, alone: bool) -> tuple[str, str]:
-    return check, f"{'alone ' if alone else ''}{problem.kind} {problem.test}"
+def _key(checked: Checked, check: str, problem: Problem, alone: bool) -> tuple[str, str]:
+    """A lost test is approved by name. One that still runs is approved only with the content that makes it pass."""
+    content = checked.tree if problem.kind == "rewritten" else checked.oracle.additions * alone
+    return check, f"{'alone ' * alone}{problem.kind} {problem.test} {'' if problem.kind in _LOST else content}"

@@ -80,7 +80,8 @@ def repeats(claim: Claim, known: Iterable[Finding]) -> Finding | None:
         settled = finding.real or finding.judged_no_bug
         if settled and same_words(claim, finding.claim):
             return finding
-        if settled and finding.stage != "fixed" and _same_test(claim, finding.claim):  # after a fix, running it tells
+        mended_here = finding.stage == "fixed" and not finding.linked  # then running the new test tells
+        if settled and not mended_here and _same_test(claim, finding.claim):
             return finding
         if finding.by == "person" and same_place(claim, finding.claim):  # they are not asked twice about one line
             return finding

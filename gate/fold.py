@@ -45,6 +45,7 @@ def _started(event: e.Started, state: State) -> None:
         state.spot_check = None
     for item in state.backlog.set_aside:
         item.restart()
+        state.findings[item.id].fails_on = None  # so its reproduction is tried before the maker is paid
         item.failures = item.idle = 0
     for finding in state.findings.values():
         finding.passes_on = None
@@ -376,7 +377,7 @@ def _finding_fixed(event: e.FindingFixed, state: State) -> None:
 @_apply.register
 def _fix_refused(event: e.FixRefused, state: State) -> None:
     if item := state.backlog.items.get(event.finding):
-        item.refuse(event.why)
+        (item.set_aside if event.final else item.refuse)(event.why)
 
 
 @_apply.register

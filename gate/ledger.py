@@ -20,6 +20,7 @@ _PIPE = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[-:=+\s—–]*")
 _BULLET = re.compile(r"[>\s]*+(?:(?:[-*+•]|\d{1,4}[.)])\s++)?")
 _INSPECTOR = re.compile(r"[#*_`\s]*+inspector[*_`\s]*+:(.*)", re.IGNORECASE)
+_POINTED = re.compile(r"[*_`]*+(?:(?:CRITICAL|HIGH|MEDIUM)\b|[\w./-]++:\d)")  # a cell with a severity or a location
 _ABOUT_FINDINGS = re.compile(r"\b(?:sev|priorit|risk|level|finding|issue|problem|concern|bug)")
 _NO_FINDINGS = "(no findings)"
 _STARTS_WITH_SEVERITY = re.compile(
@@ -157,8 +158,9 @@ def _rows(lines: list[str]) -> list[Row]:
         keys = [_key(cell) for cell in cells]
         if all(map(_RULE.fullmatch, cells)) or [key for key in keys if key] == ["no findings"]:
             continue
-        telling = any(key.upper() in SEVERITIES or key in STATUSES for key in keys)
-        aside = not in_ledger and not line.startswith("|") and _is_prose(line, keys)
+        pointed = any(map(_POINTED.match, cells))
+        telling = any(key.upper() in SEVERITIES or key in STATUSES for key in keys) or (pointed and len(cells) >= 4)
+        aside = not (in_ledger or pointed or line.startswith("|")) and _is_prose(line, keys)
         if aside and not _is_header(keys):
             _refuse_unpiped_row(line, where)
         elif not telling and _is_header(keys):

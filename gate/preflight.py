@@ -14,9 +14,10 @@ from gate.checks import now, rewritten_oracle, run_check
 from gate.errors import SupervisorError
 from gate.events import Baselined, Checked, Warned
 from gate.git import Repo, join, split
-from gate.inventory.model import CUT_SHORT, UNREPORTED, Inventory
+from gate.inventory.model import CUT_SHORT, UNREPORTED, Gap, Inventory
 from gate.journal import Journal
 from gate.lending import other_ignored
+from gate.oracle.markers import has_inline_tests
 from gate.oracle.model import OracleDiff
 from gate.oracle.patterns import is_config_file, is_test_file
 from gate.plan import Check
@@ -26,6 +27,7 @@ from gate.text import listed
 _MISSING_RUNNER = re.compile(
     r"^\S*python[\d.]*: No module named (pytest|tox|nox|mypy|ruff|flake8|pylint|coverage)$", re.M
 )
+_LONE_PYTEST = re.compile(r"(?:cd \S+ && )?(?:\w+=\S* )*(?:\S+ run )?(?:\S*python\S* -m |\S*/)?pytest(?: [^;&|\n]*)?")
 _STANDARD = re.compile(r"/lib(64)?/(python|pypy)[\d.]+t?/(?!site-packages|dist-packages)")
 _OWN_PYTHONPATH = (
     "Check {} replaces PYTHONPATH, so the gate cannot see whether pytest imports an installed copy, and reads only "
@@ -63,18 +65,30 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
             journal.append(Warned(text=text + " If it runs tests, set its `junit` path." * (not _crashed(check, ran))))
         if ran.lost_shim:
             journal.append(Warned(text=_OWN_PYTHONPATH.format(check.id)))
-    inventories = {check.id: found for check, ran in runs.items() if (found := _baseline(check, ran))}
+    found = {check.id: await run_sync(_baseline, checkouts.repo, state.base, check, ran) for check, ran in runs.items()}
+    inventories = {name: inventory for name, inventory in found.items() if inventory}
     journal.append(Baselined(commit=state.base, inventories=inventories, rewritten=rewritten))
     results = tuple(result for result, _ in outcomes.values())
     journal.append(Checked(commit=state.base, tree=tree, results=results, oracle=OracleDiff()))
 
 
-def _baseline(check: Check, ran: Ran) -> Inventory | None:
+def _baseline(repo: Repo, base: str, check: Check, ran: Ran) -> Inventory | None:
     if ran.inventory is None:
         return UNREPORTED if _crashed(check, ran) else None
-    inventory = ran.inventory.model_copy(update={"reasons": {}})  # failure messages can quote secrets
+    gaps = {name: _with_doctests(repo, base, name, gap) for name, gap in ran.inventory.gaps.items()}
+    inventory = ran.inventory.model_copy(update={"reasons": {}, "gaps": gaps})  # failure messages can quote secrets
     # `a && b`, `pytest -x` and cargo stop at a failure, and some reporters leave out a file that did not load.
-    return inventory.joined(CUT_SHORT) if ran.why and (inventory.tests or inventory.uncollected) else inventory
+    ran_through = ran.code == 1 and ran.started_pytest and _LONE_PYTEST.fullmatch(check.cmd or "")
+    cut_short = ran.why and not ran_through and (inventory.tests or inventory.uncollected)
+    return inventory.joined(CUT_SHORT) if cut_short else inventory
+
+
+def _with_doctests(repo: Repo, base: str, module: str, gap: Gap) -> Gap:
+    """A module that did not import owes its doctests, if it has any."""
+    if gap.has_tests or gap.prefix != module:
+        return gap
+    files = (path for path in repo.entries(base) if f"/{path}".endswith(f"/{module.replace('.', '/')}.py"))
+    return Gap(prefix=module, has_tests=any(has_inline_tests(path, repo.blob(f"{base}:{path}")) for path in files))
 
 
 def _crashed(check: Check, ran: Ran) -> bool:

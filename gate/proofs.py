@@ -85,7 +85,7 @@ def renamed(repro: Reproduction, tag: str) -> Reproduction:
         return repro
     new = f"{tag.lower()}_{stem}" if stem.endswith(("_test", "_spec")) else f"{stem}_{tag.lower()}"
     new_file = file.replace(stem, new, 1)
-    command = repro.command.replace(file, new_file) if file in repro.command else repro.command.replace(stem, new)
+    command = repro.command.replace(file, new_file) if file in repro.command else repro.command.replace(stem, new, 1)
     return Reproduction(path=f"{folder}{slash}{new_file}", content=repro.content, command=command)
 
 
@@ -193,6 +193,6 @@ def _own_slip(ran: Ran, repro: Reproduction) -> str | None:
         rf"{name}:\d+: NameError$",  # pytest
         rf'{name}", line \d+.*\n(?:(?!\s*File ).*\n){{0,3}}NameError',  # Python
         rf"{name}:\d+\n(?:.*\n){{0,3}}\W*SyntaxError",  # node
-        rf"ReferenceError.*\n(?:(?!.*:\d+:\d+).*\n){{0,12}}.*{name}:\d+:\d+",  # any JavaScript stack's first frame
+        rf"^\W*(?:ReferenceError: |name: 'ReferenceError').*\n(?:(?!.*:\d+:\d+).*\n){{0,12}}.*{name}:\d+:\d+",
     )
     return "it has a mistake of its own" if re.search("|".join(slips), ran.excerpt, re.MULTILINE) else None

@@ -22,9 +22,14 @@ from gate.text import duration, listed
 _SHIM = Path(__file__).with_name("shim") / "sitecustomize.py"
 _OWN_REPORT = re.compile(r"--junit-?xml[= ]['\"]?([^\s'\";&|]+)")
 _PRINTS_ITS_TESTS = re.compile(r"\b(cargo|go) test\b")
-_SETS_PYTHONPATH = re.compile(r"(?<![\w$])PYTHONPATH=(?=[^\s;&|])")
-_STOPS_EARLY = re.compile(r"\bcargo test(?=\s|$)(?![^;&|\n]*--no-fail-fast)")
-_COVERAGE_FLOOR = re.compile(r"^.*(?:Required test coverage|Coverage failure|[Cc]overage .*threshold).*$", re.MULTILINE)
+_QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
+_SETS_PYTHONPATH = r"(?:^|[;&|(\n{]|\b(?:export|env) )\s*(?:\w+=[^\s'\"]* +)*PYTHONPATH=(?=[^\s;&|])"
+_STOPS_EARLY = r"\bcargo test(?=\s|$)(?![^;&|\n]*--no-fail-fast)"
+_COVERAGE_FLOOR = re.compile(
+    r"^(?:FAIL Required test coverage of \S+ not reached|(?:ERROR: )?Coverage failure: total of"  # Python
+    r'|(?:ERROR|Jest): (?:Coverage for \w+ \S+ does not meet|"\S+" coverage threshold for)).*',  # JavaScript
+    re.MULTILINE,
+)
 _ANY_FAILURE = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|^\W*(?:FAIL|not ok\b|fail [1-9])", re.MULTILINE)
 _ENDING = 20_000
 _QUICK_TO_PARSE = 2 << 20
@@ -58,8 +63,13 @@ async def run_once(checkout: Checkout, check: Check, on_base: bool = False) -> R
 
 def _adapted(command: str, on_base: bool) -> str:
     """Keeps the shim on a PYTHONPATH that the command sets, and has cargo list every test that the base has."""
-    command = _SETS_PYTHONPATH.sub(r'PYTHONPATH="$SUPERVISOR_SHIM":', command)
-    return _STOPS_EARLY.sub(r"\g<0> --no-fail-fast", command) if on_base else command
+    command = _append(command, _SETS_PYTHONPATH, '"$SUPERVISOR_SHIM":')
+    return _append(command, _STOPS_EARLY, " --no-fail-fast") if on_base else command
+
+
+def _append(command: str, pattern: str, text: str) -> str:
+    """After each match outside quotes."""
+    return re.sub(f"({pattern})|{_QUOTED}", lambda found: found[0] + text * bool(found[1]), command)
 
 
 def _prepare(checkout: Checkout, check: Check, on_base: bool) -> dict[str, str]:

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -151,7 +152,7 @@ def require_free(repo: Repo, name: str) -> None:
 
 
 def _first_event(folder: RunFolder, plan: Plan, proposal: dict[str, Any] | None, spent: float) -> Journal:
-    first = Created(plan=plan, proposal=each_string(proposal, environment.mask))
+    first = Created(plan=plan, proposal=each_string(proposal, partial(environment.mask, plan)))
     journal = Journal.create(folder.journal, first, environment.redactor(plan))
     if spent:
         journal.append(Spent(role="intake", usd=spent, total=spent))

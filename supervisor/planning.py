@@ -38,7 +38,7 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         limits["budget"] = NIGHT
     roles = {role: model.model_dump() for role, model in preset.roles.items()}
     plan = Plan(
-        setup=settings.setup and environment.mask(settings.setup),
+        setup=settings.setup,
         name=name,
         repo=str(repo.root),
         base=resolve_base(repo, settings.base),
@@ -58,7 +58,7 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         **_spec(repo, settings.spec, cwd),
         **settings.model_dump(include=_AS_GIVEN),
     )
-    return plan.model_copy(update={"not_secret": environment.named_after_files(plan, repo.entries(plan.base))})
+    return environment.with_secrets_masked(plan, repo.entries(plan.base))
 
 
 def require_one_sandbox(settings: Settings) -> None:
@@ -92,8 +92,7 @@ def _checks(settings: Settings) -> tuple[Check, ...]:
         name = table.id or f"check-{number}"
         if name in checks:
             raise SupervisorError(f"Two checks have the id {name!r}. Give each its own.")
-        command = table.cmd and environment.mask(table.cmd)
-        checks[name] = Check.model_validate(table.model_dump(exclude_none=True) | {"id": name, "cmd": command})
+        checks[name] = Check.model_validate(table.model_dump(exclude_none=True) | {"id": name})
     return tuple(checks.values())
 
 

@@ -1,7 +1,5 @@
 """Between a live run and the repository's memory of earlier ones."""
 
-from dataclasses import replace
-
 from anyio.to_thread import run_sync
 
 from agents import briefing
@@ -46,14 +44,17 @@ class Recall:
 
     def _dismissal(self, known: Remembered, commit: str) -> Finding:
         """It silences its line wherever that has moved. Once the line is gone, it counts as a refutation would."""
+        moved = self._moved(known, commit)
+        return Finding("", moved or known.claim, commit, "refuted", "person" if moved else "verifier", known.why)
+
+    def _moved(self, known: Remembered, commit: str) -> Claim | None:
+        """The claim with its line as this commit numbers it, or None if that line has changed."""
         claim = known.claim
-        finding = Finding("", claim, commit, "refuted", "person", known.why)
         if known.blob is None or self._unchanged(known, commit):
-            return finding
+            return claim
         old, new = self._repo.text("cat-file", "blob", known.blob, ok=(0, 128)), self._repo.read(commit, claim.file)
-        if claim.line and (line := moved_line(claim.line, old, new or "")):
-            return replace(finding, claim=claim.model_copy(update={"location": f"{claim.file}:{line}"}))
-        return replace(finding, by="verifier")
+        line = claim.line and moved_line(claim.line, old, new or "")
+        return claim.model_copy(update={"location": f"{claim.file}:{line}"}) if line else None
 
     def ruled_out_section(self, files: list[str]) -> str:
         near = [finding for finding in self.ruled_out if finding.claim.file in files][:_RULED_OUT_SHOWN]
@@ -69,17 +70,18 @@ class Recall:
             return not self._state.plan.scope or claim.file in swept or claim.file not in tracked
 
         def stands(known: Remembered) -> bool:
-            if known.verdict == "unproved" and self._unchanged(known, commit):
-                return True
-            if known.commit:  # what settled it on one branch says nothing of another
-                return not repo.is_ancestor(known.commit, commit)
+            if known.commit:  # what settled it says nothing of another branch, and may have been reverted
+                return self._unchanged(known, commit) or not repo.is_ancestor(known.commit, commit)
+            if known.verdict == "unproved":
+                return self._unchanged(known, commit)
             return known.verdict in ("undecided", "confirmed")
 
         def at_a_free_path(claim: Claim) -> Claim:
             taken = claim.repro and is_taken(claim.repro.path, tracked)
             return claim.with_repro(renamed(claim.repro, "again")) if claim.repro and taken else claim
 
-        return [at_a_free_path(known.claim) for known in self._earlier if in_scope(known.claim) and stands(known)]
+        standing = (known for known in self._earlier if in_scope(known.claim) and stands(known))
+        return [at_a_free_path(self._moved(known, commit) or known.claim) for known in standing]
 
     def unmerged_fixes(self, claim: Claim, head: str) -> list[tuple[str, str, str]]:
         """Calls git. Other runs' fixes that may mend this too: each one's branch, commit and tip."""
@@ -120,11 +122,15 @@ class Recall:
             )
         if finding.linked or (finding.undecided and finding.remembered):  # the earlier entry says more
             return None
-        settled_on = finding.seen_on if finding.remembered and finding.stage != "confirmed" else None
-        return Remembered(claim=finding.claim, verdict=_VERDICTS.get(finding.stage, "closed"), commit=settled_on)
+        verdict = _VERDICTS.get(finding.stage, "closed")
+        earlier = (known for known in self._earlier if same_reproduction(known.claim, finding.claim))
+        if finding.remembered and verdict != "confirmed" and (known := next(earlier, None)):
+            return known.model_copy(update={"verdict": verdict, "commit": finding.seen_on})  # with its failing blob
+        return Remembered(claim=finding.claim, verdict=verdict)
 
     def _write(self, cells: list[tuple[Area, Look]], findings: list[tuple[str, Remembered]]) -> None:
         # Findings first: a dry cell whose bug was forgotten would hide that bug from every later night.
         for commit, entry in findings:
-            self.memory.note_finding(entry.model_copy(update={"blob": self._repo.blob_id(commit, entry.claim.file)}))
+            blob = entry.blob or self._repo.blob_id(commit, entry.claim.file)
+            self.memory.note_finding(entry.model_copy(update={"blob": blob}))
         self.memory.note_cells(self._state.plan, cells)

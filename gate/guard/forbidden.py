@@ -55,6 +55,7 @@ _TASKS = {
     **dict.fromkeys(("mvn", "mvnw"), re.compile(r"deploy(:.+)?|release:perform")),
     **dict.fromkeys(("gradle", "gradlew"), re.compile(r"([\w:-]*:)?publish(?!\w*ToMavenLocal)([A-Z]\w*)?")),
 }
+_NAMES_NO_TASK = ("--tests", "-x", "--exclude-task", "--project-dir", "--projects", "-f", "--file", "-D", "-P")
 GUARDED = frozenset({"git", *_SUBCOMMANDS, *_TASKS})
 _LIKELIEST = ("npm", "twine", "gh")
 
@@ -69,8 +70,7 @@ def check_program(name: str, arguments: list[str], *, may_commit: bool) -> None:
     elif name in _SUBCOMMANDS:
         _check_subcommands(name, arguments)
     elif name in _TASKS:
-        if task := next(filter(_TASKS[name].fullmatch, arguments), None):
-            raise Denied("publish", f"{name} {task}")
+        _check_tasks(name, arguments)
     elif name.startswith("git-"):
         _check_git([name.removeprefix("git-"), *arguments], may_commit)
 
@@ -125,6 +125,14 @@ def _check_subcommands(name: str, arguments: list[str]) -> None:
         raise Denied("publish", f"{name} build --push")
     if name == "gh" and "api" in arguments and any(re.search(r"pulls/[^/]+/merge$", word) for word in arguments):
         raise Denied("pr-merge", "gh api")
+
+
+def _check_tasks(name: str, arguments: list[str]) -> None:
+    for task in read_options(arguments, _NAMES_NO_TASK, anywhere=True).operands:
+        if _TASKS[name].fullmatch(task):
+            raise Denied("publish", f"{name} {task}")
+        if task.startswith(UNKNOWN):
+            raise Denied("dynamic-command", f"{name} {task}")
 
 
 def _starts_with(name: str, arguments: list[str], phrase: list[str]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from gate.oracle.markers import count_tests
-from gate.oracle.patterns import name_of
+from gate.oracle.patterns import is_source, name_of
 from gate.oracle.recipes import make_recipes, package_scripts
 from gate.oracle.shell import joined, simple_commands
 
@@ -251,17 +251,19 @@ class _Reader:
             self._run(f"{operands[0]}.js", folder)
 
     def _tests(self, program: str, words: list[str], folder: str) -> None:
+        flagged = any(word.startswith("--doc") for word in words)
         configs = (self._text(joined(where, name)) for where in {folder, ""} for name in _PYTEST_CONFIGS)
-        doctests = any("--doctest-modules" in text for text in (*words, *configs))  # then a module given is source
+        configured = any("--doctest-modules" in text for text in configs)
+
+        def for_its_doctests(path: str) -> bool:
+            return is_source(path) and (flagged or (configured and not count_tests(self._bytes(path))))
+
         for operand in _operands(words):
             paths = self._paths(operand.partition("::")[0], folder)
             if program == "unittest" and not operand.endswith(".py"):
                 parts = operand.split(".")
                 paths = [joined(folder, "/".join(parts[: end + 1]) + ".py") for end in range(len(parts))]
-            source = [
-                path for path in paths if doctests and path.endswith(".py") and not count_tests(self._bytes(path))
-            ]
-            self.named.tests.update(path for path in paths if path not in source)
+            self.named.tests.update(path for path in paths if not for_its_doctests(path))
 
     def _package_manager(self, program: str, words: list[str], folder: str) -> None:
         operands = [word for word in _operands(words) if word not in _values(words, "-C".__eq__)]

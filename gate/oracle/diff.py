@@ -76,19 +76,16 @@ class _Judge:
         def having(wanted: _Verdict) -> tuple[str, ...]:
             return tuple(path for path, verdict in verdicts.items() if verdict == wanted)
 
-        def read(path: str) -> bytes:
-            return self._content(blobs.get(path))
-
-        # An approved edit may lean on lines added to a helper, so the second run must keep those too.
-        helpers = [path for path in having("extended") if not patterns.has_test_name(path)]
-        verdicts.update(dict.fromkeys(still_needed(helpers, having("edited"), read), "edited"))
         staying = [path for path in blobs if verdicts[path] not in ("added", "extended")]
-        needed = still_needed(having("added"), staying, read)
+        needed = still_needed(having("added"), staying, lambda path: self._content(blobs.get(path)))
+        added = tuple(path for path in having("added") if path not in needed)
+        undone = [(path, blobs.get(path)) for path in (*added, *having("extended"))]
         return OracleDiff(
             changes=tuple(verdict for verdict in verdicts.values() if isinstance(verdict, OracleChange)),
-            added=tuple(path for path in having("added") if path not in needed),
+            added=added,
             extended=having("extended"),
             edited=having("edited"),
+            additions=_digest(undone) if undone else "",
         )
 
     def _content(self, blob: str | None) -> bytes:

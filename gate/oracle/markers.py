@@ -72,7 +72,8 @@ def gained_skip(path: str, old: bytes, new: bytes) -> bool:
 def may_skip(path: str, old: bytes, new: bytes) -> bool:
     """Whether code under test gained a skip marker, or a mention of the runner that it would need to raise a skip."""
     gained = _gained(old, new)
-    return _matches(_SKIPS, path, gained) or (_is(f"py|{JS}", path) and any(map(_RUNNER.search, gained)))
+    code = (line for line in gained if not line.startswith(("#", "//", "*")))
+    return _matches(_SKIPS, path, gained) or (_is(f"py|{JS}", path) and any(map(_RUNNER.search, code)))
 
 
 def has_focus(path: str, content: bytes) -> bool:

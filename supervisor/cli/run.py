@@ -21,7 +21,7 @@ from supervisor.cli.common import here, journal_of, require_person, say, show
 from supervisor.cli.flags import given, settings_flags
 from supervisor.driver import Observer, drive, plain_errors
 from supervisor.launch import Order, replanned
-from supervisor.streams import in_background
+from supervisor.streams import in_background, unless_closed
 from supervisor.summary import Summary
 
 
@@ -70,7 +70,8 @@ def _start(
         summary = anyio.run(_until_signalled, order, observe)
     show(summary, Store(repo).folder(summary.name), err=as_json)
     if as_json:
-        click.echo(summary.model_dump_json(ensure_ascii=True))
+        with unless_closed(sys.stdout):
+            click.echo(summary.model_dump_json(ensure_ascii=True))
     return summary.exit_code or 0
 
 

@@ -9,7 +9,7 @@ from gate.events import Checked, FindingFixed, FindingReported, FixRefused, Head
 from gate.findings import Finding
 from gate.git import Entry
 from gate.oracle.patterns import is_dependency_file
-from gate.records import Reproduction
+from gate.records import Reproduction, Trial
 from gate.state import State
 from gate.text import listed
 from supervisor.run import Run
@@ -48,14 +48,24 @@ async def _check(run: Run, commit: str, item: Item | None) -> Checked:
 async def _run_again(run: Run, finding: Finding) -> None:
     assert finding.claim.repro is not None
     if finding.stage == "confirmed" and not finding.landed and await run_sync(_displaced, run, finding.claim.repro):
-        moved = finding.claim.with_repro(proofs.renamed(finding.claim.repro, finding.id))
-        # Its tests' ids change with its path, so it is proved afresh.
-        run.journal.append(FindingReported(finding=finding.id, claim=moved, commit=finding.seen_on))
+        await _move(run, finding, finding.claim.repro)
         return
     judge = proofs.trial if finding.stage == "fixed" else proofs.mended
     trial = await judge(run.checkouts, run.state.head, finding.claim.repro, finding.red)
     for_free = trial.result == "passed" and finding.stage == "confirmed"
     run.journal.append((FindingFixed if for_free else Reproduced)(finding=finding.id, trial=trial))
+
+
+async def _move(run: Run, finding: Finding, repro: Reproduction) -> None:
+    """Its tests' ids change with its path, so it is proved afresh. If that cannot work, the bug stays open."""
+    moved = proofs.renamed(repro, finding.id)
+    if (await proofs.prove(run.checkouts, finding.seen_on, moved)).result == "failed":
+        claim = finding.claim.with_repro(moved)
+        run.journal.append(FindingReported(finding=finding.id, claim=claim, commit=finding.seen_on))
+        return
+    why = f"Another file has taken {repro.path}, and the reproduction does not work under another name."
+    run.journal.append(FixRefused(finding=finding.id, why=why, final=True))
+    run.journal.append(Reproduced(finding=finding.id, trial=Trial(commit=run.state.head, result="invalid", why=why)))
 
 
 def _displaced(run: Run, repro: Reproduction) -> bool:

@@ -282,10 +282,12 @@ def test_a_coverage_floor_does_not_fail_the_second_run(project, model):
     assert ending(project.embed(checks=[f"{PYTEST} && {{ {floor}; }}"])) == DONE
 
 
-def test_a_module_that_did_not_import_need_hold_no_doctest(project, model):
-    project.commit({"shop.py": "import missing\n" + BROKEN, "pytest.ini": "[pytest]\naddopts = --doctest-modules\n"})
-    model.script("maker", FIX)
-    assert ending(project.embed(checks=[f"{PYTEST} shop.py tests"])) == DONE
+@pytest.mark.parametrize(("docstring", "outcome"), [("", "done"), ('"""\n>>> 1\n1\n"""\n', "needs-human")])
+def test_a_module_that_did_not_import_owes_its_doctests_if_it_had_any(project, model, docstring, outcome):
+    config = "[pytest]\naddopts = --doctest-modules\n"
+    project.commit({"shop.py": f"{docstring}import missing\n{BROKEN}", "pytest.ini": config})
+    model.script("maker", FIX, [claim("blocked")])
+    assert project.embed(checks=[f"{PYTEST} shop.py tests"])["outcome"] == outcome
 
 
 def test_what_a_snapshot_leaves_out_is_said_however_it_was_changed(project, model):

@@ -230,7 +230,7 @@ def test_a_finding_that_the_night_ended_on_is_not_forgotten(project, model):
     assert statuses(project.hunt(name="next", level="L1", lens="boundary")) == ["confirmed"]
 
 
-def test_a_remembered_bug_outlasts_a_branch_that_mends_it_and_a_file_at_its_path(project, model):
+def test_a_remembered_bug_outlasts_another_branchs_fix_a_file_at_its_path_and_a_revert(project, model):
     model.script("hunter", hunt(AVERAGE), hunt())
     assert statuses(project.hunt(name="first", level="L1")) == ["confirmed"]
     project.git("switch", "-qc", "feature")
@@ -239,6 +239,10 @@ def test_a_remembered_bug_outlasts_a_branch_that_mends_it_and_a_file_at_its_path
     project.git("switch", "-q", "main")
     project.commit({"tests/test_average_bug.py": "def test_unrelated(): pass\n"})
     assert statuses(project.hunt(name="main", level="L1")) == ["confirmed"]
+    project.git("merge", "-q", "--no-edit", "feature")
+    assert statuses(project.hunt(name="merged", level="L1")) == []
+    project.commit({"shop.py": FIXED}, "Revert")
+    assert statuses(project.hunt(name="reverted", level="L1")) == ["confirmed"]
 
 
 def test_a_dismissal_follows_its_line_and_silences_no_other(project, model):

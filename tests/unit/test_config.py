@@ -143,7 +143,9 @@ def test_a_variable_that_names_the_projects_files_is_no_secret(inside, monkeypat
     inside.commit({"shopfront/cart.py": ""})
     monkeypatch.setenv("SONAR_PROJECT_KEY", "shopfront")
     monkeypatch.setenv("DEPLOY_KEY", "backdoor")
-    assert redactor(planned(inside, checks="t"))("import shopfront, backdoor") == "import shopfront, [redacted]"
+    plan = planned(inside, checks="sh shopfront/check.sh backdoor")
+    assert redactor(plan)("import shopfront, backdoor") == "import shopfront, [redacted]"
+    assert plan.commands == ("sh shopfront/check.sh [secret:DEPLOY_KEY]",)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 from story import RESOLVED, ROW, Story, checked
 
-from gate import agenda
+from gate import agenda, evidence
 from gate import events as e
 from gate.decide import decide
 from gate.inventory.model import Problem
@@ -105,6 +105,18 @@ def test_acceptance_covers_that_content_and_those_tests_only():
     assert story.tell(checked("one", oracle=changed("y"))).ending() == ("needs-human", "oracle-changed")
     more = (*VANISHED, Problem(kind="skipped", test="test_other"))
     assert "test_other" in decide(story.tell(checked("one", oracle=changed(), problems=more)).state, 0).unmet[0]
+
+
+def test_a_test_that_fails_without_its_added_lines_is_accepted_with_those_lines_only():
+    def extended(content):
+        oracle = OracleDiff(extended=("tests/test_a.py",), additions=content)
+        return {"oracle": oracle, "problems_alone": (Problem(kind="failing", test="test_a"),), "runs": 3}
+
+    story = Story().claims("one", **extended("x")).tell(e.Accepted(commit="one"))
+    assert not evidence.is_green(story.state, "one")
+    story.tell(e.Accepted(commit="one", inventory=True), checked("one", claim="goal", **extended("x")))
+    assert story.reviewed("one").ending() == DONE
+    assert story.tell(checked("one", **extended("y"))).ending() == GOING
 
 
 def test_under_ack_the_sign_off_approves_a_change_but_never_a_missing_report():

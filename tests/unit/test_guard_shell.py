@@ -11,7 +11,7 @@ from gate.guard.limits import MAX_COMMAND_CHARS, MAX_NESTING, MAX_OPERATORS, MAX
 TABLES = {
     "shell": r"""
         for t in tests/*.sh; do "./$t"; done
-        ./gradlew test publishToMavenLocal; mvn clean install; tmux send-keys 'echo hi' Enter
+        ./gradlew test --tests publishEventsTest publishToMavenLocal; mvn clean install; tmux send-keys 'echo hi' Enter
         "$PYTHON" -m pytest -k publish
         ${PYTHON:-python3} -c 'import os; print("git push")'
         "$PYTHON" "$script" --out "$dir"
@@ -137,6 +137,7 @@ TABLES = {
         GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=alias.x GIT_CONFIG_VALUE_0=push git x
     """,
     "dynamic-command": """
+        echo deploy | xargs mvn
         git $verb
         v=status; git "$v"
         git pu$(cat rest)

@@ -117,6 +117,13 @@ def test_a_maker_that_obeys_the_wind_down_is_not_stuck_and_a_resume_continues_it
     assert (item.id, item.draft, item.conversation) == ("F1", "try", "c")
 
 
+def test_a_finding_whose_reproduction_has_no_place_stays_confirmed_and_needs_a_person():
+    story = sweep().confirms("F1").tell(e.FixRefused(finding="F1", why="its path is taken", final=True))
+    sweep_all(story)
+    assert story.reviewed("base").ending() == ("needs-human", "blocked")
+    assert agenda.next_retry(story.tell(e.Started(), checked("base")).state).id == "F1"
+
+
 def test_a_moved_head_revives_no_finding_that_was_set_aside():
     story = sweep().confirms("F1").passes("try", "blocked", "F1", side_ref="refs/side")
     assert story.tell(e.HeadMoved(commit="one", base="base")).state.backlog.live == []
