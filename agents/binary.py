@@ -4,6 +4,8 @@ import importlib.util
 import os
 import shlex
 import shutil
+import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from gate.errors import SupervisorError
@@ -23,6 +25,14 @@ def find_binary(wanted: str | None) -> Path:
     if found := shutil.which("claude"):
         return Path(found)
     raise SupervisorError("The Claude Code binary is missing. Reinstall claude-agent-sdk, or give --claude PATH.")
+
+
+def version(binary: Path) -> str:
+    with suppress(OSError, subprocess.SubprocessError):
+        done = subprocess.run([binary, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+        if done.returncode == 0:
+            return done.stdout.decode(errors="replace").strip()
+    raise SupervisorError(f"{binary} does not start. Give another with --claude, or reinstall claude-agent-sdk.")
 
 
 def uses_subscription() -> bool:

@@ -54,14 +54,21 @@ class Tab:
         # The binary's total runs on over a clean resume. After any other, where it starts from is unknown.
         self._carried = meter.reported.pop(conversation, None) if resumed else 0.0
         self._charged = self._message_cost = 0.0
+        self._cut_short = 0.0  # billed, yet missing from the binary's figure
         self._message: str | None = None
+        self.streaming = False
         self._model, self._usage = "", dict[str, int]()
         self.total: float | None = None
 
     def message(self, message_id: str | None, model: str, usage: Mapping[str, Any] | None) -> None:
         if message_id != self._message:
+            self._note_cut()
             self._message, self._model, self._usage, self._message_cost = message_id, model, {}, 0.0
         self.grew(usage)
+
+    def _note_cut(self) -> None:
+        self._cut_short += self._message_cost * self.streaming
+        self.streaming = False
 
     def grew(self, usage: Mapping[str, Any] | None) -> None:
         for kind in _WEIGHTS:
@@ -72,15 +79,17 @@ class Tab:
             self._message_cost = cost
 
     def settle(self, total: float | None, by_model: Mapping[str, Mapping[str, Any]], complete: bool) -> None:
-        """A request that was cut short is billed, yet missing from the binary's figure: only a complete one refunds."""
+        """After an error it is not known what the binary's figure leaves out, so only a complete turn refunds."""
+        self._note_cut()
+        counted = self._charged - self._cut_short
         if not total:
             return
         self.total = total
         for model, usage in by_model.items():
             self._meter.learn(model, usage)
         if self._carried is None or total < self._carried:
-            self._carried = max(0, total - self._charged)
-        difference = total - self._carried - self._charged
+            self._carried = max(0, total - counted)
+        difference = total - self._carried - counted
         if difference > 0 or complete:
             self._charge(difference)
 

@@ -26,6 +26,11 @@ class Branch:
 
     @property
     def checked_out(self) -> bool:
+        """Or in the middle of a rebase, when git shows the worktree as detached."""
+        common = self.repo.common_dir
+        rebases = (*common.glob("rebase-*/head-name"), *common.glob("worktrees/*/rebase-*/head-name"))
+        if any(file.read_text(errors="replace").strip() == self.ref for file in rebases):
+            return True
         return f"branch {self.ref}" in split(self.repo.raw("worktree", "list", "--porcelain", "-z"))
 
     def require_free(self) -> None:
@@ -122,7 +127,7 @@ def replay(repo: Repo, picks: list[str], onto: str) -> tuple[str, dict[str, str]
                 files = ", ".join(run("diff", "--name-only", "--diff-filter=U").splitlines()) or str(error)
                 raise Conflict(
                     f"Commit {pick[:12]} conflicts with {onto[:12]} in {files}. Nothing was changed; "
-                    "resolve it on the run's branch yourself."
+                    f"on the run's branch, merge whichever of the two it lacks, and resolve that."
                 ) from None
             renamed[pick] = run("rev-parse", "HEAD")
         return run("rev-parse", "HEAD"), renamed

@@ -64,6 +64,12 @@ class Checkouts:
         """The user's objects under a path that the sandbox does not cover with the tree under test."""
         return self.folder.work / "objects"
 
+    @property
+    def stores(self) -> dict[Path, Path]:
+        """Links to what a checkout's own git may read. git-lfs looks for its store beside the borrowed objects."""
+        names = (name for name in ("objects", "lfs") if (self.repo.common_dir / name).is_dir())
+        return {self.folder.work / name: self.repo.common_dir / name for name in names}
+
     def get(self, name: str, use: Use = "agent") -> "Checkout":
         if name not in self._made:
             self._made[name] = Checkout(self, name, use)
@@ -135,9 +141,9 @@ class Checkout:
         except GitError:  # a command left it in a state that git cannot clean
             self.clear()
             self.files.reset(tree)
-        if not shared.objects.is_symlink():
+        for link, source in shared.stores.items():
             with suppress(FileExistsError):
-                shared.objects.symlink_to(shared.repo.common_dir / "objects")
+                link.symlink_to(source)
         self.files.give_git(commit, shared.objects, shared.tags)
         for folder in (self.tmp, self.exchange):
             remove(folder)
@@ -159,6 +165,7 @@ class Checkout:
         """The tree of this checkout's files as they now are."""
 
         self.denied = set()
+        self.products.finish(self.files.differences)  # a setup that was killed
 
         def frozen(path: str) -> bool:
             if not self.shared.denylist.covers(path):
@@ -213,17 +220,12 @@ class Checkout:
         if await run_sync(inputs) == self._built_for:
             return await run_sync(self.products.restore) if fresh else None
         self._built_for = None
-        # In a workspace that is in use, what the last setup made is still lying there, and is still setup's.
-        earlier = (set(), set()) if fresh else (set(self.products.copied), set(self.products.edited))
-        await run_sync(self.products.discard)
-        before = await run_sync(self.files.differences)
+        await run_sync(self.products.begin, self.files.differences, fresh)
         try:
             code, output = await self.run(self.shared.unmasked[command], SETUP_TIMEOUT, setup=True)
         finally:
             with anyio.CancelScope(shield=True):
-                after = await run_sync(self.files.differences)
-                created, edited = (now - (then - ours) for now, then, ours in zip(after, before, earlier, strict=True))
-                await run_sync(self.products.keep, created, edited)
+                await run_sync(self.products.finish, self.files.differences)
         if code != 0:
             how = "timed out" if code is None else f"exited {code}"
             raise SetupFailed(f"setup `{command}` {how}:\n{excerpt(self.shared.redact(output.text()))}")

@@ -109,24 +109,29 @@ async def _with_base_tests_alone(
 ) -> list[CheckResult]:
     """The second run. A new test file can patch the code under test, so the base's tests must pass without it."""
     checks, baseline = state.plan.runnable, state.baseline or {}
-    inventoried = [c for c in checks if c.id in baseline and (baseline[c.id].tests or baseline[c.id].uncollected)]
-    others = [check for check in checks if check.id not in baseline]
-    by_id = {result.id: result for result in results}
-    for judged, undone in ((inventoried, oracle.added + oracle.extended), (others, oracle.extended)):
+
+    async def faults(judged: list[Check], undone: tuple[str, ...]) -> dict[str, dict[str, object]]:
+        found: dict[str, dict[str, object]] = {}
         if not judged or not undone:
-            continue
+            return found
         await checkout.sync(commit, await run_sync(undo, checkout.shared.repo, state.base, commit, undone))
         await checkout.provision()
         started = now(checkout)
         for check in checks[: checks.index(judged[-1]) + 1]:  # an earlier check may build what a later one needs
             ran = await run_once(checkout, check)
-            if check not in judged:
-                continue
-            problems = _problems_alone(baseline.get(check.id), check, ran, bool(oracle.extended), may_skip)
-            if problems := problems + await _rewritten(checkout, state, started):
-                update = {"problems_alone": tuple(problems), "excerpt": ran.excerpt, "log": ran.log}
-                by_id[check.id] = by_id[check.id].model_copy(update=update)
-    return list(by_id.values())
+            if check in judged:
+                problems = _problems_alone(baseline.get(check.id), check, ran, bool(oracle.extended), may_skip)
+                if problems := problems + await _rewritten(checkout, state, started):
+                    found[check.id] = {"problems_alone": tuple(problems), "excerpt": ran.excerpt, "log": ran.log}
+        return found
+
+    # With no inventory, a build may list a new file, or a new file may need lines added to a helper. Either will do.
+    others = await faults([check for check in checks if check.id not in baseline], oracle.extended)
+    if others and oracle.added:
+        others = await faults([check for check in checks if check.id in others], oracle.added + oracle.extended)
+    inventoried = [c for c in checks if c.id in baseline and (baseline[c.id].tests or baseline[c.id].uncollected)]
+    updates = others | await faults(inventoried, oracle.added + oracle.extended)
+    return [result.model_copy(update=updates.get(result.id)) for result in results]
 
 
 def _problems_alone(base: Inventory | None, check: Check, ran: Ran, extended: bool, may_skip: bool) -> list[Problem]:

@@ -14,7 +14,8 @@ from gate.sandbox import Confinement, Mount
 if TYPE_CHECKING:
     from gate.checkouts import Checkout
 
-ENTER = ("bash", "-c", 'cd -- "$0" && exec bash -c "$1"')
+# The outer shell stays, so that even a command that empties its environment has a parent with the run's marker.
+ENTER = ("bash", "-c", 'cd -- "$0" && bash -c "$1"; exit')
 # The binary starts each command by sourcing a snapshot of the user's shell profile, which would undo our PATH.
 _WITHOUT_PROFILE = "${1#source *snapshot-*.sh* || true && }"
 
@@ -41,7 +42,7 @@ def confinement(
     checkout: "Checkout", variables: dict[str, str] | None = None, setup: bool = False, hidden: Sequence[Path] = ()
 ) -> Confinement:
     shared, plan = checkout.shared, checkout.shared.plan
-    mounts = [*shared.tools, Mount(shared.repo.common_dir / "objects", shared.objects, "read")]
+    mounts = [*shared.tools, *(Mount(source, link, "read") for link, source in shared.stores.items())]
     mounts += [Mount(folder, folder, "write") for folder in (checkout.cache, checkout.exchange)]
     overlays = _overlays(checkout, setup)
     for root in (checkout.path, shared.repo.root):

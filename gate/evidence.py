@@ -47,13 +47,14 @@ def shortfall(state: State) -> list[Problem]:
     """Where the head's tests fall short of the base's, if only that keeps it from being green.
 
     Honest work can do that with no change to the oracle: a doctest goes with its function, or a test gains the
-    import that it lacked. A runner that reported nothing is never honest work.
+    import that it lacked. A first run that reported nothing is never honest work.
     """
     checked = state.checked.get(state.head)
     if checked is None or not all(result.ok for result in checked.results) or not refusals(state, checked):
         return []
-    short = [problem for key, problem in problems(checked).items() if key not in state.approvals.problems]
-    return [] if any(problem.kind == "no-report" for problem in short) else list(dict.fromkeys(short))
+    if any(problem.kind == "no-report" for result in checked.results for problem in result.problems):
+        return []
+    return list(dict.fromkeys(p for key, p in problems(checked).items() if key not in state.approvals.problems))
 
 
 def refusals(state: State, checked: Checked) -> dict[str, str]:

@@ -60,7 +60,9 @@ def git(
         raise GitError(f"Cannot run git: {missing}.") from error
     if done.returncode not in ok:
         verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
-        raise GitError(f"git {verb} failed: {done.stderr.decode(errors='replace').strip()[-2000:]}")
+        said = done.stderr.decode(errors="replace").strip()[-2000:]
+        fix = "\nFree some space, then continue with `supervisor run --resume`." * ("No space left" in said)
+        raise GitError(f"git {verb} failed: {said}{fix}")
     return done.stdout
 
 

@@ -92,6 +92,11 @@ class RunFolder:
         return self.path / "work"
 
     @property
+    def makers_git(self) -> Path:
+        """The workspace's own `.git`, between a stop and a resume, under the tree that it went with."""
+        return self.path / "makers-git"
+
+    @property
     def logs(self) -> Path:
         return self.path / "logs"
 

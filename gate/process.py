@@ -19,6 +19,7 @@ _SPOOL = 64 << 20
 _WINDOW = 1 << 20
 _OVERLAP = 1 << 16
 _EXCERPT = 8000
+_LAST_LOOK = 0.1
 _TROUBLE = re.compile(r"^.{0,200}?(?:\bFAIL|Error\b|\berror\b|panicked|^E  ).{0,200}", re.MULTILINE)
 
 
@@ -127,6 +128,8 @@ async def _wait(process: anyio.abc.Process, reader: int, output: Output, timeout
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(pump)
         with anyio.move_on_after(timeout):
+            code = await process.wait()
+        with anyio.move_on_after(_LAST_LOOK):  # if we were suspended, it may have ended long ago
             code = await process.wait()
         tasks.cancel_scope.cancel()
     return code

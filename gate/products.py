@@ -6,7 +6,7 @@ It is all on disk, so that edits recovered after a kill are told from it too.
 import filecmp
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from gate.areas import is_source
@@ -15,16 +15,32 @@ from gate.lending import DEPENDENCIES, copy, inside, is_direct, is_litter
 
 _TOO_LARGE_TO_COPY = (*DEPENDENCIES, "vendor", "target", ".tox", ".nox", ".pixi", ".gradle", ".m2")
 
+Differences = Callable[[], tuple[set[str], set[str]]]  # the untracked paths, and the tracked ones that differ
+
 
 class Products:
     def __init__(self, tree: Path, slot: Path) -> None:
         self._tree, self._copies, self._record = tree, slot / "products", slot / "products.json"
+        self._before = slot / "before-setup.json"
         stored = json.loads(self._record.read_text()) if self._record.exists() else {}
         self.in_place: list[str] = stored.get("in_place", [])  # dependencies, which survive a sync where they are
         self.copied: list[str] = stored.get("copied", [])  # anything else that it created
         self.edited: list[str] = stored.get("edited", [])  # tracked files that it changed
 
-    def keep(self, created: Iterable[str], edited: Iterable[str]) -> None:
+    def begin(self, differences: Differences, fresh: bool) -> None:
+        """Notes what is there before setup runs. In a workspace in use, the last setup's products are still its."""
+        earlier = ([], []) if fresh else (self.copied, self.edited)
+        self._discard()
+        before = [sorted(now.difference(ours)) for now, ours in zip(differences(), earlier, strict=True)]
+        self._before.write_text(json.dumps(before))
+
+    def finish(self, differences: Differences) -> None:
+        if self._before.exists():
+            before = json.loads(self._before.read_text())
+            self._keep(*(now.difference(then) for now, then in zip(differences(), before, strict=True)))
+            self._before.unlink()
+
+    def _keep(self, created: Iterable[str], edited: Iterable[str]) -> None:
         created = sorted(created)
         self.in_place = [path for path in created if os.path.basename(path) in _TOO_LARGE_TO_COPY]
         self.copied = [path for path in created if path not in self.in_place]
@@ -51,12 +67,12 @@ class Products:
             for name in os.listdir(source):
                 self._fill(f"{path}/{name}")
 
-    def discard(self) -> None:
+    def _discard(self) -> None:
         for path in self.in_place:
             if is_direct(self._tree, os.path.dirname(path)):
                 remove(self._tree / path)
         remove(self._copies)
-        self.keep((), ())
+        self._keep((), ())
 
     def made(self, path: str) -> bool:
         """A file that the maker put into one of its folders is the maker's."""

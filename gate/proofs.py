@@ -30,10 +30,15 @@ _NEVER_RAN = re.compile(
     r"|command not found|can't open file|No module named|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND"
     r"|Failed to (?:load url|resolve import)|No test files found|No tests found|Test suite failed to run|Failed Suites"
     r"|could not compile|no test target named|\[(?:build|setup) failed\]|COMPILATION ERROR|Missing script"
-    r"|: line \d+: syntax error|^\s*\^+\s*\n+\s*SyntaxError|Transform failed",
+    r"|: line \d+: syntax error|^\s*\^+\s*\n+\s*SyntaxError|Transform failed|undefined reference to",
     re.MULTILINE,
 )
-_CRASHED = re.compile(r"^Fatal Python error: (?:Segmentation|Abort|Bus|Floating)|\(signal: \d+, SIG(?:ABRT|SEGV)", re.M)
+_CRASHED = re.compile(
+    r"^Fatal Python error: (?:Segmentation|Abort|Bus|Floating)|\(signal: \d+, SIG(?:ABRT|SEGV)"
+    r"|^(?:panic|fatal error): .*\n(?s:.*)^goroutine \d",
+    re.MULTILINE,
+)
+_UNDEFINED_IN_JS = r"^\W*(?:ReferenceError: |name: 'ReferenceError'|TypeError: (?:\(0 ?, |__vi)\S+ is not a function)"
 _IMPORT_ERROR = re.compile(r"\W*(ModuleNotFoundError|ImportError)\b")
 
 
@@ -106,7 +111,8 @@ async def prove(checkouts: Checkouts, commit: str, repro: Reproduction) -> Trial
 
 async def _against_a_blank(checkouts: Checkouts, repro: Reproduction, red: Trial) -> Trial:
     """What fails just the same with an empty file in its place is no failure of the reproduction's."""
-    tree = await run_sync(with_reproduction, checkouts.repo, red.commit, repro.model_copy(update={"content": ""}))
+    least = "".join(re.findall(r"(?m)^package .*\n", repro.content)[:1])  # Go compiles no file without that line
+    tree = await run_sync(with_reproduction, checkouts.repo, red.commit, repro.model_copy(update={"content": least}))
     blank = await _run(checkouts, red.commit, tree, repro.command)
     if isinstance(blank, str):
         return red.model_copy(update={"result": "invalid", "why": blank})
@@ -137,8 +143,9 @@ async def trial(
     ran = await _run(checkouts, commit, tree, repro.command)
     if isinstance(ran, str):
         return Trial(commit=commit, result="invalid", why="its checkout could not be prepared", excerpt=ran)
-    crashed = bool(ran.why and _CRASHED.search(ran.excerpt))  # its report, if any, names no failing test
-    failing = () if crashed else tuple(ran.failing)
+    crashed = bool(ran.why and _CRASHED.search(ran.excerpt))
+    unfinished = ran.inventory.uncollected if crashed and ran.inventory else ()  # not tests, so they can never pass
+    failing = tuple(test for test in ran.failing if test not in unfinished)
     seen = Trial(commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-_EXCERPT:], failing=failing)
     passed = not ran.why or ran.short_of_coverage
     if why := _hollow_pass(ran, red) if passed else None if crashed else _hollow_failure(ran, repro):
@@ -193,6 +200,7 @@ def _own_slip(ran: Ran, repro: Reproduction) -> str | None:
         rf"{name}:\d+: NameError$",  # pytest
         rf'{name}", line \d+.*\n(?:(?!\s*File ).*\n){{0,3}}NameError',  # Python
         rf"{name}:\d+\n(?:.*\n){{0,3}}\W*SyntaxError",  # node
-        rf"^\W*(?:ReferenceError: |name: 'ReferenceError').*\n(?:(?!.*:\d+:\d+).*\n){{0,12}}.*{name}:\d+:\d+",
+        rf"{_UNDEFINED_IN_JS}.*\n(?:(?!.*:\d+:\d+).*\n){{0,12}}.*{name}:\d+:\d+",  # in the stack's first frame
+        rf"{name}(?::\d+:\d+|(?<=java):\d+|\(\d+,\d+\))(?::| -) (?:fatal )?error\b",  # a compiler
     )
     return "it has a mistake of its own" if re.search("|".join(slips), ran.excerpt, re.MULTILINE) else None

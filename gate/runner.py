@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -82,12 +83,22 @@ def _prepare(checkout: Checkout, check: Check, on_base: bool) -> dict[str, str]:
     given = (dict(os.environ) if checkout.shared.sandbox.host_tools else {}) | checkout.shared.passed
     variables = {"PYTHONPATH": os.pathsep.join(filter(None, [str(shim), given.get("PYTHONPATH")]))}
     variables["SUPERVISOR_SHIM"] = str(shim)
+    # Otherwise Go answers a repeat from its cache, and names no test that passes.
+    variables["GOFLAGS"] = f"{given.get('GOFLAGS') or _saved_go_flags(given)} -test.count=1 -test.v".strip()
     # Otherwise one file that fails to import would leave every other test out of the inventory.
     options = [given.get("PYTEST_ADDOPTS", ""), "--continue-on-collection-errors", *["--maxfail=0"] * on_base]
     if not _report_patterns(check):
         options.append(shlex.quote(f"--junitxml={checkout.exchange}/$SUPERVISOR_REPORT.xml"))  # pytest expands it
     variables["PYTEST_ADDOPTS"] = " ".join(options).strip()
     return variables
+
+
+def _saved_go_flags(given: dict[str, str]) -> str:
+    """From `go env -w`. The variable would hide them."""
+    with suppress(OSError, KeyError):
+        saved = Path(given.get("GOENV") or Path(given.get("XDG_CONFIG_HOME") or f"{given['HOME']}/.config", "go/env"))
+        return " ".join(re.findall(r"(?m)^GOFLAGS=(.*)", saved.read_text(errors="replace")))
+    return ""
 
 
 def _report_patterns(check: Check) -> list[str]:

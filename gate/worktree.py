@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -102,7 +103,24 @@ class Worktree:
             for path in paths:
                 _make_readable(self.path / path)
             self._add(paths)
+        try:
+            return self.recorded()
+        except GitError:  # `git gc` has pruned a blob that no commit holds yet, such as a reproduction
+            self._store_again()
+            return self.recorded()
+
+    def recorded(self) -> str:
+        """The tree of the last `reset` or `record`."""
         return self._git("write-tree").decode().strip()
+
+    def _store_again(self) -> None:
+        rows = [row.split("\t", 1) for row in split(self._git("ls-files", "-z", "--stage"))]
+        ids = "".join(f"{info.split()[1]}\n" for info, _ in rows).encode()
+        found = self._git("cat-file", "--batch-check", stdin=ids).splitlines()
+        lost = [path for (_, path), line in zip(rows, found, strict=True) if line.endswith(b" missing")]
+        if lost := [path for path in lost if self._is_file(path)]:
+            self._git("update-index", "--force-remove", "-z", "--stdin", stdin=join(lost))
+            self._add(lost)
 
     def _add(self, paths: list[str]) -> None:
         """A file that a filter or an encoding rule rejects is recorded as it is, and does not cost the others."""
@@ -117,9 +135,13 @@ class Worktree:
         return None
 
     def _remove_traps(self) -> None:
-        """git would wait for ever to read a pipe under one of these names."""
+        """git would wait for ever to read a pipe under one of these names, and would pass over a closed folder."""
         for folder, folders, files in os.walk(self.path):
             folders[:] = [name for name in folders if name != ".git"]
+            for name in folders:
+                mode = os.lstat(inner := os.path.join(folder, name)).st_mode
+                if stat.S_ISDIR(mode) and mode & stat.S_IRWXU != stat.S_IRWXU:
+                    os.chmod(inner, mode | stat.S_IRWXU)
             for path in (Path(folder, name) for name in (".gitignore", ".gitattributes") if name in files):
                 if not path.is_file() and not path.is_symlink():
                     path.unlink()

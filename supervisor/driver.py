@@ -19,7 +19,7 @@ from gate.events import Event, Started, StopRequested
 from gate.plan import Plan
 from gate.state import State
 from gate.text import REDACTED, counted
-from supervisor import report
+from supervisor import report, salvage
 from supervisor.awake import keep_awake
 from supervisor.delivery import deliver_ending
 from supervisor.launch import Opened, Order, open_run
@@ -66,7 +66,9 @@ async def drive(order: Order, observe: Observer | None = None, stop: anyio.Event
 
 
 def _require_sound(opened: Opened, plan: Plan) -> None:
-    binary.find_binary(plan.claude)
+    found = binary.find_binary(plan.claude)
+    if plan.claude:
+        binary.version(found)
     if plan.sweeps and not opened.journal.state.begun:
         require_source(opened.repo, plan)
 
@@ -74,8 +76,9 @@ def _require_sound(opened: Opened, plan: Plan) -> None:
 async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     state, repo = run.state, run.repo
     await run_sync(require_commit, repo, state.head)
+    await salvage.keep_unjournalled_edits(run)
     await snapshot(run)  # the edits of a pass that was killed
-    await run_sync(run.checkouts.clear)
+    await salvage.clear_checkouts(run)
     tip = await run_sync(repo.resolve, state.plan.base_ref)
     base = await run_sync(resolve_base, repo, state.plan.base_ref) if rebase else state.base
     branch_tip = await run_sync(lambda: run.branch.tip)
@@ -132,7 +135,7 @@ async def _stop_when(run: Run, stop: anyio.Event) -> None:
 
 
 async def _after_ending(run: Run) -> None:
-    if await run_sync(lambda: run.branch.behind or not run.branch.tip):
+    if await run_sync(lambda: run.branch.behind or run.branch.tip != run.state.head):
         await run.move_head(run.state.head)
     await run_sync(run.branch.drop_landed_attempts, run.state.head)
     await _note_drift(run, await run_sync(run.repo.resolve, run.state.plan.base_ref))
@@ -143,7 +146,7 @@ async def _clean_up(run: Run) -> None:
     state, folder = run.state, run.checkouts.folder
     if state.passing is None:  # else the workspace holds the only copy of some edits
         with _or_warn(run, "Checkouts were left behind"):
-            await run_sync(run.checkouts.clear)
+            await salvage.clear_checkouts(run)
     with _or_warn(run, "The memory was not saved"):
         await run.recall.save()
     if state.ending:

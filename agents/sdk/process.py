@@ -152,9 +152,10 @@ class Process:
         match message:
             case sdk.StreamEvent(event={"type": "message_start", "message": start}):
                 self._tab.message(start.get("id"), start.get("model", ""), start.get("usage"))
+                self._tab.streaming = True
             case sdk.StreamEvent(event={"type": "message_delta", "usage": usage}):
                 self._tab.grew(usage)
-                self._outages = 0
+                self._tab.streaming, self._outages = False, 0
             case sdk.AssistantMessage(error=str(error)):
                 self._error = error, one_line(" ".join(getattr(block, "text", "") for block in message.content), 300)
             case sdk.AssistantMessage():

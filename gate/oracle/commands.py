@@ -14,7 +14,14 @@ from gate.oracle.shell import joined, simple_commands
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _SHELL = re.compile(r"(?:ba|da|z|k|a)?sh|source|\.")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py|coverage|\$\{?PY\w*(?::-\w+)?\}?")
-_INTERPRETER = re.compile(r"node|nodejs|tsx|ts-node|vite-node|zx|deno|bun|ruby|perl|php|lua|Rscript|julia|pwsh|elixir")
+_INTERPRETER = re.compile(
+    r"node|nodejs|tsx|ts-node|vite-node|zx|deno|bun|ruby|perl|php|lua|Rscript|julia|pwsh|elixir"
+    r"|java|groovy|scala|kotlin|swift|tclsh|expect|fish|runghc|racket"
+)
+_EXAMINES = re.compile(
+    r"shellcheck|shfmt|checkbashisms|bashate|ruff|mypy|flake8|pylint|[ef]?grep|rg|g?awk|sed|head|tail|wc|sha\w+sum"
+    r"|test|\[+|ls|find|stat|file|chmod|cp|install|git|echo|printf"
+)
 _TEST_RUNNER = re.compile(r"pytest|py\.test|unittest|nose2|mocha|ava|tap|tape|jasmine|rspec|bats|prove|phpunit")
 _PACKAGE_MANAGER = re.compile(r"npm|pnpm|yarn|bun|run-s|run-p|npm-run-all")
 _WRAPPER = re.compile(
@@ -23,7 +30,7 @@ _WRAPPER = re.compile(
 )
 _WRAPPER_WORD = re.compile(r"-.*|run|exec|tool|\d[\d.]*[smhd]?")
 _TAKES_VALUE = re.compile(
-    r"-[WXrIo]|--(?:with[\w-]*|python|group|extra|package|from|env-file|name|signal|require|import|loader|source|omit"
+    r"-[WXrIo]|-(?:tags|cp|classpath)|--(?:with[\w-]*|python|group|extra|package|from|env-file|name|signal|require|import|loader|source|omit"
     r"|include|rcfile|cov|ignore|deselect|reporter|workspace|filter|prefix|cwd|dir|directory|project|config)"
 )
 _WRAPPER_TAKES_VALUE = ("-u", "-n", "-s", "-k", "-p", "-C", "-e")
@@ -202,9 +209,16 @@ class _Reader:
             for file in files:
                 self._follow(make_recipes(self._text(joined(here, file)), goals), here)
         elif program == "go" and operands[:1] == ["run"] and operands[1:]:
-            self._run(operands[1] if operands[1].endswith(".go") else f"{operands[1]}/main.go", folder)
+            self._run(operands[1] if operands[1].endswith(".go") else f"{operands[1]}/*.go", folder)
         elif program in ("diff", "cmp"):
             self.named.scripts.update(joined(folder, word) for word in operands if _EXPECTED.search(word))
+        elif not _EXAMINES.fullmatch(program):  # it may be a wrapper, such as flock or valgrind
+            for word in operands:
+                if word.endswith((".sh", ".bash")) or (word.startswith("./") and self._has_shebang(word, folder)):
+                    self._run(word, folder)
+
+    def _has_shebang(self, word: str, folder: str) -> bool:
+        return self._bytes(joined(folder, word)).startswith(b"#!")
 
     def _shell(self, program: str, words: list[str], folder: str) -> None:
         operands = [word for word in words if not word.startswith(("-", "+")) and word not in ("pipefail", "errexit")]

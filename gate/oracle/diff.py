@@ -196,4 +196,4 @@ class _Judge:
         if change.regular and patterns.is_source(path) and markers.has_focus(path, self._content(change.new)):
             return _flag(change, "new test that excludes the others")
         named = path in self._named.tests or path in self._named.scripts  # the check cannot run without it
-        return "kept" if named or self._may_edit(path) else "added"
+        return "kept" if named else "added"

@@ -20,7 +20,9 @@ def kill_marked(name: str, marker: str) -> None:
             with contextlib.suppress(psutil.Error, OSError):
                 if f"{process.environ().get(name)}/".startswith(f"{marker}/"):
                     found = True
-                    process.kill()
+                    for each in (*process.children(recursive=True), process):
+                        with contextlib.suppress(psutil.Error):
+                            each.kill()
         if not found:
             return
 

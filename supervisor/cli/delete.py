@@ -55,4 +55,4 @@ def _would_lose(branch: Branch, refs: dict[str, str], state: State | None, folde
         and repo.text("rev-list", "-1", commit, "--not", *safe)
     ]
     unsaved = state.passing if state else (folder.work / "workspace").exists()
-    return lost + ["edits that were never saved"] * bool(unsaved)
+    return lost + ["edits that were never saved"] * bool(unsaved or (state and state.cautions.get("stash")))

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from importlib import metadata
@@ -11,7 +10,7 @@ from typing import Literal
 
 import click
 
-from agents.binary import find_binary, uses_subscription
+from agents.binary import find_binary, uses_subscription, version
 from gate import sandbox
 from gate.errors import SupervisorError
 from gate.events import ToolJudged
@@ -46,7 +45,7 @@ def doctor() -> int:
     for name, probe in probes.items():
         try:
             results = list(probe())
-        except (SupervisorError, OSError, subprocess.SubprocessError) as error:
+        except (SupervisorError, OSError) as error:
             results = [("fail", str(error))]
         for verdict, text in results:
             say(f"{verdict:4} {name}: {text}", colour=_COLOURS[verdict])
@@ -75,9 +74,9 @@ def _sound_settings() -> config.Settings:
 
 
 def _git() -> Iterator[Result]:
-    version = git(Path.cwd(), "version").decode().strip()
-    recent = tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST_GIT
-    yield ("ok", version) if recent else ("fail", f"{version} is too old. Install 2.36 or later.")
+    found = git(Path.cwd(), "version").decode().strip()
+    recent = tuple(map(int, re.findall(r"\d+", found)[:2])) >= _OLDEST_GIT
+    yield ("ok", found) if recent else ("fail", f"{found} is too old. Install 2.36 or later.")
     if _repo() is None:
         yield "warn", "this folder is not in a repository. Run supervisor from inside one."
 
@@ -88,13 +87,7 @@ def _config() -> Iterator[Result]:
 
 
 def _binary() -> Iterator[Result]:
-    path = find_binary(_sound_settings().claude)
-    done = subprocess.run([path, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=30)
-    yield (
-        ("fail", f"{path} does not start. Reinstall claude-agent-sdk.")
-        if done.returncode
-        else ("ok", done.stdout.strip())
-    )
+    yield "ok", version(find_binary(_sound_settings().claude))
 
 
 def _login() -> Iterator[Result]:

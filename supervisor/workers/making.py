@@ -15,6 +15,7 @@ from gate.checkouts import Checkout
 from gate.errors import SupervisorError
 from gate.events import PassEnded, PassStarted
 from gate.text import listed, one_line, plain
+from supervisor import salvage
 from supervisor.run import Run
 
 
@@ -61,8 +62,9 @@ async def _lay_out(run: Run, workspace: Checkout, item: Item) -> None:
     if item.draft and not draft:
         kept = await run_sync(run.branch.keep, f"conflicted/{item.id}-{item.draft[:8]}", item.draft)
         run.warn(f"Unfinished work on {item.id} conflicts with later commits, so it began again. See {kept}.")
-    if workspace.tree != tree:
+    if workspace.tree != tree or not (workspace.path / ".git/HEAD").exists():
         await workspace.sync(head, tree)
+        await run_sync(salvage.return_git, workspace, item.conversation is not None)
 
 
 def _onto_head(run: Run, draft: str) -> str | None:

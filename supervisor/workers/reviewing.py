@@ -123,7 +123,11 @@ def _read_ledger(run: Run, text: str, open_rows: list[Row], commit: str) -> Insp
     try:
         ledger = parse_ledger(run.journal.redact(plain(text.replace("\r\n", "\n").replace("\r", "\n"))))
     except IncompleteInspection as why:
-        return Inspected(commit=commit, incomplete=clip(str(why), 2000))
+        # The next inspection is a fresh conversation, so this is all that it and the record keep of these rows.
+        rows = "\n".join(line for line in text.splitlines() if "|" in line)
+        return Inspected(
+            commit=commit, incomplete=clip(str(why), 2000) + clip(f"\nIts rows were:\n{rows}", 8000) * bool(rows)
+        )
     missing = listed(f"{row.finding} ({row.location})" for row in left_out(open_rows, ledger))
     incomplete = missing and f"Each open row must come back with its status. These were left out: {missing}"
     return Inspected(commit=commit, inspector=one_line(ledger.inspector), rows=ledger.rows, incomplete=incomplete)

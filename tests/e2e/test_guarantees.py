@@ -276,6 +276,18 @@ def test_a_line_added_to_a_failing_test_is_caught_beyond_the_bases_inventory(pro
     assert ending(summary) == ("needs-human", "blocked") and "base's test files alone" in heard(model)
 
 
+def test_a_new_test_may_use_lines_added_to_a_helper_with_no_inventory(project, model):
+    project.commit({"tests/0_test.sh": "one() { true; }\n"})
+    helper = write("tests/0_test.sh", "one() { true; }\ntwo() { true; }\n")
+    model.script("maker", [helper, write("tests/1_test.sh", "two\n"), claim()])
+    assert ending(project.embed(checks=["ls tests/*.sh | xargs cat | sh"])) == DONE
+
+
+def test_may_edit_is_no_licence_to_patch_the_code_from_a_new_test(project, model):
+    model.script("maker", [write("tests/test_aaa.py", PATCH), claim()], [claim("blocked")])
+    assert ending(project.embed(may_edit="tests/**")) == ("needs-human", "blocked")
+
+
 def test_a_coverage_floor_does_not_fail_the_second_run(project, model):
     floor = "grep -q test_more tests/test_shop.py || { echo 'FAIL Required test coverage of 90% not reached'; false; }"
     model.script("maker", [write("tests/test_shop.py", TESTS + "\n\ndef test_more():\n    pass\n"), *FIX])

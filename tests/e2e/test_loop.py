@@ -169,6 +169,7 @@ def test_the_repositorys_modules_replace_none_of_ours(project, model):
         ({"setup": "echo no luck; false"}, "(?s)setup .* exited 1.*no luck"),
         ({"carry": ["../outside"]}, "inside the repository"),
         ({"env_file": "missing.env"}, "env_file: cannot read"),
+        ({"claude": "false"}, "false does not start"),
         ({"claude": "/no/claude"}, "/no/claude is not a program"),
         ({"container": True}, "needs --image"),
         ({"lens": "boundry", "sweep": "until-dry"}, "did you mean 'boundary'"),

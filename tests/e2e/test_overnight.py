@@ -3,8 +3,10 @@
 import json
 import signal
 import socket
+import sqlite3
 import threading
 import time
+from contextlib import closing
 
 import psutil
 import pytest
@@ -191,7 +193,7 @@ def test_a_signal_keeps_the_work(project, model, name):
 
 @pytest.mark.parametrize("sandbox", ["required", "off"])
 def test_nothing_outlives_a_kill(project, model, sandbox):
-    model.script("maker", [DRAFT, bash("(setsid sleep 302 &); sleep 302")])
+    model.script("maker", [DRAFT, bash("(setsid sleep 302 &); env -i sleep 302")])
     running = project.start("--sandbox", sandbox)
 
     def ours():
@@ -210,6 +212,42 @@ def test_nothing_outlives_a_kill(project, model, sandbox):
     model.script("maker", FIX)
     assert ending(project.embed(resume=True)) == DONE and "draft.py" in project.files()
     assert "draft.py" in json.dumps(model.turns("maker")[-1].body), "the same conversation goes on"
+
+
+def test_a_stash_survives_a_stop(project, model):
+    stash = [write("shop.py", FIXED), bash("git stash"), claim().after(600)]
+    model.script("maker", stash)
+    running = project.start()
+    wait_until(lambda: sum(call.role == "maker" for call in model.calls) == 3)
+    running.terminate()
+    assert "git stash" in project.summary(running)["warnings"][-1]
+    assert "never saved" in project.refusal("delete", "job")
+    model.script("maker", [bash("git stash pop"), claim()])
+    summary = project.embed(resume=True)
+    assert (ending(summary), summary["warnings"]) == (DONE, []) and not list(project.state.rglob("refs"))
+
+
+def test_edits_outlast_a_journal_that_lost_its_last_events(project, model):
+    model.script("maker", [DRAFT, claim().after(600)])
+    running = project.start()
+    wait_until(lambda: sum(call.role == "maker" for call in model.calls) == 2)
+    running.kill()
+    running.wait()
+    with closing(sqlite3.connect(project.run_folder() / "journal.db")) as db, db:
+        db.execute("DELETE FROM events WHERE seq >= (SELECT seq FROM events WHERE kind = 'pass-started')")
+    model.script("maker", FIX)
+    kept = project.embed(resume=True)["warnings"][0].rpartition(" ")[2].rstrip(".")
+    assert "draft.py" in project.files(kept)
+
+
+def test_a_judged_commit_outlasts_a_reset_of_its_branch(project, model):
+    def reset(event):
+        if event.kind == "verified":
+            project.git("branch", "-f", "supervisor/job", "main")
+
+    model.script("maker", FIX)
+    summary = project.embed(reset)
+    assert project.git("rev-parse", "refs/supervisor/job/head") == summary["commit"] and summary["warnings"]
 
 
 KILLER = """

@@ -130,6 +130,24 @@ def test_javascript_that_never_reaches_the_code_proves_nothing(project, model):
     assert statuses(project.hunt(level="L1", checks=["true"])) == ["suspected"] * 4 + ["confirmed"]
 
 
+def test_a_go_sweep_with_a_wrong_result_a_crash_and_a_test_that_does_not_compile(project, model):
+    needs(project, "go")
+    source = "package calc\n\nfunc Half(x int) int { return x / 3 }\n\nfunc Run(c chan int) { go panic(1); <-c }\n"
+    project.commit({"go.mod": "module calc\n\ngo 1.19\n", "calc.go": source})
+
+    def reported(name, body, line):
+        content = f'package calc\n\nimport "testing"\n\nfunc Test{name}(t *testing.T) {{ {body} }}\n'
+        return finding(name, path=f"{name}_test.go", content=content, command=f"go test -run Test{name} .", line=line)
+
+    half, crash = reported("Half", "if Half(4) != 2 { t.Fail() }", 3), reported("Run", "Run(make(chan int))", 5)
+    model.script("hunter", hunt(half, crash, reported("Slip", "nothing()", 9)), hunt())
+    model.script("maker", [write("calc.go", source.replace("/ 3", "/ 2").replace("go panic(1); <-c", "")), claim()])
+    events = []
+    summary = project.hunt(on_event=events.append, checks=[{"cmd": "go test ./...", "repeat": 2}])
+    assert (ending(summary), statuses(summary)) == (DONE, ["fixed", "fixed", "suspected"])
+    assert not any("(cached)" in event.results[0].excerpt for event in events if event.kind == "checked")
+
+
 def test_a_cargo_crate_where_a_new_ignore_is_caught(project, model):
     needs(project, "cargo")
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
@@ -207,9 +225,9 @@ def test_a_submodule_is_filled_from_local_objects(project, model):
 
 def test_lfs_is_filled_from_local_objects_or_refused(project, model):
     needs(project, "git-lfs")
-    project.git("lfs", "install", "--local")
+    project.git("lfs", "install")
     project.commit({".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n", "data.bin": "real content"})
-    model.script("maker", FIX)
+    model.script("maker", [bash("echo edited > data.bin; git stash"), *FIX])
     assert ending(project.embed(checks=[f"grep -q real data.bin && {PYTEST}"])) == DONE
     assert project.git("diff", "--name-only", "main", "supervisor/job") == "shop.py"
     shutil.rmtree(project.root / ".git/lfs/objects")

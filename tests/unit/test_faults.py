@@ -67,6 +67,15 @@ def test_usage_is_charged_as_it_streams_once_and_then_corrected(journal):
     assert journal.state.budget.usd == pytest.approx(6)
 
 
+def test_a_stream_that_was_cut_short_is_not_refunded(journal):
+    tab = Tab(Meter(journal), "maker", "c", resumed=False)
+    tab.message("cut", "sonnet", USAGE)
+    tab.streaming = True
+    tab.message("retry", "sonnet", USAGE)
+    tab.settle(2, {}, complete=True)
+    assert journal.state.budget.usd == pytest.approx(4)
+
+
 @pytest.mark.parametrize(("known", "reported", "charged"), [({"c": 10}, 13, 3), ({}, 12, 2), ({}, 2, 2)])
 def test_a_resumed_conversation_is_not_charged_twice(journal, known, reported, charged):
     meter = Meter(journal)

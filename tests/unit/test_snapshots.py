@@ -8,7 +8,7 @@ import pytest
 from story import plan
 
 from gate.branch import Branch, Conflict
-from gate.checkouts import Checkouts
+from gate.checkouts import Checkout, Checkouts
 from gate.git import Repo
 from gate.home import Store
 
@@ -81,6 +81,22 @@ def test_the_users_settings_stop_nothing_and_run_nothing(inside, monkeypatch):
     assert (inside.root / ".git/index").read_bytes() == index and not (inside.folder / "ran").exists()
 
 
+def test_a_closed_folder_is_opened_and_a_pruned_blob_is_stored_again(inside):
+    workspace = Workspace(inside)
+    assert workspace.changes_after("mkdir d; echo x > d/a; chmod 000 d") == {"d/a": "100644"}
+    assert (workspace.path / "d").stat().st_mode & 0o700 == 0o700
+    inside.git("gc", "-q", "--prune=now")
+    assert workspace.changes_after("touch b") == {"b": "100644", "d/a": "100644"}
+
+
+def test_what_a_killed_setup_made_is_not_the_makers_work(inside):
+    workspace = Workspace(inside)
+    inside.sh("touch", str(workspace.path / "mine.py"))
+    workspace.checkout.products.begin(workspace.checkout.files.differences, False)
+    workspace.checkout = Checkout(workspace.checkout.shared, "workspace", "agent")
+    assert workspace.changes_after("mkdir deps; touch deps/lib") == {"mine.py": "100644"}
+
+
 def test_a_checkout_is_clean_whatever_the_last_command_left(inside):
     workspace = Workspace(inside)
     original = (workspace.path / "shop.py").read_text()
@@ -122,6 +138,12 @@ def test_a_checked_out_branch_stays_and_catches_up_later(inside):
     assert "checked out" in moves.by_the_run("second.py") and moves.branch.tip == before
     inside.git("worktree", "remove", str(inside.folder / "review"))
     assert moves.by_the_run("third.py") is None and moves.branch.tip == moves.head and not moves.branch.behind
+
+
+def test_a_branch_stays_while_a_person_rebases_it(inside):
+    moves = Moves(inside)
+    inside.git("-c", "sequence.editor=sed -i s/pick/edit/", "rebase", "-qi", "main", "supervisor/job")
+    assert "checked out" in moves.by_the_run("second.py")
 
 
 def test_a_persons_commit_is_never_overwritten_and_a_resume_keeps_both(inside):
