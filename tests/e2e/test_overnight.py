@@ -268,6 +268,9 @@ print(Supervisor(name="job", **json.loads(sys.argv[2])).run_sync(die_at_a_new_ki
 def test_a_sweep_survives_a_kill_at_every_kind_of_event(project, model):
     project.commit({"shop.py": FIXED})
     project.write({"unsaved.txt": "earns a warning"})
+    project.git("init", "-q", "--bare", remote := str(project.folder / "remote.git"))
+    project.git("remote", "add", "origin", remote)
+    project.program("gh", "#!/bin/sh\necho https://example.invalid/pull/1\n")
     project.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
     record = project.folder / "kinds"
     record.touch()
@@ -287,6 +290,8 @@ def test_a_sweep_survives_a_kill_at_every_kind_of_event(project, model):
     summary = json.loads(done.stdout)
     assert (ending(summary), statuses(summary)) == (DONE, ["fixed"])
     assert project.git("log", "--format=%s", "main..supervisor/job") == "Fix: average is wrong"
+    assert project.git("ls-remote", "origin").split() == [summary["commit"], "refs/heads/supervisor/job"]
+    assert summary["pull_request"] == "https://example.invalid/pull/1"
     assert project.git("for-each-ref", "refs/supervisor") == "" and not (project.run_folder() / "work").exists()
     by_people = {"created", "task-added", "stop-requested", "dismissed", "accepted", "head-moved"}
     assert set(KINDS) - set(record.read_text().split()) - by_people <= {"ticked", "wound-down", "spot-checked"}
