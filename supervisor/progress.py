@@ -89,7 +89,8 @@ def _sweep(event: e.Event, state: State) -> str | None:
     match event:
         case e.CellSwept():
             dry, needed = state.coverage.progress
-            result = f"not counted, {event.failure}" if event.failure else counted(len(event.findings), "new finding")
+            found = f"{counted(len(event.findings), 'finding')} to prove"  # another hunter may have filed them first
+            result = f"not counted, {event.failure}" if event.failure else found
             return f"swept {event.cell.lens} × {event.cell.area}: {result} ({dry}/{needed} dry)"
         case e.FindingRuled(status="confirmed" | "refuted" | "suspected"):
             claim = state.findings[event.finding].claim
