@@ -147,10 +147,11 @@ async def trial(
     unfinished = ran.inventory.uncollected if crashed and ran.inventory else ()  # not tests, so they can never pass
     failing = tuple(test for test in ran.failing if test not in unfinished)
     seen = Trial(commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-_EXCERPT:], failing=failing)
-    passed = not ran.why or ran.short_of_coverage
-    if why := _hollow_pass(ran, red) if passed else None if crashed else _hollow_failure(ran, repro):
-        return seen.model_copy(update={"result": "invalid", "why": why})
-    return seen.model_copy(update={"result": "passed", "why": ""}) if passed else seen
+    if not ran.why or ran.short_of_coverage:
+        seen, hollow = seen.model_copy(update={"result": "passed", "why": ""}), _hollow_pass(ran, red)
+    else:
+        hollow = None if crashed else _hollow_failure(ran, repro)
+    return seen.model_copy(update={"result": "invalid", "why": hollow}) if hollow else seen
 
 
 async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Ran | str:

@@ -48,11 +48,10 @@ async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
     commit, draft = found
     if draft and not (plan.deliver_partial and state.ending.outcome == "halted"):
         return
+    stop = None if stop is None or stop.is_set() else stop
     try:
-        stop = None if stop is None or stop.is_set() else stop
-        run.journal.append(
-            await deliver(run.journal, run.repo, commit, plan.branch, draft, None, stop, run.checkouts.token)
-        )
+        sent = await deliver(run.journal, run.repo, commit, plan.branch, draft, stop=stop, marker=run.checkouts.token)
+        run.journal.append(sent)
     except DeliveryFailed as failure:
         if draft:
             run.warn(f"The partial work was not delivered. {failure}")

@@ -77,8 +77,9 @@ class Recall:
             return known.verdict in ("undecided", "confirmed")
 
         def at_a_free_path(claim: Claim) -> Claim:
-            taken = claim.repro and is_taken(claim.repro.path, tracked)
-            return claim.with_repro(renamed(claim.repro, "again")) if claim.repro and taken else claim
+            if claim.repro and is_taken(claim.repro.path, tracked):
+                return claim.with_repro(renamed(claim.repro, "again"))
+            return claim
 
         standing = (known for known in self._earlier if in_scope(known.claim) and stands(known))
         return [at_a_free_path(self._moved(known, commit) or known.claim) for known in standing]
