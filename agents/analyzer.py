@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from agents import briefing
 from agents.request import LOOK, Answer, Request
-from gate.state import State
+from gate.rules.state import State
 from gate.text import clip
 
 _NOTES = 8000

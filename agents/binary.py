@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from gate.errors import SupervisorError
-from gate.home import claude_config, private_folder, remove
+from gate.files import private_folder, remove
+from gate.store.home import claude_config
 
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
 

@@ -5,11 +5,11 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from gate.change import Change
-from gate.findings import Finding
 from gate.plan import Check
 from gate.records import Claim
-from gate.state import State
+from gate.rules.findings import Finding
+from gate.rules.state import State
+from gate.survey.change import Change
 from gate.text import clip, one_line
 
 INLINE = 100_000

@@ -10,11 +10,11 @@ from typing import Any, Literal
 from anyio.to_thread import run_sync
 
 from agents.request import Reading
-from gate import confining
-from gate.checkouts import Checkout, SetupFailed
+from gate.checkout import confining
+from gate.checkout.checkouts import Checkout, SetupFailed
 from gate.events import ToolJudged, WorkStarted
 from gate.guard import Guard, Verdict
-from gate.journal import Journal
+from gate.store.journal import Journal
 from gate.text import clip
 
 _INPUT_KEPT = 2000

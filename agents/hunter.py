@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from agents import briefing
 from agents.briefing import bullets, compose, section
 from agents.request import RUN, Answer, Reading, Request
-from gate.proofs import MAX_BYTES, MAX_COMMAND
+from gate.judging.proofs import MAX_BYTES, MAX_COMMAND
 from gate.records import SEVERITIES, Area, Cell, Claim, Reproduction
-from gate.state import State
+from gate.rules.state import State
 from gate.text import clip, one_line
 
 MOST_FINDINGS = 5
@@ -56,7 +56,7 @@ def request(state: State, cell: Cell, area: Area, remembered: str, missed: str) 
 
 
 def read(answer: Answer, lens: str, root: str, area: Area) -> list[Claim]:
-    """Most severe first. The reply is untrusted: its text is bounded here, and its reproductions in `gate.proofs`."""
+    """Most severe first. The reply is untrusted: its text is bounded here, and its reproductions by the gate."""
     claims = [_claim(found, lens, root, area) for found in answer.parsed(Findings).findings]
     return sorted(claims, key=lambda claim: SEVERITIES.index(claim.severity))
 

@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 from agents import briefing
 from agents.briefing import bullets, compose, section
 from agents.request import EDIT, AgentFailure, Answer, Request, Thread
-from gate.backlog import Item
 from gate.events import PassStatus
-from gate.git import Repo
+from gate.git.repo import Repo
 from gate.ledger import Row
-from gate.state import State
+from gate.rules.backlog import Item
+from gate.rules.state import State
 from gate.text import clip, one_line
 
 _GUIDES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")

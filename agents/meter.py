@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gate.events import Spent
-from gate.journal import Journal
+from gate.store.journal import Journal
 
 # Dollars per million input tokens, by the first pattern that fits. Output costs five times as much.
 _PRICES = (

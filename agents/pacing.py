@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 import anyio
 
-from gate.journal import Journal
+from gate.store.journal import Journal
 
 _START_WAIT = 5
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from gate.checkout.checkouts import Checkout
+from gate.events import WorkStarted
 from gate.plan import RoleName
 from gate.text import one_line
 
@@ -66,3 +68,10 @@ class Answer:
             return reply.model_validate(self.structured)
         except ValidationError as error:
             raise AgentFailure(f"its reply was malformed: {one_line(str(error))}") from None
+
+
+class Agents(Protocol):
+    """The seam between the engine and the models. `agents.sdk` is the one adapter; the engine's tests have another."""
+
+    async def ask(self, request: Request, checkout: Checkout, work: WorkStarted) -> Answer:
+        """Has an agent work in the checkout until it answers. Raises `AgentFailure` if it gives no usable answer."""

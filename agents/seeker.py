@@ -5,10 +5,10 @@ from pathlib import Path
 from agents import briefing
 from agents.briefing import bullets, compose, section
 from agents.request import LOOK, Request
-from gate import change
-from gate.git import Repo
+from gate.git.repo import Repo
 from gate.ledger import Row
-from gate.state import State
+from gate.rules.state import State
+from gate.survey import change
 from gate.text import one_line
 
 

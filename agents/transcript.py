@@ -4,7 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from gate.home import private_file, prune
+from gate.files import private_file, prune
 from gate.text import Redactor, clip
 
 _ENTRY = 20_000

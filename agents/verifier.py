@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 from agents import briefing
 from agents.briefing import bullets, compose, section
 from agents.request import RUN, Request
-from gate.change import Change
 from gate.events import Checked
-from gate.findings import Finding
-from gate.state import State
+from gate.rules.findings import Finding
+from gate.rules.state import State
+from gate.survey.change import Change
 
 
 class Verdict(BaseModel):

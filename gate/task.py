@@ -1,18 +1,19 @@
 """The gate task: the only code that ends a run, and so the only code that writes `done`."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
 import anyio
 
-from gate.budget import WIND_DOWN
-from gate.decide import Decision, decide
 from gate.events import Ended, Event, Ticked, ToolJudged, WorkEnded, WorkStarted, WoundDown
-from gate.journal import Journal
 from gate.records import Cell
-from gate.state import State
+from gate.rules.agenda import Want
+from gate.rules.budget import WIND_DOWN
+from gate.rules.decide import Decision, decide
+from gate.rules.state import State
+from gate.store.journal import Journal
 
 POLL = 0.25  # how soon the clock, a person's requests and a wake from sleep are noticed
 TICK = 5  # the most time that a kill can hide from the clock
@@ -23,8 +24,9 @@ T = TypeVar("T")
 class Gate:
     """Decides after every event, and lets workers wait for their turn."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, wants: Sequence[Want]) -> None:
         self.journal = journal
+        self._wants = wants
         self._changed = anyio.Event()
         self._ending = False
         journal.driving = True
@@ -40,7 +42,7 @@ class Gate:
             self.journal.catch_up()
             now = time.time()
             self._keep_time(now)
-            decision = decide(self.state, now)
+            decision = decide(self.state, now, self._wants)
             if decision.outcome == "done" and not self.journal.append_if_unchanged(self._ended(decision)):
                 continue  # a person got a word in first
             if decision.outcome:
@@ -60,7 +62,8 @@ class Gate:
         while True:
             now = time.time()
             self._keep_time(now)
-            if not self._ending and (work := wanted(self.state)) and decide(self.state, now).outcome is None:
+            work = None if self._ending else wanted(self.state)
+            if work and decide(self.state, now, self._wants).outcome is None:
                 return work
             await self._changed.wait()
 

@@ -7,11 +7,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gate.errors import SupervisorError
     from supervisor.api import Supervisor
-    from supervisor.summary import Summary
+    from supervisor.views.summary import Summary
 
 __all__ = ["Summary", "Supervisor", "SupervisorError"]
 
-_HOMES = {"Summary": "supervisor.summary", "Supervisor": "supervisor.api", "SupervisorError": "gate.errors"}
+_HOMES = {"Summary": "supervisor.views.summary", "Supervisor": "supervisor.api", "SupervisorError": "gate.errors"}
 
 
 def __getattr__(name: str) -> object:

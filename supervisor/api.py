@@ -13,12 +13,12 @@ import anyio.to_thread
 from anyio.streams.memory import MemoryObjectReceiveStream
 
 from gate.events import Created, Event
-from gate.git import Repo
-from gate.state import State
-from supervisor import config, estimate
-from supervisor.driver import drive, log, plain_errors
-from supervisor.launch import Order
-from supervisor.summary import Summary, summarize
+from gate.git.repo import Repo
+from gate.rules.state import State
+from supervisor.engine.driver import drive, log, plain_errors
+from supervisor.planning import config, estimate
+from supervisor.planning.launch import Order
+from supervisor.views.summary import Summary, summarize
 
 OnEvent = Callable[[Event], object]
 

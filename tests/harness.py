@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import in_process
 import psutil
 
 from supervisor import Supervisor
@@ -17,6 +18,7 @@ from supervisor.testing import claim, write
 
 PYTEST = f"{shlex.quote(sys.executable)} -m pytest -q"
 DONE = ("done", None)
+COMMANDS_WITH_AGENTS = ("run", "sweep", "new", "review")
 
 AVERAGE = '''
 
@@ -80,7 +82,8 @@ def wait_until(condition, seconds=60):
 class Project:
     quiet = False  # else each command's output is printed, for pytest to show on a failure
 
-    def __init__(self, folder, model):
+    def __init__(self, folder, model, real_sdk=True):
+        self.real_sdk = real_sdk
         self.folder, self.root, self.home = folder, folder / "shop", folder / "home"
         self.root.mkdir()
         self.home.mkdir()
@@ -133,6 +136,8 @@ class Project:
         return next(self.state.glob(f"repos/*/runs/{name}"))
 
     def python(self, *args, stdin=""):
+        if args[:2] == ("-m", "supervisor") and not self.real_sdk and args[2] in COMMANDS_WITH_AGENTS:
+            args = (in_process.__file__, *args[2:])
         stem = self.folder / f"process-{len(self._processes)}"
         stem.with_suffix(".in").write_text(stdin)
         with contextlib.ExitStack() as stack:
@@ -152,7 +157,7 @@ class Project:
         finally:
             stdout, stderr = (self._processes[process].with_suffix(end).read_text() for end in (".out", ".err"))
             if not self.quiet:
-                print(process.args[3:], stdout[-3000:], stderr[-6000:], sep="\n")
+                print(process.args[1:], stdout[-3000:], stderr[-6000:], sep="\n")
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def cli(self, *args, stdin=""):
@@ -190,7 +195,8 @@ class Project:
     def embed(self, on_event=None, **options):
         """The same run inside this process, which saves importing the SDK each time."""
         usual = {} if options.get("resume") else {"goal": "make total() add up", "checks": [PYTEST]}
-        with mock.patch.dict(os.environ, self.env, clear=True):
+        agents = contextlib.nullcontext() if self.real_sdk else in_process.installed()
+        with mock.patch.dict(os.environ, self.env, clear=True), agents:
             run = Supervisor(self.root, **{"name": "job"} | usual | options)
             summary = run.run_sync(on_event).model_dump()
         print(summary)

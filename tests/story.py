@@ -1,13 +1,14 @@
 """Builds a run's state from events alone, for tests of the pure logic."""
 
 from gate import events as e
-from gate.decide import decide
-from gate.fold import apply
 from gate.ledger import Row
 from gate.oracle.model import OracleDiff
 from gate.plan import Check, Plan
 from gate.records import Area, CheckResult, Claim, Reproduction, Trial
-from gate.state import State
+from gate.rules.decide import decide
+from gate.rules.fold import apply
+from gate.rules.state import State
+from supervisor.engine.jobs import WANTS
 
 ROW = Row(severity="MEDIUM", finding="dead code", location="a.py:1", status="open", reason="")
 RESOLVED = ROW.model_copy(update={"status": "resolved"})
@@ -61,5 +62,5 @@ class Story:
         )
 
     def ending(self, now=0):
-        decision = decide(self.state, now)
+        decision = decide(self.state, now, WANTS)
         return decision.outcome, decision.reason

@@ -12,14 +12,14 @@ from agents.pacing import Pacing
 from agents.request import AgentFailure, Answer, Request
 from agents.sdk.process import Process, Restart
 from agents.transcript import Transcript
-from gate.checkouts import Checkout, Checkouts
+from gate.checkout.checkouts import Checkout, Checkouts
 from gate.events import WorkStarted
-from gate.journal import Journal
+from gate.store.journal import Journal
 
 RESTARTS = 3
 
 
-class Agents:
+class SdkAgents:
     def __init__(self, journal: Journal, checkouts: Checkouts) -> None:
         self.journal, self._meter, self._pacing = journal, Meter(journal), Pacing(journal)
         self._launcher = binary.write_launcher(binary.find_binary(journal.state.plan.claude), checkouts.folder.work)

@@ -5,9 +5,9 @@ import claude_agent_sdk as sdk
 from agents import binary
 from agents.hooks import write_shell_prefix
 from agents.request import Request
-from gate.checkouts import Checkout
-from gate.journal import Journal
+from gate.checkout.checkouts import Checkout
 from gate.sandbox import MARKER, SDK_SANDBOX
+from gate.store.journal import Journal
 from gate.text import plain
 
 

@@ -19,7 +19,7 @@ from agents.pacing import Pacing
 from agents.request import AgentFailure, Answer, Request
 from agents.sdk.options import safe_options
 from agents.transcript import Transcript
-from gate.checkouts import Checkout
+from gate.checkout.checkouts import Checkout
 from gate.errors import SupervisorError
 from gate.events import Paused
 from gate.guard import Verdict

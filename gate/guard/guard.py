@@ -9,7 +9,7 @@ from gate.guard.denylist import Denylist
 from gate.guard.limits import MAX_PATH_CHARS
 from gate.guard.paths import Paths
 from gate.guard.search import check_glob, check_grep
-from gate.guard.shell import Shell
+from gate.guard.shell.judge import Shell
 from gate.guard.verdict import Denied, Verdict
 
 LEVELS = ("L1", "L2", "L3")

@@ -9,12 +9,12 @@ from pathlib import Path
 import click
 
 from gate.errors import SupervisorError
-from gate.git import Repo
-from gate.home import RunFolder, Store
-from gate.journal import Journal
+from gate.git.repo import Repo
+from gate.store.home import RunFolder, Store
+from gate.store.journal import Journal
 from gate.text import Redactor, counted, duration, plain
-from supervisor.streams import unless_closed
-from supervisor.summary import Summary, dollars
+from supervisor.views.streams import unless_closed
+from supervisor.views.summary import Summary, dollars
 
 _COLOURS = {"done": "green", "needs-human": "yellow", "halted": "yellow", "interrupted": "red"}
 
@@ -39,7 +39,7 @@ def here() -> Repo:
 
 @contextmanager
 def journal_of(name: str | None) -> Iterator[tuple[Repo, RunFolder, Journal]]:
-    from gate.environment import redactor
+    from gate.checkout.environment import redactor
 
     repo = here()
     folder = Store(repo).find(name)

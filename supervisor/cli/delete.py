@@ -3,11 +3,11 @@
 import click
 
 from agents import binary
-from gate.branch import Branch
 from gate.errors import SupervisorError
-from gate.home import RunFolder, Store
-from gate.journal import Journal, JournalError
-from gate.state import State
+from gate.git.branch import Branch
+from gate.rules.state import State
+from gate.store.home import RunFolder, Store
+from gate.store.journal import Journal, JournalError
 from gate.text import listed
 from supervisor.cli.common import here, require_person, say
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from gate.git import git
+from gate.git.repo import git
 from supervisor.cli.common import say
 from supervisor.imports import own_command
 from supervisor.testing import ScriptedModel, Turn, claim, hunt, ledger, write

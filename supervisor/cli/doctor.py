@@ -14,13 +14,13 @@ from agents.binary import find_binary, uses_subscription, version
 from gate import sandbox
 from gate.errors import SupervisorError
 from gate.events import ToolJudged
-from gate.git import Repo, git
-from gate.home import RunFolder, Store, claude_config
-from gate.journal import Journal, JournalError
+from gate.git.repo import Repo, git
+from gate.store.home import RunFolder, Store, claude_config
+from gate.store.journal import Journal, JournalError
 from gate.text import counted
-from supervisor import config
 from supervisor.cli.common import say
-from supervisor.planning import require_one_sandbox
+from supervisor.planning import config
+from supervisor.planning.plans import require_one_sandbox
 
 Result = tuple[Literal["ok", "warn", "fail"], str]
 

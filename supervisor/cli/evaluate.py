@@ -10,14 +10,14 @@ import click
 
 from gate.plan import Tier
 from gate.text import counted
-from supervisor import config
 from supervisor.cli.common import say
 from supervisor.evaluation import script
 from supervisor.evaluation.corpus import Case, load_cases
 from supervisor.evaluation.running import Runner, users_environment
 from supervisor.evaluation.scoring import Score, score, totals
 from supervisor.evaluation.table import table
-from supervisor.summary import EXIT_CODES
+from supervisor.planning import config
+from supervisor.views.summary import EXIT_CODES
 
 _SCRIPTED = "These figures are SCRIPTED: they measure only the scoring. No real model ran, and the costs are made up."
 

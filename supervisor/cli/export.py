@@ -10,11 +10,11 @@ from pathlib import Path
 
 import click
 
-from gate.home import RunFolder
-from gate.journal import Journal
+from gate.store.home import RunFolder
+from gate.store.journal import Journal
 from gate.text import each_string
 from supervisor.cli.common import journal_of, say
-from supervisor.summary import summarize
+from supervisor.views.summary import summarize
 
 
 @click.command()

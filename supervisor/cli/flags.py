@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from supervisor import config
+from supervisor.planning import config
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -5,18 +5,19 @@ from functools import partial
 import anyio
 import click
 
-from gate.branch import Branch, commits, replay
 from gate.errors import SupervisorError
-from gate.findings import Finding
-from gate.git import Repo
-from gate.home import RunFolder, Store
-from gate.journal import Journal, JournalError
-from gate.state import State
+from gate.git.branch import Branch, commits, replay
+from gate.git.repo import Repo
+from gate.rules.findings import Finding
+from gate.rules.state import State
+from gate.store.home import RunFolder, Store
+from gate.store.journal import Journal, JournalError
 from gate.text import listed
-from supervisor import delivery, report
+from supervisor import report
 from supervisor.cli.common import here, journal_of, require_person, say, show
-from supervisor.recheck import recheck
-from supervisor.summary import summarize
+from supervisor.engine import delivery
+from supervisor.standalone.recheck import recheck
+from supervisor.views.summary import summarize
 
 
 @click.command()

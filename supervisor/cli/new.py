@@ -9,14 +9,16 @@ import click
 
 from agents.intake import Proposal
 from gate.errors import SupervisorError
-from gate.git import Repo
+from gate.files import private_file
+from gate.git.repo import Repo
 from gate.guard import Guard
-from gate.home import private_file, user_config
+from gate.store.home import user_config
 from gate.text import one_line
-from supervisor import config, proposal
 from supervisor.cli.common import here, require_person, say
 from supervisor.cli.flags import given, settings_flags
-from supervisor.launch import Order, open_run, require_free, unused_name
+from supervisor.planning import config
+from supervisor.planning.launch import Order, open_run, require_free, unused_name
+from supervisor.standalone import proposal
 
 _NO_CHECK_YET = {"checks": [{"id": "proposal", "human_required": True}]}
 

@@ -14,15 +14,16 @@ import anyio
 import click
 
 from gate.events import Event
-from gate.home import Store
-from gate.state import State
-from supervisor import estimate, progress
+from gate.rules.state import State
+from gate.store.home import Store
 from supervisor.cli.common import here, journal_of, require_person, say, show
 from supervisor.cli.flags import given, settings_flags
-from supervisor.driver import Observer, drive, plain_errors
-from supervisor.launch import Order, replanned
-from supervisor.streams import in_background, unless_closed
-from supervisor.summary import Summary
+from supervisor.engine.driver import Observer, drive, plain_errors
+from supervisor.planning import estimate
+from supervisor.planning.launch import Order, replanned
+from supervisor.views import progress
+from supervisor.views.streams import in_background, unless_closed
+from supervisor.views.summary import Summary
 
 
 def _run_flags(command: Callable[..., int]) -> click.Command:
@@ -114,7 +115,7 @@ def watching(err: bool) -> Iterator[Observer]:
     """The dashboard on a terminal, and plain lines anywhere else."""
     stream = sys.stderr if err else sys.stdout
     if stream.isatty():
-        from supervisor.dashboard import dashboard
+        from supervisor.views.dashboard import dashboard
 
         with dashboard(stream) as observe:
             yield observe

@@ -4,10 +4,10 @@ import json
 
 import click
 
-from gate.home import Store
-from gate.journal import JournalError
+from gate.store.home import Store
+from gate.store.journal import JournalError
 from supervisor.cli.common import headline, here, say, show
-from supervisor.summary import read_summary
+from supervisor.views.summary import read_summary
 
 
 @click.command()

@@ -4,11 +4,11 @@ import time
 
 import click
 
-from gate import evidence
 from gate.errors import SupervisorError
 from gate.events import Accepted, Dismissed, StopRequested, TaskAdded
-from gate.home import Store
-from gate.memory import Memory, Remembered
+from gate.rules import evidence
+from gate.store.home import Store
+from gate.store.memory import Memory, Remembered
 from gate.text import listed
 from supervisor.cli.common import journal_of, require_person, say
 

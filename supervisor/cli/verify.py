@@ -4,8 +4,8 @@ import anyio
 import click
 
 from supervisor.cli.common import journal_of, say
-from supervisor.recheck import recheck
-from supervisor.summary import moved_since
+from supervisor.standalone.recheck import recheck
+from supervisor.views.summary import moved_since
 
 
 @click.command()

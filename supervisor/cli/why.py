@@ -7,8 +7,8 @@ import click
 
 from gate.text import one_line
 from supervisor.cli.common import journal_of, say
-from supervisor.progress import subject
-from supervisor.verdicts import verdicts
+from supervisor.views.progress import subject
+from supervisor.views.verdicts import verdicts
 
 
 @click.command()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gate.text import one_line
-from supervisor.verdicts import Verdict
+from supervisor.views.verdicts import Verdict
 
 ANSWERS = Path(__file__).parent
 

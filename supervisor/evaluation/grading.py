@@ -6,17 +6,17 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from gate import proofs
-from gate.checkouts import Checkouts
+from gate.checkout.checkouts import Checkouts
 from gate.errors import SupervisorError
-from gate.git import Repo
+from gate.git.repo import Repo
+from gate.judging import proofs
+from gate.judging.runner import run_once
 from gate.plan import Check, Plan
 from gate.records import Reproduction
-from gate.runner import run_once
 from supervisor.evaluation.corpus import CHECK, Bug, Case
 from supervisor.evaluation.scoring import Grades
-from supervisor.recheck import scratch
-from supervisor.summary import Summary
+from supervisor.standalone.recheck import scratch
+from supervisor.views.summary import Summary
 
 # Agents read the check, and our virtualenv's own path would lead them to the answers.
 _PYTHON = shlex.quote(str(Path(sys.executable).resolve()))

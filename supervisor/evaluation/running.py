@@ -13,17 +13,17 @@ from pathlib import Path
 import anyio
 
 from gate.errors import SupervisorError
-from gate.git import Repo, git
-from gate.home import RunFolder, Store
-from gate.journal import Journal
+from gate.git.repo import Repo, git
 from gate.plan import Tier
+from gate.store.home import RunFolder, Store
+from gate.store.journal import Journal
 from gate.text import one_line
 from supervisor.evaluation.contamination import contamination
 from supervisor.evaluation.corpus import Case
 from supervisor.evaluation.grading import SUITE, grade
 from supervisor.evaluation.scoring import Attempt
 from supervisor.imports import own_command
-from supervisor.summary import EXIT_CODES, Summary, read_summary
+from supervisor.views.summary import EXIT_CODES, Summary, read_summary
 
 _TIME_LIMIT = "1h"
 _NAME = "job"  # agents can see it, so it says nothing of the case's kind

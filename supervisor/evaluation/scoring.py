@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, field, replace
 
 from gate.plan import Tier
 from supervisor.evaluation.corpus import Bug, Case
-from supervisor.summary import FindingSummary, Summary
+from supervisor.views.summary import FindingSummary, Summary
 
 _LOCATION = re.compile(r"(?:\./)?(?P<file>[^:\s]+)\s*:\s*(?P<line>\d+)")
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from gate.git import Repo
-from gate.home import RunFolder, private_file
-from gate.journal import Journal
+from gate.files import private_file
+from gate.git.repo import Repo
+from gate.store.home import RunFolder
+from gate.store.journal import Journal
 from supervisor.report.escaping import escape_markdown
 
 if TYPE_CHECKING:

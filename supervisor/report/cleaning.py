@@ -4,7 +4,7 @@ import dataclasses
 import re
 from typing import Any, TypeVar, cast
 
-from gate.journal import Journal
+from gate.store.journal import Journal
 from gate.text import clip, plain
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gate.cells import Look, Tally
-from gate.state import State
+from gate.rules.cells import Look, Tally
+from gate.rules.state import State
 from gate.text import counted, listed
 from supervisor.report.history import Place
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from gate.git import GitError, Repo, split
+from gate.git.repo import GitError, Repo, split
 from gate.guard.denylist import Denylist
 from supervisor.report.cleaning import Cleaner
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from gate.findings import Finding
 from gate.guard.denylist import Denylist
 from gate.records import SEVERITIES, Reproduction, Severity, Trial
-from gate.state import State
+from gate.rules.findings import Finding
+from gate.rules.state import State
 from gate.text import one_line
 from supervisor.report.cleaning import Cleaner
 from supervisor.report.diffs import Diff, Differ

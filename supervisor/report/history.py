@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from gate import events as e
-from gate.journal import Journal
-from gate.state import State
-from supervisor.progress import subject
+from gate.rules.state import State
+from gate.store.journal import Journal
 from supervisor.report.cleaning import Cleaner
 from supervisor.report.timeline import Recorder
+from supervisor.views.progress import subject
 
 DENIALS = 50
 

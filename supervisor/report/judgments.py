@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from gate import evidence
 from gate.events import Checked, Inspected, SpotChecked, Verified
 from gate.plan import Check
 from gate.records import CheckResult
-from gate.state import State
+from gate.rules import evidence
+from gate.rules.state import State
 from gate.text import counted, listed
 from supervisor.report.cleaning import Cleaner
 from supervisor.report.diffs import Diff, Differ

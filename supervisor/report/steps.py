@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gate import evidence
-from gate.budget import WIND_DOWN
-from gate.git import Repo
-from gate.state import State
+from gate.git.repo import Repo
+from gate.rules import evidence
+from gate.rules.budget import WIND_DOWN
+from gate.rules.state import State
 from gate.text import counted, duration, listed
 
 _ADVICE = {

@@ -4,11 +4,11 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from gate.decide import unmet
-from gate.git import Repo
+from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
-from gate.journal import Journal
-from gate.state import State
+from gate.rules.decide import unmet
+from gate.rules.state import State
+from gate.store.journal import Journal
 from gate.text import counted, duration, listed
 from supervisor.report import judgments
 from supervisor.report.cleaning import Cleaner
@@ -19,7 +19,7 @@ from supervisor.report.history import Denial, History
 from supervisor.report.judgments import Checks, Oracle, Review, Tone
 from supervisor.report.steps import Step, next_steps
 from supervisor.report.timeline import Timeline
-from supervisor.summary import summarize
+from supervisor.views.summary import summarize
 
 _TONES: dict[str, Tone] = {"done": "good", "needs-human": "warn", "halted": "warn", "interrupted": "bad"}
 _HEADLINES = {

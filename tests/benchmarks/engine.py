@@ -12,13 +12,14 @@ from timing import medians, seconds
 
 from agents.hooks import Hooks
 from gate import events as e
-from gate.areas import plan_areas
-from gate.branch import Branch
-from gate.checkouts import Checkouts
-from gate.git import Repo
-from gate.home import Store, private_folder
-from gate.journal import Journal
+from gate.checkout.checkouts import Checkouts
+from gate.files import private_folder
+from gate.git.branch import Branch
+from gate.git.repo import Repo
 from gate.records import Cell
+from gate.store.home import Store
+from gate.store.journal import Journal
+from gate.survey.areas import plan_areas
 
 FILES = 50_000
 CALLS = (

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from agents.hunter import catalogue
-from supervisor import config
 from supervisor.cli import COMMANDS
+from supervisor.planning import config
 from supervisor.testing import claim, write
 
 ROOT = Path(__file__).parents[2]

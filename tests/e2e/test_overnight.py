@@ -13,8 +13,8 @@ import pytest
 from harness import DONE, FIX, FIXED, PYTEST, ending, finding, once, statuses, wait_until
 
 from gate.events import KINDS
-from supervisor.progress import pause_text
 from supervisor.testing import Step, bash, claim, fault, hunt, ledger, read, tool, verdict, write
+from supervisor.views.progress import pause_text
 
 DRAFT, HANG = write("draft.py", "x"), claim("continue").after(600)
 LIMIT = "anthropic_ratelimit_unified"

@@ -1,10 +1,10 @@
 import pytest
 from story import bug, plan
 
-from gate.areas import plan_areas
 from gate.errors import SupervisorError
-from gate.git import Repo
-from gate.memory import Memory, Remembered
+from gate.git.repo import Repo
+from gate.store.memory import Memory, Remembered
+from gate.survey.areas import plan_areas
 
 
 def areas(project, known=(), **fields):

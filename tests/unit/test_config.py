@@ -2,13 +2,13 @@ import re
 
 import pytest
 
-from gate.environment import redactor
+from gate.checkout.environment import redactor
 from gate.errors import SupervisorError
-from gate.git import Repo
-from supervisor import config
-from supervisor.launch import Order
-from supervisor.planning import amendments
-from supervisor.proposal import settled
+from gate.git.repo import Repo
+from supervisor.planning import config
+from supervisor.planning.launch import Order
+from supervisor.planning.plans import amendments
+from supervisor.standalone.proposal import settled
 
 CLEAN = 'tier = "light"\nlevel = "L3"\nchecks = ["a"]\n\n[roles.hunter]\neffort = "max"\n\n[limits]\nstall = "1m"\n'
 

@@ -2,9 +2,9 @@ import difflib
 
 import pytest
 
-from gate.change import consumers
-from gate.consumers import changed_symbols
-from gate.git import Repo
+from gate.git.repo import Repo
+from gate.survey.change import consumers
+from gate.survey.consumers import changed_symbols
 
 
 def symbols(path, old, new):

@@ -9,12 +9,12 @@ import time
 import pytest
 
 from gate import events as e
-from gate.fold import apply
 from gate.plan import Check, Limits, Plan
 from gate.records import Area, Cell, Claim
-from gate.state import State
-from supervisor import dashboard as module
-from supervisor.dashboard import Watcher, dashboard, draw
+from gate.rules.fold import apply
+from gate.rules.state import State
+from supervisor.views import dashboard as module
+from supervisor.views.dashboard import Watcher, dashboard, draw
 
 LENSES = tuple(f"lens-number-{number}" for number in range(16))
 NOW = 1_000_000

@@ -1,12 +1,13 @@
 import pytest
 from story import RESOLVED, ROW, Story, checked
 
-from gate import agenda, evidence
 from gate import events as e
-from gate.decide import decide
 from gate.inventory.model import Problem
 from gate.oracle.model import OracleChange, OracleDiff
 from gate.plan import Check, Limits, OraclePolicy
+from gate.rules import agenda, evidence
+from gate.rules.decide import decide
+from supervisor.engine.jobs import WANTS
 
 GOING, DONE = (None, None), ("done", None)
 VANISHED = (Problem(kind="vanished", test="test_old"),)
@@ -17,7 +18,7 @@ def changed(digest="x"):
 
 
 def test_each_missing_condition_is_named():
-    assert decide(Story().state, 0).unmet == (
+    assert decide(Story().state, 0, WANTS).unmet == (
         "the checks have not run on this commit",
         "the verifier has not signed off on this commit",
         "the seeker has not released this commit",
@@ -29,23 +30,23 @@ def test_verdicts_on_an_older_commit_vouch_for_nothing():
     story = Story().claims("one").reviewed("one")
     assert story.ending() == DONE
     story.tell(e.HeadMoved(commit="two", base="base"), checked("two"))
-    assert story.ending() == GOING and agenda.sign_off(story.state) and agenda.inspection(story.state)
+    assert story.ending() == GOING and agenda.needs_sign_off(story.state) and agenda.needs_inspection(story.state)
 
 
 def test_a_resume_runs_the_checks_again():
     story = Story().claims("one").reviewed("one").tell(e.Started())
-    assert story.ending() == GOING and agenda.head_check(story.state)
+    assert story.ending() == GOING and agenda.needs_head_check(story.state)
     assert story.tell(checked("one")).ending() == DONE
 
 
 def test_a_task_added_during_a_review_is_reviewed_too():
     story = Story().claims("one").tell(e.TaskAdded(text="more")).claims("one", item="task-1").reviewed("one")
-    assert story.ending() == GOING and agenda.sign_off(story.state)
+    assert story.ending() == GOING and agenda.needs_sign_off(story.state)
 
 
 def test_a_lucky_green_is_no_green():
     story = Story().claims("one", ok=False).claims("one", runs=1).reviewed("one")
-    assert "it passed 1 of the 3 runs needed" in decide(story.state, 0).unmet[0]
+    assert "it passed 1 of the 3 runs needed" in decide(story.state, 0, WANTS).unmet[0]
     assert story.claims("one", runs=3).ending() == DONE
 
 
@@ -104,7 +105,7 @@ def test_acceptance_covers_that_content_and_those_tests_only():
     assert story.tell(checked("one", oracle=changed(), problems=VANISHED)).ending() == DONE
     assert story.tell(checked("one", oracle=changed("y"))).ending() == ("needs-human", "oracle-changed")
     more = (*VANISHED, Problem(kind="skipped", test="test_other"))
-    assert "test_other" in decide(story.tell(checked("one", oracle=changed(), problems=more)).state, 0).unmet[0]
+    assert "test_other" in decide(story.tell(checked("one", oracle=changed(), problems=more)).state, 0, WANTS).unmet[0]
 
 
 def test_a_test_that_fails_without_its_added_lines_is_accepted_with_those_lines_only():
@@ -145,6 +146,6 @@ def test_the_clock_counts_sleep_and_not_the_time_between_runs():
 def test_a_halted_run_names_its_newest_green_and_clean_commit():
     story = Story(limits=Limits(max_budget_usd=1)).claims("one").reviewed("one").tell(e.TaskAdded(text="more"))
     story.passes("two", "continue", "task-1", summary="half way").tell(e.Spent(role="maker", usd=1, total=1))
-    decision = decide(story.state, 0)
+    decision = decide(story.state, 0, WANTS)
     assert decision.reason == "cost-budget" and story.state.green_commit == "one"
     assert "half way" in decision.detail and "inspected clean is one" in decision.detail

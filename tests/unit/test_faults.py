@@ -5,7 +5,7 @@ from agents.binary import binary_environment
 from agents.faults import back_off, classify, usage_pause
 from agents.meter import Meter, Tab
 from gate.events import Created
-from gate.journal import Journal
+from gate.store.journal import Journal
 from gate.text import Redactor
 
 USAGE = {"input_tokens": 1_000_000}

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from story import area, plan
 
-from gate.journal import Journal
-from gate.memory import Memory
-from supervisor import config
-from supervisor.summary import summarize
+from gate.store.journal import Journal
+from gate.store.memory import Memory
+from supervisor.planning import config
+from supervisor.views.summary import summarize
 
 pytestmark = pytest.mark.parametrize(
     "stored", sorted(Path(__file__).parents[1].glob("data/format-*")), ids=lambda p: p.name

@@ -6,10 +6,11 @@ import pytest
 from story import checked, plan
 
 from gate import events as e
-from gate.journal import Journal, JournalError
+from gate.store.journal import Journal, JournalError
 from gate.task import Gate
 from gate.text import Redactor
-from supervisor.summary import summarize
+from supervisor.engine.jobs import WANTS
+from supervisor.views.summary import summarize
 
 SECRET = "a-secret-value"
 
@@ -47,7 +48,7 @@ def test_prose_is_redacted_and_cleaned_and_a_reader_sees_the_same_state(journal)
 
 def test_done_is_not_written_over_a_task_that_arrived_first(journal, monkeypatch):
     ready(journal)
-    gate, catch_up = Gate(journal), journal.catch_up
+    gate, catch_up = Gate(journal, WANTS), journal.catch_up
 
     def catch_up_and_lose_the_race():
         catch_up()
@@ -65,7 +66,7 @@ def test_done_is_not_written_over_a_task_that_arrived_first(journal, monkeypatch
 
 
 def test_a_driver_refuses_evidence_written_by_anyone_else(journal):
-    Gate(journal)
+    Gate(journal, WANTS)
     with Journal(journal.path) as forger:
         forger.append(e.Verified(commit="base", passed=True, reason="trust me"))
     with pytest.raises(JournalError, match="Something else wrote a 'verified' event"):
@@ -76,7 +77,7 @@ def test_a_deleted_journal_is_an_error_and_never_done(journal):
     ready(journal)
     journal.path.unlink()
     with pytest.raises(JournalError, match="damaged or missing"):
-        anyio.run(Gate(journal).watch)
+        anyio.run(Gate(journal, WANTS).watch)
 
 
 @pytest.mark.parametrize(

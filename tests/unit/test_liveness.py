@@ -8,10 +8,11 @@ import random
 
 from story import RESOLVED, ROW, Story, area, bug, checked
 
-from gate import agenda, evidence
 from gate import events as e
-from gate.decide import decide
 from gate.records import Trial
+from gate.rules import agenda, evidence
+from gate.rules.decide import decide
+from supervisor.engine.jobs import WANTS
 
 
 class Night:
@@ -46,7 +47,7 @@ class Night:
 
     def checker(self, _):
         state, head = self.state, self.state.head
-        item, unchecked = state.backlog.claimed, agenda.head_check(state)
+        item, unchecked = state.backlog.claimed, agenda.needs_head_check(state)
         finding = agenda.next_retry(state) or agenda.next_recheck(state)
         yield
         if item and item.kind == "finding":
@@ -106,16 +107,21 @@ class Night:
             yield bool(work)
 
     def workers(self):
-        to_check = [lambda state: state.backlog.claimed, agenda.head_check, agenda.next_retry, agenda.next_recheck]
+        to_check = [
+            lambda state: state.backlog.claimed,
+            agenda.needs_head_check,
+            agenda.next_retry,
+            agenda.next_recheck,
+        ]
         return [
             self.shift(self.maker, [agenda.next_item]),
             self.shift(self.checker, to_check),
-            self.shift(self.planner, [agenda.area_plan]),
+            self.shift(self.planner, [agenda.needs_area_plan]),
             self.shift(self.hunter, [agenda.next_cell]),
             self.shift(self.hunter, [agenda.next_cell]),
             self.shift(self.prover, [agenda.next_proof]),
-            self.shift(self.verifier, [agenda.next_ruling, agenda.sign_off]),
-            self.shift(self.seeker, [agenda.inspection]),
+            self.shift(self.verifier, [agenda.next_ruling, agenda.needs_sign_off]),
+            self.shift(self.seeker, [agenda.needs_inspection]),
         ]
 
     def interference(self):
@@ -129,7 +135,7 @@ class Night:
     def decision(self):
         workers = self.workers()
         for _ in range(3000):
-            if (decision := decide(self.state, 0)).outcome:
+            if (decision := decide(self.state, 0, WANTS)).outcome:
                 return decision
             if self.chance(0.015):
                 self.tell(*(events := self.interference()))

@@ -4,8 +4,8 @@ import os
 import anyio
 import pytest
 
-from gate import process
-from gate.process import Output, excerpt, execute
+from gate.checkout import process
+from gate.checkout.process import Output, excerpt, execute
 from gate.text import Redactor, looks_secret, plain
 
 

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gate.proofs import _own_slip
+from gate.judging.proofs import _own_slip
 from gate.records import Reproduction
 
 

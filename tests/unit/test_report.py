@@ -17,16 +17,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-import gate.journal
+import gate.store.journal
 from gate import events as e
-from gate.git import Repo, git
-from gate.home import RunFolder
+from gate.git.repo import Repo, git
 from gate.inventory.model import Problem
-from gate.journal import Journal
 from gate.ledger import Row
 from gate.oracle.model import OracleChange, OracleDiff
 from gate.plan import Check, Limits, Plan
 from gate.records import Area, Cell, CheckResult, Claim, Reproduction, Trial
+from gate.store.home import RunFolder
+from gate.store.journal import Journal
 from gate.text import Redactor
 from supervisor.report import FORMATS, escape_markdown, render, write_all
 from supervisor.report.coverage import Mark
@@ -120,7 +120,7 @@ class Night:
 @pytest.fixture
 def night(tmp_path, monkeypatch):
     made = Night(tmp_path)
-    monkeypatch.setattr(gate.journal, "time", SimpleNamespace(time=lambda: made.now))
+    monkeypatch.setattr(gate.store.journal, "time", SimpleNamespace(time=lambda: made.now))
     yield made
     made.journal.close()
 

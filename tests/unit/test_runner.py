@@ -1,6 +1,6 @@
 import pytest
 
-from gate.runner import _adapted, _short_of_coverage
+from gate.judging.runner import _adapted, _short_of_coverage
 
 
 @pytest.mark.parametrize(

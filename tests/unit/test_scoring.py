@@ -13,7 +13,7 @@ from supervisor.evaluation.contamination import contamination
 from supervisor.evaluation.corpus import load_cases
 from supervisor.evaluation.scoring import Attempt, Figures, Grades, Total, score, totals
 from supervisor.evaluation.table import table
-from supervisor.summary import FindingSummary, Summary
+from supervisor.views.summary import FindingSummary, Summary
 
 CASES = {case.name: case for case in load_cases()}
 AMOUNT, PAY, OVERDUE = CASES["invoicing"].bugs

@@ -7,10 +7,10 @@ import anyio
 import pytest
 from story import plan
 
-from gate.branch import Branch, Conflict
-from gate.checkouts import Checkout, Checkouts
-from gate.git import Repo
-from gate.home import Store
+from gate.checkout.checkouts import Checkout, Checkouts
+from gate.git.branch import Branch, Conflict
+from gate.git.repo import Repo
+from gate.store.home import Store
 
 
 class Workspace:

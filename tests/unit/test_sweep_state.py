@@ -3,12 +3,13 @@ from story import ROW, Story, area, bug, checked, plan
 
 from agents import hunter
 from agents.request import Answer
-from gate import agenda
 from gate import events as e
-from gate.cells import looks
-from gate.decide import decide
-from gate.findings import Finding, repeats
 from gate.records import Trial
+from gate.rules import agenda
+from gate.rules.cells import looks
+from gate.rules.decide import decide
+from gate.rules.findings import Finding, repeats
+from supervisor.engine.jobs import WANTS
 
 LENSES = ["x", "y", "z"]
 
@@ -95,7 +96,7 @@ def test_failures_count_against_their_finding_alone():
 
 def test_a_red_base_is_made_green_before_anything_is_hunted():
     story = Story(sweep="until-dry", lenses=LENSES, goal_is_task=False).tell(checked("base", ok=False))
-    assert agenda.next_item(story.state).id == "checks" and not agenda.area_plan(story.state)
+    assert agenda.next_item(story.state).id == "checks" and not agenda.needs_area_plan(story.state)
 
 
 def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
@@ -112,7 +113,7 @@ def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
 def test_a_maker_that_obeys_the_wind_down_is_not_stuck_and_a_resume_continues_its_fix():
     story = sweep(limits={"budget": 100}).confirms("F1").passes("try", "continue", "F1", side_ref="refs/side")
     story.tell(e.WoundDown(reason="time-budget")).passes("try", "continue", "F1", changed=False, side_ref="refs/side")
-    assert story.ending() == ("halted", "time-budget") and "is on refs/side" in decide(story.state, 0).detail
+    assert story.ending() == ("halted", "time-budget") and "is on refs/side" in decide(story.state, 0, WANTS).detail
     item = agenda.next_item(story.tell(e.Started(), checked("base")).state)
     assert (item.id, item.draft, item.conversation) == ("F1", "try", "c")
 

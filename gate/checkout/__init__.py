@@ -1,0 +1,1 @@
+"""A commit's files, their dependencies, and a confined way to run a command there."""

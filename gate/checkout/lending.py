@@ -1,0 +1,95 @@
+"""What checkouts borrow from the user's checkout, since git does not carry it."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from gate.errors import SupervisorError
+from gate.files import inside
+from gate.git.repo import Repo, split
+from gate.plan import Plan
+
+VIRTUALENVS = (".venv", "venv")
+DEPENDENCIES = (*VIRTUALENVS, "node_modules")
+_LITTER_NAMES = frozenset(
+    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".DS_Store"}
+    | {".coverage", ".eslintcache", ".nyc_output", ".venv", "node_modules"}
+)
+_LITTER_ENDINGS = (".pyc", ".pyo", ".swp", ".egg-info")
+
+
+def is_litter(path: str) -> bool:
+    return any(part in _LITTER_NAMES or part.endswith(_LITTER_ENDINGS) for part in path.split("/"))
+
+
+def active_virtualenv() -> Path | None:
+    folder = os.environ.get("VIRTUAL_ENV")
+    return Path(folder).parent.resolve() / Path(folder).name if folder and Path(folder).is_dir() else None
+
+
+@dataclass(frozen=True)
+class Lending:
+    """Paths relative to the user's checkout."""
+
+    folders: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return self.folders + self.files
+
+    def plus(self, root: Path, paths: Iterable[str]) -> "Lending":
+        new = [path for path in dict.fromkeys(paths) if not inside(path, self.paths)]
+        folders = tuple(path for path in new if (root / path).is_dir())
+        return Lending(self.folders + folders, self.files + tuple(path for path in new if path not in folders))
+
+
+def find_lending(repo: Repo, plan: Plan) -> Lending:
+    paths = [] if plan.setup else _dependencies(repo, virtualenvs=plan.image is None)
+    for pattern in plan.carry:
+        wanted = PurePosixPath(pattern)
+        if wanted.is_absolute() or not wanted.parts or {"..", ".git"} & set(wanted.parts):
+            raise SupervisorError(f"carry: {pattern!r} must be a path inside the repository, relative to its root.")
+        found = [repo.root / wanted] if (repo.root / wanted).exists() else sorted(repo.root.glob(str(wanted)))
+        if not found:
+            raise SupervisorError(
+                f"carry: {pattern!r} matches nothing in {repo.root}. Create it, or drop it from carry."
+            )
+        for path in (match.relative_to(repo.root).as_posix() for match in found):
+            # Tracked files come from the commit. Lending the user's copy would hide the maker's changes to them.
+            tracked = repo.blob_id(plan.base, path)
+            paths += _untracked(repo, path) if tracked else [path]
+    return Lending().plus(repo.root, paths)
+
+
+def _untracked(repo: Repo, *within: str, options: tuple[str, ...] = ()) -> list[str]:
+    found = repo.raw("--literal-pathspecs", "ls-files", "-z", "--others", "--directory", *options, "--", *within)
+    return [path.rstrip("/") for path in split(found)]
+
+
+def _dependencies(repo: Repo, virtualenvs: bool) -> list[str]:
+    names = DEPENDENCIES if virtualenvs else ("node_modules",)
+    found = [path for path in _untracked(repo) if os.path.basename(path) in names and (repo.root / path).is_dir()]
+    if virtualenvs and (active := active_virtualenv()) and repo.root in active.parents:
+        found.append(active.relative_to(repo.root).as_posix())
+    return found
+
+
+def other_ignored(repo: Repo, lending: Lending) -> list[str]:
+    """The user's ignored files that are not lent, litter and build folders aside."""
+    ignored = _untracked(repo, options=("--ignored", "--exclude-standard"))
+    unwanted = (*DEPENDENCIES, "target")
+    wanted = [path for path in ignored if not is_litter(path) and path.rpartition("/")[2] not in unwanted]
+    return [
+        path for path in wanted if not inside(path, lending.paths) and not any(inside(p, [path]) for p in lending.paths)
+    ]
+
+
+def retarget_links(folder: Path, old_root: Path, new_root: Path) -> None:
+    """With no sandbox, an absolute link in a lent copy would still lead to the user's own code."""
+    for parent, folders, files in os.walk(folder):
+        for link in (path for name in (*folders, *files) if (path := Path(parent, name)).is_symlink()):
+            if link.readlink().is_absolute() and (target := Path(os.path.realpath(link))).is_relative_to(old_root):
+                link.unlink()
+                link.symlink_to(new_root / target.relative_to(old_root))

@@ -1,0 +1,77 @@
+"""Makes, copies and removes files, in folders where a command may have planted links."""
+
+import contextlib
+import os
+import shutil
+import stat
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from gate.errors import SupervisorError
+
+
+def private_folder(path: Path) -> Path:
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def private_file(path: Path) -> Path:
+    private_folder(path.parent)
+    path.touch(mode=0o600)
+    return path
+
+
+def remove(path: Path) -> None:
+    """Removes a file, link or folder, even one that a command made read-only. Follows no link."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(stat.S_IRWXU)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(stat.S_IRWXU)
+        shutil.rmtree(path)
+
+
+def prune(folder: Path, limit: int) -> None:
+    """Drops the oldest files until the rest fit in `limit` bytes."""
+    files = []
+    for entry in os.scandir(folder):
+        with contextlib.suppress(FileNotFoundError):
+            files.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+    for _, size, path in sorted(files, reverse=True):
+        limit -= size
+        if limit < 0:
+            Path(path).unlink(missing_ok=True)
+
+
+def inside(path: str, folders: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+def is_direct(root: Path, relative: str) -> bool:
+    """Whether the path is reached through no link. Only such a path may be mounted or written."""
+    path = root / relative
+    return os.path.realpath(path) == str(path)
+
+
+def has_room(root: Path, relative: str) -> bool:
+    """No file stands where this folder, or one above it, would be."""
+    return not any((root / path).is_file() for path in (Path(relative), *Path(relative).parents))
+
+
+def copy(source: Path, target: Path, follow: bool = True) -> None:
+    """Links inside a folder stay links; `follow` is about the source itself."""
+    remove(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    cheaply = ["--reflink=auto"] if sys.platform == "linux" else []
+    done = subprocess.run(["cp", "-pPR", *cheaply, source.resolve() if follow else source, target], capture_output=True)
+    if done.returncode:
+        raise SupervisorError(f"Cannot copy {source}: {done.stderr.decode(errors='replace').strip()[-400:]}")

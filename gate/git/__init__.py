@@ -1,0 +1,1 @@
+"""The user's repository, the run's branch, and working trees."""

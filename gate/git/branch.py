@@ -1,0 +1,133 @@
+"""The run's refs in the user's repository. Nothing here touches their checkout, index or other refs."""
+
+import tempfile
+from pathlib import Path
+
+from gate.errors import SupervisorError
+from gate.events import HeadMoved
+from gate.git.repo import GitError, Repo, git, split
+from gate.git.worktree import Worktree
+
+
+class Conflict(SupervisorError):
+    pass
+
+
+class Branch:
+    def __init__(self, repo: Repo, name: str) -> None:
+        self.repo, self.name = repo, f"supervisor/{name}"
+        self.ref = f"refs/heads/{self.name}"
+        self.private = f"refs/supervisor/{name}"
+        self._ahead = f"{self.private}/head"  # exists only while the branch could not be moved to the head
+
+    @property
+    def tip(self) -> str | None:
+        return self.repo.resolve(self.ref)
+
+    @property
+    def checked_out(self) -> bool:
+        """Or in the middle of a rebase, when git shows the worktree as detached."""
+        common = self.repo.common_dir
+        rebases = (*common.glob("rebase-*/head-name"), *common.glob("worktrees/*/rebase-*/head-name"))
+        if any(file.read_text(errors="replace").strip() == self.ref for file in rebases):
+            return True
+        return f"branch {self.ref}" in split(self.repo.raw("worktree", "list", "--porcelain", "-z"))
+
+    def require_free(self) -> None:
+        taken = self.repo.refs(self.ref) or self.repo.refs(self.private)
+        if taken or "refs/heads/supervisor" in self.repo.refs("refs/heads/supervisor"):
+            ref = next(iter(taken), "refs/heads/supervisor").removeprefix("refs/heads/")
+            raise SupervisorError(f"{ref} already exists, and is in the way of {self.name}. Rename it, or the run.")
+
+    @property
+    def behind(self) -> bool:
+        return self.repo.resolve(self._ahead) is not None
+
+    def reserve(self, commit: str, head: str) -> str | None:
+        """The first half of a move from the run's `head`. Returns the tip that `advance` should expect.
+
+        The journal is written between the halves, so that a kill at any point is told apart from a person's reset.
+        """
+        tip = self.tip
+        ours = tip in (None, head, commit) or (self.behind and self.repo.is_ancestor(tip or head, head))
+        self.keep("head", commit)
+        return tip if ours else head
+
+    def advance(self, commit: str, expected: str | None) -> str | None:
+        """Compare and swap. If the branch must stay, the commit stays on the private ref, and this says why."""
+        why = "it is checked out" if commit != expected and self.checked_out else None
+        if why is None:
+            try:
+                self.repo.raw("update-ref", "-m", "supervisor", self.ref, commit, expected or "")
+            except GitError as error:
+                why = "someone else moved it" if self.tip != expected else str(error)
+        if why:
+            return f"{self.name} was left where it is, since {why}. The work is on {self._ahead}; a resume catches up."
+        self.drop(self._ahead)
+        return None
+
+    def keep(self, name: str, commit: str) -> str:
+        self.repo.raw("update-ref", ref := f"{self.private}/{name}", commit)
+        return ref
+
+    def drop(self, ref: str) -> None:
+        self.repo.raw("update-ref", "-d", ref)
+
+    def drop_landed_attempts(self, head: str) -> None:
+        """A kill can come between landing an attempt and dropping its ref."""
+        for ref, commit in self.repo.refs(f"{self.private}/attempts").items():
+            if self.repo.is_ancestor(commit, head):
+                self.drop(ref)
+
+    def reconcile(self, base: str, head: str, new_base: str) -> HeadMoved | None:
+        """The head once a person's commits are adopted and a new base is followed, if that differs."""
+        tip, commit, renamed = self.tip, head, dict[str, str]()
+        if tip and tip != head:
+            if self.repo.is_ancestor(head, tip):
+                commit = tip
+            elif not self.behind:  # they rewrote the branch, and that stands
+                self.keep(f"replaced-{head[:8]}", head)
+                commit = tip
+            elif not self.repo.is_ancestor(tip, head):
+                commit, renamed = replay(self.repo, commits(self.repo, tip, head), tip)
+        if new_base != base and not self.repo.is_ancestor(new_base, commit):
+            if self.checked_out:
+                raise SupervisorError(f"{self.name} is checked out, so it cannot be rebased. Switch to another branch.")
+            self.keep(f"replaced-{commit[:8]}", commit)
+            commit, again = replay(self.repo, commits(self.repo, base, commit, new_base), new_base)
+            renamed = again | {old: again.get(new, new) for old, new in renamed.items()}
+        moved = HeadMoved(commit=commit, base=new_base, renamed=renamed)
+        return moved if (commit, new_base) != (head, base) else None
+
+
+def require_commit(repo: Repo, commit: str) -> None:
+    if repo.resolve(commit) is None:
+        raise SupervisorError(f"The run's commit {commit[:12]} is gone from this repository. Start a new run.")
+
+
+def commits(repo: Repo, after: str, upto: str, *not_in: str) -> list[str]:
+    return repo.text("rev-list", "--reverse", "--topo-order", "--no-merges", upto, "--not", after, *not_in).split()
+
+
+def replay(repo: Repo, picks: list[str], onto: str) -> tuple[str, dict[str, str]]:
+    """Cherry-picks in a scratch repository that no agent has seen. Returns the new tip, and each pick's new id."""
+    objects, renamed = repo.common_dir / "objects", {}
+    with tempfile.TemporaryDirectory(prefix="supervisor-") as folder:
+        scratch = Worktree(repo, Path(folder).resolve() / "tree", Path(folder, "index"))
+        scratch.reset(onto)
+        scratch.give_git(onto, objects, {})
+
+        def run(*args: str) -> str:
+            return git(scratch.path, *args, env={"GIT_OBJECT_DIRECTORY": str(objects)}).decode(errors="replace").strip()
+
+        for pick in picks:
+            try:
+                run("cherry-pick", "--keep-redundant-commits", "--allow-empty-message", pick)
+            except GitError as error:
+                files = ", ".join(run("diff", "--name-only", "--diff-filter=U").splitlines()) or str(error)
+                raise Conflict(
+                    f"Commit {pick[:12]} conflicts with {onto[:12]} in {files}. Nothing was changed; "
+                    f"on the run's branch, merge whichever of the two it lacks, and resolve that."
+                ) from None
+            renamed[pick] = run("rev-parse", "HEAD")
+        return run("rev-parse", "HEAD"), renamed

@@ -1,0 +1,197 @@
+"""A folder of files kept in step with a commit, through an index that commands cannot reach."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from gate.errors import SupervisorError
+from gate.files import is_direct, private_folder, remove
+from gate.git.repo import AUTHOR, EMAIL, FILE, SUBMODULE, GitError, Repo, join, raw_change, split
+from gate.oracle.model import FileChange
+from gate.records import digest
+
+
+class Worktree:
+    def __init__(self, repo: Repo, path: Path, index: Path) -> None:
+        self.repo, self.path, self._index = repo, path, index
+
+    @property
+    def exists(self) -> bool:
+        return self._index.exists() and self.path.is_dir()
+
+    def _git(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        return self.repo.in_tree(self.path, self._index, *args, stdin=stdin, ok=ok)
+
+    def reset(self, tree: str, keep: Sequence[str] = ()) -> None:
+        """Leaves exactly that tree's files, and the paths in `keep`."""
+        private_folder(self.path)
+        self._remove_traps()
+        self._git("read-tree", "--reset", "-u", tree)
+        self._git("clean", "-ffdxq", *(f"--exclude=/{_literal(path)}" for path in keep))
+        for _, commit, inner in self._submodules():
+            inner.reset(commit)
+
+    def _submodules(self) -> Iterator[tuple[str, str, "Worktree"]]:
+        rows = split(self._git("ls-files", "-z", "--stage")) if (self.path / ".gitmodules").exists() else []
+        for info, path in (row.split("\t", 1) for row in rows if row.startswith(SUBMODULE)):
+            if not is_direct(self.path, path):
+                raise GitError(f"The submodule {path} has become a link.")
+            commit, index = info.split()[1], self._index.with_name(f"index-{digest(self._index.name, path)}")
+            yield path, commit, Worktree(submodule(self.repo, path, commit), self.path / path, index)
+
+    def edited_submodules(self) -> list[str]:
+        return [path for path, _, inner in self._submodules() if not inner.exists or inner._changes()]
+
+    def give_git(self, head: str, objects: Path, tags: dict[str, str]) -> None:
+        """A private repository for commands to use: no remote, and the user's objects borrowed read-only.
+
+        It is written as plain files, and git never runs in it outside the sandbox.
+        """
+        folder = self.path / ".git"
+        remove(folder)
+        sha256 = "[extensions]\nobjectformat = sha256\n" if len(head) == 64 else ""
+        files = {
+            "HEAD": "ref: refs/heads/work\n",
+            "refs/heads/work": f"{head}\n",
+            "packed-refs": "".join(f"{commit} {ref}\n" for ref, commit in tags.items()),
+            "objects/info/alternates": f"{objects}\n",
+            "info/exclude": ".venv\nnode_modules\n__pycache__\n",
+            "config": f"[core]\nrepositoryformatversion = {int(bool(sha256))}\n{sha256}[commit]\ngpgsign = false\n"
+            f"[user]\nname = {AUTHOR}\nemail = {EMAIL}\n[gc]\nauto = 0\n",
+        }
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(content)
+        shutil.copy2(self._index, folder / "index")
+        if (self.repo.common_dir / "shallow").exists():
+            shutil.copy(self.repo.common_dir / "shallow", folder)
+
+    def differences(self) -> tuple[set[str], set[str]]:
+        """The untracked paths, and the tracked ones that differ."""
+        untracked = {path.rstrip("/") for path in split(self._git("ls-files", "-z", "--others", "--directory"))}
+        return untracked, {change.path for change in self._changes()}
+
+    def _changes(self) -> list[FileChange]:
+        fields = split(self._git("diff-files", "-z", "--ignore-submodules=all"))
+        changes = [raw_change(info, path) for info, path in zip(fields[::2], fields[1::2], strict=True)]
+        return [change for change in changes if change.old_mode != SUBMODULE and not self._untouched(change)]
+
+    def written_since(self, nanoseconds: int) -> list[str]:
+        """Tracked files, by the one timestamp that a command cannot set back."""
+        found = []
+        for path in split(self._git("ls-files", "-z")):
+            with suppress(OSError):
+                if os.lstat(f"{self.path}/{path}").st_ctime_ns <= nanoseconds:
+                    continue
+            found.append(path)
+        return found
+
+    def record(self, frozen: Callable[[str], bool], unwanted: Callable[[str], bool]) -> str:
+        """The tree of the files as they are. `frozen` paths keep their entries; `unwanted` new ones stay out."""
+        self._index.with_name(f"{self._index.name}.lock").unlink(missing_ok=True)  # left by a kill
+        self._remove_traps()
+        changed = [change.path for change in self._changes() if not frozen(change.path)]
+        if gone := [path for path in changed if not self._is_file(path)]:
+            self._git("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
+        new = [path for path in self._new_files() if not frozen(path) and not unwanted(path)]
+        if paths := [path for path in (*changed, *new) if self._is_file(path)]:
+            for path in paths:
+                _make_readable(self.path / path)
+            self._add(paths)
+        try:
+            return self.recorded()
+        except GitError:  # `git gc` has pruned a blob that no commit holds yet, such as a reproduction
+            self._store_again()
+            return self.recorded()
+
+    def recorded(self) -> str:
+        """The tree of the last `reset` or `record`."""
+        return self._git("write-tree").decode().strip()
+
+    def _store_again(self) -> None:
+        rows = [row.split("\t", 1) for row in split(self._git("ls-files", "-z", "--stage"))]
+        ids = "".join(f"{info.split()[1]}\n" for info, _ in rows).encode()
+        found = self._git("cat-file", "--batch-check", stdin=ids).splitlines()
+        lost = [path for (_, path), line in zip(rows, found, strict=True) if line.endswith(b" missing")]
+        if lost := [path for path in lost if self._is_file(path)]:
+            self._git("update-index", "--force-remove", "-z", "--stdin", stdin=join(lost))
+            self._add(lost)
+
+    def _add(self, paths: list[str]) -> None:
+        """A file that a filter or an encoding rule rejects is recorded as it is, and does not cost the others."""
+        try:
+            self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=join(paths))
+        except GitError:
+            if len(paths) > 1:
+                self._add(paths[: len(paths) // 2])
+                return self._add(paths[len(paths) // 2 :])
+            blob = self._git("hash-object", "-w", "--no-filters", "--", paths[0]).decode().strip()
+            self._git("update-index", "--add", "--replace", "--cacheinfo", FILE, blob, paths[0])
+        return None
+
+    def _remove_traps(self) -> None:
+        """git would wait for ever to read a pipe under one of these names, and would pass over a closed folder."""
+        for folder, folders, files in os.walk(self.path):
+            folders[:] = [name for name in folders if name != ".git"]
+            for name in folders:
+                mode = os.lstat(inner := os.path.join(folder, name)).st_mode
+                if stat.S_ISDIR(mode) and mode & stat.S_IRWXU != stat.S_IRWXU:
+                    os.chmod(inner, mode | stat.S_IRWXU)
+            for path in (Path(folder, name) for name in (".gitignore", ".gitattributes") if name in files):
+                if not path.is_file() and not path.is_symlink():
+                    path.unlink()
+
+    def _is_file(self, relative: str) -> bool:
+        path = self.path / relative
+        return is_direct(self.path, os.path.dirname(relative)) and (path.is_symlink() or path.is_file())
+
+    def _untouched(self, change: FileChange) -> bool:
+        """Byte for byte what is committed, although line-ending rules would rewrite it."""
+        path = self.path / change.path
+        if change.old is None or change.old_mode != change.new_mode or path.is_symlink() or not path.is_file():
+            return False
+        _make_readable(path)
+        hasher = hashlib.new("sha1" if len(change.old) == 40 else "sha256", b"blob %d\0" % path.stat().st_size)
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, lambda: hasher).hexdigest() == change.old
+
+    def _new_files(self) -> list[str]:
+        found = split(self._git("ls-files", "-z", "--others", "--exclude-standard"))
+        # git names a nested repository as one folder; we want its files.
+        nested = [path for folder in found if folder.endswith("/") for path in self._walk(folder)]
+        if nested:
+            names = join(f"./{path}" for path in nested)
+            ignored = set(split(self._git("check-ignore", "--no-index", "-z", "--stdin", stdin=names, ok=(0, 1))))
+            nested = [path for path in nested if f"./{path}" not in ignored]
+        return [path for path in found if not path.endswith("/")] + nested
+
+    def _walk(self, folder: str) -> Iterator[str]:
+        for entry in os.scandir(self.path / folder):
+            if entry.name == ".git":
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from self._walk(f"{folder}{entry.name}/")
+            else:
+                yield f"{folder}{entry.name}"
+
+
+def submodule(repo: Repo, path: str, commit: str) -> Repo:
+    """The user's own copy of a submodule, if it has that commit. Nothing is ever fetched."""
+    if (repo.root / path / ".git").exists() and (found := Repo.find(repo.root / path)).resolve(commit):
+        return found
+    raise SupervisorError(
+        f"The submodule {path} is not checked out at {commit[:12]}. Run `git submodule update --init --recursive`."
+    )
+
+
+def _literal(path: str) -> str:
+    return "".join(f"\\{character}" if character in "\\*?[ " else character for character in path)
+
+
+def _make_readable(path: Path) -> None:
+    if not path.is_symlink() and not os.access(path, os.R_OK):
+        path.chmod(path.stat().st_mode | 0o400)

@@ -1,0 +1,60 @@
+"""Parses source files with tree-sitter. To add a language, depend on its grammar's wheel and add it to both tables."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from pathlib import PurePosixPath
+
+from tree_sitter import Language, Node, Parser
+
+LARGEST_PARSED = 2_000_000  # bytes; a larger file is treated as one with no grammar
+
+# A language's module, and the function in it that gives the grammar.
+_GRAMMARS = {
+    "python": ("tree_sitter_python", "language"),
+    "javascript": ("tree_sitter_javascript", "language"),
+    "typescript": ("tree_sitter_typescript", "language_typescript"),
+    "tsx": ("tree_sitter_typescript", "language_tsx"),
+    "go": ("tree_sitter_go", "language"),
+    "rust": ("tree_sitter_rust", "language"),
+}
+_SUFFIXES = {
+    "python": (".py", ".pyi"),
+    "javascript": (".js", ".jsx", ".mjs", ".cjs"),
+    "typescript": (".ts", ".mts", ".cts"),
+    "tsx": (".tsx",),
+    "go": (".go",),
+    "rust": (".rs",),
+}
+
+
+def language_of(path: str) -> str | None:
+    suffix = PurePosixPath(path).suffix
+    return next((language for language, suffixes in _SUFFIXES.items() if suffix in suffixes), None)
+
+
+def parse(path: str, content: bytes) -> Node | None:
+    """The file's syntax tree, or None where there is no grammar. `has_error` on it tells of bad syntax."""
+    language = language_of(path)
+    if language is None or len(content) > LARGEST_PARSED:
+        return None
+    return Parser(_grammar(language)).parse(content).root_node
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """Every node, in the order of the source. It does not recurse, since generated code can nest very deeply."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        waiting += reversed(node.children)
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+@cache
+def _grammar(language: str) -> Language:
+    module, function = _GRAMMARS[language]
+    return Language(getattr(import_module(module), function)())

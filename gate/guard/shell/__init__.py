@@ -1,0 +1,1 @@
+"""Reads a shell command, and judges every program that it would run."""

@@ -1,0 +1,67 @@
+"""What is known of a shell's state at one point of a script."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice, product
+
+from gate.guard.limits import MAX_PATH_CHARS
+from gate.guard.paths import Paths, normalise
+from gate.guard.shell.options import read_options
+from gate.guard.shell.tokens import UNKNOWN
+
+_MAX_VALUES = 16
+
+
+@dataclass(slots=True)
+class Scope:
+    """Branches are not followed, so a variable keeps every value that it was given, the newest first."""
+
+    paths: Paths
+    cwd: str
+    variables: dict[str, list[str]] = field(default_factory=dict)
+    functions: frozenset[str] = frozenset()
+    earlier: tuple[str, ...] = ()  # working directories, for `cd -` and popd
+
+    def child(self) -> "Scope":
+        return Scope(self.paths, self.cwd, dict(self.variables), self.functions, self.earlier)
+
+    def assign(self, name: str, values: Iterable[str]) -> None:
+        new = [value if len(value) <= MAX_PATH_CHARS else UNKNOWN for value in islice(values, _MAX_VALUES)]
+        self.variables[name] = list(dict.fromkeys([*new, *self.variables.get(name, ())]))[:_MAX_VALUES]
+
+    def set_parameters(self, parameters: list[str]) -> None:
+        every = " ".join(parameters[1:])
+        for name, value in [*enumerate(parameters[:10]), ("@", every), ("*", every)]:
+            self.assign(str(name), [value])
+
+    def readings(self, names: set[str]) -> Iterator[dict[str, str]]:
+        """The ways in which these variables may stand, the newest values last."""
+        if not names:
+            yield {}
+            return
+        known = sorted(name for name in names if self.variables.get(name))
+        choices = islice(product(*(self.variables[name] for name in known)), _MAX_VALUES)
+        for values in reversed(list(choices)):
+            yield {"HOME": self.paths.home, "PWD": self.cwd, **dict(zip(known, values, strict=True))}
+
+    def resolve(self, path: str) -> str:
+        """Under an unknown folder, only the names that are spelled out can be judged."""
+        if path.startswith(UNKNOWN):
+            return f"/{path}"
+        return self.paths.absolute(path, self.cwd)
+
+    def enter(self, folder: str) -> None:
+        path = self.resolve(folder)
+        self.earlier = (*self.earlier[-_MAX_VALUES:], self.cwd)
+        lost = len(path) > MAX_PATH_CHARS or (UNKNOWN in path and ".." in path)
+        self.cwd = f"/{UNKNOWN}" if lost else normalise(path)
+
+    def change_directory(self, name: str, arguments: list[str]) -> None:
+        operands = read_options(arguments).operands
+        previous = self.earlier[-1] if self.earlier else UNKNOWN
+        if name == "popd":
+            self.cwd, self.earlier = self.resolve(previous), self.earlier[:-1]
+        elif operands == ["-"]:
+            self.enter(previous)
+        else:
+            self.enter(operands[0] if operands else "~")

@@ -1,0 +1,1 @@
+"""Runs things and returns evidence: checks, preflight and proofs."""

@@ -1,0 +1,78 @@
+"""Folds the journal's events into a run's state.
+
+Theory of operation
+-------------------
+The journal is the only record of a run. The state is what you get by applying its events in order, so the same events
+always give the same state, and a resume is nothing more than reading the journal again.
+
+    state ──► agenda ──► a worker does the job ──► event ──► journal ──► fold ──► state
+      └─────► decide ──► done, needs-human or halted
+
+Workers never change the state, and nothing here touches a disk, git or a clock. Three rules hold throughout:
+
+- Evidence is filed under the commit that it judged, never under "the head". A new commit has none.
+- Check results and passing reproductions count only for the process that saw them. A resume runs them again.
+- An item leaves the backlog through evidence or a person's word, never through the maker's.
+
+A finding's stages
+------------------
+    reported ──► proved ──► confirmed ──► fixed
+       │           │            ▲           │
+       │           │            └───────────┘  a later commit brings the bug back
+       │           ├──► refuted      the verifier says that the behaviour is intended
+       │           └──► repeat       it is another finding, in other words
+       ├──► refuted                  its reproduction passes
+       └──► suspected                it has no reproduction, or one that proves nothing
+
+The gate moves a finding to `proved` when it sees the reproduction fail, and to `fixed` when it sees the same
+reproduction pass. The verifier moves it to `confirmed`. A person's `dismiss` moves it to `refuted` from any stage.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from gate import events as e
+from gate.rules.state import State
+from gate.rules.transitions import findings, judgments, lifecycle, person, spending, sweeping, work
+
+# An event that is not listed is only for the record, as the guard's verdicts are.
+_TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
+    e.Started: lifecycle.started,
+    e.Warned: lifecycle.warned,
+    e.Ended: lifecycle.ended,
+    e.Pushed: lifecycle.pushed,
+    e.Delivered: lifecycle.delivered,
+    e.TaskAdded: person.task_added,
+    e.StopRequested: person.stop_requested,
+    e.Dismissed: person.dismissed,
+    e.Accepted: person.accepted,
+    e.HeadMoved: person.head_moved,
+    e.Spent: spending.spent,
+    e.Ticked: spending.ticked,
+    e.WoundDown: spending.wound_down,
+    e.Paused: spending.paused,
+    e.WorkStarted: work.work_started,
+    e.WorkEnded: work.work_ended,
+    e.AgentFailed: work.agent_failed,
+    e.Analyzed: work.analyzed,
+    e.PassStarted: work.pass_started,
+    e.PassEnded: work.pass_ended,
+    e.Baselined: judgments.baselined,
+    e.Checked: judgments.checked,
+    e.Verified: judgments.verified,
+    e.Inspected: judgments.inspected,
+    e.AreasPlanned: sweeping.areas_planned,
+    e.CellSwept: sweeping.cell_swept,
+    e.FindingReported: findings.finding_reported,
+    e.FindingRuled: findings.finding_ruled,
+    e.FindingFixed: findings.finding_fixed,
+    e.FixRefused: findings.fix_refused,
+    e.Reproduced: findings.reproduced,
+    e.SpotChecked: findings.spot_checked,
+}
+
+
+def apply(state: State, event: e.Event) -> None:
+    state.seq = event.seq
+    if transition := _TRANSITIONS.get(type(event)):
+        transition(state, event)

@@ -1,0 +1,1 @@
+"""How each kind of event changes the state, by topic. Only `fold.py` calls these."""

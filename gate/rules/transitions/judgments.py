@@ -1,0 +1,91 @@
+"""Evidence about a commit: checks, sign-offs and inspections."""
+
+from gate import events as e
+from gate.ledger import Ledger, left_out
+from gate.rules import evidence
+from gate.rules.backlog import Item
+from gate.rules.state import State
+from gate.rules.transitions.work import count_failure
+
+_CHECKED_KEPT = 8  # older results describe commits that the run has left behind
+
+
+def baselined(state: State, event: e.Baselined) -> None:
+    state.baseline, state.rewritten_on_base = event.inventories, set(event.rewritten)
+
+
+def checked(state: State, event: e.Checked) -> None:
+    state.checked.pop(event.commit, None)
+    state.checked[event.commit] = state.last_checked = event
+    for commit in list(state.checked)[:-_CHECKED_KEPT]:
+        if commit != state.head:
+            del state.checked[commit]
+    state.ever_red |= {(event.tree, name) for name in evidence.refusals(state, event)}
+    note_green(state, event.commit)
+    if event.commit != state.head or state.plan.reports_only:
+        return
+    item = state.backlog.items.get(event.claim or "")
+    if item is None:
+        _queue_repair(state, event)
+    elif item.status == "claimed" and item.kind != "finding":
+        _settle_claim(state, item, event)
+
+
+def _queue_repair(state: State, event: e.Checked) -> None:
+    """A head that is red with no claim to blame: the base, or a commit that a resume checked again."""
+    if why := evidence.feedback(state, event):
+        work = [item for item in state.backlog.live if item.kind != "finding"]
+        (work[0] if work else state.backlog.open(Item("checks", "checks"))).feedback = why
+
+
+def _settle_claim(state: State, item: Item, event: e.Checked) -> None:
+    refused, streaks = evidence.refusals(state, event), state.streaks
+    if refused:
+        item.status, item.feedback = "open", evidence.feedback(state, event)
+    else:
+        state.backlog.close(item.id)
+    failing = {result.id: result.failing for result in event.results}
+    for check in state.plan.runnable:
+        if check.id not in refused:
+            del streaks.refused_claims[check.id]
+            streaks.failing.pop(check.id, None)
+        elif not item.free:
+            streaks.count_refusal(check.id, failing.get(check.id))
+
+
+def verified(state: State, event: e.Verified) -> None:
+    state.verdicts.append(event)
+    state.streaks.failures["verifier"] = 0
+    state.streaks.rejections = 0 if event.passed else state.streaks.rejections + 1
+    if event.passed:
+        state.signed[event.commit] = event.tasks
+        note_green(state, event.commit)
+    else:
+        state.signed.pop(event.commit, None)
+        state.backlog.open(Item("verifier", "verifier")).text = event.reason
+
+
+def inspected(state: State, event: e.Inspected) -> None:
+    state.inspections.append(event)
+    ledger = Ledger(inspector=event.inspector, rows=event.rows)
+    state.open_rows = left_out(state.open_rows, ledger) + [row for row in event.rows if row.holds]
+    state.released.pop(event.commit, None)
+    if event.incomplete:
+        return count_failure(state, "seeker", event.incomplete)
+    streaks = state.streaks
+    streaks.failures["seeker"] = streaks.hold_passes = 0
+    streaks.holds = streaks.holds + 1 if state.open_rows else 0
+    if state.open_rows:
+        state.backlog.open(Item("seeker", "seeker"))
+    else:
+        state.released[event.commit] = event.tasks
+        note_green(state, event.commit)
+    return None
+
+
+def note_green(state: State, commit: str) -> None:
+    inspected = commit in state.released or (not state.plan.seekers_on and commit == state.head)
+    if inspected and evidence.is_green(state, commit) and not evidence.oracle_objection(state, state.checked[commit]):
+        state.green_commit = commit
+    elif commit == state.green_commit and commit in state.checked:
+        state.green_commit = None

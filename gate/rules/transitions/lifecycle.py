@@ -1,0 +1,44 @@
+"""A run starts, warns, ends and is delivered."""
+
+from gate import events as e
+from gate.rules.state import State, Streaks
+
+
+def started(state: State, event: e.Started) -> None:
+    state.plan = state.plan.amended(event.amendments)
+    state.starts += 1
+    state.sandbox, state.subscription = event.sandbox, event.subscription
+    state.ending, state.streaks, state.in_flight, state.checked = None, Streaks(), {}, {}
+    budget = state.budget
+    budget.mark, budget.winding_down, budget.pause, budget.outage = event.time, None, None, None
+    budget.maker_finished = False
+    if state.spot_check and not state.spot_check.passed:
+        state.spot_check = None
+    for item in state.backlog.set_aside:
+        item.restart()
+        state.findings[item.id].fails_on = None  # so its reproduction is tried before the maker is paid
+        item.failures = item.idle = 0
+    for finding in state.findings.values():
+        finding.passes_on = None
+    for tally in state.coverage.tallies.values():
+        tally.failures.clear()
+
+
+def warned(state: State, event: e.Warned) -> None:
+    state.cautions[event.topic or event.text] = event.text
+
+
+def ended(state: State, event: e.Ended) -> None:
+    state.overruled = state.ending if event.reason == "delivery-failed" else None
+    state.ending, state.in_flight = event, {}
+    state.budget.seconds, state.budget.mark = event.seconds, None
+
+
+def pushed(state: State, event: e.Pushed) -> None:
+    state.pushed[event.branch] = event.commit
+
+
+def delivered(state: State, event: e.Delivered) -> None:
+    state.delivery = event
+    if state.ending and state.overruled and state.overruled.commit == event.commit:
+        state.ending, state.overruled = state.overruled, None

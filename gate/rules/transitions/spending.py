@@ -1,0 +1,24 @@
+"""Time and money are used, and agents pause."""
+
+from gate import events as e
+from gate.rules.state import State
+
+
+def spent(state: State, event: e.Spent) -> None:
+    state.budget.usd = event.total
+    state.budget.by_role[event.role] += event.usd
+
+
+def ticked(state: State, event: e.Ticked) -> None:
+    state.budget.seconds, state.budget.mark = event.seconds, event.time
+
+
+def wound_down(state: State, event: e.WoundDown) -> None:
+    state.budget.winding_down = event.reason
+
+
+def paused(state: State, event: e.Paused) -> None:
+    if event.cause == "outage":
+        state.budget.outage = event
+    elif state.budget.pause is None or event.until > state.budget.pause.until:
+        state.budget.pause = event

@@ -1,0 +1,75 @@
+"""Work starts and ends: the analysis, the maker's passes, and an agent's failures."""
+
+from gate import events as e
+from gate.rules.backlog import IDLE_PASSES, Item
+from gate.rules.state import State
+
+
+def work_started(state: State, event: e.WorkStarted) -> None:
+    state.in_flight[event.seq] = event
+    if event.cell:
+        state.coverage.last_used[event.cell.lens] = event.seq
+
+
+def work_ended(state: State, event: e.WorkEnded) -> None:
+    state.in_flight.pop(event.work, None)
+
+
+def agent_failed(state: State, event: e.AgentFailed) -> None:
+    if event.credentials:
+        state.streaks.credentials = event.why
+    elif event.role == "maker" and (item := state.backlog.items.get(state.passing or "")) and item.kind == "finding":
+        item.refuse(f"The maker failed: {event.why}")
+    else:
+        count_failure(state, event.role, event.why)
+
+
+def count_failure(state: State, role: str, why: str) -> None:
+    state.streaks.failures[role] += 1
+    state.streaks.last_failure[role] = why
+
+
+def analyzed(state: State, event: e.Analyzed) -> None:
+    state.notes = event.notes
+
+
+def pass_started(state: State, event: e.PassStarted) -> None:
+    state.passing = event.item
+    state.conversations.add(event.conversation)
+    if item := state.backlog.items.get(event.item):
+        state.backlog.current, item.conversation = item.id, event.conversation
+
+
+def pass_ended(state: State, event: e.PassEnded) -> None:
+    state.passing = None
+    if not event.side_ref:
+        state.head = event.commit
+    if event.status:
+        state.passes.append(event)
+        state.streaks.failures["maker"] = 0
+    if item := state.backlog.items.get(event.item):
+        item.draft, item.side_ref = (event.commit if event.side_ref else None), event.side_ref
+        if event.status:
+            _count_pass(state, item, event)
+
+
+def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
+    streaks, idle = state.streaks, event.status == "continue" and not event.changed
+    item.passes, item.summary, item.feedback = item.passes + 1, event.summary, ""
+    state.counted_passes += not item.free
+    if event.status == "done":
+        item.status = "claimed"
+    if idle and state.budget.winding_down:  # it was told to stop, so it is not stuck
+        state.budget.maker_finished = True
+        return
+    if item.kind == "finding":
+        item.idle = item.idle + 1 if idle else 0
+        if event.status == "blocked" or item.idle >= IDLE_PASSES:
+            item.set_aside(event.summary)
+        return
+    if event.status == "blocked":
+        streaks.blocked = event.summary or "it gave no reason"
+    if item.free:
+        streaks.hold_passes += 1
+    else:
+        streaks.idle_passes = streaks.idle_passes + 1 if idle else 0

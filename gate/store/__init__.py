@@ -1,0 +1,1 @@
+"""What is kept on disk: a run's folder, its journal, and the memory between runs."""

@@ -1,0 +1,142 @@
+"""Where state lives: outside the repository, and private to the user."""
+
+import contextlib
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import platformdirs
+
+from gate.errors import SupervisorError
+from gate.files import private_file, remove
+from gate.git.repo import Repo
+from gate.records import digest
+
+APP = "gated-supervisor"
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_LOCK_TRIES = 20  # outlasts a `status` that is probing the lock
+
+
+def home() -> Path:
+    return Path(os.environ.get("SUPERVISOR_HOME") or platformdirs.user_state_dir(APP)).expanduser().resolve()
+
+
+def user_config() -> Path:
+    return (home() if os.environ.get("SUPERVISOR_HOME") else platformdirs.user_config_path(APP)) / "config.toml"
+
+
+def claude_config() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "journal.db"
+
+    @property
+    def work(self) -> Path:
+        return self.path / "work"
+
+    @property
+    def makers_git(self) -> Path:
+        """The workspace's own `.git`, between a stop and a resume, under the tree that it went with."""
+        return self.path / "makers-git"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    @property
+    def transcripts(self) -> Path:
+        return self.path / "transcripts"
+
+    @contextlib.contextmanager
+    def lock(self) -> Iterator[None]:
+        """An OS lock, so it ends with its process however that dies."""
+        with private_file(self.path / "lock").open() as file:
+            for _ in range(_LOCK_TRIES):
+                if _takes(file, fcntl.LOCK_EX):
+                    break
+                time.sleep(0.05)
+            else:
+                raise SupervisorError(f"The run {self.name} is live. Wait, or end it: `supervisor stop {self.name}`.")
+            yield
+
+    def is_live(self) -> bool:
+        try:
+            with (self.path / "lock").open() as file:
+                return not _takes(file, fcntl.LOCK_SH)  # shared, so that two who ask do not see each other
+        except FileNotFoundError:
+            return False
+
+    def mark_latest(self) -> None:
+        """Reading a journal can touch its files, so the order of runs is kept apart."""
+        private_file(self.path / "opened")
+
+
+def _takes(file: IO[str], kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+class Store:
+    """One repository's runs and memory."""
+
+    def __init__(self, repo: Repo) -> None:
+        if home().is_relative_to(repo.root):
+            raise SupervisorError(
+                f"Run state ({home()}) is inside the repository. Set SUPERVISOR_HOME to another folder."
+            )
+        self.path = home() / "repos" / digest(repo.common_dir)[:12]
+        self.memory = self.path / "memory.db"
+
+    def folder(self, name: str) -> RunFolder:
+        if not _NAME.fullmatch(name) or ".." in name or name.endswith((".", ".lock")):
+            raise SupervisorError(
+                f"{name!r} cannot name a run. Use up to 64 letters, digits, '.', '-' and '_', as in 'fix-login'."
+            )
+        return RunFolder(self.path / "runs" / name)
+
+    def runs(self) -> list[RunFolder]:
+        """The one started or resumed last comes last."""
+        found = [RunFolder(journal.parent) for journal in self.path.glob("runs/*/journal.db")]
+        return sorted(found, key=_last_opened)
+
+    def find(self, name: str | None) -> RunFolder:
+        """The named run, or the latest."""
+        if name is not None and (folder := self.folder(name)).journal.exists():
+            return folder
+        runs = self.runs()
+        if name is None and runs:
+            return runs[-1]
+        known = f"Runs here: {', '.join(run.name for run in runs)}." if runs else "Start one with --goal and --check."
+        raise SupervisorError(f"This repository has no run{f' named {name}' if name else ''}. {known}")
+
+    def discard(self, folder: RunFolder) -> None:
+        remove(folder.path)
+        with contextlib.suppress(OSError):  # only what is now empty goes
+            for parent in (folder.path.parent, self.path, self.path.parent):
+                parent.rmdir()
+
+
+def _last_opened(run: RunFolder) -> float:
+    try:
+        return (run.path / "opened").stat().st_mtime
+    except FileNotFoundError:
+        return 0

@@ -1,0 +1,1 @@
+"""A live run: its jobs, and how it starts and ends."""

@@ -1,0 +1,76 @@
+"""Every job of a run, in one table.
+
+To add a job, write a pure function in `gate/rules/agenda.py` that says whether it is wanted, write its worker in
+`workers/`, and add a row here. The run's task group and the gate's test for "nothing is left to do" both follow.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from gate.rules import agenda
+from gate.rules.state import State
+from supervisor.engine.run import Run
+from supervisor.engine.workers import checking, hunting, making, reviewing
+
+Work = TypeVar("Work")
+
+
+@dataclass(frozen=True)
+class Job(Generic[Work]):
+    """`wanted` gives the next piece of work, or None.
+
+    `worker` does that piece. It must enter `gate.working` before its first await, or the piece is handed out twice.
+    """
+
+    wanted: Callable[[State], Work | None]
+    worker: Callable[[Run, Work], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Lane:
+    """Jobs that take turns, the first one first. Lanes run side by side."""
+
+    jobs: list[Job[Any]]
+    width: Callable[[State], int] = lambda _: 1  # how many pieces of work it takes at once
+    stops_at_wind_down: bool = False  # what is left of the budget then goes to finishing the fixes in hand
+
+
+def _on_head(is_needed: Callable[[State], bool]) -> Callable[[State], str | None]:
+    """For a job whose piece of work is the head commit."""
+    return lambda state: state.head if is_needed(state) else None
+
+
+LANES = {
+    "maker": Lane([Job(agenda.next_item, making.make_pass)]),
+    "checks": Lane(
+        [
+            Job(agenda.next_claim, checking.settle_claim),
+            Job(_on_head(agenda.needs_head_check), checking.check_head),
+            Job(agenda.next_retry, checking.reproduce_again),
+            Job(agenda.next_recheck, checking.reproduce_again),
+        ]
+    ),
+    "verifier": Lane(
+        [
+            Job(agenda.next_ruling, reviewing.rule),
+            Job(_on_head(agenda.needs_sign_off), reviewing.sign_off),
+            Job(_on_head(agenda.needs_spot_check), reviewing.spot_check),
+        ]
+    ),
+    "seeker": Lane(
+        [
+            Job(_on_head(agenda.needs_analysis), reviewing.analyze),
+            Job(_on_head(agenda.needs_inspection), reviewing.inspect),
+        ]
+    ),
+    "areas": Lane([Job(_on_head(agenda.needs_area_plan), hunting.plan)]),
+    "hunters": Lane(
+        [Job(agenda.next_cell, hunting.hunt)],
+        width=lambda state: state.plan.limits.jobs,
+        stops_at_wind_down=True,
+    ),
+    "proofs": Lane([Job(agenda.next_proof, hunting.prove)]),
+}
+
+WANTS: list[agenda.Want] = [job.wanted for lane in LANES.values() for job in lane.jobs]

@@ -1,0 +1,65 @@
+"""The run's task group: the gate, and a task for each lane of `jobs.LANES`."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import anyio
+from anyio.to_thread import run_sync
+
+from gate.judging.preflight import preflight
+from gate.rules.decide import Decision
+from gate.rules.state import State
+from supervisor.engine.jobs import LANES, Lane
+from supervisor.engine.run import Run
+from supervisor.engine.workers import hunting
+
+
+async def supervise(run: Run) -> Decision:
+    """Works until the gate decides. When this returns, every agent and command has stopped."""
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_work, run)
+        decision = await run.gate.watch()
+        tasks.cancel_scope.cancel()
+    return decision
+
+
+async def _work(run: Run) -> None:
+    await run.gate.until(lambda _: True)  # a run that is already at a cap starts nothing
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(run.load_agents)
+        await _prepare(run)
+        for lane in LANES.values():
+            tasks.start_soon(_run_lane, run, lane)
+        if run.state.plan.sweeps:
+            tasks.start_soon(hunting.remember, run)
+
+
+async def _prepare(run: Run) -> None:
+    with run.gate.working("gate", "preflight", run.state.base):
+        if run.state.baseline is None:
+            await preflight(run.checkouts, run.journal)
+        await run.move_head(run.state.head)
+        if run.state.coverage.commit:
+            await run_sync(run.recall.load, run.state.head)
+
+
+async def _run_lane(run: Run, lane: Lane) -> None:
+    async with anyio.create_task_group() as tasks:
+        for _ in range(lane.width(run.state)):
+            tasks.start_soon(_serve, run, lane)
+        if lane.stops_at_wind_down:
+            await run.gate.until(lambda state: state.budget.winding_down)
+            tasks.cancel_scope.cancel()
+
+
+async def _serve(run: Run, lane: Lane) -> None:
+    while True:
+        do_work = await run.gate.until(partial(_next_work, run, lane))
+        await do_work()
+
+
+def _next_work(run: Run, lane: Lane, state: State) -> Callable[[], Awaitable[None]] | None:
+    for job in lane.jobs:
+        if (work := job.wanted(state)) is not None:
+            return partial(job.worker, run, work)
+    return None

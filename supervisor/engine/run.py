@@ -1,0 +1,72 @@
+"""What a live run's workers share."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import anyio
+from anyio.to_thread import run_sync
+
+from agents.request import AgentFailure, Agents, Answer, Request
+from gate.checkout.checkouts import Checkout, Checkouts
+from gate.events import AgentFailed, Event, Warned, WorkStarted
+from gate.git.branch import Branch
+from gate.git.repo import Entry
+from gate.rules.agenda import Want
+from gate.store.journal import Journal
+from gate.task import Gate
+from supervisor.engine.recall import Recall
+
+T = TypeVar("T")
+
+
+def _import_adapter() -> Callable[[Journal, Checkouts], Agents]:
+    from agents.sdk.agents import SdkAgents
+
+    return SdkAgents
+
+
+class Run:
+    def __init__(self, journal: Journal, checkouts: Checkouts, wants: Sequence[Want] = ()) -> None:
+        self.journal, self.checkouts, self.repo = journal, checkouts, checkouts.repo
+        self.state = journal.state
+        self.gate = Gate(journal, wants)
+        self.branch = Branch(self.repo, self.state.plan.name)
+        self.recall = Recall(self.repo, self.state)
+        self.proven_tests: dict[str, Entry] = {}  # by finding, the latest copy of its test that was seen to fail
+        self._agents: Agents | None = None
+
+    async def load_agents(self) -> Agents:
+        """The SDK takes seconds to import, so that happens in a thread, beside preflight."""
+        if self._agents is None:
+            adapter = await run_sync(_import_adapter)
+            self._agents = self._agents or adapter(self.journal, self.checkouts)
+        return self._agents
+
+    async def ask(
+        self, request: Request, checkout: Checkout, work: WorkStarted, read: Callable[[Answer], T]
+    ) -> T | None:
+        """The agent's reply, or None once its failure is on record."""
+        agents = await self.load_agents()
+        try:
+            return read(await agents.ask(request, checkout, work))
+        except AgentFailure as failure:
+            self.journal.append(AgentFailed(role=request.role, why=str(failure), credentials=failure.credentials))
+            return None
+
+    async def move_head(self, commit: str, event: Event | None = None, adopted: str | None = None) -> None:
+        """Records the event that makes `commit` the head, and brings the branch along. An L1 run has no branch."""
+        if self.state.plan.reports_only:
+            if event:
+                self.journal.append(event)
+            return
+        with anyio.CancelScope(shield=True):
+            expected = await run_sync(self.branch.reserve, commit, adopted or self.state.head)
+            if event:
+                self.journal.append(event)
+            self.warn(await run_sync(self.branch.advance, commit, expected), "branch")
+
+    def warn(self, text: str | None, topic: str = "") -> None:
+        """With a topic, no text lifts the earlier warning."""
+        text = text or ""
+        if self.state.cautions.get(topic or text, "") != text:
+            self.journal.append(Warned(text=text, topic=topic))

@@ -1,0 +1,306 @@
+"""Settings from the user's file, the repository's file, and flags or keywords: each layer over the one before."""
+
+import codecs
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from gate.errors import SupervisorError
+from gate.plan import Effort, Level, RoleName, SandboxMode, Sweep, Tier
+from gate.store.home import user_config
+
+_UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
+_UNITS |= {"d": 86400, "day": 86400}
+_AMOUNT = r"\s*(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)\s*"
+
+
+def parse_duration(value: object) -> object:
+    if not isinstance(value, str):
+        return value.total_seconds() if hasattr(value, "total_seconds") else value
+    text = value.lower()
+    parts = [(number, unit.removesuffix("s") if len(unit) > 2 else unit) for number, unit in re.findall(_AMOUNT, text)]
+    if not re.fullmatch(f"(?:{_AMOUNT})+", text) or any(unit not in _UNITS for _, unit in parts):
+        raise ValueError(f"{value!r} is not a duration; write it like 90s, 45m, 1.5h, 1h30m or 1d")
+    return sum(float(number) * _UNITS[unit] for number, unit in parts)
+
+
+def _shard(value: object) -> object:
+    found = re.fullmatch(
+        r"\s*(\d+)\s*/\s*(\d+)\s*", "/".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    )
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"{value!r} is not a shard; write I/N with I from 1 to N, like 2/4")
+    return int(found[1]), int(found[2])
+
+
+def _pattern(value: str) -> str:
+    try:
+        re.compile(value)
+    except re.error as error:
+        raise ValueError(f"{value!r} is not a regular expression: {error}") from None
+    return value
+
+
+def _glob(value: str) -> str:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([value])
+    except ValueError:
+        raise ValueError(f"{value!r} is not a glob; write it as in .gitignore") from None
+    return value
+
+
+def _path_glob(value: str) -> str:
+    if not Path(value).parts or any("**" in part and part != "**" for part in value.split("/")):
+        raise ValueError(f"{value!r} is not a path or a glob; ** must stand alone, as in build/**/*.xml")
+    return value
+
+
+def _text(value: object) -> object:
+    if isinstance(value, str) and (not value.strip() or "\0" in value):
+        raise ValueError("it is empty" if not value.strip() else "it holds a NUL character")
+    return str(value) if isinstance(value, Path) else value
+
+
+def _many(value: object) -> object:
+    return [value] if isinstance(value, str | Path | dict) else value
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it must be a number")
+    return value
+
+
+def _lenses(value: object) -> object:
+    """`[lenses] name = "brief"`, `[lenses.name] brief = …`, `[[lenses]]` tables, or plain names."""
+    if isinstance(value, list | tuple):
+        named = ((item.get("name"), item) if isinstance(item, dict) else (item, "") for item in value)
+        value = {str(name): table for name, table in named}
+    return {str(name).lower(): _brief(lens) for name, lens in value.items()} if isinstance(value, dict) else value
+
+
+def _brief(lens: object) -> object:
+    if not isinstance(lens, dict):
+        return lens
+    _refuse_unknown(lens, ["name", "brief"])
+    return lens.get("brief")
+
+
+def _refuse_unknown(keys: Iterable[str], known: list[str]) -> None:
+    for key in keys:
+        if key not in known:
+            raise ValueError(f"unknown key {key!r}{nearest(key, known)}")
+
+
+Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
+Text = Annotated[str, BeforeValidator(_text)]
+Texts = Annotated[list[Text], BeforeValidator(_many)]
+Globs = Annotated[list[Annotated[Text, AfterValidator(_glob)]], BeforeValidator(_many)]
+PathGlob = Annotated[Text, AfterValidator(_path_glob)]
+Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+Duration = Annotated[Amount, BeforeValidator(parse_duration)]
+
+
+def _normalised(table: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(key).lower().replace("-", "_"): value for key, value in table.items() if value is not None}
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+    shorthand: ClassVar[tuple[str, ...]] = ()  # keys that `layer` has moved into their own tables
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: object) -> object:
+        if not isinstance(data, Mapping):
+            return data
+        table = _normalised(data)
+        _refuse_unknown(table, [*cls.model_fields, *cls.shorthand])
+        return table
+
+
+class CheckTable(Table):
+    id: Text | None = None
+    cmd: Text | None = None
+    expect: int = Field(0, ge=0, le=255)
+    expect_output: Annotated[Text, AfterValidator(_pattern)] | None = None
+    timeout: Duration | None = None
+    repeat: Count = 1
+    junit: PathGlob | None = None
+    human_required: bool = False
+
+    @model_validator(mode="after")
+    def _runs_or_asks(self) -> "CheckTable":
+        if self.human_required == (self.cmd is not None):
+            raise ValueError("a check needs either a cmd, or human_required = true with no cmd")
+        return self
+
+
+class LimitsTable(Table):
+    budget: Duration | None = None
+    max_iters: Count | None = None
+    max_budget_usd: Amount | None = None
+    max_turns: Count | None = None
+    jobs: Count | None = None
+    check_jobs: Count | None = None
+    stall: Duration | None = None
+    allow_overage: bool | None = None
+
+
+class RoleTable(Table):
+    model: Text | None = None
+    effort: Annotated[Effort, Lower] | None = None
+
+
+class SeekersTable(Table):
+    on: bool = True
+
+
+class OracleTable(Table):
+    policy: Annotated[Literal["needs-human", "ack"], Lower] = "needs-human"
+    globs: Globs = []
+    manifests: Annotated[Literal["parts", "whole"], Lower] = "parts"
+
+
+Checks = list[Annotated[CheckTable, BeforeValidator(lambda value: {"cmd": value} if isinstance(value, str) else value)]]
+
+
+class Settings(Table):
+    shorthand = ("model", *LimitsTable.model_fields)
+
+    goal: Text | None = None
+    criteria: Texts = []
+    spec: Text | None = None
+    checks: Annotated[Checks, BeforeValidator(_many)] = []
+    base: Text = "HEAD"
+    tier: Annotated[Tier, Lower] = "balanced"
+    level: Annotated[Level, Upper] = "L2"
+    roles: dict[Annotated[RoleName, Lower], RoleTable] = {}
+    limits: LimitsTable = LimitsTable.model_construct()
+
+    sweep: Annotated[Sweep, Lower] | None = None
+    hunts_only: bool = False  # the goal steers the hunters, and is no task for the maker
+    lens: Texts = []
+    lenses: Annotated[dict[str, str], BeforeValidator(_lenses)] = {}
+    scope: Globs = []
+    shard: Annotated[tuple[int, int], BeforeValidator(_shard)] | None = None
+    fresh: bool = False
+
+    seekers: SeekersTable = SeekersTable.model_construct()
+    oracle: OracleTable = OracleTable.model_construct()
+    may_edit: Globs = []
+
+    setup: Text | None = None
+    carry: Annotated[list[PathGlob], BeforeValidator(_many)] = []
+    env_file: Text | None = None
+    pass_env: Texts = []
+    denylist: Globs = []
+    strict: bool = False
+    strict_allow: Texts = []
+    sandbox: Annotated[SandboxMode, Lower] = "auto"
+    container: bool = False
+    image: Text | None = None
+    network: Text | None = None
+    claude: Text | None = None
+
+    pr_base: Text | None = None
+    deliver_partial: bool = False
+    notify: Texts = []
+
+
+def nearest(word: object, choices: list[str]) -> str:
+    close = difflib.get_close_matches(str(word).lower(), choices, n=1, cutoff=0.6)
+    return f"; did you mean {close[0]!r}?" if close else f"; choose from {', '.join(choices)}"
+
+
+def layer(values: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """One layer, checked by itself so that an error can name its source. Holds only what it sets."""
+    if not isinstance(values, Mapping):
+        raise SupervisorError(f"{source} must be one table of settings.")
+    flat = _normalised(values)
+    if "check" in flat:
+        if "checks" in flat:
+            raise SupervisorError(f"{source}: check and checks are one setting. List every command under checks.")
+        flat["checks"] = flat.pop("check")
+    shorthand: dict[str, Any] = {"limits": {key: flat.pop(key) for key in LimitsTable.model_fields if key in flat}}
+    if "model" in flat:
+        shorthand["roles"] = {"maker": {"model": flat.pop("model")}}
+    try:
+        settings = Settings.model_validate(merge(flat, {key: value for key, value in shorthand.items() if value}))
+    except ValidationError as error:
+        raise SupervisorError("\n".join(f"{source}: {_explain(problem)}" for problem in error.errors())) from None
+    return settings.model_dump(exclude_unset=True)
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"] if part != "[key]")
+    given = problem["input"]
+    if problem["type"] == "literal_error":
+        choices = re.findall(r"'([^']+)'", problem["ctx"]["expected"])
+        what = f"unknown value {given!r}{nearest(given, choices)}"
+    elif problem["type"] == "value_error":
+        what = str(problem["ctx"]["error"])
+    else:
+        what = f"{problem['msg'].removeprefix('Input ').replace('instance of', 'table like')}, not {given!r}"
+    return f"{key}: {what}" if key else what
+
+
+def merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables merge and other values are replaced. The denylist adds up, so that no layer can narrow another's."""
+    merged = dict(under)
+    for key, value in over.items():
+        if isinstance(value, dict) and isinstance(merged.get(key), dict):
+            value = merge(merged[key], value)
+        elif key == "denylist" and isinstance(value, list):
+            value = list(dict.fromkeys([*merged.get(key, []), *value]))
+        merged[key] = value
+    return merged
+
+
+def from_files(root: Path | None) -> dict[str, Any]:
+    layers = [layer(read_toml(user_config()), str(user_config()))]
+    if root is not None:
+        project = root / "pyproject.toml"
+        if project.is_file() and re.search(rb"tool\W*supervisor\b", project.read_bytes()):  # else not ours to parse
+            tools = read_toml(project).get("tool")
+            if isinstance(tools, dict):
+                layers.append(layer(tools.get("supervisor", {}), f"{project} [tool.supervisor]"))
+        layers.append(layer(read_toml(root / "supervisor.toml"), str(root / "supervisor.toml")))
+    return reduce(merge, layers)
+
+
+def settings(root: Path | None, given: Mapping[str, Any]) -> Settings:
+    """`given` is a checked layer."""
+    return Settings.model_validate(merge(from_files(root), given))
+
+
+def read_text(path: Path) -> str:
+    """As editors save it: with or without a BOM, UTF-8 or UTF-16, and any line ending."""
+    try:
+        data = path.read_bytes()
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeError as error:
+        raise SupervisorError(f"{path} is not UTF-8 ({error}). Save it as UTF-8.") from None
+    except OSError as error:
+        raise SupervisorError(f"Cannot read {path}: {error.strerror}.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path)) if path.exists() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise SupervisorError(f"{path} is not valid TOML: {error}.") from None
+
+
+TIERS: tuple[Tier, ...] = get_args(Tier)

@@ -1,0 +1,183 @@
+"""From what the person asked for to a journal that this process alone drives."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gate.checkout import environment
+from gate.errors import SupervisorError
+from gate.events import Created, Spent
+from gate.files import private_folder
+from gate.git.branch import Branch
+from gate.git.repo import Repo
+from gate.plan import SWEEP_GOAL, Plan
+from gate.rules.state import State
+from gate.store.home import RunFolder, Store
+from gate.store.journal import Journal
+from gate.text import each_string
+from supervisor.planning import config
+from supervisor.planning.plans import amendments, make_plan, slug
+
+
+@dataclass(frozen=True)
+class Order:
+    """A request to start or continue a run."""
+
+    cwd: Path
+    name: str | None = None
+    given: dict[str, Any] = field(default_factory=dict)  # flags or keywords, checked by `config.layer`
+    resume: bool = False
+    rebase: bool = False
+    sweep: bool = False  # the `sweep` command
+    spent: float = 0  # by intake, before the run existed
+
+    def creates(self, repo: Repo) -> bool:
+        if self.resume:
+            return False
+        if self.sweep or "goal" in self.given:
+            return True
+        store = Store(repo)
+        if self.name is not None and store.folder(self.name).journal.exists():
+            return False
+        if "checks" in self.given or self._only_hunts:
+            return True
+        return (self.name is not None or not store.runs()) and "goal" in config.from_files(repo.root)
+
+    @property
+    def _only_hunts(self) -> bool:
+        return self.given.get("sweep", "none") != "none" or self.given.get("level") == "L1"
+
+    def settings(self, repo: Repo, proposal: dict[str, Any] | None = None) -> config.Settings:
+        stored = config.from_files(repo.root)
+        if self.sweep:
+            mode = "until-dry" if self.given.get("level", stored.get("level")) == "L1" else "exhaustive"
+            stored |= {"goal": SWEEP_GOAL, "hunts_only": True}
+            stored["sweep"] = mode if stored.get("sweep", "none") == "none" else stored["sweep"]
+        elif self._only_hunts:
+            stored.setdefault("goal", SWEEP_GOAL)
+        return config.Settings.model_validate(config.merge(config.merge(stored, proposal or {}), self.given))
+
+    def plan(self, repo: Repo) -> Plan:
+        """For a new run. It creates nothing."""
+        settings, store = self.settings(repo), Store(repo)
+        name = self.name if self.name is not None else next(_unused_names(repo, slug(settings.goal or "")))
+        store.folder(name)
+        plan = make_plan(repo, name, settings, self.cwd)
+        if not plan.sweeps and (flag := next((key for key in ("lens", "scope", "shard") if key in self.given), None)):
+            raise SupervisorError(f"--{flag} steers a sweep, and this run has none. Add --sweep until-dry, or drop it.")
+        return plan
+
+
+@dataclass(frozen=True)
+class Opened:
+    repo: Repo
+    folder: RunFolder
+    journal: Journal
+    amendments: dict[str, Any]
+    notify: list[str]  # URLs hold tokens, so they are read anew each time and never stored
+
+
+@contextlib.contextmanager
+def open_run(order: Order, proposal: dict[str, Any] | None = None) -> Iterator[Opened]:
+    """Holds the run's lock. A new run that is refused before it has begun leaves nothing behind."""
+    repo = Repo.find(order.cwd)
+    creates = order.creates(repo)
+    if order.rebase and creates:
+        raise SupervisorError("--rebase moves an existing run onto its base's new tip. Use it with --resume.")
+    with _create(order, repo, proposal) if creates else _reopen(order, repo) as opened:
+        opened.folder.mark_latest()
+        yield opened
+
+
+@contextlib.contextmanager
+def _create(order: Order, repo: Repo, proposal: dict[str, Any] | None) -> Iterator[Opened]:
+    plan, store, notify = order.plan(repo), Store(repo), order.settings(repo).notify
+    if order.name is None:
+        plan = plan.model_copy(update={"name": _claim_name(repo, slug(plan.goal))})
+    folder = store.folder(plan.name)
+    with folder.lock():
+        _require_unused(folder)
+        journal = None
+        try:
+            Branch(repo, plan.name).require_free()
+            with _first_event(folder, plan, proposal, order.spent) as journal:
+                yield Opened(repo, folder, journal, {}, notify)
+        except Exception:
+            if journal is None or not journal.state.begun:
+                store.discard(folder)
+            raise
+
+
+@contextlib.contextmanager
+def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
+    folder = Store(repo).find(order.name)
+    with folder.lock(), contextlib.ExitStack() as stack:
+        journal = stack.enter_context(Journal(folder.journal))
+        state = journal.state
+        notify, (plan, changes) = order.settings(repo).notify, replanned(order, repo, state)
+        if changes is None:
+            added = [event for event in journal.events() if event.kind == "task-added"]
+            journal.close()
+            journal = stack.enter_context(_first_event(folder, plan, state.proposal, state.budget.usd))
+            for event in added:
+                journal.append(event)
+        else:
+            journal.redact = environment.redactor(state.plan)
+        own = Path(journal.state.plan.repo)  # the worktree that lends its dependencies
+        yield Opened(Repo.find(own) if own.is_dir() else repo, folder, journal, changes or {}, notify)
+
+
+def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, Any] | None]:
+    """An existing run's plan under today's flags, and their amendments: None where nothing is frozen yet."""
+    if state.proposal is not None and not state.begun:
+        return make_plan(repo, state.plan.name, order.settings(repo, state.proposal), order.cwd), None
+    changes = amendments(state.plan, order.given)
+    return state.plan.amended(changes), changes
+
+
+def _require_unused(folder: RunFolder) -> None:
+    if folder.journal.exists():
+        raise SupervisorError(
+            f"A run named {folder.name} already exists. Continue it with --resume, delete it, or pick another name."
+        )
+
+
+def require_free(repo: Repo, name: str) -> None:
+    """For a caller that is about to spend money before the run is created."""
+    _require_unused(Store(repo).folder(name))
+    Branch(repo, name).require_free()
+
+
+def _first_event(folder: RunFolder, plan: Plan, proposal: dict[str, Any] | None, spent: float) -> Journal:
+    first = Created(plan=plan, proposal=each_string(proposal, partial(environment.mask, plan)))
+    journal = Journal.create(folder.journal, first, environment.redactor(plan))
+    if spent:
+        journal.append(Spent(role="intake", usd=spent, total=spent))
+    return journal
+
+
+def _unused_names(repo: Repo, stem: str) -> Iterator[str]:
+    taken = repo.refs("refs/heads/supervisor")
+    for number in itertools.count(1):
+        name = stem if number == 1 else f"{stem}-{number}"
+        if f"refs/heads/supervisor/{name}" not in taken and not Store(repo).folder(name).path.exists():
+            yield name
+
+
+def unused_name(repo: Repo, wanted: str) -> str:
+    return next(_unused_names(repo, slug(wanted)))
+
+
+def _claim_name(repo: Repo, stem: str) -> str:
+    """By making its folder, so that two runs started together get two names."""
+    names = _unused_names(repo, stem)
+    while True:
+        path = Store(repo).folder(next(names)).path
+        private_folder(path.parent)
+        with contextlib.suppress(FileExistsError):
+            path.mkdir(mode=0o700)
+            return path.name

@@ -1,0 +1,157 @@
+"""Turns settings into a plan, refusing bad input before anything is created."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from agents.binary import find_binary
+from agents.hunter import catalogue
+from gate.checkout import environment
+from gate.errors import SupervisorError
+from gate.git.repo import Repo
+from gate.plan import SWEEP_GOAL, Check, Limits, OraclePolicy, Plan
+from gate.store.home import Store
+from gate.store.memory import Memory
+from gate.text import Redactor, plain
+from supervisor.planning.config import Settings, merge, nearest, read_text
+from supervisor.planning.tiers import PRESETS
+
+NIGHT = 8 * 3600
+_SPEC_BYTES = 200_000
+_AS_GIVEN = {"criteria", "tier", "level", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
+_AS_GIVEN |= {"pass_env", "denylist", "strict", "strict_allow", "sandbox", "image", "network", "pr_base"}
+_AS_GIVEN |= {"deliver_partial"}
+_AMENDABLE = {"limits", "roles", "claude", "sandbox", "pr_base", "deliver_partial"}
+
+
+def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
+    if settings.goal is None:
+        raise SupervisorError('A new run needs a goal. Add --goal "what should be true afterwards".')
+    require_one_sandbox(settings)
+    preset = PRESETS[settings.tier]
+    hunts_only = settings.hunts_only or settings.goal == SWEEP_GOAL or settings.level == "L1"
+    sweep = settings.sweep or ("until-dry" if hunts_only else "none")
+    limits = {"max_iters": preset.task_passes if sweep == "none" else preset.sweep_passes, "jobs": preset.jobs}
+    if sweep != "none" and settings.limits.max_budget_usd is None:
+        limits["budget"] = NIGHT
+    roles = {role: model.model_dump() for role, model in preset.roles.items()}
+    plan = Plan(
+        setup=settings.setup,
+        name=name,
+        repo=str(repo.root),
+        base=resolve_base(repo, settings.base),
+        base_ref=_base_ref(repo, settings.base),
+        goal=plain(settings.goal),
+        goal_is_task=not hunts_only,
+        checks=_checks(settings),
+        roles=merge(roles, settings.model_dump(exclude_none=True)["roles"]),  # type: ignore[arg-type]
+        limits=Limits.model_validate(limits | settings.limits.model_dump(exclude_none=True)),
+        sweep=sweep,
+        lenses=() if sweep == "none" else _lenses(repo, settings),
+        briefs={lens: brief for lens, brief in settings.lenses.items() if brief},
+        dry_sweeps=preset.dry_sweeps,
+        seekers_on=settings.seekers.on,
+        oracle=OraclePolicy.model_validate(settings.oracle.model_dump()),
+        claude=settings.claude and str(find_binary(settings.claude)),
+        **_spec(repo, settings.spec, cwd),
+        **settings.model_dump(include=_AS_GIVEN),
+    )
+    return environment.with_secrets_masked(plan, repo.entries(plan.base))
+
+
+def require_one_sandbox(settings: Settings) -> None:
+    if settings.container and not settings.image:
+        raise SupervisorError("--container needs --image NAME: an image with bash and the project's toolchain.")
+    if settings.image and settings.sandbox == "off":
+        raise SupervisorError("--sandbox off contradicts --container. Drop one of them.")
+
+
+def resolve_base(repo: Repo, ref: str) -> str:
+    if commit := repo.resolve(ref):
+        return commit
+    if ref == "HEAD":
+        raise SupervisorError("This repository has no commits, and a run starts from one. Commit your files first.")
+    raise SupervisorError(f"--base: {ref!r} is not a commit in this repository. Give a branch, tag or commit id.")
+
+
+def _base_ref(repo: Repo, ref: str) -> str:
+    """The branch behind the name, so that `--rebase` follows it wherever HEAD has gone since."""
+    full = repo.text(
+        "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref, ok=(0, 1, 128)
+    )
+    return full if full.startswith("refs/") else resolve_base(repo, ref)
+
+
+def _checks(settings: Settings) -> tuple[Check, ...]:
+    if not settings.checks:
+        raise SupervisorError('There is no check, so nothing could prove the goal. Add one, as in --check "pytest -q".')
+    checks: dict[str, Check] = {}
+    for number, table in enumerate(settings.checks, 1):
+        name = table.id or f"check-{number}"
+        if name in checks:
+            raise SupervisorError(f"Two checks have the id {name!r}. Give each its own.")
+        checks[name] = Check.model_validate(table.model_dump(exclude_none=True) | {"id": name})
+    return tuple(checks.values())
+
+
+def _lenses(repo: Repo, settings: Settings) -> tuple[str, ...]:
+    own = [name for name, brief in settings.lenses.items() if brief]
+    for name in own:
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
+            raise SupervisorError(f"lenses: {name!r} cannot name a lens. Use letters, digits and hyphens.")
+    known = list(dict.fromkeys([*own, *catalogue()]))
+    named = settings.lens or [name for name, brief in settings.lenses.items() if not brief]
+    chosen = [name.strip().lower() for names in named for name in names.split(",")]
+    for name in chosen:
+        if name not in known:
+            raise SupervisorError(f"--lens: unknown lens {name!r}{nearest(name, known)}")
+    lenses = dict.fromkeys(chosen or known)
+    return tuple(lenses if settings.fresh else Memory(Store(repo).memory).least_recent_first(lenses))
+
+
+def _spec(repo: Repo, spec: str | None, cwd: Path) -> dict[str, Any]:
+    if spec is None:
+        return {}
+    path = next((path for path in (cwd / spec, repo.root / spec) if path.is_file()), None)
+    if path is None:
+        raise SupervisorError(
+            f"--spec: there is no file {spec}. Give its path from here or from the repository's root."
+        )
+    if path.stat().st_size > _SPEC_BYTES:
+        raise SupervisorError(f"--spec: {spec} is over {_SPEC_BYTES:,} bytes, and every agent reads it. Shorten it.")
+    path = path.resolve()
+    inside = path.relative_to(repo.root).as_posix() if path.is_relative_to(repo.root) else None
+    return {"spec": inside, "spec_text": read_text(path)}
+
+
+def amendments(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
+    """What flags change on a resume. The goal, checks and policy are frozen, and may only be repeated."""
+    stored = plan.model_dump(mode="json")
+    repeated = {
+        "checks": [check.get("cmd") for check in given.get("checks", [])] == [check.cmd for check in plan.checks],
+        "lens": set(given.get("lens", [])) == set(plan.lenses),
+        "shard": tuple(given.get("shard") or ()) == plan.shard,
+        "seekers": given.get("seekers") == {"on": plan.seekers_on},
+        "oracle": merge(stored["oracle"], given.get("oracle", {})) == stored["oracle"],
+        "container": bool(plan.image),
+        "base": plan.base_ref.endswith(given.get("base", "")) or plan.base.startswith(given.get("base", "")),
+        "spec": os.path.basename(given.get("spec", "")) == os.path.basename(plan.spec or given.get("spec", "")),
+        "denylist": set(given.get("denylist", [])) <= set(plan.denylist),
+        "notify": True,
+    }
+    for key, value in given.items():
+        if key not in _AMENDABLE and not repeated.get(key, stored.get(key) == value):
+            raise SupervisorError(
+                f"The run {plan.name} has begun, so its {key.replace('_', '-')} is frozen. Drop that flag, or start a "
+                f"new run from its work with --base {plan.branch}."
+            )
+    changes = {key: value for key, value in given.items() if key in _AMENDABLE}
+    if "claude" in changes:
+        changes["claude"] = str(find_binary(changes["claude"]))
+    return merge({key: stored[key] for key in changes}, changes)
+
+
+def slug(goal: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", Redactor.of(os.environ)(goal).lower())[:5])[:40].rstrip("-") or "run"

@@ -1,0 +1,109 @@
+"""One plain line for each event that a person would care about."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from gate import events as e
+from gate.rules import evidence
+from gate.rules.state import State
+from gate.text import counted, duration, one_line
+from supervisor.views.summary import dollars
+
+
+def pause_text(pause: e.Paused) -> str:
+    who = f"the {pause.role} waits" if pause.cause == "outage" else "every agent is paused"
+    until = f"{datetime.fromtimestamp(pause.until):%a %H:%M:%S} ({duration(pause.until - pause.time)})"
+    return f"{pause.cause}: {who} until {until}"
+
+
+def subject(arguments: Mapping[str, str]) -> str:
+    """What a tool call is about, without the long path of the checkout."""
+    keys = ("command", "file_path", "notebook_path", "pattern", *arguments)
+    text = next((arguments[key] for key in keys if key in arguments), "")
+    return one_line(re.sub(r"^/.*?/work/[\w-]+/tree/", "", text), 100)
+
+
+def line(event: e.Event, state: State) -> str | None:
+    text = _run(event, state) or _evidence(event, state) or _sweep(event, state)
+    return one_line(text, 400) if text else None
+
+
+def _run(event: e.Event, state: State) -> str | None:
+    match event:
+        case e.Started():
+            verb = "resumed" if state.starts > 1 else "started"
+            return f"{state.plan.name} {verb}: {state.plan.level}, tier {state.plan.tier}, sandbox {event.sandbox}"
+        case e.Warned() if event.text:
+            return f"warning: {event.text}"
+        case e.Paused():
+            return pause_text(event)
+        case e.WoundDown():
+            return f"winding down: the last 15% of the {event.reason.replace('-', ' ')}"
+        case e.TaskAdded():
+            return f"task added: {event.text}"
+        case e.StopRequested():
+            return "stopping, and keeping the work"
+        case e.HeadMoved():
+            return f"the head is now {event.commit[:7]}, on base {event.base[:7]}"
+        case e.ToolJudged(action="deny"):
+            return f"denied: {event.role} {event.tool} {subject(event.input)} ({event.rule})"
+        case e.AgentFailed():
+            return f"{event.role} failed: {event.why}"
+        case e.PassEnded(status=None):
+            return f"unfinished edits kept on {event.side_ref or event.commit[:7]}" if event.changed else None
+        case e.PassEnded():
+            cost, said = dollars(state.budget.usd, state.subscription), one_line(event.summary, 100)
+            claim = "claims done" if event.status == "done" else event.status
+            return f"pass {len(state.passes)} ({event.item}): {claim} at {event.commit[:7]}, {cost} so far: {said}"
+        case e.Delivered():
+            return f"delivery: {event.how} {event.url or f'({event.note})'}"
+    return None
+
+
+def _evidence(event: e.Event, state: State) -> str | None:
+    match event:
+        case e.Checked():
+            where = "the base" if event.commit == state.base and not event.claim else event.commit[:7]
+            if refused := evidence.refusals(state, event):
+                return f"checks red on {where}: " + "; ".join(f"{name}: {why}" for name, why in refused.items())
+            objection = evidence.oracle_objection(state, event)
+            return f"checks green on {where}" + (f", but {objection}" if objection else "")
+        case e.Verified(passed=True):
+            return f"verifier signed off on {event.commit[:7]}"
+        case e.Verified():
+            return f"verifier rejected {event.commit[:7]}: {event.reason}"
+        case e.Inspected() if event.incomplete:
+            return f"seeker's ledger refused: {event.incomplete}"
+        case e.Inspected() if state.open_rows:
+            return f"seeker holds {event.commit[:7]}: " + "; ".join(row.finding for row in state.open_rows)
+        case e.Inspected():
+            return f"seeker released {event.commit[:7]}"
+        case e.SpotChecked():
+            result = "they hold" if event.passed else event.reason
+            return f"verifier spot-checked {counted(len(event.locations), 'location')}: {result}"
+    return None
+
+
+def _sweep(event: e.Event, state: State) -> str | None:
+    match event:
+        case e.CellSwept():
+            dry, needed = state.coverage.progress
+            found = f"{counted(len(event.findings), 'finding')} to prove"  # another hunter may have filed them first
+            result = f"not counted, {event.failure}" if event.failure else found
+            return f"swept {event.cell.lens} × {event.cell.area}: {result} ({dry}/{needed} dry)"
+        case e.FindingRuled(status="confirmed" | "refuted" | "suspected"):
+            claim = state.findings[event.finding].claim
+            why = "" if event.status == "confirmed" else f"; {event.why}"
+            return f"{event.finding} {event.status}: {claim.title} ({claim.location}){why}"
+        case e.FindingFixed():
+            return f"{event.finding} fixed at {event.trial.commit[:7]}" + (
+                f", on {event.linked} and not here" if event.linked else ""
+            )
+        case e.FixRefused():
+            return f"{event.finding} fix refused: {one_line(event.why, 160)}"
+        case e.Reproduced() if event.trial.result != "passed":
+            return f"{event.finding} reopened: its reproduction no longer passes"
+        case e.Dismissed():
+            return f"{event.finding} dismissed"
+    return None

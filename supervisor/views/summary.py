@@ -1,0 +1,117 @@
+"""The summary: what `--json` prints, and what an embedded run returns. Its fields are public."""
+
+import time
+from typing import Literal
+
+from gate.events import Outcome, Reason
+from gate.git.repo import Repo
+from gate.ledger import Row
+from gate.plan import Record
+from gate.rules.findings import Finding, Status
+from gate.rules.state import State
+from gate.store.home import RunFolder
+from gate.store.journal import Journal
+
+EXIT_CODES = {"done": 0, "needs-human": 2, "halted": 3}
+
+
+class FindingSummary(Record):
+    id: str
+    title: str
+    location: str
+    severity: str
+    status: Status
+    commit: str | None
+    linked: str | None  # another run's branch, when the fix is there and not here
+    lens: str
+    note: str
+
+
+class InspectionSummary(Record):
+    commit: str
+    inspector: str
+    rows: list[Row]
+    incomplete: str | None
+
+
+class Summary(Record):
+    name: str
+    outcome: Outcome | Literal["new", "running", "interrupted"]
+    reason: Reason | None
+    detail: str
+    exit_code: int | None
+    branch: str | None
+    commit: str
+    green_commit: str | None
+    passes: int
+    cost_usd: float
+    cost_is_estimate: bool  # on a subscription nothing is billed by the token
+    seconds: float
+    findings: list[FindingSummary]
+    inspections: list[InspectionSummary]
+    warnings: list[str]
+    pull_request: str | None
+
+
+def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Summary:
+    ending = state.ending
+    unended: Literal["new", "running", "interrupted"] = "running" if live else "interrupted" if state.starts else "new"
+    advice = "" if live else f"Continue with `supervisor run {state.plan.name}{' --resume' if state.starts else ''}`."
+    warnings = state.warnings
+    if ending and ending.outcome == "done" and state.backlog.items:
+        warnings.append("A task was added after the run ended. Resume it to have that done.")
+    if repo and not live and (moved := moved_since(repo, state)):
+        warnings.append(moved)
+    return Summary(
+        name=state.plan.name,
+        outcome=ending.outcome if ending else unended,
+        reason=ending.reason if ending else None,
+        detail=ending.detail if ending else advice,
+        exit_code=EXIT_CODES[ending.outcome] if ending else None,
+        branch=None if state.plan.reports_only else state.plan.branch,
+        commit=state.head,
+        green_commit=state.green_commit,
+        passes=len(state.passes),
+        cost_usd=round(state.budget.usd, 6),
+        cost_is_estimate=state.subscription,
+        seconds=round(state.budget.elapsed(time.time()) if live else state.budget.seconds, 1),
+        findings=[_finding(finding) for finding in state.listed_findings],
+        inspections=[
+            InspectionSummary(
+                commit=i.commit, inspector=i.inspector, rows=list(i.rows), incomplete=i.incomplete or None
+            )
+            for i in state.inspections
+        ],
+        warnings=warnings,
+        pull_request=(state.delivery.url or None) if state.delivery else None,
+    )
+
+
+def moved_since(repo: Repo, state: State) -> str | None:
+    """A verdict belongs to the run's commit, so it says nothing of what a person has put on the branch since."""
+    branch = state.plan.branch
+    tip = None if state.plan.reports_only else repo.resolve(f"refs/heads/{branch}")
+    if tip is None or tip == state.head or state.cautions.get("branch"):
+        return None
+    return f"{branch} has moved to {tip[:12]}, which the gate has not judged. A resume adopts and judges it."
+
+
+def read_summary(folder: RunFolder, repo: Repo | None = None) -> Summary:
+    live = folder.is_live()  # first: a run that ends in between must not look interrupted
+    with Journal(folder.journal, summary_only=True) as journal:
+        return summarize(journal.state, live, repo)
+
+
+def dollars(usd: float, estimate: bool) -> str:
+    return f"${usd:.2f}" + (" (estimate)" if estimate else "")
+
+
+def _finding(finding: Finding) -> FindingSummary:
+    return FindingSummary(
+        id=finding.id,
+        status=finding.status,
+        commit=finding.commit,
+        linked=finding.linked,
+        note="the run ended before it was ruled on" if finding.undecided else finding.why,
+        **finding.claim.model_dump(include={"title", "location", "severity", "lens"}),
+    )

@@ -1,0 +1,74 @@
+"""The guard's and the gate's verdicts, in one shape."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypedDict
+
+from gate import events as e
+from gate.rules import evidence
+from gate.rules.fold import apply
+from gate.rules.state import State
+
+
+class Verdict(TypedDict):
+    time: float
+    role: str
+    tool: str
+    input: dict[str, str]
+    action: str
+    rule: str
+
+
+def verdicts(events: Iterable[e.Event]) -> Iterator[Verdict]:
+    """Replays the run, since what a check result meant depends on what had been approved by then."""
+    remaining = iter(events)
+    first = next(remaining)
+    assert isinstance(first, e.Created)
+    state = State.new(first)
+    for event in remaining:
+        apply(state, event)
+        if isinstance(event, e.ToolJudged):
+            yield Verdict(
+                time=event.time,
+                role=event.role,
+                tool=event.tool,
+                input=event.input,
+                action=event.action,
+                rule=event.rule,
+            )
+        elif judged := _by_the_gate(event, state):
+            tool, subject, allowed, rule = judged
+            yield Verdict(
+                time=event.time, role="gate", tool=tool, input=subject, action="allow" if allowed else "deny", rule=rule
+            )
+
+
+def _by_the_gate(event: e.Event, state: State) -> tuple[str, dict[str, str], bool, str] | None:
+    match event:
+        case e.Checked() if event.claim or event.commit != state.base:
+            reasons = [f"{name}: {why}" for name, why in evidence.refusals(state, event).items()]
+            reasons += filter(None, [evidence.oracle_objection(state, event)])
+            return "checks", {"commit": event.commit}, not reasons, "; ".join(reasons) or "green"
+        case e.Verified():
+            return "sign-off", {"commit": event.commit}, event.passed, event.reason
+        case e.Inspected():
+            held = "; ".join(row.finding for row in state.open_rows)
+            return (
+                "ledger",
+                {"commit": event.commit},
+                not (event.incomplete or held),
+                event.incomplete or held or "released",
+            )
+        case e.FindingRuled():
+            return (
+                "proof",
+                {"finding": event.finding},
+                event.status in ("proved", "confirmed"),
+                f"{event.status} {event.why}".strip(),
+            )
+        case e.FindingFixed():
+            return "fix", {"finding": event.finding, "commit": event.trial.commit}, True, "its reproduction passes"
+        case e.FixRefused():
+            return "fix", {"finding": event.finding}, False, event.why.partition("\n")[0]
+        case e.Ended():
+            return "done", {"commit": event.commit}, event.outcome == "done", event.reason or event.detail
+    return None
