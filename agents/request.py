@@ -19,11 +19,16 @@ R = TypeVar("R", bound=BaseModel)
 
 
 class AgentFailure(Exception):
-    """The agent gave no usable answer. This is never a pass, a clean inspection or a dry sweep."""
+    """The agent gave no usable answer. This is never a pass, a clean inspection or a dry sweep.
 
-    def __init__(self, why: str, credentials: bool = False) -> None:
+    `credentials`: the login, the key or the billing is at fault, so no request can succeed until a person mends it.
+    `refused`: the service declined this very request. Others will do, but this one would only be paid for again.
+    """
+
+    def __init__(self, why: str, credentials: bool = False, refused: bool = False) -> None:
         super().__init__(why)
         self.credentials = credentials
+        self.refused = refused
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,9 @@ class Request:
     tools: tuple[str, ...]
     reply: type[BaseModel] | None = None
     thread: Thread | None = None
+    # Called when the model begins to answer, which is when the system prompt is in the API's cache. It may be called
+    # again, and is never called for a request that fails first.
+    on_answer_begun: Callable[[], object] = lambda: None
 
 
 @dataclass

@@ -32,6 +32,7 @@ __all__ = [
     "hunt",
     "ledger",
     "read",
+    "refusal",
     "reply",
     "say",
     "tool",
@@ -51,6 +52,7 @@ class Step:
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
     delay: float = 0
+    message: Mapping[str, Any] = field(default_factory=dict)  # replaces the API's `stop_reason`, `usage` or `model`
 
     def after(self, seconds: float) -> "Step":
         return replace(self, delay=seconds)
@@ -130,6 +132,11 @@ def hunt(*findings: Mapping[str, Any], delay: float = 0) -> Callable[[Call], Seq
         return [*reads, reply(findings=list(findings)).after(delay)]
 
     return turn
+
+
+def refusal() -> Step:
+    """The service declines to answer, as its safety classifiers may."""
+    return replace(say("Declined."), message={"stop_reason": "refusal"})
 
 
 def fault(status: int, kind: str = "api_error", message: str = "scripted", **headers: object) -> Step:
@@ -251,17 +258,18 @@ class _Exchange(BaseHTTPRequestHandler):
             return self._respond(step, "application/json", json.dumps(step.body))
         uses_tool = step.body["type"] == "tool_use"
         block = {**step.body, "id": name} if uses_tool else dict(step.body)
-        stop = {"stop_reason": "tool_use" if uses_tool else "end_turn"}
         message = {
             "id": f"msg_{name}",
             "type": "message",
             "role": "assistant",
             "model": call.body["model"],
             "usage": _USAGE,
+            "stop_reason": "tool_use" if uses_tool else "end_turn",
+            **step.message,
         }
         if call.body.get("stream"):
-            return self._respond(step, "text/event-stream", _stream(message, block, stop))
-        return self._respond(step, "application/json", json.dumps(message | stop | {"content": [block]}))
+            return self._respond(step, "text/event-stream", _stream(message, block))
+        return self._respond(step, "application/json", json.dumps(message | {"content": [block]}))
 
     def _respond(self, step: Step, content_type: str, text: str) -> None:
         self.send_response(step.status)
@@ -274,18 +282,18 @@ class _Exchange(BaseHTTPRequestHandler):
         """The calls are in `ScriptedModel.calls`."""
 
 
-def _stream(message: dict[str, Any], block: dict[str, Any], stop: dict[str, str]) -> str:
+def _stream(message: dict[str, Any], block: dict[str, Any]) -> str:
     opening: dict[str, Any]
     if block["type"] == "tool_use":
         opening, delta = block | {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
     else:
         opening, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
     events: dict[str, dict[str, Any]] = {
-        "message_start": {"message": message | {"content": []}},
+        "message_start": {"message": message | {"content": [], "stop_reason": None}},
         "content_block_start": {"index": 0, "content_block": opening},
         "content_block_delta": {"index": 0, "delta": delta},
         "content_block_stop": {"index": 0},
-        "message_delta": {"delta": stop, "usage": _USAGE},
+        "message_delta": {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]},
         "message_stop": {},
     }
     return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind} | data)}\n\n" for kind, data in events.items())

@@ -38,6 +38,7 @@ class InProcessAgents:
         hooks, messages = Hooks(self.journal, checkout, work), self._opening(request)
         while True:
             block = await _abandonable(partial(self._post, request, messages))
+            request.on_answer_begun()
             messages.append({"role": "assistant", "content": [block]})
             if block["type"] == "text":
                 return Answer(text=block["text"], read=hooks.read, written=frozenset(hooks.written))
@@ -64,9 +65,12 @@ class InProcessAgents:
         url = f"{os.environ['ANTHROPIC_BASE_URL']}/v1/messages"
         try:
             with urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers)) as response:
-                return json.load(response)["content"][0]
+                message = json.load(response)
         except urllib.error.HTTPError as error:
-            raise AgentFailure(f"the API refused the request: {error}") from None
+            raise AgentFailure(f"the API refused the request: {error}", refused=error.code == 400) from None
+        if message["stop_reason"] == "refusal":
+            raise AgentFailure("the model declined the request", refused=True)
+        return message["content"][0]
 
 
 async def _abandonable(call):

@@ -94,6 +94,8 @@ class Process:
                 continue
             if result.subtype == "error_max_budget_usd":  # the binary's own brake, behind ours
                 await self.pacing.clearance()
+            if result.stop_reason == "refusal":
+                raise AgentFailure("the model declined the request", refused=True)
             if not result.is_error or result.subtype.startswith("error_max_"):
                 hooks = self.hooks
                 return Answer(result.result or "", result.structured_output, hooks.read, frozenset(hooks.written))
@@ -106,7 +108,7 @@ class Process:
                 case "refused" if resumed:  # perhaps for something in its history
                     raise Restart(f"the API refused the conversation: {message}", fresh=True)
                 case "refused":
-                    raise AgentFailure(f"the API refused the request: {message}")
+                    raise AgentFailure(f"the API refused the request: {message}", refused=True)
                 case "outage":
                     await self._wait_out(message)
                     prompt = _GO_ON
@@ -153,6 +155,7 @@ class Process:
             case sdk.StreamEvent(event={"type": "message_start", "message": start}):
                 self._tab.message(start.get("id"), start.get("model", ""), start.get("usage"))
                 self._tab.streaming = True
+                self.request.on_answer_begun()
             case sdk.StreamEvent(event={"type": "message_delta", "usage": usage}):
                 self._tab.grew(usage)
                 self._tab.streaming, self._outages = False, 0

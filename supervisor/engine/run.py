@@ -43,14 +43,26 @@ class Run:
         return self._agents
 
     async def ask(
-        self, request: Request, checkout: Checkout, work: WorkStarted, read: Callable[[Answer], T]
+        self,
+        request: Request,
+        checkout: Checkout,
+        work: WorkStarted,
+        read: Callable[[Answer], T],
+        if_refused: Callable[[str], Event] | None = None,
     ) -> T | None:
-        """The agent's reply, or None once its failure is on record."""
+        """The agent's reply, or None once its failure is on record.
+
+        `if_refused` turns the service's refusal of this very request into the event that gives this piece of work up.
+        The refusal then costs that piece alone, and does not count against the role.
+        """
         agents = await self.load_agents()
         try:
             return read(await agents.ask(request, checkout, work))
         except AgentFailure as failure:
-            self.journal.append(AgentFailed(role=request.role, why=str(failure), credentials=failure.credentials))
+            if failure.refused and if_refused:
+                self.journal.append(if_refused(str(failure)))
+            else:
+                self.journal.append(AgentFailed(role=request.role, why=str(failure), credentials=failure.credentials))
             return None
 
     async def move_head(self, commit: str, event: Event | None = None, adopted: str | None = None) -> None:
