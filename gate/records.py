@@ -25,6 +25,9 @@ class CheckResult(Record):
     log: str = ""
     tests: int | None = None  # None where there is no inventory
     failing: int | None = None
+    passed: int | None = None  # these three add up to `tests`; None too in journals from before they were kept
+    failed: int | None = None
+    skipped: int | None = None
     problems: tuple[Problem, ...] = ()  # against the base's inventory
     problems_alone: tuple[Problem, ...] = ()  # from the second run, on the base's test files alone
 

@@ -118,7 +118,7 @@ def _read_case(case: Element, suite: str, tally: Tally) -> None:
     outcome, message = _result(case)
     if outcome in ("passed", "skipped"):
         if name:  # an interrupted pytest leaves a nameless case
-            tally.add(test, outcome)
+            tally.add(test, outcome, message)
     elif message == "collection failure":
         cause = case.findtext("error", "").strip().rpartition("\n")[2].removeprefix("E ")
         module = test.replace("::", ".")

@@ -9,7 +9,7 @@ from gate.events import Checked
 from gate.git.repo import SUBMODULE, Repo, former
 from gate.inventory.comparison import base_tests_problems, compare
 from gate.inventory.model import Inventory, Problem
-from gate.judging.runner import Ran, run_once
+from gate.judging.runner import CommandResult, run_once
 from gate.oracle import markers
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import OracleDiff, OracleRules
@@ -45,10 +45,10 @@ async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: s
 
 async def run_check(
     checkout: Checkout, state: State, check: Check, on_base: bool = False, may_skip: bool = True
-) -> tuple[CheckResult, Ran]:
+) -> tuple[CheckResult, CommandResult]:
     """As many runs as the gate needs; the first that falls short is the result."""
     base, needed = (state.baseline or {}).get(check.id), runs_needed(state, check, checkout.tree or "")
-    worst: tuple[Ran, list[Problem]] | None = None
+    worst: tuple[CommandResult, list[Problem]] | None = None
     runs = 0
     while runs < needed and not (worst and worst[0].why):
         runs += 1
@@ -68,6 +68,9 @@ async def run_check(
         log=ran.log,
         tests=len(ran.inventory.tests) if ran.inventory else None,
         failing=len(ran.failing) if ran.inventory and not ran.inventory.uncollected else None,
+        passed=len(ran.inventory.passed) if ran.inventory else None,
+        failed=len(ran.inventory.failed) if ran.inventory else None,
+        skipped=len(ran.inventory.skipped) if ran.inventory else None,
         problems=() if ran.why else tuple(problems),
     )
     return result, ran
@@ -134,7 +137,9 @@ async def _with_base_tests_alone(
     return [result.model_copy(update=updates.get(result.id)) for result in results]
 
 
-def _problems_alone(base: Inventory | None, check: Check, ran: Ran, extended: bool, may_skip: bool) -> list[Problem]:
+def _problems_alone(
+    base: Inventory | None, check: Check, ran: CommandResult, extended: bool, may_skip: bool
+) -> list[Problem]:
     found = base_tests_problems(base, ran.inventory, may_skip) if base else []
     problems = [problem for problem in found if problem.kind != "failing" or check.expect == 0]
     # The inventory may cover only part of a check, as in `pytest && node --test`. The rest goes by the exit code.

@@ -16,7 +16,7 @@ from gate.events import Baselined, Checked, Warned
 from gate.git.repo import Repo, join, split
 from gate.inventory.model import CUT_SHORT, UNREPORTED, Gap, Inventory
 from gate.judging.checks import now, rewritten_oracle, run_check
-from gate.judging.runner import Ran, run_once
+from gate.judging.runner import CommandResult, run_once
 from gate.oracle.markers import has_inline_tests
 from gate.oracle.model import OracleDiff
 from gate.oracle.patterns import is_config_file, is_test_file
@@ -72,7 +72,7 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
     journal.append(Checked(commit=state.base, tree=tree, results=results, oracle=OracleDiff()))
 
 
-def _baseline(repo: Repo, base: str, check: Check, ran: Ran) -> Inventory | None:
+def _baseline(repo: Repo, base: str, check: Check, ran: CommandResult) -> Inventory | None:
     if ran.inventory is None:
         return UNREPORTED if _crashed(check, ran) else None
     gaps = {name: _with_doctests(repo, base, name, gap) for name, gap in ran.inventory.gaps.items()}
@@ -91,12 +91,12 @@ def _with_doctests(repo: Repo, base: str, module: str, gap: Gap) -> Gap:
     return Gap(prefix=module, has_tests=any(has_inline_tests(path, repo.blob(f"{base}:{path}")) for path in files))
 
 
-def _crashed(check: Check, ran: Ran) -> bool:
+def _crashed(check: Check, ran: CommandResult) -> bool:
     """A runner that would have reported, had it got that far."""
     return ran.inventory is None and bool(ran.why) and (ran.started_pytest or check.junit is not None)
 
 
-def _require_program(check: Check, ran: Ran) -> None:
+def _require_program(check: Check, ran: CommandResult) -> None:
     if ran.why and (ran.code in (126, 127) or _MISSING_RUNNER.search(ran.excerpt)):
         raise SupervisorError(
             f"The check `{check.cmd}` cannot run: it exited {ran.code}.\n{ran.excerpt[-1000:]}\n"
@@ -104,7 +104,7 @@ def _require_program(check: Check, ran: Ran) -> None:
         )
 
 
-def _require_own_code(checkout: Checkout, base: str, ran: Ran) -> None:
+def _require_own_code(checkout: Checkout, base: str, ran: CommandResult) -> None:
     """Checks that import some other copy of the project would say nothing about the maker's work."""
     if not ran.imports:
         return
@@ -135,7 +135,7 @@ def _is_under_test(checkout: Checkout, file: Path) -> bool:
     return not installed and (file.is_relative_to(checkout.path) or file.is_relative_to(checkout.cwd))
 
 
-async def _require_no_ignored_help(checkout: Checkout, base: str, runs: dict[Check, Ran]) -> None:
+async def _require_no_ignored_help(checkout: Checkout, base: str, runs: dict[Check, CommandResult]) -> None:
     """A base that is red only for want of an ignored file would send the maker after a fault that is not there."""
     red = {check: ran for check, ran in runs.items() if ran.why and ran.code is not None}
     if not red or not (candidates := await run_sync(_candidates, checkout)):
@@ -167,7 +167,7 @@ async def _require_no_ignored_help(checkout: Checkout, base: str, runs: dict[Che
     )
 
 
-def _score(ran: Ran) -> tuple[bool, int]:
+def _score(ran: CommandResult) -> tuple[bool, int]:
     passed = sum(outcome == "passed" for outcome in ran.inventory.tests.values()) if ran.inventory else 0
     return not ran.why, passed + (len(ran.inventory.tests) if ran.inventory and not ran.inventory.uncollected else 0)
 

@@ -12,7 +12,7 @@ from gate.checkout.lending import is_litter
 from gate.files import inside
 from gate.git.repo import Repo
 from gate.guard import Guard
-from gate.judging.runner import Ran, run_once
+from gate.judging.runner import CommandResult, run_once
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import FileChange, OracleRules
 from gate.oracle.patterns import is_config_file
@@ -155,7 +155,7 @@ async def trial(
     return seen.model_copy(update={"result": "invalid", "why": hollow}) if hollow else seen
 
 
-async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Ran | str:
+async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> CommandResult | str:
     checkout = checkouts.get("proofs", "gate")
     timeout = min(TIMEOUT, max(check.timeout for check in checkouts.plan.runnable))
     async with checkouts.limiter, checkout.turn:
@@ -167,7 +167,7 @@ async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Ra
         return await run_once(checkout, Check(id="reproduction", cmd=command, timeout=timeout))
 
 
-def _hollow_pass(ran: Ran, red: Trial | None) -> str | None:
+def _hollow_pass(ran: CommandResult, red: Trial | None) -> str | None:
     inventory = ran.inventory
     passed = {test for test, outcome in inventory.tests.items() if outcome == "passed"} if inventory else set()
     if red and not passed.issuperset(red.failing):
@@ -175,7 +175,7 @@ def _hollow_pass(ran: Ran, red: Trial | None) -> str | None:
     return "it ran no test" if inventory and not passed else None
 
 
-def _hollow_failure(ran: Ran, repro: Reproduction) -> str | None:
+def _hollow_failure(ran: CommandResult, repro: Reproduction) -> str | None:
     """Why this failure says nothing about the bug."""
     inventory = ran.inventory
     if ran.code is None or ran.code in (126, 127):
@@ -195,7 +195,7 @@ def _hollow_failure(ran: Ran, repro: Reproduction) -> str | None:
     return _own_slip(ran, repro)
 
 
-def _own_slip(ran: Ran, repro: Reproduction) -> str | None:
+def _own_slip(ran: CommandResult, repro: Reproduction) -> str | None:
     """An undefined name or bad syntax in the reproduction itself is the hunter's bug."""
     name = re.escape(PurePosixPath(repro.path).name)
     slips = (

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
@@ -38,7 +39,9 @@ _TEST_OUTPUT = re.compile(r'^(running \d+ test|test result:|ok\s|FAIL\b|=== RUN|
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandResult:
+    """What one run of a check or a reproduction left behind."""
+
     code: int | None
     why: str  # empty if the check passed
     excerpt: str
@@ -54,7 +57,13 @@ class Ran:
         return self.inventory.failing if self.inventory else []
 
 
-async def run_once(checkout: Checkout, check: Check, on_base: bool = False) -> Ran:
+async def run_once(
+    checkout: Checkout, check: Check, on_base: bool = False, only: Collection[str] = ()
+) -> CommandResult:
+    """Runs the check, or just the tests with the ids in `only` where the runner can choose tests.
+
+    Other tests may run as well, so with `only` read the outcomes from the inventory, and not from `why`.
+    """
     assert check.cmd is not None
     variables = await run_sync(_prepare, checkout, check, on_base)
     command = _adapted(checkout.shared.unmasked.get(check.cmd, check.cmd), on_base)
@@ -119,7 +128,7 @@ def _within(root: Path, paths: list[Path]) -> list[Path]:
     return [path for path in paths if path.is_file() and path.resolve().is_relative_to(root)]
 
 
-def _read(checkout: Checkout, check: Check, code: int | None, output: Output) -> Ran:
+def _read(checkout: Checkout, check: Check, code: int | None, output: Output) -> CommandResult:
     text = checkout.shared.redact(output.text())
     inventory = None if code is None else _inventory(checkout, check, output, text)
     imports: dict[str, str] = {}
@@ -130,7 +139,7 @@ def _read(checkout: Checkout, check: Check, code: int | None, output: Output) ->
     for root in checkout.roots:
         text = text.replace(f"{root}/", "")
     started = (checkout.exchange / "shim/pytest-started").exists()
-    return Ran(
+    return CommandResult(
         code,
         _why(check, code, output.matched, inventory),
         excerpt(text),
