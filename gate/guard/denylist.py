@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from gate.filekinds import MODULE_SUFFIXES
+
 HOME_CREDENTIALS: tuple[str, ...] = (
     # keys and version control
     ".ssh",
@@ -77,9 +79,6 @@ HOME_CREDENTIALS: tuple[str, ...] = (
     ".python_history",
 )
 
-_SOURCE = "c cc cjs clj cpp cs cts cxx dart erl ex exs go h hpp hs java js jsx kt lua m mjs ml mts php pl proto py pyi"
-_SOURCE += " rb rs scala sql svelte swift ts tsx vue zig"
-SOURCE_SUFFIXES = tuple(f".{suffix}" for suffix in _SOURCE.split())
 
 _SECRET_NAMES = frozenset({".env", ".ssh", ".aws", ".npmrc", ".pypirc", ".netrc"})
 _TEMPLATE_SUFFIXES = (".example", ".sample", ".template")
@@ -98,7 +97,7 @@ def _is_secret(parts: list[str]) -> bool:
     if name.startswith(".env."):
         return not name.endswith(_TEMPLATE_SUFFIXES)
     if name.startswith(_SSH_KEYS) or "secrets" in parts[:-1]:
-        return not name.endswith(SOURCE_SUFFIXES)
+        return not name.endswith(MODULE_SUFFIXES)
     return False
 
 

@@ -8,7 +8,8 @@ from enum import Enum, auto
 from itertools import islice
 from pathlib import Path
 
-from gate.guard.denylist import HOME_CREDENTIALS, SOURCE_SUFFIXES, Denylist, is_secret, on_floor
+from gate.filekinds import MODULE_SUFFIXES
+from gate.guard.denylist import HOME_CREDENTIALS, Denylist, is_secret, on_floor
 from gate.guard.verdict import Denied
 
 _SYSTEM_CREDENTIALS = ("/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private", "/run/secrets", "/run/user")
@@ -148,13 +149,13 @@ def _parents(path: str) -> Iterator[str]:
 
 def _holds_secret(path: str) -> bool:
     # A virtualenv may be called `.env`, and its sources are no secret.
-    return is_secret(path) and not ("/site-packages/" in path and path.endswith(SOURCE_SUFFIXES))
+    return is_secret(path) and not ("/site-packages/" in path and path.endswith(MODULE_SUFFIXES))
 
 
 def _is_folder_of_secrets(name: str, rest: str) -> bool:
     if rest.rpartition("/")[2].casefold() != "secrets":
         return False
-    return not any(entry.endswith(SOURCE_SUFFIXES) for entry in _listing(name))
+    return not any(entry.endswith(MODULE_SUFFIXES) for entry in _listing(name))
 
 
 def _listing(folder: str) -> list[str]:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
+from gate.filekinds import is_source, name_of
 from gate.oracle.markers import count_tests
-from gate.oracle.patterns import is_source, name_of
 from gate.oracle.recipes import make_recipes, package_scripts
 from gate.oracle.shell import joined, simple_commands
 

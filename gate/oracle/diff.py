@@ -6,7 +6,8 @@ import posixpath
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Literal
 
-from gate.oracle import markers, patterns
+from gate import filekinds
+from gate.oracle import markers
 from gate.oracle.commands import named_by
 from gate.oracle.manifests import Unparsable, steering_parts
 from gate.oracle.model import FileChange, OracleChange, OracleDiff, OracleRules
@@ -97,9 +98,9 @@ class _Judge:
             return "unrelated"  # at most it became executable
         if self._shadows.cast_by(change, lambda: self._content(change.new)):
             return self._whole(change, "shadows the runner")
-        if path == self._spec or (self._in_globs(path) and patterns.is_config_file(path)):
+        if path == self._spec or (self._in_globs(path) and filekinds.is_config_file(path)):
             return self._whole(change, "new spec" if path == self._spec else "new config")
-        if patterns.is_manifest(path):
+        if filekinds.is_manifest(path):
             verdict = self._manifest(change)
             if verdict != "unrelated":
                 return verdict
@@ -117,20 +118,20 @@ class _Judge:
             return folder in self._named.folders or f"{folder}/pyproject.toml" in self._base_paths  # else a module
         # A link or a submodule can stand for a whole folder.
         inside = () if change.regular else (f"{change.path}/config.toml", f"{change.path}/workflows/ci.yml")
-        return any(map(patterns.is_config_file, (change.path, *inside)))
+        return any(map(filekinds.is_config_file, (change.path, *inside)))
 
     def _is_script(self, change: FileChange) -> bool:
         path, scripts = change.path, self._named.scripts
         if not change.regular:
             return any(f"{script}/".startswith(f"{path}/") for script in scripts)
         # `python test_calc.py` names a test file, which may gain tests like any other.
-        is_test = patterns.has_test_name(path) and patterns.is_source(path) and not path.endswith((".sh", ".bash"))
+        is_test = filekinds.has_test_name(path) and filekinds.is_source(path) and not path.endswith((".sh", ".bash"))
         return path in scripts and not is_test
 
     def _is_test(self, change: FileChange) -> bool:
         path = change.path
-        stands_for_folder = not change.regular and patterns.in_test_folder(f"{path}/")
-        return patterns.is_test_file(path) or path in self._named.tests or stands_for_folder
+        stands_for_folder = not change.regular and filekinds.in_test_folder(f"{path}/")
+        return filekinds.is_test_file(path) or path in self._named.tests or stands_for_folder
 
     def _hides_source(self, change: FileChange) -> bool:
         folder, name = posixpath.split(change.path)
@@ -141,7 +142,7 @@ class _Judge:
         before, after = (
             _matcher(self._content(blob).decode(errors="replace").splitlines()) for blob in (change.old, change.new)
         )
-        return any(patterns.is_source(path) and after(path) and not before(path) for path in sources)
+        return any(filekinds.is_source(path) and after(path) and not before(path) for path in sources)
 
     def _whole(self, change: FileChange, when_new: str) -> _Verdict:
         """A file in which any difference counts."""
@@ -188,12 +189,12 @@ class _Judge:
         old, new = self._content(change.old), self._content(change.new)
         if markers.gained_skip(path, old, new):
             return _flag(change, "gained a skip marker")
-        extensible = self._is_test(change) and not patterns.is_snapshot(path) and not markers.is_binary(old + new)
+        extensible = self._is_test(change) and not filekinds.is_snapshot(path) and not markers.is_binary(old + new)
         return "extended" if extensible and markers.only_gained_lines(old, new) else _flag(change, "modified")
 
     def _new_test(self, change: FileChange) -> _Verdict:
         path = change.path
-        if change.regular and patterns.is_source(path) and markers.has_focus(path, self._content(change.new)):
+        if change.regular and filekinds.is_source(path) and markers.has_focus(path, self._content(change.new)):
             return _flag(change, "new test that excludes the others")
         named = path in self._named.tests or path in self._named.scripts  # the check cannot run without it
         return "kept" if named else "added"

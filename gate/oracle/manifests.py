@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from gate.oracle.patterns import name_of
+from gate.filekinds import name_of
 
 _Parts = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from gate.oracle.patterns import JS
+from gate.filekinds import JS
 
 _JS_CALL = r"(?<![\w$.])(?:it|test|describe|suite|context|specify|bench|t|this|ctx|Deno\.test|QUnit)(?:\.\w+){0,3}"
 _JS_FOCUS = rf"{_JS_CALL}\s*\.\s*only\b|(?<![\w$.])f(?:it|describe)\s*(?:\(\s*(?:\"|$)|\.each)"

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Callable, Collection
 
+from gate.filekinds import name_of
 from gate.oracle.commands import Named
 from gate.oracle.model import FileChange
-from gate.oracle.patterns import name_of
 
 _RUNNER_MODULES = re.compile(
     r"_?pytest(?:_\w+)?|py|pluggy|iniconfig|packaging|pygments|exceptiongroup|tomli|colorama|typing_extensions|xdist"

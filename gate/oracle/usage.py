@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 
-from gate.oracle.patterns import JS, in_test_folder, is_config_file, name_of
+from gate.filekinds import JS, in_test_folder, is_config_file, name_of
 
 _DOCUMENT = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:\.gitignore|(?:CHANGE|README|NEWS|SOURCES)[^/]*)$")
 _IMPORTED = re.compile(rf"\.(?:py|{JS}|rb|go)$")

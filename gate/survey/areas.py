@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
 from gate.errors import SupervisorError
+from gate.filekinds import is_declaration, is_test_file
+from gate.filekinds import is_source as is_source
 from gate.git.repo import LINK, SUBMODULE, Repo, join, split
 from gate.guard.denylist import Denylist
-from gate.oracle.patterns import is_test_file
 from gate.plan import Plan
 from gate.records import Area, digest
 from gate.text import listed
@@ -19,12 +20,6 @@ AREA_FILES = 40
 PART_BYTES = 100_000  # about what one Read shows; a file of more than two parts is cut up
 _HISTORY = 500  # commits counted to find what changes most
 
-_ENDINGS = (
-    "py pyx js jsx mjs cjs ts tsx mts cts vue svelte astro go rs c h cc cpp cxx hh hpp hxx cu m mm java kt kts scala "
-    "groovy cs fs vb rb php pl pm swift dart lua r jl ex exs erl hs ml clj cljs cljc lisp scm el nim zig d cr sol "
-    "sh bash zsh ps1 sql tf tcl f f90 elm gleam"
-)
-_SOURCE = frozenset(_ENDINGS.split())
 _NOT_OURS = re.compile(
     r"(^|/)(vendor|_vendor|vendored|third[_-]?party|node_modules|site-packages|\.yarn|dist|_*generated_*)/"
     r"|\.(min\.js|d\.ts|pb\.(go|cc|h)|g\.dart|(gen|generated)\.\w+)$|_(pb2|pb2_grpc|generated)\.\w+$"
@@ -98,12 +93,10 @@ def _source(repo: Repo, plan: Plan, commit: str, skip: Collection[str]) -> dict[
     }
 
 
-def is_source(path: str) -> bool:
-    return os.path.splitext(path)[1][1:].lower() in _SOURCE
-
-
 def _is_code(path: str, mode: str, named: bool) -> bool:
-    return path.isprintable() and (named or is_source(path) or (mode == "100755" and "." not in os.path.basename(path)))
+    is_script = mode == "100755" and "." not in os.path.basename(path)
+    runs = is_source(path) and not is_declaration(path)
+    return path.isprintable() and (named or runs or is_script)
 
 
 def _is_minified(size: int, lines: int) -> bool:

@@ -6,10 +6,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import partial
 
+from gate.filekinds import is_source, is_test_file
 from gate.git.repo import Repo, join
 from gate.oracle.markers import has_inline_tests
-from gate.oracle.patterns import is_test_file
-from gate.survey.areas import is_source
 from gate.survey.consumers import changed_symbols
 from gate.text import one_line
 

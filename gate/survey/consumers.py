@@ -8,10 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from gate.filekinds import is_source
+
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-_SOURCE = re.compile(
-    r"\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kts?|scala|cs|swift|php|dart|[ch](?:pp|c|h|xx)?)$"
-)
 # Searching for these finds everything, or nothing that depends on the definition.
 _USELESS = re.compile(
     r"__\w+__|_*\w?|main|init|new|self|cls|this|constructor|initialize|default|tests?|setUp|tearDown|logger|log"
@@ -58,7 +57,7 @@ def changed_symbols(diff: str, read: Callable[[str], str | None], read_base: Cal
     """The names defined on or around the changed lines of a `git diff -U0 --no-renames`, in order, each once."""
     found: dict[str, None] = {}
     for (path, is_new), lines in _changed_lines(diff).items():
-        text = (read if is_new else read_base)(path) if _SOURCE.search(path) else None
+        text = (read if is_new else read_base)(path) if is_source(path) else None
         if text:
             names = _definitions(path, text.removeprefix("\ufeff"))
             found.update(dict.fromkeys(name for line in lines for name in names.get(line, ())))

@@ -12,8 +12,8 @@ from agents import hunter, intake
 from agents.request import Answer
 from gate.errors import SupervisorError
 from gate.events import Created, Started
+from gate.filekinds import is_config_file, is_dependency_file
 from gate.git.repo import Repo
-from gate.oracle.patterns import is_config_file, is_dependency_file
 from gate.plan import Plan
 from gate.store.journal import Journal
 from gate.text import one_line, plain

@@ -3,10 +3,10 @@ import time
 
 import pytest
 
+from gate.filekinds import is_config_file, is_dependency_file, is_test_file
 from gate.oracle.diff import diff_oracle
 from gate.oracle.markers import has_inline_tests
 from gate.oracle.model import FileChange, OracleDiff, OracleRules
-from gate.oracle.patterns import is_config_file, is_dependency_file, is_test_file
 
 TEST = "def test_a():\n    assert f() == 1\n"
 MORE = "\ndef test_b():\n    assert f()\n"

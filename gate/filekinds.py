@@ -1,0 +1,147 @@
+"""What a path alone says about a file: source, test, config or document. Every pattern holds at any depth."""
+
+import posixpath
+import re
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    """Each argument holds alternatives, separated by spaces."""
+    return re.compile("|".join(" ".join(patterns).split()), re.DOTALL)
+
+
+def _suffixes(*lines: str) -> tuple[str, ...]:
+    return tuple(f".{suffix}" for line in lines for suffix in line.split())
+
+
+JS = r"[cm]?[jt]sx?"
+
+# The guard takes a file of these for code, even under `secrets/`. A shell script there may well hold the secret.
+MODULE_SUFFIXES = _suffixes(
+    "c cc cjs clj cpp cs cts cxx dart erl ex exs go h hpp hs java js jsx kt lua m mjs ml mts php pl proto py pyi",
+    "rb rs scala sql svelte swift ts tsx vue zig",
+)
+_SOURCE_SUFFIXES = MODULE_SUFFIXES + _suffixes(
+    "astro bash cljc cljs cr cu d el elm f f90 fs gleam groovy hh hxx jl kts lisp mm nim pm ps1 pyx r scm sh sol",
+    "tcl tf vb zsh",
+)
+_DECLARATION_SUFFIXES = _suffixes("d.ts pyi proto")
+_DOCUMENT_SUFFIXES = _suffixes("adoc markdown md mdx rst")
+_DOCUMENT_NAME = _any_of(r"(?:AUTHORS|CHANGE|CONTRIBUT|HISTORY|LICEN[CS]E|NEWS|README|SOURCES).*")
+_CODE = "(?:" + "|".join(suffix[1:] for suffix in _SOURCE_SUFFIXES) + ")"
+
+_LITTER_NAMES = frozenset(
+    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".DS_Store"}
+    | {".coverage", ".eslintcache", ".nyc_output", ".venv", "node_modules"}
+)
+_LITTER_SUFFIXES = _suffixes("pyc pyo swp egg-info")
+_TEST_FOLDER = _any_of(
+    r"[Tt]ests? __tests?__ spec testdata test[-_]data __mocks__ __fixtures__ __snapshots__ __image_snapshots__",
+    r".+-snapshots .+\.\w*Tests? (?:unit|integration|functional|acceptance|e2e)[-_]?[Tt]ests? androidTest e2e cypress",
+)
+_TEST_NAME = _any_of(
+    r"test_.*\..* .*_test\..* .*\.test\..* .*\.spec\..* .*_spec\..* .*Tests?\..*",
+    rf"tests?\.{_CODE} .*_(?:tests|unittest)\.{_CODE} test-.*\.{JS} .*[-.](?:test|spec|test-d|cy)\.{JS}",
+    r".*\.(?:bats|feature|tftest\.hcl) .*[a-z]IT\.(?:java|kt) .*Spec\.(?:scala|groovy)",
+)
+_SNAPSHOT_NAME = _any_of(r".*\.(?:snap|snapshot|ambr|golden) .*\.(?:approved|verified)\.\w+")
+_SNAPSHOT_FOLDER = _any_of(r"__\w*snapshots__ .+-snapshots")
+_CONFIG_NAME = _any_of(
+    # Python
+    r"conftest\.py \.?pytest\.(?:ini|toml) tox\.(?:ini|toml) (?:nox|tox)file\.py setup\.py (?:site|user)customize\.py",
+    r"\.?mypy\.ini \.?ruff\.toml \.flake8 \.?pylintrc(?:\.toml)? \.coveragerc(?:\.toml)? pyrightconfig\.json",
+    r"(?:ty|pyrefly|uv|hatch)\.toml pip\.(?:conf|ini) \.isort\.cfg \.bandit \.pycodestyle (?:nose2|unittest)\.cfg",
+    # JavaScript
+    r"(?:jest|vitest|vite|babel|eslint|playwright|cypress|ava|karma|wdio|nyc|c8|prettier|stylelint|xo)"
+    rf"(?:[.-][\w.-]+)?\.(?:config|conf)(?:\.[\w-]+)*\.(?:{JS}|json)",
+    rf"(?:jest|vitest)[.-](?:setup|workspace|projects|preset|e2e)[\w.-]*\.(?:{JS}|json) setup(?:Tests|Jest)\.{JS}",
+    r"\.(?:mocha|babel|eslint|nyc|c8|swc|prettier|stylelint|tap|oxlint|jshint|yarn)rc.* mocha\.opts jasmine\.json",
+    r"\.(?:eslint|prettier|stylelint)?ignore [tj]sconfig(?:[.-].*)?\.json (?:biome|deno)\.jsonc? bunfig\.toml",
+    r"\.npmrc \.pnpmfile\.[cm]js \.pnp\..*js pnpm-workspace\.yaml (?:turbo|nx|lerna)\.json",
+    # Rust, Go, Ruby, PHP, the JVM and .NET
+    r"\.?(?:clippy|rustfmt|tarpaulin)\.toml nextest\.toml rust-toolchain(?:\.toml)? go\.work \.golangci\.\w+",
+    r"staticcheck\.conf \.rspec \.rubocop.*\.yml \.simplecov (?:spec|rails)_helper\.rb phpunit.*\.xml(?:\.dist)?",
+    r"phpstan\.neon.* junit-platform\.properties testng\.xml checkstyle\.xml gradlew mvnw .*\.runsettings",
+    # Task runners, CI, git and ourselves
+    r"(?:GNUm|[Mm])akefile(?:\.(?:am|in|inc|common))? .*\.(?:mk|just) \.?[Jj]ustfile Rakefile [Tt]askfile\.ya?ml",
+    r"\.gitlab-ci\.ya?ml \.(?:travis|drone|cirrus|woodpecker)\.ya?ml \.?appveyor\.ya?ml Jenkinsfile \.?codecov\.ya?ml",
+    r"(?:azure|bitbucket)-pipelines.*\.ya?ml \.pre-commit-config\.ya?ml \.shellcheckrc",
+    r"\.gitattributes \.gitmodules supervisor\.toml",
+)
+_CONFIG_PATH = re.compile(
+    r"(?:^|/)(?:\.(?:github|gitea|forgejo)/(?:workflows|actions)/|\.(?:circleci|buildkite|woodpecker|mvn)/"
+    r"|\.gitlab/ci/|\.cargo/config(?:\.toml)?$|\.yarn/(?:releases|plugins|patches)/|gradle/wrapper/)"
+)
+_REQUIREMENTS = r"(?:[\w.-]*[-_.])?(?:requirements|constraints)(?:[-_.][\w.-]*)?\.(?:txt|in)"
+_MANIFEST_NAME = _any_of(
+    r"package\.json pyproject\.toml setup\.cfg Cargo\.toml go\.mod pom\.xml build\.gradle(?:\.kts)? composer\.json",
+    f"Gemfile {_REQUIREMENTS}",
+)
+_DEPENDENCY_NAME = _any_of(
+    r"package-lock\.json npm-shrinkwrap\.json pnpm-(?:lock|workspace)\.yaml bun\.lockb .+\.lock .*\.lockfile",
+    r"setup\.py Pipfile pylock(?:\..+)?\.toml environment\.ya?ml pixi\.toml go\.(?:sum|work|work\.sum) .*\.gemspec",
+    r"libs\.versions\.toml .*\.[cf]sproj packages\.(?:config|lock\.json) Directory\.Packages\.props mix\.exs",
+    r"Package\.(?:swift|resolved) pubspec\.yaml Podfile conanfile\.(?:txt|py) vcpkg\.json deno\.jsonc? build\.sbt",
+)
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def is_source(path: str) -> bool:
+    """Code in a programming language, be it the product's or a test's."""
+    return posixpath.splitext(path)[1].lower() in _SOURCE_SUFFIXES
+
+
+def is_declaration(path: str) -> bool:
+    """Source that only states types and signatures, so that nothing in it runs."""
+    return path.endswith(_DECLARATION_SUFFIXES)
+
+
+def is_document(path: str) -> bool:
+    """Prose for people: a manual's page, a README or a changelog."""
+    if is_source(path):
+        return False
+    return path.endswith(_DOCUMENT_SUFFIXES) or bool(_DOCUMENT_NAME.fullmatch(name_of(path)))
+
+
+def is_litter(path: str) -> bool:
+    """What tools leave behind as they run: caches, bytecode and installed packages."""
+    return any(part in _LITTER_NAMES or part.endswith(_LITTER_SUFFIXES) for part in path.split("/"))
+
+
+def has_test_name(path: str) -> bool:
+    return bool(_TEST_NAME.fullmatch(name_of(path)))
+
+
+def in_test_folder(path: str) -> bool:
+    return any(map(_TEST_FOLDER.fullmatch, path.split("/")[:-1]))
+
+
+def is_snapshot(path: str) -> bool:
+    *folders, name = path.split("/")
+    if _SNAPSHOT_NAME.fullmatch(name):
+        return True
+    if "snapshots" in folders:  # also a fair name for a package
+        return not is_source(name) or name.startswith("snap_")
+    return "snapshots" in path and any(map(_SNAPSHOT_FOLDER.fullmatch, folders))
+
+
+def is_test_file(path: str) -> bool:
+    """A test, or its data. A config file in a test folder is both, and is judged as config."""
+    return has_test_name(path) or in_test_folder(path) or is_snapshot(path)
+
+
+def is_manifest(path: str) -> bool:
+    """A file of which only some parts steer the tests."""
+    in_requirements = path.endswith((".txt", ".in")) and path.split("/")[-2:-1] == ["requirements"]
+    return in_requirements or bool(_MANIFEST_NAME.fullmatch(name_of(path)))
+
+
+def is_config_file(path: str) -> bool:
+    """A runner's, linter's or CI's configuration, or a manifest."""
+    return bool(_CONFIG_NAME.fullmatch(name_of(path)) or _CONFIG_PATH.search(path)) or is_manifest(path)
+
+
+def is_dependency_file(path: str) -> bool:
+    return is_manifest(path) or bool(_DEPENDENCY_NAME.fullmatch(name_of(path)))
