@@ -20,7 +20,8 @@ _RECORD = 12
 
 class Report(BaseModel):
     status: PassStatus
-    summary: str = Field(description="At most 150 words. The first line is the commit's subject.")
+    summary: str = Field(description="For the reviewers and the person. At most 150 words.")
+    commit_message: str = Field(default="", description="For the history: a subject, a blank line, and a body.")
 
 
 def guides(repo: Repo, base: str) -> str:
@@ -45,7 +46,8 @@ def read(answer: Answer) -> Report:
         report = answer.parsed(Report)
     except AgentFailure:
         report = Report(status="continue", summary=answer.text or "The pass ended without a report.")
-    return report.model_copy(update={"summary": clip(report.summary, 4000)})
+    bounded = {"summary": clip(report.summary, 4000), "commit_message": clip(report.commit_message, 4000)}
+    return report.model_copy(update=bounded)
 
 
 def _task(state: State, item: Item) -> str:

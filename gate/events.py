@@ -185,7 +185,8 @@ class PassStarted(Event, kind="pass-started"):
 class PassEnded(Event, kind="pass-ended"):
     item: str
     status: PassStatus | None  # None: cut short, so no pass is counted
-    summary: Prose = ""
+    summary: Prose = ""  # for the reviewers and the person
+    commit_message: Prose = ""  # as the maker wrote it; without one, the summary's first line is the subject
     commit: str
     changed: bool
     side_ref: str | None = None  # set where the commit is not on the branch

@@ -20,6 +20,7 @@ class Item:
     feedback: str = ""  # why the last claim was refused
     conversation: str | None = None
     summary: str = ""
+    commit_message: str = ""  # what the maker wrote for its last pass's commit
     passes: int = 0
     idle: int = 0
     failures: int = 0

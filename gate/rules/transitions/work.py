@@ -56,6 +56,7 @@ def pass_ended(state: State, event: e.PassEnded) -> None:
 def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
     streaks, idle = state.streaks, event.status == "continue" and not event.changed
     item.passes, item.summary, item.feedback = item.passes + 1, event.summary, ""
+    item.commit_message = event.commit_message
     state.counted_passes += not item.free
     if event.status == "done":
         item.status = "claimed"

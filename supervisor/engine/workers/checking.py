@@ -12,8 +12,8 @@ from gate.rules import evidence
 from gate.rules.backlog import Item
 from gate.rules.findings import Finding
 from gate.text import listed
+from supervisor.engine.messages import message
 from supervisor.engine.run import Run
-from supervisor.engine.workers.making import message
 
 
 async def settle_claim(run: Run, item: Item) -> None:
@@ -85,7 +85,7 @@ async def _settle_fix(run: Run, item: Item, tests: "_LandedTests") -> None:
     head, commit, side_ref, repro = state.head, item.draft or state.head, item.side_ref, finding.claim.repro
     assert repro is not None
     if tree := await tests.restored(commit, finding):
-        commit = await run_sync(repo.commit, tree, head, message(run, item.id, item.summary))
+        commit = await run_sync(repo.commit, tree, head, message(run, item.id, item.summary, item.commit_message))
     # The reproduction must pass through the source alone, not through a new conftest.py or an edited helper.
     oracle = await run_sync(oracle_diff, repo, state.plan, head, commit)
     touched = [repro.path, *(change.path for change in oracle.changes), *oracle.added, *oracle.extended]

@@ -14,8 +14,9 @@ from gate.events import PassEnded, PassStarted
 from gate.git.branch import Conflict, replay
 from gate.judging import proofs
 from gate.rules.backlog import Item
-from gate.text import listed, one_line, plain
+from gate.text import listed
 from supervisor.engine import salvage
+from supervisor.engine.messages import message
 from supervisor.engine.run import Run
 
 
@@ -88,13 +89,22 @@ async def snapshot(run: Run, report: maker.Report | None = None) -> None:
             tree = await run_sync(run.repo.tree_of, (item.draft if item else None) or head)
         commit, side_ref = head, None
         status, summary = (report.status, report.summary) if report else (None, "")
+        written = report.commit_message if report else ""
+        if item and item.draft and not written:  # a draft becomes one commit, so its message still holds
+            written = item.commit_message
         if tree != await run_sync(run.repo.tree_of, head):
-            commit = await run_sync(run.repo.commit, tree, head, message(run, item_id, summary))
+            commit = await run_sync(run.repo.commit, tree, head, message(run, item_id, summary, written))
             # A fix reaches the branch only once it is proved, and a sweep's branch takes nothing unfinished.
             if item_id in state.findings or (status != "done" and state.plan.sweeps):
                 side_ref = await run_sync(run.branch.keep, f"attempts/{item_id}-{commit[:8]}", commit)
         ended = PassEnded(
-            item=item_id, status=status, summary=summary, commit=commit, changed=tree != before, side_ref=side_ref
+            item=item_id,
+            status=status,
+            summary=summary,
+            commit_message=written,
+            commit=commit,
+            changed=tree != before,
+            side_ref=side_ref,
         )
         if commit == head or side_ref:
             run.journal.append(ended)
@@ -102,14 +112,3 @@ async def snapshot(run: Run, report: maker.Report | None = None) -> None:
             await run.move_head(commit, ended)
         if superseded and superseded != side_ref:
             await run_sync(run.branch.drop, superseded)
-
-
-def message(run: Run, item_id: str, summary: str) -> str:
-    """The last paragraph is ours, so that an agent's text cannot pose as trailers."""
-    text = run.journal.redact(plain(summary)).strip()
-    subject, trailers = text.partition("\n")[0] or "Keep unfinished work", [f"Supervisor-Run: {run.state.plan.name}"]
-    if finding := run.state.findings.get(item_id):
-        subject = f"Fix: {finding.claim.title}"
-        trailers.append(f"Supervisor-Finding: {item_id}")
-    subject = one_line(subject, 72)
-    return "\n\n".join(filter(None, [subject, text.removeprefix(subject).strip(), "\n".join(trailers)])) + "\n"
