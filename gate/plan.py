@@ -62,11 +62,19 @@ class OraclePolicy(Record):
     manifests: Literal["parts", "whole"] = "parts"
 
 
+class Review(Record):
+    """Someone else's commits, which are judged against the plan's base."""
+
+    ref: str  # as the person named it
+    commit: str
+
+
 class Plan(Record):
     name: str
     repo: str
     base: str
     base_ref: str = "HEAD"
+    review: Review | None = None
     goal: Prose
     goal_is_task: bool = True  # false where the goal only steers the hunters
     criteria: tuple[Prose, ...] = ()
@@ -80,6 +88,7 @@ class Plan(Record):
 
     sweep: Sweep = "none"
     lenses: tuple[str, ...] = ()  # least recently used first
+    lenses_by_fit: bool = False  # hunters may rank the lenses; false where the person named them
     briefs: dict[str, Prose] = {}  # the user's own lenses
     dry_sweeps: int = 2
     scope: tuple[str, ...] = ()
@@ -126,5 +135,16 @@ class Plan(Record):
         return self.sweep != "none"
 
     @property
-    def reports_only(self) -> bool:
-        return self.level == "L1"
+    def has_maker(self) -> bool:
+        """Whether the run makes commits, on a branch of its own. An L1 run only reports."""
+        return self.level != "L1"
+
+    @property
+    def judges_change(self) -> bool:
+        """Whether there is a change for the gate, the verifier and the seeker to judge: the maker's, or a branch's."""
+        return self.has_maker or self.review is not None
+
+    @property
+    def start(self) -> str:
+        """The run's first head."""
+        return self.review.commit if self.review else self.base

@@ -20,7 +20,7 @@ def needs_analysis(state: State) -> bool:
 
 def waiting_item(state: State) -> Item | None:
     """The item that the maker needs, pass cap aside."""
-    if needs_analysis(state) or state.plan.reports_only or state.backlog.claimed or state.budget.maker_finished:
+    if needs_analysis(state) or not state.plan.has_maker or state.backlog.claimed or state.budget.maker_finished:
         return None
     for item in state.backlog.live:
         if state.budget.winding_down and item.kind in ("finding", "task") and item.id != state.backlog.current:
@@ -37,7 +37,7 @@ def next_retry(state: State) -> Finding | None:
 
     Each is tried just before the maker takes it, and all that remain are once the maker will take no more.
     """
-    if state.plan.reports_only:  # after a rebase
+    if not state.plan.has_maker:  # after a rebase
         return next((f for f in state.findings.values() if f.stage == "confirmed" and f.fails_on != state.head), None)
     live = state.backlog.live
     maker_goes_on = live and not state.budget.winding_down and state.counted_passes < state.plan.limits.max_iters
@@ -64,7 +64,7 @@ def needs_head_check(state: State) -> bool:
 def needs_area_plan(state: State) -> bool:
     if not state.plan.sweeps or state.coverage.commit == state.head or "goal" in state.backlog.items:
         return False
-    return state.plan.reports_only or is_green(state, state.head)
+    return not state.plan.has_maker or is_green(state, state.head)
 
 
 def next_cell(state: State) -> Cell | None:
@@ -114,7 +114,7 @@ def next_recheck(state: State) -> Finding | None:
 
 
 def _reviewable(state: State) -> bool:
-    return not state.plan.reports_only and _at_rest(state) and not unconfirmed_fixes(state) and not next_retry(state)
+    return state.plan.judges_change and _at_rest(state) and not unconfirmed_fixes(state) and not next_retry(state)
 
 
 def needs_sign_off(state: State) -> bool:
@@ -131,7 +131,7 @@ def needs_inspection(state: State) -> bool:
 
 def cited(state: State) -> list[Finding]:
     """An L1 report's findings that come with no reproduction, and so rest on their citations alone."""
-    if not state.plan.reports_only:
+    if state.plan.judges_change:
         return []
     return [f for f in state.findings.values() if f.stage == "suspected" and f.claim.repro is None]
 

@@ -57,7 +57,7 @@ def unmet(state: State) -> Iterator[str]:
         yield "there is no runnable check"
     if checked is None:
         yield "the checks have not run on this commit"
-    if not plan.reports_only:
+    if plan.judges_change:
         if checked:
             yield from (f"check {name}: {why}" for name, why in evidence.refusals(state, checked).items())
             if objection := evidence.oracle_objection(state, checked):
@@ -79,7 +79,7 @@ def unmet(state: State) -> Iterator[str]:
 def _sweep_unmet(state: State) -> Iterator[str]:
     if undecided := [finding.id for finding in state.findings.values() if finding.undecided]:
         yield f"findings await proof or a ruling: {listed(undecided)}"
-    if state.plan.reports_only and (stale := agenda.next_retry(state)):
+    if not state.plan.has_maker and (stale := agenda.next_retry(state)):
         yield f"{stale.id} has not been reproduced on this commit"
     if state.plan.sweeps:
         dry, needed = state.coverage.progress
@@ -174,7 +174,7 @@ def _oracle_stop(state: State) -> Stop | None:
 
 def _left_for_a_person(state: State) -> Iterator[Stop]:
     """What remains when the agents have done all that they can."""
-    if not state.plan.reports_only and (stop := _oracle_stop(state)):
+    if state.plan.judges_change and (stop := _oracle_stop(state)):
         yield stop
     for item in state.backlog.set_aside:
         kept = f" The attempt is on {item.side_ref}." if item.side_ref else ""
@@ -200,7 +200,7 @@ def _halted(state: State, stop: Stop, missing: tuple[str, ...]) -> Decision:
 
 def _proof(state: State) -> str:
     plan = state.plan
-    if plan.reports_only:
+    if not plan.judges_change:
         stood = "green" if evidence.is_green(state, state.head) else "red"
         return f"The report is complete, and nothing was changed. The checks were {stood}."
     seeker = "the seeker released it" if plan.seekers_on else "the seeker was off"

@@ -97,8 +97,8 @@ class State:
     @classmethod
     def new(cls, event: Created) -> Self:
         plan = event.plan
-        state = cls(plan, event.time, base=plan.base, head=plan.base, proposal=event.proposal)
-        if plan.goal_is_task and not plan.reports_only:
+        state = cls(plan, event.time, base=plan.base, head=plan.start, proposal=event.proposal)
+        if plan.goal_is_task and plan.has_maker:
             state.backlog.open(Item("goal", "goal"))
         return state
 

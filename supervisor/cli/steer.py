@@ -24,7 +24,7 @@ def add(name: str, text: str) -> None:
     if not text.strip():
         raise SupervisorError("The task is empty. Say what should be done.")
     with journal_of(name) as (_, folder, journal):
-        if journal.state.plan.reports_only:
+        if not journal.state.plan.has_maker:
             raise SupervisorError(f"{name} is an L1 run, which has no maker. Start an L2 run for this task.")
         journal.append(TaskAdded(text=text))
         live = folder.is_live() and journal.state.ending is None

@@ -34,7 +34,7 @@ class DeliveryFailed(SupervisorError):
 
 def deliverable(state: State) -> tuple[str, bool] | None:
     """The commit that `done` judged; or else, as a draft, the newest that was green and inspected clean."""
-    if state.ending is None or state.plan.reports_only:
+    if state.ending is None or not state.plan.has_maker:
         return None
     if (state.overruled or state.ending).outcome == "done":
         return state.ending.commit, False

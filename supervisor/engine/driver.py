@@ -85,7 +85,7 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     base = await run_sync(resolve_base, repo, state.plan.base_ref) if rebase else state.base
     branch_tip = await run_sync(lambda: run.branch.tip)
     moved = await run_sync(run.branch.reconcile, state.base, state.head, base)
-    if moved and state.plan.reports_only:
+    if moved and not state.plan.has_maker:
         moved = moved.model_copy(update={"commit": base})
     sandbox, subscription = run.checkouts.sandbox.name, binary.uses_subscription()
     run.journal.append(Started(amendments=opened.amendments, sandbox=sandbox, subscription=subscription))

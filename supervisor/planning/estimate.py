@@ -58,7 +58,11 @@ def describe(repo: Repo, plan: Plan) -> list[str]:
 
 
 def _takes_part(plan: Plan, role: RoleName) -> bool:
-    absent = {"hunter": not plan.sweeps, "maker": plan.reports_only, "seeker": plan.reports_only or not plan.seekers_on}
+    absent = {
+        "hunter": not plan.sweeps,
+        "maker": not plan.has_maker,
+        "seeker": not plan.judges_change or not plan.seekers_on,
+    }
     return not absent.get(role, False)
 
 

@@ -112,7 +112,7 @@ def _fate(state: State, finding: Finding) -> str:
 def _why_unfixed(state: State, finding: Finding) -> str:
     item = state.backlog.items.get(finding.id)
     if item is None:
-        return "An L1 run fixes nothing." if state.plan.reports_only else ""
+        return "" if state.plan.has_maker else "An L1 run fixes nothing."
     kept = f"The attempt is on `{item.side_ref}`. " if item.side_ref else ""
     why = item.feedback.partition("\n")[0]
     if item.status == "set-aside":

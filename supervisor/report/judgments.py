@@ -107,7 +107,7 @@ def _result(checked: Checked | None, check: Check) -> CheckResult | None:
 
 
 def oracle(state: State, checked: Checked | None, differ: Differ) -> Oracle | None:
-    if checked is None or state.plan.reports_only:
+    if checked is None or not state.plan.judges_change:
         return None
     found, pending = checked.oracle, evidence.oracle_objection(state, checked) is not None
     unapproved = evidence.unapproved(state, checked)

@@ -31,7 +31,7 @@ def next_steps(state: State, repo: Repo, live: bool) -> list[Step]:
         return [Step("Nothing yet: the run is going. To halt it and keep its work:", f"supervisor stop {name}")]
     if ending is None and not state.starts:
         return [Step("Start the run.", f"supervisor run {name}")]
-    if not state.plan.reports_only and repo.resolve(state.head) is None:
+    if state.plan.has_maker and repo.resolve(state.head) is None:
         return [Step(f"The run's commit {state.head[:12]} is gone from this repository. Start a new run.")]
     if ending is None:
         return [Step("Its process died, and its work is kept. Continue it.", _resume(state))]
@@ -48,7 +48,7 @@ def _after_done(state: State, repo: Repo) -> Iterator[Step]:
     plan, sent = state.plan, state.delivery
     if state.backlog.items:
         yield Step("A task was added after the run ended. Resume to have it done.", _resume(state))
-    if plan.reports_only:
+    if not plan.has_maker:
         if confirmed := [finding for finding in state.findings.values() if finding.stage == "confirmed"]:
             flags = [word for command in plan.commands for word in ("--check", command)]
             flags += ["--setup", plan.setup] if plan.setup else []
@@ -95,7 +95,7 @@ def _to_go_on(state: State) -> Iterator[Step]:
             yield Step("Or dismiss what is not a bug.", f"supervisor dismiss {name} {aside[0].id} 'YOUR REASON'")
         case "time-budget" | "cost-budget" | "max-iters":
             yield Step("Resume with a higher cap.", _resume(state, *_raised_caps(state)))
-        case _ if reason in _ADVICE and not state.plan.reports_only:
+        case _ if reason in _ADVICE and state.plan.has_maker:
             yield Step(_ADVICE[reason], _tell(state, "YOUR ADVICE"))
         case _:
             yield Step("Continue where it left off.", _resume(state))

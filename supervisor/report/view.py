@@ -150,7 +150,7 @@ def _changed_beyond_fixes(state: State, repo: Repo) -> bool:
 def _headline(state: State, ending: str, findings: list[FindingView]) -> str:
     if ending == "blocked" and (aside := state.backlog.set_aside):
         return f"{counted(len(aside), 'confirmed bug')} could not be fixed"
-    if ending != "done" or (state.plan.goal_is_task and not state.plan.reports_only):
+    if ending != "done" or (state.plan.goal_is_task and state.plan.has_maker):
         return _HEADLINES[ending]
     count = Counter(finding.standing for finding in findings)
     said = {
@@ -166,7 +166,7 @@ def _warnings(state: State) -> list[str]:
     warnings = list(state.warnings)
     if state.starts and state.sandbox == "none" and not any("sandbox" in warning for warning in warnings):
         warnings.append("Commands ran with no sandbox.")
-    if not state.plan.seekers_on and not state.plan.reports_only:
+    if not state.plan.seekers_on and state.plan.judges_change:
         warnings.append("The seeker was off, so no inspection was made.")
     return warnings
 
@@ -179,7 +179,7 @@ def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[
         dry, needed = state.coverage.progress
         bugs = Fact("Bugs fixed", f"{fixed:,}", f"of {real:,}") if fixed else Fact("Bugs", f"{real:,}")
         figures += [bugs, Fact("Dry cells", f"{dry:,}", f"of {needed:,}")]
-    if not plan.reports_only:
+    if plan.judges_change:
         figures.append(Fact("Passes", f"{len(state.passes):,}"))
     cap = "" if limits.max_budget_usd is None else f"of ${limits.max_budget_usd:.2f}"
     return [
@@ -194,7 +194,7 @@ def _about(state: State) -> list[Fact]:
     facts = [
         Fact("Created", time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(state.created))),
         Fact("Base", state.base[:12]),
-        Fact("Branch", "" if plan.reports_only else f"{plan.branch} at {state.head[:12]}"),
+        Fact("Branch", f"{plan.branch} at {state.head[:12]}" if plan.has_maker else ""),
         Fact("Delivery", f"{sent.how}, {sent.commit[:7]}: {sent.url or sent.note}" if sent else ""),
         Fact("Level", plan.level),
         Fact("Tier", plan.tier),

@@ -144,7 +144,7 @@ def draw(board: Board, width: int, rows: int, now: float) -> list[Text]:
 
 
 def _title(board: Board, width: int) -> Text:
-    facts = [board.plan.level, board.plan.tier, *[counted(board.passes, "pass")] * (not board.plan.reports_only)]
+    facts = [board.plan.level, board.plan.tier, *[counted(board.passes, "pass")] * board.plan.has_maker]
     title = Text.assemble(("── ", "dim"), (board.plan.name, "bold"), f" · {' · '.join(facts)} ")
     return title.append("─" * (width - title.cell_len), "dim")
 
@@ -188,7 +188,7 @@ def _agents(board: Board, width: int, now: float, room: int) -> list[Text]:
 
 
 def _tallies(board: Board) -> Iterator[Text]:
-    if not board.plan.reports_only:
+    if board.plan.has_maker:
         yield _row("backlog", board.backlog or "empty")
     if board.plan.sweeps:
         counts = [Text(f"{count} {stage}", _STAGES[stage]) for stage, count in board.findings]

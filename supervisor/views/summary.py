@@ -68,7 +68,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
         reason=ending.reason if ending else None,
         detail=ending.detail if ending else advice,
         exit_code=EXIT_CODES[ending.outcome] if ending else None,
-        branch=None if state.plan.reports_only else state.plan.branch,
+        branch=state.plan.branch if state.plan.has_maker else None,
         commit=state.head,
         green_commit=state.green_commit,
         passes=len(state.passes),
@@ -90,7 +90,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
 def moved_since(repo: Repo, state: State) -> str | None:
     """A verdict belongs to the run's commit, so it says nothing of what a person has put on the branch since."""
     branch = state.plan.branch
-    tip = None if state.plan.reports_only else repo.resolve(f"refs/heads/{branch}")
+    tip = repo.resolve(f"refs/heads/{branch}") if state.plan.has_maker else None
     if tip is None or tip == state.head or state.cautions.get("branch"):
         return None
     return f"{branch} has moved to {tip[:12]}, which the gate has not judged. A resume adopts and judges it."

@@ -128,7 +128,7 @@ class Night:
         state, commit = self.state, next(self.commits)
         choices = [[e.Started()], [e.Started(), e.HeadMoved(commit=commit, base=commit)]]
         choices += [[e.WoundDown(reason="time-budget")]]
-        choices += [[e.TaskAdded(text="more")]] * (not state.plan.reports_only)
+        choices += [[e.TaskAdded(text="more")]] * state.plan.has_maker
         choices += [[e.Dismissed(finding=name, reason="")] for name in list(state.findings)[-1:]]
         return self.rng.choice(choices)
 

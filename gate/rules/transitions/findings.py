@@ -28,7 +28,7 @@ def finding_ruled(state: State, event: e.FindingRuled) -> None:
 
 
 def _queue_fix(state: State, finding: Finding) -> Item | None:
-    if state.plan.reports_only:
+    if not state.plan.has_maker:
         return None
     return state.backlog.open(Item(finding.id, "finding", rank=SEVERITIES.index(finding.claim.severity)))
 

@@ -22,7 +22,7 @@ def checked(state: State, event: e.Checked) -> None:
             del state.checked[commit]
     state.ever_red |= {(event.tree, name) for name in evidence.refusals(state, event)}
     note_green(state, event.commit)
-    if event.commit != state.head or state.plan.reports_only:
+    if event.commit != state.head or not state.plan.has_maker:
         return
     item = state.backlog.items.get(event.claim or "")
     if item is None:
