@@ -1,8 +1,12 @@
-"""The seeker's ledger. Whatever looks like a row is read or refused, never skipped."""
+"""Reads the seeker's ledger.
+
+A line with pipes is a row if it stands in the ledger's table, or if it uses the ledger's own words anywhere in the
+reply. A row is read or refused, never skipped. Everything else is prose.
+"""
 
 import re
-from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 from pydantic import field_validator
 
@@ -12,6 +16,7 @@ SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 STATUSES = ("open", "resolved", "carried")
 COLUMNS = ("severity", "finding", "location", "status", "reason")
 
+_REQUIRED_COLUMNS = 4  # all but the reason
 _HEADER = f"| {' | '.join(COLUMNS)} |"
 _EMPHASIS = " \t\xa0*_`"
 _PLACEHOLDERS = {"", "n a", "na", "none", "null", "tbd", "todo", "no reason"}
@@ -20,12 +25,14 @@ _PIPE = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[-:=+\s—–]*")
 _BULLET = re.compile(r"[>\s]*+(?:(?:[-*+•]|\d{1,4}[.)])\s++)?")
 _INSPECTOR = re.compile(r"[#*_`\s]*+inspector[*_`\s]*+:(.*)", re.IGNORECASE)
-_POINTED = re.compile(r"[*_`]*+(?:(?:CRITICAL|HIGH|MEDIUM)\b|[\w./-]++:\d)")  # a cell with a severity or a location
-_ABOUT_FINDINGS = re.compile(r"\b(?:sev|priorit|risk|level|finding|issue|problem|concern|bug)")
+_CODE_SPAN = re.compile(r"`[^`]*`")
+_OPENS_WITH_A_SEVERITY = re.compile(r"[*_`]*+(?:CRITICAL|HIGH|MEDIUM)\b")
 _NO_FINDINGS = "(no findings)"
-_STARTS_WITH_SEVERITY = re.compile(
+# An open finding that was written as a list item or a sentence has both of these.
+_SEVERITY_AS_LABEL = re.compile(
     r"(?:<\w{1,5}>|\W|_)*+(?:(?:CRITICAL|HIGH|MEDIUM)\b|(?i:critical|high|medium)[*_` ]*+[:,;\t\]<\\│｜])"
 )
+_OPEN_AS_STATUS = re.compile(r"[^\w\s]\s?open\b|\topen\b", re.IGNORECASE)
 
 
 class IncompleteInspection(ValueError):
@@ -82,21 +89,24 @@ def parse_ledger(text: str) -> Ledger:
 def left_out(open_rows: Iterable[Row], ledger: Ledger) -> list[Row]:
     """The earlier holding rows that this ledger does not bring back. One new row answers for one old row."""
     earlier = [row for row in open_rows if row.holds]
-    answers: dict[int, Row] = {}
-    unused = dict(enumerate(sorted(ledger.rows, key=_is_downgrade)))
-    for key in _MATCHES:
-        candidates: dict[tuple[str, bool], deque[int]] = defaultdict(deque)
-        for index, row in unused.items():
-            candidates[key(row), bool(_id(row))].append(index)
+    unused = sorted(ledger.rows, key=_is_downgrade)
+    answers: dict[int, Row] = {}  # by position in `earlier`
+    for key in _MATCH_KEYS:
         for position, row in enumerate(earlier):
-            if position in answers or not (wanted := key(row)):
-                continue
-            # Two rows that both have an id match by it or not at all.
-            may_have_id = key is _id or not _id(row)
-            queues = [candidates[wanted, False], *([candidates[wanted, True]] if may_have_id else [])]
-            if best := min(filter(None, queues), key=lambda queue: queue[0], default=None):
-                answers[position] = unused.pop(best.popleft())
-    return [row for position, row in enumerate(earlier) if position not in answers or _is_downgrade(answers[position])]
+            if position not in answers and (answer := _first_match(row, unused, key)):
+                answers[position] = answer
+                unused.remove(answer)
+    answered = {position for position, answer in answers.items() if not _is_downgrade(answer)}
+    return [row for position, row in enumerate(earlier) if position not in answered]
+
+
+def _first_match(row: Row, candidates: list[Row], key: Callable[[Row], str]) -> Row | None:
+    wanted = key(row)
+    for candidate in candidates:
+        ids_differ = _id(row) and _id(candidate) and _id(row) != _id(candidate)
+        if wanted and key(candidate) == wanted and not ids_differ:
+            return candidate
+    return None
 
 
 def _is_downgrade(row: Row) -> bool:
@@ -114,7 +124,8 @@ def _id(row: Row) -> str:
     return _key(row.id)
 
 
-_MATCHES: tuple[Callable[[Row], str], ...] = (
+# The ways in which a new row can name an old one, the surest first.
+_MATCH_KEYS: tuple[Callable[[Row], str], ...] = (
     _id,
     lambda row: f"{_key(row.finding)}|{_key(row.location)}".strip("|"),
     lambda row: _key(row.finding),
@@ -147,32 +158,49 @@ def _says_no_findings(line: str) -> bool:
 def _rows(lines: list[str]) -> list[Row]:
     rows: list[Row] = []
     header: list[str] = []
-    in_ledger = in_other_table = False
-    for number, line in enumerate(lines, 1):
+    in_table = False  # blank lines do not end the table; prose and the head of another table do
+    for number, (line, next_line) in enumerate(pairwise([*lines, ""]), 1):
         where = f"Line {number} (`{_short(line)}`)"
-        if not _PIPE.search(line):
-            _refuse_unpiped_row(line, where)
-            in_ledger = in_other_table = False
-            continue
         cells = _cells(line, len(header))
         keys = [_key(cell) for cell in cells]
-        if all(map(_RULE.fullmatch, cells)) or [key for key in keys if key] == ["no findings"]:
+        if not line or _is_rule(line) or [key for key in keys if key] == ["no findings"]:
             continue
-        pointed = any(map(_POINTED.match, cells))
-        telling = any(key.upper() in SEVERITIES or key in STATUSES for key in keys) or (pointed and len(cells) >= 4)
-        aside = not (in_ledger or pointed or line.startswith("|")) and _is_prose(line, keys)
-        if aside and not _is_header(keys):
-            _refuse_unpiped_row(line, where)
-        elif not telling and _is_header(keys):
-            header, in_ledger, in_other_table = _header(keys, where), True, False
-        elif not telling and not in_ledger and (in_other_table or _heads_another_table(keys, lines, number)):
-            in_other_table = True
-        elif telling or _has_shape_of_row(line, len(cells), in_ledger):
+        if _uses_the_ledgers_words(cells, keys):
             rows.append(_row(cells, header, where))
-            in_ledger = True
+            in_table = True
+        elif _is_header(keys):
+            header, in_table = _header(keys, where), True
+        elif in_table and _continues_table(line, len(header)) and not _heads_a_table(next_line):
+            rows.append(_row(cells, header, where))
+        elif _SEVERITY_AS_LABEL.match(line) and _OPEN_AS_STATUS.search(line):
+            raise IncompleteInspection(f"{where} reads as an open finding but is not a row of the table `{_HEADER}`.")
         else:
-            _refuse_unpiped_row(line, where)
+            in_table = False
     return rows
+
+
+def _is_rule(line: str) -> bool:
+    """Whether the line is only the dashes and pipes that go under a table's head."""
+    return "|" in line and bool(_RULE.fullmatch(line.replace("|", "")))
+
+
+def _heads_a_table(next_line: str) -> bool:
+    return "-" in next_line and _is_rule(next_line)
+
+
+def _continues_table(line: str, width: int) -> bool:
+    return line.startswith("|") or len(_cells(_CODE_SPAN.sub("code", line), width)) >= width
+
+
+def _uses_the_ledgers_words(cells: list[str], keys: list[str]) -> bool:
+    """Whether a cell is a status or a severity. In a short line, `low | medium | high` may be only a sentence."""
+    if len(cells) < 2:
+        return False
+    if any(key in STATUSES for key in keys) or keys[0].upper() in SEVERITIES:
+        return True
+    if len(cells) < _REQUIRED_COLUMNS:
+        return any(cell.strip(_EMPHASIS) in SEVERITIES for cell in cells)
+    return any(key.upper() in SEVERITIES for key in keys) or any(map(_OPENS_WITH_A_SEVERITY.match, cells))
 
 
 def _cells(line: str, width: int) -> list[str]:
@@ -181,32 +209,6 @@ def _cells(line: str, width: int) -> list[str]:
         return cells[1:] if cells[-1] else cells[1:-1]
     # With no outer pipes, a final pipe opens an empty last cell.
     return cells if cells[-1] or len(cells) == width else cells[:-1]
-
-
-def _is_prose(line: str, keys: list[str]) -> bool:
-    """Code such as `v.map(|a| a)`, or a sentence with a pipe or two in it."""
-    if keys[0].upper() in SEVERITIES or any(key in STATUSES for key in keys):
-        return False
-    return len(keys) < 4 or (" | " not in line and not any(key.upper() in SEVERITIES for key in keys))
-
-
-def _heads_another_table(keys: list[str], lines: list[str], number: int) -> bool:
-    if len(keys) >= 4 and _ABOUT_FINDINGS.search(" ".join(keys)):  # perhaps the ledger, in other words
-        return False
-    following = lines[number] if number < len(lines) else ""
-    return "|" in following and "-" in following and bool(_RULE.fullmatch(following.replace("|", "")))
-
-
-def _has_shape_of_row(line: str, cells: int, in_ledger: bool) -> bool:
-    """Tells a row with unknown values from prose or code that holds a pipe."""
-    if line.startswith("|"):
-        return in_ledger or cells >= 4 or line.endswith("|")
-    return cells >= 4 and (in_ledger or line.endswith("|") or len(_PIPE.findall(re.sub(r"`[^`]*`", "", line))) >= 4)
-
-
-def _refuse_unpiped_row(line: str, where: str) -> None:
-    if _STARTS_WITH_SEVERITY.match(line) and re.search(r"[^\w\s]\s?open\b|\topen\b", line, re.IGNORECASE):
-        raise IncompleteInspection(f"{where} reads as an open finding but is not a row of the table `{_HEADER}`.")
 
 
 def _is_header(keys: list[str]) -> bool:
@@ -218,7 +220,7 @@ def _header(keys: list[str], where: str) -> list[str]:
     for name in (*COLUMNS, "id"):
         if keys.count(name) > 1:
             raise IncompleteInspection(f"{where} has the column `{name}` more than once. The header is `{_HEADER}`.")
-    if missing := [name for name in COLUMNS if name not in keys]:
+    if missing := [name for name in COLUMNS if name not in keys and name != "reason"]:
         raise IncompleteInspection(f"{where} is a header without {', '.join(missing)}. The header is `{_HEADER}`.")
     return keys
 
