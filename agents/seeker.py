@@ -9,12 +9,13 @@ from gate.git.repo import Repo
 from gate.ledger import Row
 from gate.rules.state import State
 from gate.survey import change
+from gate.survey.consumers import consumers
 from gate.text import one_line
 
 
 def material(repo: Repo, base: str, commit: str, folder: Path) -> str:
     """What code can find for the seeker. It calls git, so run it in a thread."""
-    symbols, uses = change.consumers(repo, base, commit)
+    symbols, uses = consumers(repo, base, commit)
     return compose(
         briefing.diff(change.describe(repo, base, commit), folder),
         section("changed_symbols", ", ".join(symbols)),

@@ -1,15 +1,12 @@
-import difflib
-
 import pytest
 
 from gate.git.repo import Repo
-from gate.survey.change import consumers
-from gate.survey.consumers import changed_symbols
+from gate.survey.consumers import changed_symbols, consumers
+from gate.survey.symbols import Symbol, references
 
 
 def symbols(path, old, new):
-    lines = difflib.unified_diff(old.split("\n"), new.split("\n"), f"a/{path}", f"b/{path}", n=0, lineterm="")
-    return changed_symbols("\n".join(lines), {path: new}.get, {path: old}.get)
+    return [symbol.name for symbol in changed_symbols(path, old.encode(), new.encode())]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +27,7 @@ def symbols(path, old, new):
         ("a.js", "exports.parse = function (text) {\n  call(HERE)\n}", "parse"),
         ("a.js", "export const LIMITS = {\n  most: HERE,\n}", "LIMITS"),
         ("a.js", "describe('x', () => {\n  const local = HERE\n  check(HERE)\n})", ""),
-        ("a.go", "func (c *Cart[T]) Total() int {\nloop:\n\treturn HERE\n}", "Cart Total"),
+        ("a.go", "func (c *Cart[T]) Total() int {\nloop:\n\treturn HERE\n}", "Total"),
         ("a.go", "const (\n\tLow = 1\n\tHigh = HERE\n)", "High"),
         ("a.go", "var Limit int = HERE\ntype Cart struct {\n\tRate HERE\n}", "Limit Cart"),
         ("a.rs", "impl<T> Show for Cart<T> {\n    pub(crate) const fn total() {\n        HERE\n    }\n}", "Cart total"),
@@ -38,9 +35,8 @@ def symbols(path, old, new):
         ("A.java", "public class Cart {\n  public Map<A, B> total(int a)\n  {\n    call(HERE);\n  }\n}", "Cart total"),
         ("A.java", "class Cart {\n  private static final int LIMIT = HERE;\n}", "Cart LIMIT"),
         ("a.c", "#define LIMIT HERE\nstruct node *find(int a)\n{\n#if X\n\treturn HERE;\n#endif\n}", "LIMIT find"),
-        ("a.cc", "int Cart::total() const {\n  return HERE;\n}", "Cart total"),
+        ("a.cc", "int Cart::total() const {\n  return HERE;\n}", "total"),
         ("a.rb", "module Shop\n  class Cart\n    def self.empty?\n      HERE\n    end\n  end\nend", "Shop Cart empty"),
-        ("a.md", "def add(HERE):", ""),
     ],
 )
 def test_the_definition_around_a_changed_line(path, source, expected):
@@ -53,13 +49,33 @@ def test_a_removed_or_renamed_definition_is_named_and_its_neighbour_is_not():
     assert symbols("a.py", kept, kept.replace("kept", "renamed")) == ["kept", "renamed"]
 
 
-def test_quoted_paths_new_files_and_content_that_looks_like_a_header():
-    diff = (
-        '--- /dev/null\n+++ "b/caf\\303\\251.c"\n@@ -0,0 +1,2 @@\n+++ counter;\n+int LIMIT = 1;\n'
-        "\\ No newline at end of file\n--- a/my file.py\t\n+++ /dev/null\n@@ -1 +0,0 @@\n-RATE = 2\n"
-    )
-    new, old = {"café.c": "++ counter;\nint LIMIT = 1;"}, {"my file.py": "RATE = 2\n"}
-    assert changed_symbols(diff, new.get, old.get) == ["LIMIT", "RATE"]
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("a.py", "# style\nx = 'style'\ndraw(style=1)\ndef f(style):\n    return style\nstyle(x)  # USE"),
+        ("a.py", "def f():\n    style = 1\n    return style\ndef g(a=style):  # USE\n    m.style(a)  # USE"),
+        ("a.js", "// style\nconst o = {style: 1}\nconst f = style => style\nstyle(o) // USE"),
+        ("a.tsx", "import {style} from './a' // USE\nconst a = <b style='x' />"),
+        ("a.go", "package a\nfunc f(style int) int { return style }\nvar x = p.style() // USE"),
+        ("a.rs", "fn f() { let style = 1; g(style); }\nfn h() { m::style(); } // USE"),
+        ("A.java", "class A {\n  int a = style(); // USE\n  int styled;\n}"),
+    ],
+)
+def test_only_code_that_can_mean_the_symbol_refers_to_it(path, source):
+    marked = [number for number, line in enumerate(source.split("\n"), 1) if "USE" in line]
+    assert [number for number, _ in references(path, source.encode(), [Symbol("style")])] == marked
+
+
+def test_a_method_is_referred_to_only_through_an_object():
+    found = references("a.py", b"total(1)\ncart.total()\n", [Symbol("total", is_member=True)])
+    assert list(found) == [(2, "total")]
+
+
+def test_pictures_config_and_other_languages_are_no_consumers(inside):
+    others = {"a.svg": "<g style='x'/>", "a.toml": "style = 1", "a.js": "style()", "café.py": "style()"}
+    base = inside.commit({"paint.py": "def style():\n    return 1\n"} | others)
+    changed = inside.commit({"paint.py": "def style():\n    return 2\n"})
+    assert consumers(Repo.find(inside.root), base, changed) == (["style"], "café.py:1: style()")
 
 
 def test_a_methods_caller_is_listed_among_its_classs_many_uses_whatever_the_colour_settings(inside):
@@ -68,4 +84,4 @@ def test_a_methods_caller_is_listed_among_its_classs_many_uses_whatever_the_colo
     for setting in ("color.diff", "color.grep"):
         inside.git("config", setting, "always")
     _, uses = consumers(Repo.find(inside.root), base, inside.commit({"cart.py": cart.format(None)}))
-    assert "use.py:10: a.total() + 41\nuse.py: 5 more uses" in uses
+    assert "use.py:10: a.total() + 41\nuse.py: also on lines 7, 8, 9" in uses

@@ -1,0 +1,191 @@
+"""Which names a source file defines, and where it refers to others.
+
+Where `gate.grammars` has the language, both come from its syntax tree. Elsewhere they come from the text alone.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from gate import grammars
+from gate.grammars import text_of
+
+# Node types, over all the grammars. No two grammars use one name for different things.
+_FUNCTIONS = {
+    *("function_definition", "lambda"),  # Python
+    *("function_declaration", "generator_function_declaration", "function_expression", "arrow_function"),  # JavaScript
+    *("method_definition", "method_signature", "function_signature", "abstract_method_signature"),
+    *("method_declaration", "func_literal"),  # Go
+    *("function_item", "function_signature_item", "closure_expression", "macro_definition"),  # Rust
+}
+_TYPES = {
+    "class_definition",
+    *("class_declaration", "abstract_class_declaration", "interface_declaration", "enum_declaration"),
+    *("type_alias_declaration", "type_spec", "type_alias"),
+    *("struct_item", "enum_item", "union_item", "trait_item", "type_item", "impl_item"),
+}
+# The types that bind a name to a value, and the field that holds the name.
+_BINDINGS = {
+    **dict.fromkeys(("assignment", "augmented_assignment", "for_statement", "for_in_clause"), "left"),
+    **dict.fromkeys(("assignment_expression", "short_var_declaration", "range_clause"), "left"),
+    **dict.fromkeys(("variable_declarator", "public_field_definition", "const_spec", "var_spec"), "name"),
+    **dict.fromkeys(("const_item", "static_item"), "name"),
+    "field_definition": "property",
+    "let_declaration": "pattern",
+}
+_MEMBER_ACCESSES = {"attribute", "member_expression", "selector_expression", "field_expression", "scoped_identifier"}
+_PREAMBLES = {"decorator", "attribute_item"}
+
+_WORD = re.compile(r"[^\W\d]\w*")
+_KEYWORDS = {"if", "for", "foreach", "while", "switch", "catch", "return", "using", "lock", "when", "sizeof"}
+_LOOKS_DEFINED = re.compile(
+    r"\b(?:class|struct|enum|interface|module|object|define|def|fun|func|function|sub) +(?:self\.)?([^\W\d]\w*+)(?! \*)"
+    r"|\b([^\W\d]\w*) *[(=]"
+)
+_LONGEST_LINE = 400  # a definition's name is near the start, and minified code must not stall the pattern
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str
+    is_member: bool = False  # of a class or type, so it is reached as `thing.name`
+
+
+def defined_around(path: str, content: bytes, lines: Collection[int]) -> list[Symbol]:
+    """The definitions that hold any of these lines, outermost first. What a function defines is private to it."""
+    root = grammars.parse(path, content)
+    if root is None:
+        return _defined_in_text(content.decode(errors="replace").split("\n"), lines)
+    found: list[Symbol] = []
+    waiting = [(root, False)]
+    while waiting:
+        node, in_type = waiting.pop()
+        if not any(line in lines for line in _lines_of(node)):
+            continue
+        found += [Symbol(name, in_type or node.type == "method_declaration") for name in _names_defined_by(node)]
+        if node.type not in _FUNCTIONS:
+            waiting += [(child, in_type or node.type in _TYPES) for child in reversed(node.named_children)]
+    return found
+
+
+def references(path: str, content: bytes, symbols: Collection[Symbol]) -> Iterator[tuple[int, str]]:
+    """Each line that refers to one of the symbols, with its name. Comments, strings and local variables do not."""
+    names = {symbol.name for symbol in symbols}
+    root = grammars.parse(path, content)
+    if root is None:
+        for number, line in enumerate(content.decode(errors="replace").split("\n"), 1):
+            yield from ((number, word) for word in _WORD.findall(line) if word in names)
+        return
+    free_names = {symbol.name for symbol in symbols if not symbol.is_member}
+    local_names: dict[int, set[str]] = {}  # by the id of a function's node
+    for node in grammars.walk(root):
+        if not _is_name(node) or (name := text_of(node)) not in names:
+            continue
+        if _is_member_access(node) or (name in free_names and _is_free_use(node, local_names)):
+            yield node.start_point.row + 1, name
+
+
+def _lines_of(node: Node) -> range:
+    """With the decorators or attributes above it."""
+    first = node
+    while first.prev_named_sibling and first.prev_named_sibling.type in _PREAMBLES:
+        first = first.prev_named_sibling
+    return range(first.start_point.row + 1, node.end_point.row + 2)
+
+
+def _is_name(node: Node) -> bool:
+    return node.child_count == 0 and "identifier" in node.type
+
+
+def _names_defined_by(node: Node) -> list[str]:
+    if node.type in _BINDINGS:
+        return [text_of(name) for name in _bound_names(node, through_members=True)]
+    if node.type in _FUNCTIONS or node.type in _TYPES:
+        named = node.child_by_field_name("type" if node.type == "impl_item" else "name")
+        return [text_of(part) for part in grammars.walk(named) if _is_name(part)][:1] if named else []
+    return []
+
+
+def _bound_names(binding: Node, through_members: bool = False) -> Iterator[Node]:
+    """The names left of the `=`. With `through_members`, `exports.parse = …` binds `parse`."""
+    waiting = binding.children_by_field_name(_BINDINGS[binding.type])[::-1]
+    while waiting:
+        node = waiting.pop()
+        if _is_name(node):
+            yield node
+        elif node.type in _MEMBER_ACCESSES:
+            if through_members:
+                yield node.named_children[-1]
+        elif "subscript" not in node.type and "index" not in node.type:
+            waiting += reversed(node.named_children)
+
+
+def _is_member_access(name: Node) -> bool:
+    access = name.parent
+    return access is not None and access.type in _MEMBER_ACCESSES and access.named_children[-1] == name
+
+
+def _is_free_use(name: Node, local_names: dict[int, set[str]]) -> bool:
+    """Whether a bare name can mean a top-level symbol: it is no label, no new definition and no local variable."""
+    parent = name.parent
+    if parent is None or name.type in ("property_identifier", "field_identifier"):
+        return False
+    if parent.type in {*_FUNCTIONS, *_TYPES, "keyword_argument"} and parent.child_by_field_name("name") == name:
+        return False
+    while parent is not None:
+        if parent.type in _FUNCTIONS:
+            if parent.id not in local_names:
+                local_names[parent.id] = _locals_of(parent)
+            if text_of(name) in local_names[parent.id]:
+                return False
+        parent = parent.parent
+    return True
+
+
+def _locals_of(function: Node) -> set[str]:
+    """Its parameters and variables, less the names that it declares global."""
+    names: set[str] = set()
+    shared: set[str] = set()
+    for field in ("parameters", "parameter"):
+        for parameters in function.children_by_field_name(field):
+            names.update(_parameter_names(parameters))
+    waiting = list(function.named_children)
+    while waiting:
+        node = waiting.pop()
+        if node.type == "global_statement":
+            shared.update(map(text_of, node.named_children))
+        elif node.type in _BINDINGS and node.type != "assignment_expression":  # in JavaScript that declares nothing
+            names.update(map(text_of, _bound_names(node)))
+        if node.type not in _FUNCTIONS:
+            waiting += node.named_children
+    return names - shared
+
+
+def _parameter_names(parameters: Node) -> Iterator[str]:
+    """Each parameter's first name, which comes before its type and its default."""
+    for parameter in parameters.named_children or [parameters]:
+        first = next((node for node in grammars.walk(parameter) if _is_name(node)), None)
+        if first is not None and first.type == "identifier":
+            yield text_of(first)
+
+
+def _defined_in_text(text: list[str], lines: Collection[int]) -> list[Symbol]:
+    """With no grammar: formatted code indents a definition's body, so the less indented lines above a line hold it."""
+    found = []
+    holders: list[tuple[int, str]] = []  # an indent, and the name that is defined at it
+    for number, line in enumerate(text, 1):
+        code = line[:_LONGEST_LINE].expandtabs()
+        if not _WORD.search(code) or re.match(r"\s*(//|/?\*|#(?!define))", code):
+            continue
+        indent = len(code) - len(code.lstrip())
+        holders = [holder for holder in holders if holder[0] < indent]
+        match = _LOOKS_DEFINED.search(code)
+        name = (match[1] or match[2]) if match else ""
+        is_statement = indent > 0 and code.rstrip().endswith(";") and "static" not in code
+        if name and name not in _KEYWORDS and not is_statement:
+            holders.append((indent, name))
+        if number in lines:
+            found += [Symbol(name) for _, name in holders]
+    return found
