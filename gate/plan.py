@@ -99,6 +99,7 @@ class Plan(Record):
     oracle: OraclePolicy = OraclePolicy()
     may_edit: tuple[str, ...] = ()
 
+    known_failures: bool = False  # tests that fail on the base are excused
     setup: str | None = None
     carry: tuple[str, ...] = ()
     env_file: str | None = None

@@ -30,6 +30,11 @@ class CheckResult(Record):
     skipped: int | None = None
     problems: tuple[Problem, ...] = ()  # against the base's inventory
     problems_alone: tuple[Problem, ...] = ()  # from the second run, on the base's test files alone
+    # The next three hold tests' ids, or the check's own id where it names no test.
+    red: tuple[str, ...] = ()  # what fails here and did not on the base
+    flaky: tuple[str, ...] = ()  # what failed, and then passed twice
+    inherited: tuple[str, ...] = ()  # what failed on the base too; set only if that is all that keeps it from `ok`
+    cause: Prose = ""  # the line that best says why it failed
 
 
 class Reproduction(Record):

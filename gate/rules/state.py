@@ -79,6 +79,7 @@ class State:
 
     baseline: dict[str, Inventory] | None = None
     rewritten_on_base: set[str] = field(default_factory=set)
+    base_stays_red: bool = False  # a sweep has given up making it green, so fixes land on "no new failure"
     checked: dict[str, Checked] = field(default_factory=dict)  # by commit; only what this driver saw
     last_checked: Checked | None = None
     ever_red: set[tuple[str, str]] = field(default_factory=set)  # a tree and a check

@@ -1,0 +1,11 @@
+"""Whether the reviewers have passed a commit."""
+
+from gate.rules.state import State
+
+
+def signed_off(state: State, commit: str) -> bool:
+    return state.signed.get(commit) == len(state.tasks)
+
+
+def released(state: State, commit: str) -> bool:
+    return not state.plan.seekers_on or (state.released.get(commit) == len(state.tasks) and not state.open_rows)
