@@ -7,11 +7,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gate.errors import SupervisorError
     from supervisor.api import Supervisor
+    from supervisor.handle import open_run
     from supervisor.views.summary import Summary
 
-__all__ = ["Summary", "Supervisor", "SupervisorError"]
+__all__ = ["Summary", "Supervisor", "SupervisorError", "open_run"]
 
-_HOMES = {"Summary": "supervisor.views.summary", "Supervisor": "supervisor.api", "SupervisorError": "gate.errors"}
+_HOMES = {
+    "Summary": "supervisor.views.summary",
+    "Supervisor": "supervisor.api",
+    "SupervisorError": "gate.errors",
+    "open_run": "supervisor.handle",
+}
 
 
 def __getattr__(name: str) -> object:

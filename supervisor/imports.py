@@ -22,7 +22,7 @@ def load(module: str) -> ModuleType:
     return import_module(module)
 
 
-def own_command(*arguments: str) -> list[str]:
+def own_command(*arguments: str, module: str = "supervisor.__main__") -> list[str]:
     """The command line as a new process, with our import path: another HOME would lose a per-user install."""
-    start = f"import sys; sys.path[:] = {sys.path!r}; from supervisor.__main__ import main; main()"
+    start = f"import sys; sys.path[:] = {sys.path!r}; from {module} import main; main()"
     return [sys.executable, "-c", start, *arguments]

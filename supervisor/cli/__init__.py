@@ -3,7 +3,9 @@
 import contextlib
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
+from typing import NoReturn
 
 import click
 
@@ -58,11 +60,16 @@ def cli() -> None:
 
 
 def main() -> None:
+    exit_with(lambda: cli.main(prog_name="supervisor", standalone_mode=False))
+
+
+def exit_with(command: Callable[[], int | None]) -> NoReturn:
+    """Runs a command and exits with its code. An expected error is printed with no traceback, and exits 1."""
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError):
             stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        sys.exit(cli.main(prog_name="supervisor", standalone_mode=False) or 0)
+        sys.exit(command() or 0)
     except click.ClickException as error:  # click would exit 2, which here means needs-human
         error.show()
     except click.Abort:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import click
 
-from gate.errors import SupervisorError
 from gate.git.repo import Repo
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.text import Redactor, counted, duration, plain
+from supervisor.handle import open_journal
+from supervisor.handle import require_person as require_person
 from supervisor.views.streams import unless_closed
 from supervisor.views.summary import Summary, dollars
 
@@ -26,25 +27,15 @@ def say(text: str = "", err: bool = False, colour: str | None = None) -> None:
         click.secho(text, err=err, fg=None if os.environ.get("NO_COLOR") else colour)
 
 
-def require_person() -> None:
-    from gate.sandbox import MARKER
-
-    if MARKER in os.environ:
-        raise SupervisorError(f"An agent cannot start or change a run ({MARKER} is set). Use your own shell.")
-
-
 def here() -> Repo:
     return Repo.find(Path.cwd())
 
 
 @contextmanager
 def journal_of(name: str | None) -> Iterator[tuple[Repo, RunFolder, Journal]]:
-    from gate.checkout.environment import redactor
-
     repo = here()
     folder = Store(repo).find(name)
-    with Journal(folder.journal) as journal:
-        journal.redact = redactor(journal.state.plan)
+    with open_journal(folder) as journal:
         yield repo, folder, journal
 
 

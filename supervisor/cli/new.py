@@ -17,7 +17,7 @@ from gate.text import one_line
 from supervisor.cli.common import here, require_person, say
 from supervisor.cli.flags import given, settings_flags
 from supervisor.planning import config
-from supervisor.planning.launch import Order, open_run, require_free, unused_name
+from supervisor.planning.launch import Order, hold_run, require_free, unused_name
 from supervisor.standalone import proposal
 
 _NO_CHECK_YET = {"checks": [{"id": "proposal", "human_required": True}]}
@@ -45,7 +45,7 @@ def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
     options = proposal.settled(options, stated)
     _confirm_commands(options, repo, yes)
     stored = {key: value for key, value in config.layer(options, "the proposal").items() if key != "notify"}
-    with open_run(Order(order.cwd, name, stored, spent=spent), stored) as opened:
+    with hold_run(Order(order.cwd, name, stored, spent=spent), stored) as opened:
         plan = opened.journal.state.plan
     lines = [f"Saved {name}: {plan.level}, tier {plan.tier}, depth {proposal.depth_of(plan.sweep)}"]
     lines += [f"  Criterion: {criterion}" for criterion in plan.criteria]

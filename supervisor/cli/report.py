@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from supervisor.cli.common import journal_of, say
-from supervisor.report import FORMATS, Format, render
+from supervisor.cli.common import say
+from supervisor.handle import open_run
+from supervisor.report import FORMATS, Format
 
 
 @click.command()
@@ -16,8 +17,7 @@ from supervisor.report import FORMATS, Format, render
 @click.option("-o", "output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Write it here.")
 def report(name: str | None, wanted: Format | None, output: Path | None) -> None:
     by_ending = next((each for each in FORMATS if output and output.suffix.lower() == f".{each}"), None)
-    with journal_of(name) as (repo, folder, journal):
-        text = render(journal, repo, wanted or by_ending or "md", live=folder.is_live())
+    text = open_run(".", name).report(wanted or by_ending or "md")
     if output is None:
         click.echo(text)
     else:

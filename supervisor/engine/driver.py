@@ -28,7 +28,7 @@ from supervisor.engine.loop import supervise
 from supervisor.engine.notify import Notifier
 from supervisor.engine.run import Run
 from supervisor.engine.workers.making import snapshot
-from supervisor.planning.launch import Opened, Order, open_run
+from supervisor.planning.launch import Opened, Order, hold_run
 from supervisor.planning.plans import resolve_base
 from supervisor.views.summary import Summary, summarize
 
@@ -40,7 +40,7 @@ log.addHandler(logging.NullHandler())
 
 async def drive(order: Order, observe: Observer | None = None, stop: anyio.Event | None = None) -> Summary:
     with plain_errors(), contextlib.ExitStack() as stack:
-        opened = await run_sync(stack.enter_context, open_run(order))
+        opened = await run_sync(stack.enter_context, hold_run(order))
         state, notifier = opened.journal.state, Notifier(opened.notify, opened.journal)
         if observe:
             for event in () if state.starts else opened.journal.events():

@@ -82,7 +82,7 @@ class Opened:
 
 
 @contextlib.contextmanager
-def open_run(order: Order, proposal: dict[str, Any] | None = None) -> Iterator[Opened]:
+def hold_run(order: Order, proposal: dict[str, Any] | None = None) -> Iterator[Opened]:
     """Holds the run's lock. A new run that is refused before it has begun leaves nothing behind."""
     repo = Repo.find(order.cwd)
     creates = order.creates(repo)

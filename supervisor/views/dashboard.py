@@ -83,7 +83,7 @@ class Watcher:
         else:
             board = replace(board, budget=replace(state.budget, by_role={}))
             board = board if isinstance(event, e.Spent | e.Ticked) else self._surveyed(board, state)
-        if isinstance(event, _MOVES_COVERAGE):
+        if self.board is None or isinstance(event, _MOVES_COVERAGE):
             board = replace(board, cells=state.coverage.progress, lenses=_dry_by_lens(state))
         self.board = board
 

@@ -1,0 +1,151 @@
+"""A run that exists, and what a person can do with it. The command line calls these same methods."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gate.errors import SupervisorError
+from gate.events import Accepted, Dismissed, StopRequested, TaskAdded
+from gate.git.repo import Repo
+from gate.rules import evidence
+from gate.rules.findings import Finding
+from gate.rules.state import State
+from gate.store.home import RunFolder, Store
+from gate.store.journal import Journal
+from gate.text import listed
+from supervisor.views.summary import Summary, read_summary
+
+if TYPE_CHECKING:
+    from supervisor.report import Format
+
+_STOP_WAIT = 60
+
+# Several methods import what they need themselves, so that `status` starts quickly.
+
+
+def open_run(repo: str | os.PathLike[str] = ".", name: str | None = None) -> "RunHandle":
+    """The named run of this repository, or its latest. Raises `SupervisorError` if there is none."""
+    found = Repo.find(Path(repo).absolute())
+    return RunHandle(found, Store(found).find(name))
+
+
+def require_person() -> None:
+    from gate.sandbox import MARKER
+
+    if MARKER in os.environ:
+        raise SupervisorError(f"An agent cannot start or change a run ({MARKER} is set). Use your own shell.")
+
+
+class RunHandle:
+    """It holds nothing open, so it works on a live run too. Its methods block, print nothing and call no model."""
+
+    def __init__(self, repo: Repo, folder: RunFolder) -> None:
+        self._repo, self._folder = repo, folder
+        self.name = folder.name
+
+    def status(self) -> Summary:
+        return read_summary(self._folder, self._repo)
+
+    def report(self, format: "Format" = "md") -> str:
+        """The morning report, as `md`, `html` or `sarif`."""
+        from supervisor.report import FORMATS, render
+
+        if format not in FORMATS:
+            raise SupervisorError(f"{format!r} is not a format of the report. Choose from {listed(FORMATS)}.")
+        with open_journal(self._folder) as journal:
+            return render(journal, self._repo, format, live=self._folder.is_live())
+
+    def add(self, task: str) -> None:
+        """Adds a task. The run cannot end done until that has been worked and reviewed."""
+        if not task.strip():
+            raise SupervisorError("The task is empty. Say what should be done.")
+        with self._steering() as journal:
+            if not journal.state.plan.has_maker:
+                raise SupervisorError(f"{self.name} only reports, and has no maker. Start a new run for this task.")
+            journal.append(TaskAdded(text=task))
+
+    def stop(self) -> None:
+        """Halts a live run, and waits until it has saved its work."""
+        require_person()
+        if not self._folder.is_live():
+            raise SupervisorError(f"The run {self.name} is not live. See `supervisor status {self.name}`.")
+        deadline = time.monotonic() + _STOP_WAIT
+        with open_journal(self._folder) as journal:
+            while self._folder.is_live():
+                journal.catch_up()
+                if not journal.state.streaks.stop:  # again, if the run was only just starting
+                    journal.append(StopRequested())
+                if time.monotonic() > deadline:
+                    raise SupervisorError(
+                        f"{self.name} was asked to stop, and is still live after {_STOP_WAIT} s. Is it suspended?"
+                    )
+                time.sleep(0.1)
+
+    def accept(self, inventory: bool = False) -> list[str]:
+        """Approves the oracle's changes and the human-required conditions as they now stand, and lists them.
+
+        With `inventory`, also the places where the tests fall short of the base's.
+        """
+        with self._steering() as journal, self._folder.lock():
+            journal.catch_up()
+            approved = _to_approve(journal.state, inventory)
+            journal.append(Accepted(commit=journal.state.head, inventory=inventory))
+        return approved
+
+    def dismiss(self, finding: str, reason: str) -> None:
+        """Rules that a finding is no bug. Later runs in this repository do not raise it again."""
+        from gate.store.memory import Memory, Remembered
+
+        with self._steering() as journal:
+            found = _finding(journal.state, finding)
+            blob = self._repo.blob_id(found.seen_on, found.claim.file)
+            entry = Remembered(claim=found.claim, verdict="dismissed", why=journal.redact(reason), blob=blob)
+            Memory(Store(self._repo).memory).note_finding(entry)
+            journal.append(Dismissed(finding=found.id, reason=reason))
+
+    @contextmanager
+    def _steering(self) -> Iterator[Journal]:
+        """For a person's word. It outdates the stored report, so that is written again."""
+        from supervisor.report import write_all
+
+        require_person()
+        with open_journal(self._folder) as journal:
+            yield journal
+            if journal.state.ending:
+                write_all(journal, self._repo, self._folder)
+
+
+@contextmanager
+def open_journal(folder: RunFolder) -> Iterator[Journal]:
+    """The whole journal, set to redact the run's secrets."""
+    from gate.checkout.environment import redactor
+
+    with Journal(folder.journal) as journal:
+        journal.redact = redactor(journal.state.plan)
+        yield journal
+
+
+def _finding(state: State, name: str) -> Finding:
+    known = {finding.id: finding for finding in state.listed_findings}
+    if name.upper() not in known:
+        raise SupervisorError(f"{state.plan.name} has no finding {name}. It has: {listed(known, 50) or 'none'}.")
+    return known[name.upper()]
+
+
+def _to_approve(state: State, inventory: bool) -> list[str]:
+    name, checked = state.plan.name, state.checked.get(state.head)
+    approved = [f"the condition {check.id}" for check in state.plan.checks if check.human_required]
+    if checked and (objection := evidence.oracle_objection(state, checked)):
+        approved.append(f"that {objection}")
+    shortfall = evidence.shortfall(state)
+    if inventory and not shortfall:
+        raise SupervisorError(f"{name} is not held up by its test inventory alone. See `supervisor status {name}`.")
+    if inventory:
+        approved += [f"that {str(problem).removesuffix('.')}" for problem in shortfall]
+    if not approved:
+        hint = " To approve its test inventory, add --inventory." if shortfall else ""
+        raise SupervisorError(f"{name} has no changed oracle file or human-required condition to accept.{hint}")
+    return approved
