@@ -59,6 +59,7 @@ class Role(Record):
 class OraclePolicy(Record):
     policy: Literal["needs-human", "ack"] = "needs-human"
     globs: tuple[str, ...] = ()
+    exempt: tuple[str, ...] = ()  # the goal's own files, though a check runs them or only tests name them
     manifests: Literal["parts", "whole"] = "parts"
 
 

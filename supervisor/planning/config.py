@@ -169,6 +169,7 @@ class SeekersTable(Table):
 class OracleTable(Table):
     policy: Annotated[Literal["needs-human", "ack"], Lower] = "needs-human"
     globs: Globs = []
+    exempt: Globs = []
     manifests: Annotated[Literal["parts", "whole"], Lower] = "parts"
 
 

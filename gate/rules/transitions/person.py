@@ -1,7 +1,7 @@
 """What a person tells a run."""
 
 from gate import events as e
-from gate.rules import evidence
+from gate.rules.approvals import explained_problems, problems
 from gate.rules.backlog import Item
 from gate.rules.state import State
 
@@ -28,8 +28,8 @@ def accepted(state: State, event: e.Accepted) -> None:
     if (checked := state.checked.get(event.commit)) is None:
         return
     approvals.changes |= {(change.path, change.digest) for change in checked.oracle.changes}
-    if checked.oracle.changes or event.inventory:
-        approvals.problems |= evidence.problems(checked).keys()
+    approved = problems(checked) if event.inventory else explained_problems(checked)
+    approvals.problems |= approved.keys()
     if event.inventory and (item := state.backlog.items.get(checked.claim or "")):
         item.status, item.feedback = "claimed", ""  # its claim fell only by what is now approved
 
