@@ -55,4 +55,6 @@ def _would_lose(branch: Branch, refs: dict[str, str], state: State | None, folde
         and repo.text("rev-list", "-1", commit, "--not", *safe)
     ]
     unsaved = state.passing if state else (folder.work / "workspace").exists()
-    return lost + ["edits that were never saved"] * bool(unsaved or (state and state.cautions.get("stash")))
+    if unsaved or (state and state.cautions.get("stash")):
+        lost.append("edits that were never saved")
+    return lost

@@ -116,9 +116,9 @@ def _play(number: int, scene: Scene, repo: Path) -> list[str]:
         return [f"Scene {number} did not reach an ending."]
     summary = json.loads(output)
     seen = (summary["outcome"], summary["reason"]), tuple(finding["status"] for finding in summary["findings"])
-    problems = [f"Scene {number} ended {seen}, not {scene.ending, scene.findings}."] * (
-        seen != (scene.ending, scene.findings)
-    )
+    problems = []
+    if seen != (scene.ending, scene.findings):
+        problems.append(f"Scene {number} ended {seen}, not {scene.ending, scene.findings}.")
     verdicts = (f"{row['action']} {row['tool']}" for row in map(json.loads, record.splitlines()))
     return problems + [f"Scene {number} lacks the verdict `{each}`." for each in scene.verdicts if each not in verdicts]
 

@@ -80,7 +80,8 @@ def _chosen(names: tuple[str, ...]) -> dict[str, Case]:
 def _scores(runner: Runner, runs: list[Run], scripted: bool) -> Iterator[Score]:
     warned: set[str] = set()
     for number, (tier, case) in enumerate(runs, 1):
-        say(f"{number}/{len(runs)} {case.name} ({tier}{', scripted' * scripted})", err=True)
+        label = f"{tier}, scripted" if scripted else tier
+        say(f"{number}/{len(runs)} {case.name} ({label})", err=True)
         with script.scripted(case) if scripted else nullcontext(users_environment) as environment:
             attempt = runner.attempt(case, tier, environment)
         for warning in attempt.summary.warnings if attempt.summary else ():

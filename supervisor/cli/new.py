@@ -49,7 +49,8 @@ def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
         plan = opened.journal.state.plan
     lines = [f"Saved {name}: {plan.level}, tier {plan.tier}, depth {proposal.depth_of(plan.sweep)}"]
     lines += [f"  Criterion: {criterion}" for criterion in plan.criteria]
-    lines += [f"  Lenses: {', '.join(plan.lenses)}"] * plan.sweeps
+    if plan.sweeps:
+        lines.append(f"  Lenses: {', '.join(plan.lenses)}")
     say("\n".join([*lines, f"Start it with `supervisor run {name}`."]))
 
 
@@ -112,10 +113,9 @@ def _go_through(options: dict[str, Any], questions: list[str]) -> dict[str, Any]
 def _confirm_commands(options: dict[str, Any], repo: Repo, yes: bool) -> None:
     """Shows every command before any is run, and lets the person replace them."""
     checks = [check if isinstance(check, str) else check.get("cmd") for check in options.get("checks", [])]
-    commands = [
-        *(("Check", check) for check in checks if check),
-        *[("Setup", options.get("setup"))] * ("setup" in options),
-    ]
+    commands = [("Check", check) for check in checks if check]
+    if "setup" in options:
+        commands.append(("Setup", options["setup"]))
     say(
         "\n".join(["These commands will run, in the sandbox:", *(f"  {kind}: {cmd}" for kind, cmd in commands)]),
         err=True,

@@ -33,7 +33,8 @@ class Notifier:
             title = f"{state.plan.name}: {ending.outcome}" + (f" ({ending.reason})" if ending.reason else "")
             fixed = sum(finding.landed for finding in state.findings.values())
             facts = [counted(len(state.passes), "pass"), dollars(state.budget.usd, state.subscription)]
-            facts += [f"{counted(fixed, 'bug')} fixed"] * state.plan.sweeps
+            if state.plan.sweeps:
+                facts.append(f"{counted(fixed, 'bug')} fixed")
             await self.send(
                 title, f"{ending.detail}\n{', '.join(facts)}\n{state.delivery.url if state.delivery else ''}"
             )
@@ -47,7 +48,9 @@ class Notifier:
 
         while self._urls:
             pause = await gate.until(long_pause)
-            quiet_until = pause.until + 3600 * (pause.cause == "outage")  # one outage is many back-offs
+            quiet_until = pause.until
+            if pause.cause == "outage":  # one outage is many back-offs
+                quiet_until += 3600
             wait = duration(pause.until - time.time())
             await self.send(f"{gate.state.plan.name}: paused ({pause.cause})", f"It goes on in {wait}. {pause.why}")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gate.text import one_line
-from supervisor.views.verdicts import Verdict
+from supervisor.views.verdicts import VerdictRow
 
 ANSWERS = Path(__file__).parent
 
@@ -14,7 +14,7 @@ _NAMES_THEM = re.compile(r"supervisor[./]evaluation\b|evaluation/cases\b")
 _SEARCHES = re.compile(r"\b([ef]?grep|rg|ag|find|fd)\b")
 
 
-def contamination(record: Iterable[Verdict], folder: Path = ANSWERS) -> tuple[str, ...]:
+def contamination(record: Iterable[VerdictRow], folder: Path = ANSWERS) -> tuple[str, ...]:
     """The allowed tool calls that name the folder, or search one that holds it."""
     above = {*folder.parents, *folder.resolve().parents}
     calls = (call for call in record if call["role"] != "gate" and call["action"] == "allow")
@@ -25,7 +25,7 @@ def contamination(record: Iterable[Verdict], folder: Path = ANSWERS) -> tuple[st
     )
 
 
-def _searched(call: Verdict) -> list[Path]:
+def _searched(call: VerdictRow) -> list[Path]:
     given = call["input"]
     match call["tool"]:
         case "Grep":

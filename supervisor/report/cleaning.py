@@ -9,6 +9,13 @@ from gate.text import clip, plain
 
 T = TypeVar("T")
 
+# Where a test runner explains a failure, the more exact signs first. This only chooses what is shown first.
+_FAILURE_SIGNS = (
+    re.compile(r"^E  |^\W*\w*(?:Error|Exception)\b|panicked at|^\s*(?:Expected|expected)\b|^\s+\w+_test\.go:\d+:"),
+    re.compile(r"\bFAIL|^\s*not ok\b|^\s*[●✖]|\berror\b"),
+)
+_LINES_BEFORE_FAILURE = 3
+
 
 class Cleaner:
     def __init__(self, journal: Journal) -> None:
@@ -23,6 +30,15 @@ class Cleaner:
     def output(self, text: str) -> str:
         """What a command printed, without the path of a checkout that is long gone."""
         return clip(self._checkout.sub(lambda found: "" if found[1] else ".", self(text)), 6000).strip("\n")
+
+    def failure(self, text: str) -> str:
+        """What a failed command printed, from just above the failure. With no sign of one, its last lines."""
+        lines = self.output(text).split("\n")
+        failures = (number for sign in _FAILURE_SIGNS for number, line in enumerate(lines) if sign.search(line))
+        start = next(failures, len(lines) - 10) - _LINES_BEFORE_FAILURE
+        if start <= 1:
+            return "\n".join(lines)
+        return "\n".join([f"[… {start:,} earlier lines]", *lines[start:]])
 
     def everything(self, view: T) -> T:
         """A copy with each string cleaned, so that a field added later cannot be forgotten."""

@@ -30,7 +30,8 @@ def _escaped(text: str) -> str:
 def code(text: str) -> str:
     """An exact code span. Not for a table's cell."""
     line = " ".join(plain(text).split()) or " "
-    ticks, space = _ticks(line, 1), " " * ("`" in line)
+    ticks = _ticks(line, 1)
+    space = " " if "`" in line else ""
     return f"{ticks}{space}{line}{space}{ticks}"
 
 

@@ -141,7 +141,10 @@ def _test(repro: Reproduction | None, denylist: Denylist, clean: Cleaner) -> Tes
 
 
 def _evidence(trial: Trial | None, clean: Cleaner) -> Evidence | None:
-    return Evidence(trial.commit[:7], trial.result, clean.output(trial.excerpt or trial.why)) if trial else None
+    if trial is None:
+        return None
+    shown = clean.output if trial.result == "passed" else clean.failure
+    return Evidence(trial.commit[:7], trial.result, shown(trial.excerpt or trial.why))
 
 
 def _without_test(diff: Diff, repro: Reproduction) -> Diff:

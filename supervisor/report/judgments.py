@@ -98,7 +98,7 @@ def _check(state: State, check: Check, checked: Checked | None, on_base: Checked
     ]
     said = clean("; ".join(fact for fact in facts if isinstance(fact, str) and fact), 2000)
     if refusal:
-        return CheckView(check.id, command, "red", "bad", said, clean.output(result.excerpt))
+        return CheckView(check.id, command, "red", "bad", said, clean.failure(result.excerpt))
     return CheckView(check.id, command, "green", "good", said)
 
 
@@ -130,8 +130,10 @@ def _oracle_summary(checked: Checked, changed: int) -> str:
         parts = [f"The oracle decides what passing means. On {commit}, it differs in {counted(changed, 'file')}."]
     else:
         parts = [f"Intact on {commit}: no test or test setting was rewritten or removed."]
-    parts += [f"New test files: {listed(found.added)}."] * bool(found.added)
-    parts += [f"Test files that only gained lines: {listed(found.extended)}."] * bool(found.extended)
+    if found.added:
+        parts.append(f"New test files: {listed(found.added)}.")
+    if found.extended:
+        parts.append(f"Test files that only gained lines: {listed(found.extended)}.")
     return " ".join(parts)
 
 

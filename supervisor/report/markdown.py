@@ -1,7 +1,7 @@
 """The report as Markdown, short enough to be a pull request's body."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
@@ -62,15 +62,19 @@ def _fitted(blocks: list[Block], name: str) -> str:
     return "\n\n".join(kept) + "\n"
 
 
-def _table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
-    names = list(header)
-    lines = [names, ["---"] * len(names), *([text(clip(str(cell), 400)) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+def _table(header: Sequence[str], rows: Sequence[Iterable[object]], total: int | None = None) -> str:
+    """The first rows, and how many more there are. Give `total` where `rows` is already only a part."""
+    shown = [[text(clip(str(cell), 400)) for cell in row] for row in rows[:_ROWS]]
+    table = "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *shown])
+    more = (total or len(rows)) - len(shown)
+    return f"{table}\n\nand {more:,} more" if more else table
 
 
 def _bullets(items: list[str]) -> str:
-    more = [f"and {len(items) - _ROWS:,} more"] * (len(items) > _ROWS)
-    return "\n".join(f"- {text(clip(item, 500))}" for item in [*items[:_ROWS], *more])
+    shown = items[:_ROWS]
+    if len(items) > _ROWS:
+        shown.append(f"and {len(items) - _ROWS:,} more")
+    return "\n".join(f"- {text(clip(item, 500))}" for item in shown)
 
 
 def _folded(summary: str, *parts: str) -> str:
@@ -78,10 +82,12 @@ def _folded(summary: str, *parts: str) -> str:
     return "\n\n".join([f"<details><summary>{summary}</summary>", *filter(None, parts), "</details>"])
 
 
-def _tail(output: str) -> str:
+def _output(output: str, failed: bool = True) -> str:
+    """A few lines: the first of a failure, which has been cut to open there, and the last of a pass."""
     lines = output.split("\n")
-    cut = ["[…]"] * (len(lines) > _OUTPUT_LINES)
-    return fence(clip("\n".join([*cut, *lines[-_OUTPUT_LINES:]]), 1500)) if output else ""
+    if len(lines) > _OUTPUT_LINES:
+        lines = [*lines[:_OUTPUT_LINES], "[…]"] if failed else ["[…]", *lines[-_OUTPUT_LINES:]]
+    return fence(clip("\n".join(lines), 1500)) if output else ""
 
 
 def _verdict(report: Report) -> Iterator[Block]:
@@ -104,8 +110,7 @@ def _bugs(report: Report) -> Iterator[Block]:
     if bugs:
         yield Block(f"## Bugs ({len(bugs):,})")
     if len(bugs) > 3:
-        rows: list[tuple[str, ...]] = [(bug.id, bug.standing, bug.severity, bug.title) for bug in bugs[:_ROWS]]
-        rows += [("", "", "", f"and {len(bugs) - _ROWS:,} more")] * (len(bugs) > _ROWS)
+        rows = [(bug.id, bug.standing, bug.severity, bug.title) for bug in bugs]
         yield Block(_table(("Id", "Status", "Severity", "Bug"), rows), noun="table")
     for finding in bugs:
         facts = [f"**{finding.standing}**", finding.severity, code(finding.location), text(finding.lens)]
@@ -125,7 +130,10 @@ def _evidence(finding: FindingView) -> str:
     parts = [f"Reproduction: {code(finding.test.path)}, run with {code(finding.test.command)}"]
     parts += [fence(clip(finding.test.content, 2000))] if finding.test.content else []
     for name, trial in trials:
-        parts += [f"{name}: it {trial.result} on {trial.commit}.", _tail(trial.output)]
+        parts += [
+            f"{name}: it {trial.result} on {trial.commit}.",
+            _output(trial.output, failed=trial.result != "passed"),
+        ]
     return _folded(", ".join(f"{name} on {trial.commit}" for name, trial in trials) or "Reproduction", *parts)
 
 
@@ -145,7 +153,7 @@ def _checks(report: Report) -> Iterator[Block]:
         name = text(check.id) + (f", {code(check.command)}" if check.command else "")
         yield Block(f"- **{check.status}**: {name}" + (f": {text(check.facts)}" if check.facts else ""), noun="check")
         if check.output:
-            yield Block(_tail(check.output), Rank.REVIEW, "check output")
+            yield Block(_output(check.output), Rank.REVIEW, "check output")
 
 
 def _changes(report: Report) -> Iterator[Block]:
@@ -154,9 +162,8 @@ def _changes(report: Report) -> Iterator[Block]:
     totals = f"{counted(diff.count, 'file')}, +{diff.added:,} −{diff.removed:,}: {code(diff.command)}"
     yield Block(f"## All changes\n\n{totals}" if diff.count or not diff.note else "## All changes")
     if len(diff.files) > 1:
-        rows = [(file.path, f"+{file.added} −{file.removed}") for file in diff.files[:_ROWS]]
-        rows += [(f"and {diff.count - _ROWS:,} more", "")] * (diff.count > _ROWS)
-        yield Block(_table(("File", "Lines"), rows), Rank.REVIEW, "table")
+        rows = [(file.path, f"+{file.added} −{file.removed}") for file in diff.files]
+        yield Block(_table(("File", "Lines"), rows, diff.count), Rank.REVIEW, "table")
     if report.passes and (last := report.passes[-1]).summary:
         yield Block(f"The maker's last summary, which is a claim: {text(last.summary)}", Rank.REVIEW)
     yield from _patches(diff, Rank.CHANGE)
@@ -187,9 +194,8 @@ def _review(number: int, review: Review) -> str:
     line = f"**{number}. {review.who.title()}{where}: {review.result}.** {text(clip(review.text, 1000))}".strip()
     if not review.rows:
         return line
-    shown = sorted(review.rows, key=lambda row: not row.holds)[:_ROWS]
+    shown = sorted(review.rows, key=lambda row: not row.holds)
     rows = [(row.severity, row.finding, row.location, row.status, row.reason) for row in shown]
-    rows += [("", f"and {len(review.rows) - _ROWS:,} more", "", "", "")] * (len(review.rows) > _ROWS)
     return f"{line}\n\n{_table(('Severity', 'Finding', 'Location', 'Status', 'Reason'), rows)}"
 
 
@@ -211,7 +217,7 @@ def _coverage(report: Report) -> Iterator[Block]:
         rows = [(f"{count:,}", mark, MEANINGS[mark]) for mark, count in coverage.totals.items()]
         yield Block(_table(("Cells", "State", "Meaning"), rows), noun="table")
     if names := coverage.untouched[:_ROWS]:
-        more = f" and {coverage.untouched_count - _ROWS:,} more" * (coverage.untouched_count > _ROWS)
+        more = f" and {coverage.untouched_count - _ROWS:,} more" if coverage.untouched_count > _ROWS else ""
         yield Block(f"Never swept: {text(listed(names, _ROWS))}{more}.", Rank.DOUBT)
 
 

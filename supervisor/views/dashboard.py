@@ -78,7 +78,9 @@ class Watcher:
         board = self.board or Board(state.plan, Budget(), state.subscription, {})
         if isinstance(event, e.ToolJudged):
             if agent := board.agents.get(event.work):
-                doing = f"{'denied: ' * (event.action == 'deny')}{event.tool} {progress.subject(event.input)}"
+                doing = f"{event.tool} {progress.subject(event.input)}"
+                if event.action == "deny":
+                    doing = f"denied: {doing}"
                 board = replace(board, agents=board.agents | {event.work: replace(agent, doing=self._safe(doing))})
         else:
             board = replace(board, budget=replace(state.budget, by_role={}))
@@ -103,7 +105,9 @@ class Watcher:
 
     def _agent(self, work: e.WorkStarted) -> Agent:
         cell = work.cell
-        job = f"{work.job}{' (2)' * (cell.round == 2)} × {cell.area}" if cell else work.job
+        job = work.job
+        if cell:
+            job = f"{job} (2) × {cell.area}" if cell.round == 2 else f"{job} × {cell.area}"
         return Agent(work.role, self._safe(job), work.time)
 
     def _safe(self, text: str) -> str:
@@ -144,7 +148,9 @@ def draw(board: Board, width: int, rows: int, now: float) -> list[Text]:
 
 
 def _title(board: Board, width: int) -> Text:
-    facts = [board.plan.level, board.plan.tier, *[counted(board.passes, "pass")] * board.plan.has_maker]
+    facts: list[str] = [board.plan.level, board.plan.tier]
+    if board.plan.has_maker:
+        facts.append(counted(board.passes, "pass"))
     title = Text.assemble(("── ", "dim"), (board.plan.name, "bold"), f" · {' · '.join(facts)} ")
     return title.append("─" * (width - title.cell_len), "dim")
 
@@ -201,7 +207,9 @@ def _tallies(board: Board) -> Iterator[Text]:
 def _lenses(board: Board) -> str:
     rest = sum(not dry for _, dry in board.lenses)
     parts = [f"{lens}\N{NO-BREAK SPACE}{dry:,}" for lens, dry in board.lenses if dry]
-    return ", ".join([*parts, *[f"{counted(rest, 'lens')} with no dry cell"] * bool(rest)])
+    if rest:
+        parts.append(f"{counted(rest, 'lens')} with no dry cell")
+    return ", ".join(parts)
 
 
 def _row(label: str, value: Text | str) -> Text:

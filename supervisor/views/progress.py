@@ -102,8 +102,8 @@ def _sweep(event: e.Event, state: State) -> str | None:
             )
         case e.FixRefused():
             return f"{event.finding} fix refused: {one_line(event.why, 160)}"
-        case e.Reproduced() if event.trial.result != "passed":
-            return f"{event.finding} reopened: its reproduction no longer passes"
+        case e.Reproduced() if event.trial.result != "passed" and state.findings[event.finding].green:
+            return f"{event.finding} was fixed once, but its reproduction fails again on {event.trial.commit[:7]}"
         case e.Dismissed():
             return f"{event.finding} dismissed"
     return None

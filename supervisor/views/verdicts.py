@@ -9,7 +9,7 @@ from gate.rules.fold import apply
 from gate.rules.state import State
 
 
-class Verdict(TypedDict):
+class VerdictRow(TypedDict):
     time: float
     role: str
     tool: str
@@ -18,7 +18,7 @@ class Verdict(TypedDict):
     rule: str
 
 
-def verdicts(events: Iterable[e.Event]) -> Iterator[Verdict]:
+def verdicts(events: Iterable[e.Event]) -> Iterator[VerdictRow]:
     """Replays the run, since what a check result meant depends on what had been approved by then."""
     remaining = iter(events)
     first = next(remaining)
@@ -27,7 +27,7 @@ def verdicts(events: Iterable[e.Event]) -> Iterator[Verdict]:
     for event in remaining:
         apply(state, event)
         if isinstance(event, e.ToolJudged):
-            yield Verdict(
+            yield VerdictRow(
                 time=event.time,
                 role=event.role,
                 tool=event.tool,
@@ -37,7 +37,7 @@ def verdicts(events: Iterable[e.Event]) -> Iterator[Verdict]:
             )
         elif judged := _by_the_gate(event, state):
             tool, subject, allowed, rule = judged
-            yield Verdict(
+            yield VerdictRow(
                 time=event.time, role="gate", tool=tool, input=subject, action="allow" if allowed else "deny", rule=rule
             )
 
@@ -63,7 +63,7 @@ def _by_the_gate(event: e.Event, state: State) -> tuple[str, dict[str, str], boo
                 "proof",
                 {"finding": event.finding},
                 event.status in ("proved", "confirmed"),
-                f"{event.status} {event.why}".strip(),
+                f"{event.status}: {event.why}" if event.why else event.status,
             )
         case e.FindingFixed():
             return "fix", {"finding": event.finding, "commit": event.trial.commit}, True, "its reproduction passes"

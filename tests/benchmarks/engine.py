@@ -115,6 +115,7 @@ def status(project, _):
     commands = [("-m", "supervisor", "status", name, "--json") for name in ("long", "short")]
     commands.append(("-c", "import click; from pydantic import BaseModel; type('M', (BaseModel,), {})"))
     long, short, floor = medians(15, *(partial(project.sh, sys.executable, *command) for command in commands))
-    return long / short <= 2 and long < 0.5, (
-        f"{long / short:.2f} times: {long:.2f} s against {short:.2f} s; click and pydantic alone, {floor:.2f} s"
+    return long / short <= 2 and long / floor <= 2, (
+        f"{long / short:.2f} times: {long:.2f} s against {short:.2f} s; "
+        f"{long / floor:.2f} times the import of click and pydantic, {floor:.2f} s"
     )
