@@ -6,7 +6,7 @@ from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.oracle.model import OracleDiff
 from gate.plan import Plan, Prose, Record
-from gate.records import Area, Cell, CheckResult, Claim, Trial
+from gate.records import Area, Cell, CheckResult, Claim, Earlier, Trial
 
 Outcome = Literal["done", "needs-human", "halted"]
 Reason = Literal[
@@ -127,6 +127,13 @@ class Spent(Event, kind="spent", bulk=True):
     total: float
 
 
+class Estimated(Event, kind="estimated"):
+    """What the run was expected to cost when it began."""
+
+    usd: float
+    per_bug: float
+
+
 class Ticked(Event, kind="ticked", bulk=True):
     seconds: float
 
@@ -232,12 +239,19 @@ class AreasPlanned(Event, kind="areas-planned", bulk=True):
     changed: tuple[Area, ...]
     removed: tuple[str, ...] = ()
     remembered: dict[str, tuple[tuple[str, int], ...]] = {}  # area digest to the lenses and rounds already dry
+    earlier: dict[str, Earlier] = {}  # by area id
+    kept: tuple[str, ...] = ()  # the changed areas whose swept cells stay swept; the others start afresh
+    untouched: tuple[str, ...] = ()  # the kept parts of a large file that changed only in its other parts
+    unswept: dict[str, str] = {}  # source files that no hunter can be given, and why
 
 
 class CellSwept(Event, kind="cell-swept", bulk=True):
     cell: Cell
     findings: tuple[str, ...] = ()
     failure: Prose = ""
+    refused: bool = False  # the failure is the service's refusal, so asking again would be no use
+    ranking: tuple[str, ...] = ()  # the lenses that the hunter thinks this area deserves, best first
+    tried: Prose = ""  # in the hunter's words
 
 
 class FindingReported(Event, kind="finding-reported"):
@@ -272,6 +286,14 @@ class Reproduced(Event, kind="reproduced"):
     """A real finding's reproduction, run again on the head."""
 
     finding: str
+    trial: Trial
+
+
+class Attributed(Event, kind="attributed"):
+    """In a review: whether the branch brought a finding, as its reproduction on the base shows."""
+
+    finding: str
+    introduced: bool
     trial: Trial
 
 

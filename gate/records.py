@@ -4,6 +4,8 @@ import hashlib
 import re
 from typing import Literal
 
+from pydantic import Field
+
 from gate.inventory.model import Problem
 from gate.plan import Prose, Record
 
@@ -81,6 +83,14 @@ class Area(Record):
     lines: int
     digest: str
     span: tuple[int, int] | None = None  # the first and last line, where the area is part of one large file
+    size: int = 0  # of its source, in bytes
+    data: dict[str, str] = Field(default_factory=dict)  # the data files that its code loads: path to blob id
+    peripheral: bool = False  # examples, benchmarks, a documentation site or tables of data
+
+    @property
+    def blobs(self) -> dict[str, str]:
+        """Its source and its data."""
+        return self.files | self.data
 
     @property
     def contents(self) -> list[str]:
@@ -88,8 +98,25 @@ class Area(Record):
         return [digest(path, blob, *self.span or ()) for path, blob in self.files.items()]
 
 
+Look = tuple[str, int]  # a lens and a round
+CellKind = Literal["lens", "shared", "change"]
+
+
 class Cell(Record):
-    lens: str
+    """One hunter's task: an area through one lens, through the lenses that share a cell, or its change through all."""
+
+    lens: str  # or `other` for the shared cell, or `change`
     area: str
     digest: str  # the area's content when the cell was swept
     round: int = 1
+    kind: CellKind = "lens"
+    lenses: tuple[str, ...] = ()  # of a shared cell or a change cell
+
+
+class Earlier(Record):
+    """What is known about an area from before this run, beside its dry cells."""
+
+    since: dict[str, str] | None = None  # its files as they were then, where they have changed: path to blob id
+    shared: tuple[Look, ...] = ()  # dry only in a shared cell
+    ranking: tuple[str, ...] = ()
+    refused: tuple[str, ...] = ()
