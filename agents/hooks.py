@@ -10,7 +10,6 @@ from typing import Any, Literal
 from anyio.to_thread import run_sync
 
 from agents.request import Reading
-from gate.checkout import confining
 from gate.checkout.checkouts import Checkout, SetupFailed
 from gate.events import ToolJudged, WorkStarted
 from gate.guard import Guard, Verdict
@@ -100,4 +99,4 @@ class Hooks:
 
 def write_shell_prefix(checkout: Checkout) -> dict[str, str]:
     # The binary keeps its own files here and writes them unconfined, so commands must not plant links among them.
-    return confining.write_shell_prefix(checkout, hidden=[checkout.exchange / f"claude-{os.getuid()}"])
+    return checkout.write_shell_prefix(hidden=[checkout.exchange / f"claude-{os.getuid()}"])

@@ -1,5 +1,6 @@
 """What a run was asked to do. It is frozen into the journal's first event."""
 
+import shlex
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, SerializationInfo
@@ -49,6 +50,7 @@ class Limits(Record):
     check_jobs: int = 1
     stall: float = 600
     allow_overage: bool = False
+    max_processes: int = 1000  # that one command may have at a time
 
 
 class Role(Record):
@@ -101,8 +103,10 @@ class Plan(Record):
     may_edit: tuple[str, ...] = ()
 
     known_failures: bool = False  # tests that fail on the base are excused
+    dir: str = ""  # where checks and setup run, from the repository's root; empty for the root itself
     setup: str | None = None
     carry: tuple[str, ...] = ()
+    lend: tuple[str, ...] = ()  # paths and sockets outside the repository that commands may use
     env_file: str | None = None
     pass_env: tuple[str, ...] = ()
     not_secret: tuple[str, ...] = ()  # secret-looking variables whose values name the repository's own files
@@ -131,6 +135,10 @@ class Plan(Record):
     @property
     def commands(self) -> tuple[str, ...]:
         return tuple(check.cmd for check in self.runnable if check.cmd)
+
+    def from_root(self, command: str) -> str:
+        """A check or the setup command, as it would be typed at the repository's root."""
+        return f"cd {shlex.quote(self.dir)} && {command}" if self.dir else command
 
     @property
     def sweeps(self) -> bool:

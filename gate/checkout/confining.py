@@ -5,15 +5,12 @@ import secrets
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gate.checkout import environment
+from gate.checkout.dependencies import Dependencies
 from gate.checkout.lending import VIRTUALENVS, active_virtualenv
-from gate.files import has_room, is_direct
+from gate.checkout.place import Place
 from gate.sandbox import Confinement, Mount
-
-if TYPE_CHECKING:
-    from gate.checkout.checkouts import Checkout
 
 # The outer shell stays, so that even a command that empties its environment has a parent with the run's marker.
 ENTER = ("bash", "-c", 'cd -- "$0" && bash -c "$1"; exit')
@@ -21,12 +18,12 @@ ENTER = ("bash", "-c", 'cd -- "$0" && bash -c "$1"; exit')
 _WITHOUT_PROFILE = "${1#source *snapshot-*.sh* || true && }"
 
 
-def write_shell_prefix(checkout: "Checkout", hidden: Sequence[Path] = ()) -> dict[str, str]:
+def write_shell_prefix(checkout: Place, dependencies: Dependencies, hidden: Sequence[Path] = ()) -> dict[str, str]:
     """The script through which an agent's commands run. Write it anew before each: links may have changed.
 
     Returns the variables that the script needs; secret values go that way, and never to disk.
     """
-    box = confinement(checkout, hidden=hidden)
+    box = confinement(checkout, dependencies, hidden=hidden)
     passed = checkout.shared.passed
     env = [f'"{k}=$SUPERVISOR_PASS_{k}"' if k in passed else shlex.quote(f"{k}={v}") for k, v in box.env.items()]
     command = shlex.join([*checkout.shared.sandbox.wrap(box), *ENTER])
@@ -40,40 +37,35 @@ def write_shell_prefix(checkout: "Checkout", hidden: Sequence[Path] = ()) -> dic
 
 
 def confinement(
-    checkout: "Checkout", variables: dict[str, str] | None = None, setup: bool = False, hidden: Sequence[Path] = ()
+    checkout: Place,
+    dependencies: Dependencies,
+    variables: dict[str, str] | None = None,
+    setup: bool = False,
+    hidden: Sequence[Path] = (),
 ) -> Confinement:
     shared, plan = checkout.shared, checkout.shared.plan
     mounts = [*shared.tools, *(Mount(source, link, "read") for link, source in shared.stores.items())]
     mounts += [Mount(folder, folder, "write") for folder in (checkout.cache, checkout.exchange)]
-    overlays = _overlays(checkout, setup)
+    mounts += [Mount(path, path, "read") for path in shared.lent]
+    overlays = dependencies.overlays(setup)
     for root in (checkout.path, shared.repo.root):
         mounts.append(Mount(checkout.path, root, "write"))
         mounts += [Mount(source, root / path, "overlay") for path, source in overlays.items()]
     ours = environment.caches(checkout.cache, shared.sandbox.host_tools)
     ours["TMPDIR"] = "/tmp" if shared.sandbox.confines else str(checkout.tmp)
+    ours["SUPERVISOR_SLOT"] = checkout.slot_name
     inherited = environment.inherited()
-    _use_virtualenv(checkout, inherited, ours)
+    _use_virtualenv(checkout, dependencies, inherited, ours)
     network = setup or not (plan.strict or plan.network == "none")  # setup has packages to fetch
     env = ours | shared.passed | (variables or {})
     return Confinement(checkout.marker, checkout.tmp, mounts, [*shared.private, *hidden], inherited, env, network)
 
 
-def _overlays(checkout: "Checkout", setup: bool) -> dict[str, Path]:
-    if not checkout.shared.sandbox.overlays:
-        return {}
-    found = {path: (checkout.shared.repo.root / path).resolve() for path in checkout.lending.folders}
-    if checkout.use == "gate" and not setup:  # so that one commit's code cannot doctor the next one's dependencies
-        found |= {path: checkout.path / path for path in checkout.products.in_place if path != "target"}
-    return {
-        path: source
-        for path, source in found.items()
-        if source.is_dir() and is_direct(checkout.path, path) and has_room(checkout.path, path)
-    }
-
-
-def _use_virtualenv(checkout: "Checkout", inherited: dict[str, str], ours: dict[str, str]) -> None:
+def _use_virtualenv(
+    checkout: Place, dependencies: Dependencies, inherited: dict[str, str], ours: dict[str, str]
+) -> None:
     """Puts the project's own virtualenv first on PATH, unless the user has activated another."""
-    lent = [name for name in VIRTUALENVS if name in checkout.lending.folders]
+    lent = [name for name in VIRTUALENVS if name in dependencies.lending.folders]
     if ".venv" in lent:
         ours["UV_NO_SYNC"] = "1"
     if checkout.shared.plan.setup:

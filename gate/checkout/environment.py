@@ -121,6 +121,24 @@ def private_paths(plan: Plan) -> list[Path]:
     return sorted(path for path in found if found.isdisjoint(path.parents) and path != Path(os.devnull))
 
 
+def lent_paths(plan: Plan) -> list[Path]:
+    """The paths and sockets that `lend` names, each as what it really is."""
+    return [_lent_path(plan, name) for name in plan.lend]
+
+
+def _lent_path(plan: Plan, name: str) -> Path:
+    path = Path(os.path.realpath(Path(plan.repo, os.path.expanduser(name.removeprefix("unix://")))))
+    if path.is_relative_to(plan.repo):
+        raise SupervisorError(f"lend: {name} is inside the repository. Name it under `carry` instead.")
+    if not path.exists():
+        raise SupervisorError(f"lend: {name} does not exist. Start what provides it, or drop it from `lend`.")
+    if any(path.is_relative_to(ours.resolve()) for ours in (home(), user_config(), claude_config())):
+        raise SupervisorError(f"lend: {name} holds run state or the model's login, which no command may see.")
+    if path in (Path("/"), Path("/tmp").resolve()) or path.parts[1] in ("proc", "sys"):
+        raise SupervisorError(f"lend: {name} is the sandbox's own. Name the file, folder or socket that is needed.")
+    return path
+
+
 def tool_mounts(root: Path, plan: Plan) -> list[Mount]:
     """The user's toolchains, where the read-only view of the machine is not enough."""
     folders = [Path(os.environ.get(name) or Path.home() / default) for name, default in _TOOL_HOMES]

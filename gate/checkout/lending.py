@@ -6,21 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gate.errors import SupervisorError
+from gate.filekinds import is_litter
 from gate.files import inside
 from gate.git.repo import Repo, split
 from gate.plan import Plan
 
 VIRTUALENVS = (".venv", "venv")
 DEPENDENCIES = (*VIRTUALENVS, "node_modules")
-_LITTER_NAMES = frozenset(
-    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".DS_Store"}
-    | {".coverage", ".eslintcache", ".nyc_output", ".venv", "node_modules"}
-)
-_LITTER_ENDINGS = (".pyc", ".pyo", ".swp", ".egg-info")
-
-
-def is_litter(path: str) -> bool:
-    return any(part in _LITTER_NAMES or part.endswith(_LITTER_ENDINGS) for part in path.split("/"))
 
 
 def active_virtualenv() -> Path | None:

@@ -9,9 +9,9 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from gate.checkout.lending import DEPENDENCIES, is_litter
+from gate.checkout.lending import DEPENDENCIES
+from gate.filekinds import is_litter, is_source
 from gate.files import copy, inside, is_direct, remove
-from gate.survey.areas import is_source
 
 _TOO_LARGE_TO_COPY = (*DEPENDENCIES, "vendor", "target", ".tox", ".nox", ".pixi", ".gradle", ".m2")
 

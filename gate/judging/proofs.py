@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkouts, SetupFailed
-from gate.checkout.lending import is_litter
+from gate.filekinds import is_litter
 from gate.files import inside
 from gate.git.repo import Repo
 from gate.guard import Guard

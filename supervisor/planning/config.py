@@ -4,7 +4,7 @@ import codecs
 import difflib
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args
@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from gate.errors import SupervisorError
 from gate.plan import Effort, Level, RoleName, SandboxMode, Sweep, Tier
 from gate.store.home import user_config
+from supervisor.planning.folders import folders_down_to, from_root, layer_from_root
 
 _UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
 _UNITS |= {"d": 86400, "day": 86400}
@@ -155,6 +156,7 @@ class LimitsTable(Table):
     check_jobs: Count | None = None
     stall: Duration | None = None
     allow_overage: bool | None = None
+    max_processes: Count | None = None
 
 
 class RoleTable(Table):
@@ -201,8 +203,10 @@ class Settings(Table):
     oracle: OracleTable = OracleTable.model_construct()
     may_edit: Globs = []
 
+    dir: Text | None = None
     setup: Text | None = None
     carry: Annotated[list[PathGlob], BeforeValidator(_many)] = []
+    lend: Texts = []
     env_file: Text | None = None
     pass_env: Texts = []
     denylist: Globs = []
@@ -268,21 +272,37 @@ def merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def from_files(root: Path | None) -> dict[str, Any]:
-    layers = [layer(read_toml(user_config()), str(user_config()))]
-    if root is not None:
-        project = root / "pyproject.toml"
-        if project.is_file() and re.search(rb"tool\W*supervisor\b", project.read_bytes()):  # else not ours to parse
-            tools = read_toml(project).get("tool")
-            if isinstance(tools, dict):
-                layers.append(layer(tools.get("supervisor", {}), f"{project} [tool.supervisor]"))
-        layers.append(layer(read_toml(root / "supervisor.toml"), str(root / "supervisor.toml")))
-    return reduce(merge, layers)
+def from_files(root: Path | None, folder: str = "") -> dict[str, Any]:
+    """The user's file, then those of the repository's root and of each folder down to `folder`."""
+    users = layer(read_toml(user_config()), str(user_config()))
+    if root is None:
+        return users
+    merged = reduce(merge, _repository_layers(root, folder), users)
+    named = from_root(root, root / merged.get("dir", ""))
+    if named and named not in folders_down_to(folder):  # a file's `dir` names a folder that may have its own
+        merged = reduce(merge, _repository_layers(root, named), merged)
+    return merged
 
 
-def settings(root: Path | None, given: Mapping[str, Any]) -> Settings:
+def _repository_layers(root: Path, deepest: str) -> Iterator[dict[str, Any]]:
+    for folder in folders_down_to(deepest):
+        for found in _layers_in(root / folder):
+            yield layer_from_root(found, folder) if folder else found
+
+
+def _layers_in(folder: Path) -> Iterator[dict[str, Any]]:
+    project, own = folder / "pyproject.toml", folder / "supervisor.toml"
+    if project.is_file() and re.search(rb"tool\W*supervisor\b", project.read_bytes()):  # else not ours to parse
+        tools = read_toml(project).get("tool")
+        if isinstance(tools, dict) and "supervisor" in tools:
+            yield layer(tools["supervisor"], f"{project} [tool.supervisor]")
+    if own.exists():
+        yield layer(read_toml(own), str(own))
+
+
+def settings(root: Path | None, given: Mapping[str, Any], folder: str = "") -> Settings:
     """`given` is a checked layer."""
-    return Settings.model_validate(merge(from_files(root), given))
+    return Settings.model_validate(merge(from_files(root, folder), given))
 
 
 def read_text(path: Path) -> str:

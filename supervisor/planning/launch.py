@@ -19,7 +19,7 @@ from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.text import each_string
-from supervisor.planning import config
+from supervisor.planning import config, folders
 from supervisor.planning.plans import amendments, make_plan, slug
 
 
@@ -45,21 +45,30 @@ class Order:
             return False
         if "checks" in self.given or self._only_hunts:
             return True
-        return (self.name is not None or not store.runs()) and "goal" in config.from_files(repo.root)
+        return (self.name is not None or not store.runs()) and "goal" in self.stored(repo)
 
     @property
     def _only_hunts(self) -> bool:
         return self.given.get("sweep", "none") != "none" or self.given.get("level") == "L1"
 
+    def flags(self, repo: Repo) -> dict[str, Any]:
+        """What was given, with its paths counted from the repository's root."""
+        return folders.flags_from_root(self.given, repo.root, self.cwd)
+
+    def stored(self, repo: Repo) -> dict[str, Any]:
+        """What the config files say, from the user's own down to that of `--dir` or of the working folder."""
+        folder = self.flags(repo).get("dir") or folders.from_root(repo.root, self.cwd)
+        return config.from_files(repo.root, folder or "")
+
     def settings(self, repo: Repo, proposal: dict[str, Any] | None = None) -> config.Settings:
-        stored = config.from_files(repo.root)
+        stored = self.stored(repo)
         if self.sweep:
             mode = "until-dry" if self.given.get("level", stored.get("level")) == "L1" else "exhaustive"
             stored |= {"goal": SWEEP_GOAL, "hunts_only": True}
             stored["sweep"] = mode if stored.get("sweep", "none") == "none" else stored["sweep"]
         elif self._only_hunts:
             stored.setdefault("goal", SWEEP_GOAL)
-        return config.Settings.model_validate(config.merge(config.merge(stored, proposal or {}), self.given))
+        return config.Settings.model_validate(config.merge(config.merge(stored, proposal or {}), self.flags(repo)))
 
     def plan(self, repo: Repo) -> Plan:
         """For a new run. It creates nothing."""
@@ -135,7 +144,7 @@ def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, A
     """An existing run's plan under today's flags, and their amendments: None where nothing is frozen yet."""
     if state.proposal is not None and not state.begun:
         return make_plan(repo, state.plan.name, order.settings(repo, state.proposal), order.cwd), None
-    changes = amendments(state.plan, order.given)
+    changes = amendments(state.plan, order.flags(repo))
     return state.plan.amended(changes), changes
 
 

@@ -10,19 +10,21 @@ from agents.binary import find_binary
 from agents.hunter import catalogue
 from gate.checkout import environment
 from gate.errors import SupervisorError
+from gate.files import inside
 from gate.git.repo import Repo
 from gate.plan import SWEEP_GOAL, Check, Limits, OraclePolicy, Plan
 from gate.store.home import Store
 from gate.store.memory import Memory
 from gate.text import Redactor, plain
 from supervisor.planning.config import Settings, merge, nearest, read_text
+from supervisor.planning.folders import find_dir, from_root
 from supervisor.planning.tiers import PRESETS
 
 NIGHT = 8 * 3600
 _SPEC_BYTES = 200_000
 _AS_GIVEN = {"criteria", "tier", "level", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
 _AS_GIVEN |= {"pass_env", "denylist", "strict", "strict_allow", "sandbox", "image", "network", "pr_base"}
-_AS_GIVEN |= {"deliver_partial"}
+_AS_GIVEN |= {"deliver_partial", "lend"}
 _AMENDABLE = {"limits", "roles", "claude", "sandbox", "pr_base", "deliver_partial"}
 
 
@@ -38,6 +40,7 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         limits["budget"] = NIGHT
     roles = {role: model.model_dump() for role, model in preset.roles.items()}
     plan = Plan(
+        dir=_dir(repo, settings),
         setup=settings.setup,
         name=name,
         repo=str(repo.root),
@@ -84,6 +87,13 @@ def _base_ref(repo: Repo, ref: str) -> str:
     return full if full.startswith("refs/") else resolve_base(repo, ref)
 
 
+def _dir(repo: Repo, settings: Settings) -> str:
+    folder = find_dir(repo.root, repo.root, settings.dir or ".")
+    if folder and not any(inside(path, [folder]) for path in repo.entries(resolve_base(repo, settings.base))):
+        raise SupervisorError(f"dir: {folder} holds no file of {settings.base}. A run works from commits: commit it.")
+    return folder
+
+
 def _checks(settings: Settings) -> tuple[Check, ...]:
     if not settings.checks:
         raise SupervisorError('There is no check, so nothing could prove the goal. Add one, as in --check "pytest -q".')
@@ -121,9 +131,7 @@ def _spec(repo: Repo, spec: str | None, cwd: Path) -> dict[str, Any]:
         )
     if path.stat().st_size > _SPEC_BYTES:
         raise SupervisorError(f"--spec: {spec} is over {_SPEC_BYTES:,} bytes, and every agent reads it. Shorten it.")
-    path = path.resolve()
-    inside = path.relative_to(repo.root).as_posix() if path.is_relative_to(repo.root) else None
-    return {"spec": inside, "spec_text": read_text(path)}
+    return {"spec": from_root(repo.root, path), "spec_text": read_text(path)}
 
 
 def amendments(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -135,6 +143,7 @@ def amendments(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
         "shard": tuple(given.get("shard") or ()) == plan.shard,
         "seekers": given.get("seekers") == {"on": plan.seekers_on},
         "oracle": merge(stored["oracle"], given.get("oracle", {})) == stored["oracle"],
+        "dir": given.get("dir") == (plan.dir or "."),
         "container": bool(plan.image),
         "base": plan.base_ref.endswith(given.get("base", "")) or plan.base.startswith(given.get("base", "")),
         "spec": os.path.basename(given.get("spec", "")) == os.path.basename(plan.spec or given.get("spec", "")),

@@ -92,7 +92,7 @@ def test_a_closed_folder_is_opened_and_a_pruned_blob_is_stored_again(inside):
 def test_what_a_killed_setup_made_is_not_the_makers_work(inside):
     workspace = Workspace(inside)
     inside.sh("touch", str(workspace.path / "mine.py"))
-    workspace.checkout.products.begin(workspace.checkout.files.differences, False)
+    workspace.checkout.dependencies.products.begin(workspace.checkout.files.differences, False)
     workspace.checkout = Checkout(workspace.checkout.shared, "workspace", "agent")
     assert workspace.changes_after("mkdir deps; touch deps/lib") == {"mine.py": "100644"}
 
