@@ -1,12 +1,16 @@
 """The run's refs in the user's repository. Nothing here touches their checkout, index or other refs."""
 
+import os
 import tempfile
 from pathlib import Path
 
 from gate.errors import SupervisorError
 from gate.events import HeadMoved
-from gate.git.repo import GitError, Repo, git, split
-from gate.git.worktree import Worktree
+from gate.git.command import GitError, git, split
+from gate.git.log import read_commit
+from gate.git.private import write_private_git
+from gate.git.repo import Repo
+from gate.text import listed
 
 
 class Conflict(SupervisorError):
@@ -31,7 +35,7 @@ class Branch:
         rebases = (*common.glob("rebase-*/head-name"), *common.glob("worktrees/*/rebase-*/head-name"))
         if any(file.read_text(errors="replace").strip() == self.ref for file in rebases):
             return True
-        return f"branch {self.ref}" in split(self.repo.raw("worktree", "list", "--porcelain", "-z"))
+        return f"branch {self.ref}" in self.repo.text("worktree", "list", "--porcelain").split("\n")
 
     def require_free(self) -> None:
         taken = self.repo.refs(self.ref) or self.repo.refs(self.private)
@@ -64,6 +68,7 @@ class Branch:
         if why:
             return f"{self.name} was left where it is, since {why}. The work is on {self._ahead}; a resume catches up."
         self.drop(self._ahead)
+        self.unpin(commit)  # the branch keeps them now
         return None
 
     def keep(self, name: str, commit: str) -> str:
@@ -73,10 +78,24 @@ class Branch:
     def drop(self, ref: str) -> None:
         self.repo.raw("update-ref", "-d", ref)
 
+    def pin(self, commit: str) -> None:
+        """Keeps a commit that the run works from, which an amend and a `git gc` would otherwise take away."""
+        self.keep(f"pinned/{commit[:12]}", commit)
+
+    @property
+    def pins(self) -> dict[str, str]:
+        return self.repo.refs(f"{self.private}/pinned")
+
     def drop_landed_attempts(self, head: str) -> None:
         """A kill can come between landing an attempt and dropping its ref."""
         for ref, commit in self.repo.refs(f"{self.private}/attempts").items():
             if self.repo.is_ancestor(commit, head):
+                self.drop(ref)
+
+    def unpin(self, tip: str) -> None:
+        """Drops the pins of `tip` and its ancestors."""
+        for ref, commit in self.pins.items():
+            if self.repo.is_ancestor(commit, tip):
                 self.drop(ref)
 
     def reconcile(self, base: str, head: str, new_base: str) -> HeadMoved | None:
@@ -110,24 +129,47 @@ def commits(repo: Repo, after: str, upto: str, *not_in: str) -> list[str]:
 
 
 def replay(repo: Repo, picks: list[str], onto: str) -> tuple[str, dict[str, str]]:
-    """Cherry-picks in a scratch repository that no agent has seen. Returns the new tip, and each pick's new id."""
-    objects, renamed = repo.common_dir / "objects", {}
+    """Copies commits onto another. Returns the new tip, and each pick's new id. Raises `Conflict`.
+
+    Each copy keeps its author and its message, and is signed like any commit of the run.
+    """
+    tip, renamed = onto, {}
+    for pick, tree in zip(picks, picked_trees(repo, picks, onto), strict=True):
+        original = read_commit(repo, pick)
+        tip = repo.committer.commit(tree, [tip], original.message, original.author)
+        renamed[pick] = tip
+    return tip, renamed
+
+
+def picked_trees(repo: Repo, picks: list[str], onto: str) -> list[str]:
+    """The tree after each pick. Raises `Conflict`.
+
+    git merges in a scratch repository that no agent has seen, and that has no filter, hook or merge driver. Only
+    its index is filled, so a pick costs as much in a large project as in a small one.
+    """
+    env = {
+        "GIT_OBJECT_DIRECTORY": str(repo.common_dir / "objects"),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
     with tempfile.TemporaryDirectory(prefix="supervisor-") as folder:
-        scratch = Worktree(repo, Path(folder).resolve() / "tree", Path(folder, "index"))
-        scratch.reset(onto)
-        scratch.give_git(onto, objects, {})
 
-        def run(*args: str) -> str:
-            return git(scratch.path, *args, env={"GIT_OBJECT_DIRECTORY": str(objects)}).decode(errors="replace").strip()
+        def run(*args: str, stdin: bytes = b"") -> bytes:
+            return git(Path(folder), *args, stdin=stdin, env=env)
 
+        write_private_git(repo, Path(folder), onto)
+        run("read-tree", onto)
+        attributes = run("ls-files", "-z", "--", ":(glob)**/.gitattributes")  # they may say `merge=union`
+        run("checkout-index", "--index", "-z", "--stdin", stdin=attributes)
+        trees = []
         for pick in picks:
             try:
-                run("cherry-pick", "--keep-redundant-commits", "--allow-empty-message", pick)
+                run("cherry-pick", "--no-commit", pick)
             except GitError as error:
-                files = ", ".join(run("diff", "--name-only", "--diff-filter=U").splitlines()) or str(error)
+                unmerged = dict.fromkeys(row.partition("\t")[2] for row in split(run("ls-files", "-z", "--unmerged")))
                 raise Conflict(
-                    f"Commit {pick[:12]} conflicts with {onto[:12]} in {files}. Nothing was changed; "
-                    f"on the run's branch, merge whichever of the two it lacks, and resolve that."
+                    f"Commit {pick[:12]} conflicts with {onto[:12]} in {listed(unmerged) or error}. Nothing was "
+                    f"changed; on the run's branch, merge whichever of the two it lacks, and resolve that."
                 ) from None
-            renamed[pick] = run("rev-parse", "HEAD")
-        return run("rev-parse", "HEAD"), renamed
+            trees.append(run("write-tree").decode().strip())
+        return trees

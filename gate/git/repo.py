@@ -1,77 +1,33 @@
 """The user's repository. Every call is synchronous: from async code, run it in a thread."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from gate.errors import SupervisorError
+from gate.git.command import GitError, git, join, setting, split
+from gate.git.committer import Committer
 from gate.oracle.model import FileChange
 
+__all__ = ["FILE", "LINK", "SUBMODULE", "Entry", "GitError", "Repo", "former", "git", "join", "raw_change", "split"]
+
 FILE, LINK, SUBMODULE = "100644", "120000", "160000"
+_ABSENT = "000000"
 
-# Whatever the user configured, these must neither run code, nor hide a change, nor stop a snapshot.
-_SETTINGS = (
-    "core.hooksPath=/dev/null core.fsmonitor=false core.untrackedCache=false core.splitIndex=false "
-    "core.sparseCheckout=false index.sparse=false core.ignoreStat=false core.trustctime=true core.checkStat=default "
-    "core.safecrlf=false core.quotePath=false commit.gpgSign=false submodule.recurse=false gc.auto=0 "
-    "maintenance.auto=false color.ui=false color.diff=false color.grep=false "
-    "log.showSignature=false i18n.commitEncoding=UTF-8 "
-    "diff.noprefix=false diff.mnemonicPrefix=false grep.column=false grep.lineNumber=false"
-)
+# git needs some fourteen times a file's size to diff it. Both limits count the old version and the new together.
+DIFF_FILE_BYTES = 4_000_000
+DIFF_TOTAL_BYTES = 40_000_000
+
 _OWN_TREE = ("-c", "core.symlinks=true", "-c", "core.fileMode=true", "-c", "core.autocrlf=false")
-_OPTIONS = tuple(word for setting in _SETTINGS.split() for word in ("-c", setting))
-_KEPT = ("GIT_EXEC_PATH", "GIT_SSH", "GIT_ASKPASS", "GIT_SSL_", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
-AUTHOR, EMAIL = "supervisor", "supervisor@localhost"
-
-
-class GitError(SupervisorError):
-    pass
 
 
 class Entry(NamedTuple):
     mode: str
     blob: str
-
-
-def environment() -> dict[str, str]:
-    kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)}
-    who = {f"GIT_{role}_{k}": v for role in ("AUTHOR", "COMMITTER") for k, v in (("NAME", AUTHOR), ("EMAIL", EMAIL))}
-    return kept | who | {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-
-
-def git(
-    cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, ok: tuple[int, ...] = (0,)
-) -> bytes:
-    try:
-        done = subprocess.run(
-            ["git", *_OPTIONS, *args],
-            cwd=cwd,
-            input=stdin,
-            env=environment() | dict(env or {}),
-            capture_output=True,
-            start_new_session=True,  # Ctrl-C must not cut a snapshot in half
-        )
-    except FileNotFoundError as error:
-        missing = "git is not on PATH: install it" if cwd.is_dir() else f"{cwd} does not exist"
-        raise GitError(f"Cannot run git: {missing}.") from error
-    if done.returncode not in ok:
-        verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
-        said = done.stderr.decode(errors="replace").strip()[-2000:]
-        fix = "\nFree some space, then continue with `supervisor run --resume`." * ("No space left" in said)
-        raise GitError(f"git {verb} failed: {said}{fix}")
-    return done.stdout
-
-
-def split(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]
-
-
-def join(paths: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{path}\0" for path in paths))
 
 
 @dataclass(frozen=True)
@@ -84,16 +40,22 @@ class Repo:
     def find(cls, start: Path) -> Self:
         if not start.is_dir():
             raise SupervisorError(f"{start} is not a folder. Give the path of a git repository.")
-        try:
-            found = git(
-                start, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"
-            )
+        questions = ("--show-toplevel", "--git-dir", "--git-common-dir")
+        try:  # one at a time, since a path may hold a newline
+            answers = [git(start, "rev-parse", "--path-format=absolute", question) for question in questions]
         except GitError as error:
             raise SupervisorError(
                 f"{start.absolute()} is not inside a usable git repository ({error}). "
                 "Change to one, or run `git init` and commit."
             ) from error
-        return cls(*(Path(line).resolve() for line in os.fsdecode(found).splitlines()))
+        return cls(*(Path(os.fsdecode(answer).removesuffix("\n")).resolve() for answer in answers))
+
+    @cached_property
+    def committer(self) -> Committer:
+        return Committer(self.root)
+
+    def setting(self, key: str, kind: str | None = None) -> str:
+        return setting(self.root, key, kind)
 
     def raw(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         return git(self.root, *args, stdin=stdin, ok=ok)
@@ -119,8 +81,8 @@ class Repo:
         return self.text("merge-base", older, newer, ok=(0, 1, 128)) == older
 
     def refs(self, prefix: str) -> dict[str, str]:
-        lines = self.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
-        return dict(line.split(" ") for line in lines)
+        lines = self.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
+        return dict(line.split(" ") for line in lines if line)
 
     def entries(self, tree: str) -> dict[str, Entry]:
         rows = (row.split("\t", 1) for row in split(self.raw("ls-tree", "-r", "-z", "--full-tree", tree)))
@@ -142,10 +104,36 @@ class Repo:
         fields = split(self.raw("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
         return [raw_change(info, path) for info, path in zip(fields[::2], fields[1::2], strict=True)]
 
+    def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
+        """In bytes. An id that this repository lacks, such as a submodule's commit, is left out."""
+        ids = "".join(f"{blob}\n" for blob in set(blobs)).encode()
+        rows = map(str.split, self.text("cat-file", "--batch-check", stdin=ids).splitlines())
+        return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+
     def diff(self, old: str, new: str, *options: str, paths: Iterable[str] = ()) -> str:
-        return self.text(
-            "--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", *options, old, new, "--", *paths
-        )
+        """`git diff`, of bounded size: see `diffable`."""
+        plainly = ("--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv")
+        return self.text(*plainly, *options, *self.diffable(old, new), "--", *paths)
+
+    def diffable(self, old: str, new: str) -> tuple[str, str]:
+        """The two sides of a diff, with each file that is too large replaced by one line that says so.
+
+        Whatever options git is then given, its time, memory and output are bounded, and the reader still sees
+        that the file changed.
+        """
+        changes = self.changes(old, new)
+        sizes = self.sizes(blob for change in changes for blob in (change.old, change.new) if blob)
+        too_large = _too_large_to_diff(changes, sizes)
+        if not too_large:
+            return old, new
+
+        def stand_in(mode: str, blob: str) -> Entry:
+            line = f"[too large to compare: {sizes.get(blob, 0):,} bytes, blob {blob[:12]}]\n"
+            return Entry(mode, self.store(line).blob)
+
+        olds = {change.path: stand_in(change.old_mode, change.old) for change in too_large if change.old}
+        news = {change.path: stand_in(change.new_mode, change.new) for change in too_large if change.new}
+        return self.edit_tree(old, olds), self.edit_tree(new, news)
 
     def store(self, content: str) -> Entry:
         return Entry(FILE, self.text("hash-object", "-w", "--stdin", stdin=content.encode(errors="replace")))
@@ -163,14 +151,32 @@ class Repo:
             return self.in_tree(*where, "write-tree").decode().strip()
 
     def commit(self, tree: str, parent: str, message: str) -> str:
-        return self.text("commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message.encode(errors="replace"))
+        """Under the user's name, and signed if git is set to sign and the signer needs nobody."""
+        return self.committer.commit(tree, [parent], message)
+
+
+def _too_large_to_diff(changes: list[FileChange], sizes: Mapping[str, int]) -> list[FileChange]:
+    """The smallest files get the room."""
+
+    def size(change: FileChange) -> int:
+        return sizes.get(change.old or "", 0) + sizes.get(change.new or "", 0)
+
+    total, found = 0, []
+    for change in sorted(changes, key=size):
+        total += size(change)
+        if size(change) > DIFF_FILE_BYTES or total > DIFF_TOTAL_BYTES:
+            found.append(change)
+    return found
 
 
 def raw_change(info: str, path: str) -> FileChange:
     """One record of git's raw diff format."""
     old_mode, new_mode, old, new, _ = info[1:].split()
-    had, has = old_mode != "000000", new_mode != "000000"
-    return FileChange(path, old if had else None, new if has else None, old_mode * had, new_mode * has)
+    if old_mode == _ABSENT:
+        return FileChange(path, None, new, "", new_mode)
+    if new_mode == _ABSENT:
+        return FileChange(path, old, None, old_mode, "")
+    return FileChange(path, old, new, old_mode, new_mode)
 
 
 def former(change: FileChange) -> Entry | None:

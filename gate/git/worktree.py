@@ -10,14 +10,19 @@ from pathlib import Path
 
 from gate.errors import SupervisorError
 from gate.files import is_direct, private_folder, remove
-from gate.git.repo import AUTHOR, EMAIL, FILE, SUBMODULE, GitError, Repo, join, raw_change, split
+from gate.git.command import GitError, join, split
+from gate.git.private import move_private_head, write_private_git
+from gate.git.repo import FILE, SUBMODULE, Repo, raw_change
 from gate.oracle.model import FileChange
 from gate.records import digest
+
+LARGEST_FILE = 50_000_000  # bytes; a larger file is nearly always a dump or a log, and history keeps it for ever
 
 
 class Worktree:
     def __init__(self, repo: Repo, path: Path, index: Path) -> None:
         self.repo, self.path, self._index = repo, path, index
+        self.refused: dict[str, str] = {}  # the files that the last `record` could not take, and why
 
     @property
     def exists(self) -> bool:
@@ -47,28 +52,24 @@ class Worktree:
         return [path for path, _, inner in self._submodules() if not inner.exists or inner._changes()]
 
     def give_git(self, head: str, objects: Path, tags: dict[str, str]) -> None:
-        """A private repository for commands to use: no remote, and the user's objects borrowed read-only.
-
-        It is written as plain files, and git never runs in it outside the sandbox.
-        """
-        folder = self.path / ".git"
-        remove(folder)
-        sha256 = "[extensions]\nobjectformat = sha256\n" if len(head) == 64 else ""
-        files = {
-            "HEAD": "ref: refs/heads/work\n",
-            "refs/heads/work": f"{head}\n",
-            "packed-refs": "".join(f"{commit} {ref}\n" for ref, commit in tags.items()),
-            "objects/info/alternates": f"{objects}\n",
-            "info/exclude": ".venv\nnode_modules\n__pycache__\n",
-            "config": f"[core]\nrepositoryformatversion = {int(bool(sha256))}\n{sha256}[commit]\ngpgsign = false\n"
-            f"[user]\nname = {AUTHOR}\nemail = {EMAIL}\n[gc]\nauto = 0\n",
-        }
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(content)
+        """A new private repository for commands to use, with the user's objects borrowed read-only."""
+        folder = write_private_git(self.repo, self.path, head, tags)
+        (folder / "objects/info").mkdir(parents=True)
+        (folder / "objects/info/alternates").write_text(f"{objects}\n")
         shutil.copy2(self._index, folder / "index")
-        if (self.repo.common_dir / "shallow").exists():
-            shutil.copy(self.repo.common_dir / "shallow", folder)
+
+    def follow(self, commit: str) -> bool:
+        """Makes `commit` the private repository's HEAD, and the recorded files its index. Its stash stays.
+
+        So recorded work looks committed, and `git clean` or `git reset --hard` spares it. Returns False if a
+        command has broken that repository.
+        """
+        if not move_private_head(self.path, commit):
+            return False
+        for name in ("index", "index.lock"):
+            remove(self.path / ".git" / name)
+        shutil.copy2(self._index, self.path / ".git/index")
+        return True
 
     def differences(self) -> tuple[set[str], set[str]]:
         """The untracked paths, and the tracked ones that differ."""
@@ -91,14 +92,20 @@ class Worktree:
         return found
 
     def record(self, frozen: Callable[[str], bool], unwanted: Callable[[str], bool]) -> str:
-        """The tree of the files as they are. `frozen` paths keep their entries; `unwanted` new ones stay out."""
+        """The tree of the files as they are. `frozen` paths keep their entries; `unwanted` new ones stay out.
+
+        Afterwards `refused` holds the files that could not be taken.
+        """
         self._index.with_name(f"{self._index.name}.lock").unlink(missing_ok=True)  # left by a kill
         self._remove_traps()
-        changed = [change.path for change in self._changes() if not frozen(change.path)]
+        changes = [change for change in self._changes() if not frozen(change.path)]
+        changed = [change.path for change in changes]
         if gone := [path for path in changed if not self._is_file(path)]:
             self._git("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
         new = [path for path in self._new_files() if not frozen(path) and not unwanted(path)]
-        if paths := [path for path in (*changed, *new) if self._is_file(path)]:
+        paths = [path for path in (*changed, *new) if self._is_file(path)]
+        self.refused = self._oversized(paths, changes)
+        if paths := [path for path in paths if path not in self.refused]:
             for path in paths:
                 _make_readable(self.path / path)
             self._add(paths)
@@ -121,17 +128,47 @@ class Worktree:
             self._git("update-index", "--force-remove", "-z", "--stdin", stdin=join(lost))
             self._add(lost)
 
+    def _oversized(self, paths: list[str], changes: list[FileChange]) -> dict[str, str]:
+        """The files past the limit, each with the reason. One that was already that large may change or move."""
+        sizes = {path: (self.path / path).lstat().st_size for path in paths}
+        large = [path for path, size in sizes.items() if size > LARGEST_FILE]
+        if not large:
+            return {}
+        blob_sizes = self.repo.sizes(change.old for change in changes if change.old)
+        before = {change.path: blob_sizes.get(change.old or "", 0) for change in changes}
+        moved = {size for path, size in before.items() if path not in sizes}
+        return {
+            path: f"it has {sizes[path] / 1e6:,.0f} MB, and the limit for a new file is {LARGEST_FILE / 1e6:g} MB"
+            for path in large
+            if before.get(path, 0) <= LARGEST_FILE and sizes[path] not in moved and not self._goes_to_lfs(path)
+        }
+
+    def _goes_to_lfs(self, path: str) -> bool:
+        return self._filter(path) == "lfs" and bool(self.repo.setting("filter.lfs.clean"))
+
+    def _filter(self, path: str) -> str | None:
+        """The name of the filter that git's attributes give this file."""
+        name = split(self._git("check-attr", "-z", "--stdin", "filter", stdin=join([path])))[2]
+        return None if name in ("unspecified", "unset", "set") else name
+
     def _add(self, paths: list[str]) -> None:
-        """A file that a filter or an encoding rule rejects is recorded as it is, and does not cost the others."""
+        """Puts files in the index. One that git rejects does not cost the others."""
         try:
             self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=join(paths))
         except GitError:
-            if len(paths) > 1:
+            if len(paths) == 1:
+                self._add_rejected(paths[0])
+            else:
                 self._add(paths[: len(paths) // 2])
-                return self._add(paths[len(paths) // 2 :])
-            blob = self._git("hash-object", "-w", "--no-filters", "--", paths[0]).decode().strip()
-            self._git("update-index", "--add", "--replace", "--cacheinfo", FILE, blob, paths[0])
-        return None
+                self._add(paths[len(paths) // 2 :])
+
+    def _add_rejected(self, path: str) -> None:
+        """A file that only breaks an encoding rule is taken as it is. Never one with a filter, which may encrypt it."""
+        if name := self._filter(path):
+            self.refused[path] = f"git's filter `{name}` failed on it, and it is never stored unfiltered"
+            return
+        blob = self._git("hash-object", "-w", "--no-filters", "--", path).decode().strip()
+        self._git("update-index", "--add", "--replace", "--cacheinfo", FILE, blob, path)
 
     def _remove_traps(self) -> None:
         """git would wait for ever to read a pipe under one of these names, and would pass over a closed folder."""

@@ -15,7 +15,7 @@ import platformdirs
 from gate.errors import SupervisorError
 from gate.files import private_file, remove
 from gate.git.repo import Repo
-from gate.records import digest
+from gate.store.moving import find_store
 
 APP = "gated-supervisor"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -103,7 +103,7 @@ class Store:
             raise SupervisorError(
                 f"Run state ({home()}) is inside the repository. Set SUPERVISOR_HOME to another folder."
             )
-        self.path = home() / "repos" / digest(repo.common_dir)[:12]
+        self.path = find_store(home() / "repos", repo)
         self.memory = self.path / "memory.db"
 
     def folder(self, name: str) -> RunFolder:

@@ -12,7 +12,8 @@ from anyio.to_thread import run_sync
 
 from gate.errors import SupervisorError
 from gate.events import Delivered, Pushed
-from gate.git.repo import Repo, environment
+from gate.git.command import environment
+from gate.git.repo import Repo
 from gate.rules.decide import Decision
 from gate.rules.state import State
 from gate.sandbox import MARKER

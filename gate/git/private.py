@@ -1,0 +1,54 @@
+"""The private repository in a checkout: no remote, no hooks, and one branch, `work`.
+
+It is written as plain files. Once a command has had it, git never runs in it outside the sandbox.
+"""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from gate.files import is_direct, remove
+from gate.git.command import AUTHOR, EMAIL
+from gate.git.repo import Repo
+
+_SHA256_LENGTH = 64
+
+
+def write_private_git(repo: Repo, tree: Path, head: str, tags: Mapping[str, str] | None = None) -> Path:
+    """Replaces the folder's `.git`, and returns it. The caller gives it objects and an index."""
+    folder = tree / ".git"
+    remove(folder)
+    files = {
+        **_head_files(head),
+        "packed-refs": "".join(f"{commit} {ref}\n" for ref, commit in (tags or {}).items()),
+        "info/exclude": ".venv\nnode_modules\n__pycache__\n",
+        "config": _config(head),
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content)
+    if (repo.common_dir / "shallow").exists():
+        shutil.copy(repo.common_dir / "shallow", folder)
+    return folder
+
+
+def move_private_head(tree: Path, head: str) -> bool:
+    """Checks out `work` at that commit, without touching a file. False where a folder is missing or is a link."""
+    if not is_direct(tree, ".git/refs/heads") or not (tree / ".git/refs/heads").is_dir():
+        return False
+    for name, content in _head_files(head).items():
+        remove(tree / ".git" / name)  # a command may have made it a link
+        (tree / ".git" / name).write_text(content)
+    return True
+
+
+def _head_files(head: str) -> dict[str, str]:
+    return {"HEAD": "ref: refs/heads/work\n", "refs/heads/work": f"{head}\n"}
+
+
+def _config(head: str) -> str:
+    if len(head) == _SHA256_LENGTH:
+        storage = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+    else:
+        storage = "[core]\nrepositoryformatversion = 0\n"
+    return f"{storage}[commit]\ngpgsign = false\n[user]\nname = {AUTHOR}\nemail = {EMAIL}\n[gc]\nauto = 0\n"
