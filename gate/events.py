@@ -6,7 +6,7 @@ from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.oracle.model import OracleDiff
 from gate.plan import Plan, Prose, Record
-from gate.records import Area, Cell, CheckResult, Claim, Earlier, Trial
+from gate.records import Area, BaseFailure, Cell, CheckResult, Claim, Earlier, Trial
 
 Outcome = Literal["done", "needs-human", "halted"]
 Reason = Literal[
@@ -206,6 +206,21 @@ class Baselined(Event, kind="baselined", bulk=True):
     commit: str
     inventories: dict[str, Inventory]
     rewritten: tuple[str, ...] = ()  # oracle files that the checks themselves write
+    failures: dict[str, BaseFailure] = {}  # by check
+
+
+class EnvironmentFault(Event, kind="environment-fault"):
+    """A check fails for want of something that the sandbox withholds, which no maker could mend."""
+
+    advice: Prose
+
+
+class BaseStaysRed(Event, kind="base-stays-red"):
+    """A sweep gave up making its base green. From here on, fixes land if they bring no new failure."""
+
+    commit: str  # the head as it was before the maker tried
+    why: Prose
+    attempt: str | None = None  # the ref that keeps what the maker tried
 
 
 class Checked(Event, kind="checked"):

@@ -36,7 +36,15 @@ class CheckResult(Record):
     red: tuple[str, ...] = ()  # what fails here and did not on the base
     flaky: tuple[str, ...] = ()  # what failed, and then passed twice
     inherited: tuple[str, ...] = ()  # what failed on the base too; set only if that is all that keeps it from `ok`
-    cause: Prose = ""  # the line that best says why it failed
+    log_path: str = ""  # where `log` was written
+
+
+class BaseFailure(Record):
+    """How a check fails on the base."""
+
+    exit_code: int | None
+    ids: tuple[str, ...]  # the failing tests, and the check's own id if it names none or fails beyond them
+    why: Prose = ""
 
 
 class Reproduction(Record):

@@ -6,19 +6,21 @@ from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout, Checkouts, SetupFailed
 from gate.events import Checked
+from gate.filekinds import is_config_file, is_source, is_test_file
 from gate.git.repo import SUBMODULE, Repo, former
 from gate.inventory.comparison import base_tests_problems, compare
 from gate.inventory.model import Inventory, Problem
+from gate.judging.attempts import Attempts
+from gate.judging.causes import why_it_failed
+from gate.judging.reruns import Reruns, Standing, failures
 from gate.judging.runner import CommandResult, run_once
 from gate.oracle import markers
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import OracleDiff, OracleRules
-from gate.oracle.patterns import is_config_file, is_test_file
 from gate.plan import Check, Plan
 from gate.records import CheckResult
-from gate.rules.evidence import runs_needed
+from gate.rules.flakes import expectations
 from gate.rules.state import State
-from gate.survey.areas import is_source
 
 _GREEN_EXCERPT = 600
 
@@ -33,8 +35,8 @@ async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: s
         try:
             await checkout.provision()
             started = now(checkout)
-            results = [(await run_check(checkout, state, check, may_skip=may_skip))[0] for check in checks]
-            if results and all(result.ok for result in results):
+            results = [await run_check(checkout, state, check, may_skip) for check in checks]
+            if results and all(result.ok or result.inherited for result in results):
                 rewritten = await _rewritten(checkout, state, started)
                 results[0] = results[0].model_copy(update={"problems": (*results[0].problems, *rewritten)})
                 results = await _with_base_tests_alone(checkout, state, commit, oracle, may_skip, results)
@@ -43,37 +45,57 @@ async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: s
     return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim)
 
 
-async def run_check(
-    checkout: Checkout, state: State, check: Check, on_base: bool = False, may_skip: bool = True
-) -> tuple[CheckResult, CommandResult]:
-    """As many runs as the gate needs; the first that falls short is the result."""
-    base, needed = (state.baseline or {}).get(check.id), runs_needed(state, check, checkout.tree or "")
-    worst: tuple[CommandResult, list[Problem]] | None = None
-    runs = 0
-    while runs < needed and not (worst and worst[0].why):
-        runs += 1
-        ran = await run_once(checkout, check, on_base)
-        problems = [p for p in compare(None if on_base else base, ran.inventory, may_skip) if p.kind != "failing"]
-        if worst is None or ran.why or len(problems) > len(worst[1]):
-            worst = ran, problems
-    assert worst is not None
-    ran, problems = worst
-    result = CheckResult(
+async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bool = True) -> CheckResult:
+    """Runs the check as often as the gate needs, and compares its tests with the base's."""
+    expected = expectations(state, check, checkout.tree or "")
+    attempts = Attempts(checkout, check, on_base=bool(expected.tolerated))  # so as not to stop at a known failure
+    base = (state.baseline or {}).get(check.id)
+
+    def shortfall(standing: Standing) -> list[Problem]:
+        runs = [] if standing.failure else [standing.whole, *standing.repeats]
+        found = (problem for ran in runs for problem in compare(base, ran.inventory, may_skip))
+        return list(dict.fromkeys(p for p in found if p.kind != "failing" and not _is_inherited(p, check, standing)))
+
+    standing = await Reruns(attempts, expected).settle()
+    if shortfall(standing) and attempts.was_ever_disturbed:  # a test may skip itself when its port is taken
+        async with attempts.quiet():
+            standing = await Reruns(attempts, expected).settle()
+    return result_of(checkout, check, standing, shortfall(standing))
+
+
+def _is_inherited(problem: Problem, check: Check, standing: Standing) -> bool:
+    """A file that does not load, or a runner that reports nothing, just as on the base."""
+    if problem.kind == "no-report":
+        return check.id in standing.inherited
+    return problem.kind == "uncollected" and problem.test in standing.inherited
+
+
+def result_of(checkout: Checkout, check: Check, standing: Standing, problems: Sequence[Problem] = ()) -> CheckResult:
+    shown, inventory = standing.failure or standing.whole, standing.whole.inventory
+    failed = standing.red or standing.inherited
+    ok = standing.failure is None and not standing.inherited
+    why = "" if ok else why_it_failed(check, shown, failed)
+    if standing.failure and standing.runs > 1:
+        why += f" (on run {standing.runs} of {standing.needed})"
+    return CheckResult(
         id=check.id,
-        ok=not ran.why,
-        runs=runs,
-        exit_code=ran.code,
-        why=ran.why + (f" (on run {runs} of {needed})" if ran.why and runs > 1 else ""),
-        excerpt=ran.excerpt if ran.why or problems else ran.excerpt[-_GREEN_EXCERPT:],
-        log=ran.log,
-        tests=len(ran.inventory.tests) if ran.inventory else None,
-        failing=len(ran.failing) if ran.inventory and not ran.inventory.uncollected else None,
-        passed=len(ran.inventory.passed) if ran.inventory else None,
-        failed=len(ran.inventory.failed) if ran.inventory else None,
-        skipped=len(ran.inventory.skipped) if ran.inventory else None,
-        problems=() if ran.why else tuple(problems),
+        ok=ok,
+        runs=standing.runs,
+        exit_code=shown.code,
+        why=why,
+        excerpt=shown.excerpt if why or problems else shown.excerpt[-_GREEN_EXCERPT:],
+        log=shown.log,
+        log_path=str(checkout.shared.folder.logs / shown.log),
+        tests=len(inventory.tests) if inventory else None,
+        failing=len(inventory.failing) if inventory and not inventory.uncollected else None,
+        passed=len(inventory.passed) if inventory else None,
+        failed=len(inventory.failed) if inventory else None,
+        skipped=len(inventory.skipped) if inventory else None,
+        problems=tuple(problems),
+        red=tuple(sorted(standing.red)),
+        flaky=tuple(sorted(standing.flaky)),
+        inherited=() if standing.failure else tuple(sorted(standing.inherited)),
     )
-    return result, ran
 
 
 def now(checkout: Checkout) -> int:
@@ -112,6 +134,7 @@ async def _with_base_tests_alone(
 ) -> list[CheckResult]:
     """The second run. A new test file can patch the code under test, so the base's tests must pass without it."""
     checks, baseline = state.plan.runnable, state.baseline or {}
+    flaky = {result.id: list(result.flaky) for result in results}
 
     async def faults(judged: list[Check], undone: tuple[str, ...]) -> dict[str, dict[str, object]]:
         found: dict[str, dict[str, object]] = {}
@@ -121,11 +144,13 @@ async def _with_base_tests_alone(
         await checkout.provision()
         started = now(checkout)
         for check in checks[: checks.index(judged[-1]) + 1]:  # an earlier check may build what a later one needs
-            ran = await run_once(checkout, check)
-            if check in judged:
-                problems = _problems_alone(baseline.get(check.id), check, ran, bool(oracle.extended), may_skip)
-                if problems := problems + await _rewritten(checkout, state, started):
-                    found[check.id] = {"problems_alone": tuple(problems), "excerpt": ran.excerpt, "log": ran.log}
+            if check not in judged:
+                await run_once(checkout, check)
+                continue
+            ran, problems = await _run_alone(checkout, state, check, bool(oracle.extended), may_skip, flaky[check.id])
+            if problems := problems + await _rewritten(checkout, state, started):
+                log = {"log": ran.log, "log_path": str(checkout.shared.folder.logs / ran.log)}
+                found[check.id] = {"problems_alone": tuple(problems), "excerpt": ran.excerpt, **log}
         return found
 
     # With no inventory, a build may list a new file, or a new file may need lines added to a helper. Either will do.
@@ -134,7 +159,34 @@ async def _with_base_tests_alone(
         others = await faults([check for check in checks if check.id in others], oracle.added + oracle.extended)
     inventoried = [c for c in checks if c.id in baseline and (baseline[c.id].tests or baseline[c.id].uncollected)]
     updates = others | await faults(inventoried, oracle.added + oracle.extended)
-    return [result.model_copy(update=updates.get(result.id)) for result in results]
+    return [r.model_copy(update={"flaky": tuple(flaky[r.id]), **updates.get(r.id, {})}) for r in results]
+
+
+async def _run_alone(
+    checkout: Checkout, state: State, check: Check, extended: bool, may_skip: bool, flaky: list[str]
+) -> tuple[CommandResult, list[Problem]]:
+    """One check on the base's test files alone. What fails and then passes twice is added to `flaky`."""
+    expected, base = expectations(state, check, checkout.tree or ""), (state.baseline or {}).get(check.id)
+    attempts = Attempts(checkout, check, on_base=bool(expected.tolerated))
+
+    def problems_of(ran: CommandResult) -> list[Problem]:
+        tolerated = failures(check, ran) & expected.tolerated
+        if check.id in tolerated and ran.inventory is None:
+            return []
+        return [p for p in _problems_alone(base, check, ran, extended, may_skip) if p.test not in tolerated]
+
+    first = await attempts.counted(is_failure=lambda ran: bool(problems_of(ran)))
+    problems = problems_of(first)
+    failed = {problem.test for problem in problems if problem.kind == "failing"}
+    if not failed or not all(map(expected.may_flake, failed)):
+        return first, problems
+    async with attempts.quiet():
+        for _ in range(2):
+            again = await attempts.run()
+            if problems_of(again):
+                return again, problems_of(again)
+    flaky += sorted(failed.difference(flaky))
+    return again, []
 
 
 def _problems_alone(

@@ -13,14 +13,19 @@ from gate.checkout.checkouts import Checkout, Checkouts, SetupFailed
 from gate.checkout.lending import other_ignored
 from gate.errors import SupervisorError
 from gate.events import Baselined, Checked, Warned
+from gate.filekinds import is_config_file, is_test_file
 from gate.git.repo import Repo, join, split
 from gate.inventory.model import CUT_SHORT, UNREPORTED, Gap, Inventory
-from gate.judging.checks import now, rewritten_oracle, run_check
+from gate.judging.attempts import Attempts
+from gate.judging.checks import now, result_of, rewritten_oracle
+from gate.judging.reruns import Reruns, Standing, failure_beyond_tests, failures
 from gate.judging.runner import CommandResult, run_once
 from gate.oracle.markers import has_inline_tests
 from gate.oracle.model import OracleDiff
-from gate.oracle.patterns import is_config_file, is_test_file
 from gate.plan import Check
+from gate.records import BaseFailure
+from gate.rules.flakes import expectations_on_base
+from gate.rules.state import State
 from gate.store.journal import Journal
 from gate.text import listed
 
@@ -53,8 +58,8 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
     except SetupFailed as error:
         raise SupervisorError(f"{error}\nIt runs in a clean checkout, and can write only there. Fix `setup`.") from None
     started = now(checkout)
-    outcomes = {check: await run_check(checkout, state, check, on_base=True) for check in state.plan.runnable}
-    runs = {check: ran for check, (_, ran) in outcomes.items()}
+    standings = {check: await _run_on_base(checkout, state, check) for check in state.plan.runnable}
+    runs = {check: standing.whole for check, standing in standings.items()}
     rewritten = tuple(await run_sync(rewritten_oracle, checkout, started))
     await _require_no_ignored_help(checkout, state.base, runs)
     for check, ran in runs.items():
@@ -67,9 +72,24 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
             journal.append(Warned(text=_OWN_PYTHONPATH.format(check.id)))
     found = {check.id: await run_sync(_baseline, checkouts.repo, state.base, check, ran) for check, ran in runs.items()}
     inventories = {name: inventory for name, inventory in found.items() if inventory}
-    journal.append(Baselined(commit=state.base, inventories=inventories, rewritten=rewritten))
-    results = tuple(result for result, _ in outcomes.values())
+    results = tuple(result_of(checkout, check, standing) for check, standing in standings.items())
+    red = {r.id: BaseFailure(exit_code=r.exit_code, ids=r.inherited, why=r.why) for r in results if not r.ok}
+    journal.append(Baselined(commit=state.base, inventories=inventories, rewritten=rewritten, failures=red))
     journal.append(Checked(commit=state.base, tree=tree, results=results, oracle=OracleDiff()))
+
+
+async def _run_on_base(checkout: Checkout, state: State, check: Check) -> Standing:
+    """Whatever fails here is what later commits inherit."""
+    attempts = Attempts(checkout, check, on_base=True)
+    standing = await Reruns(attempts, expectations_on_base(state, check)).settle()
+    if standing.failure is None:
+        return standing
+    whole = standing.whole if standing.whole.why else standing.failure
+    failed = failures(check, whole)
+    may_be_tolerated = state.plan.known_failures or not state.plan.goal_is_task
+    if may_be_tolerated and check.id not in failed and await failure_beyond_tests(attempts, whole):
+        failed.add(check.id)
+    return Standing(whole, inherited=failed, runs=standing.runs)
 
 
 def _baseline(repo: Repo, base: str, check: Check, ran: CommandResult) -> Inventory | None:

@@ -12,7 +12,8 @@ from gate.filekinds import is_litter
 from gate.files import inside
 from gate.git.repo import Repo
 from gate.guard import Guard
-from gate.judging.runner import CommandResult, run_once
+from gate.judging.attempts import Attempts
+from gate.judging.runner import CommandResult
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import FileChange, OracleRules
 from gate.oracle.patterns import is_config_file
@@ -164,7 +165,7 @@ async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Co
             await checkout.provision()
         except SetupFailed as error:
             return str(error)
-        return await run_once(checkout, Check(id="reproduction", cmd=command, timeout=timeout))
+        return await Attempts(checkout, Check(id="reproduction", cmd=command, timeout=timeout)).counted()
 
 
 def _hollow_pass(ran: CommandResult, red: Trial | None) -> str | None:

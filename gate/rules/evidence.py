@@ -8,16 +8,15 @@ from gate.rules.approvals import is_excused
 from gate.rules.approvals import oracle_objection as oracle_objection
 from gate.rules.approvals import problems as problems
 from gate.rules.approvals import unapproved as unapproved
+from gate.rules.flakes import RUNS_AFTER_RED
 from gate.rules.reviews import released as released
 from gate.rules.reviews import signed_off as signed_off
 from gate.rules.state import State
 from gate.text import listed
 
-RUNS_AFTER_RED = 3
-
 
 def runs_needed(state: State, check: Check, tree: str) -> int:
-    """A lucky green is no green."""
+    """How many straight passes a result must show. `gate.rules.flakes` says what else is run again."""
     return max(check.repeat, RUNS_AFTER_RED if (tree, check.id) in state.ever_red else 1)
 
 
@@ -47,7 +46,7 @@ def new_failures(state: State, checked: Checked) -> dict[str, str]:
 
 def objections(state: State, checked: Checked) -> dict[str, str]:
     """What is held against the maker: every refusal, or only the new ones once the base is known to stay red."""
-    return _refusals(state, checked, tolerate_inherited=state.base_stays_red)
+    return _refusals(state, checked, tolerate_inherited=state.base_stays_red is not None)
 
 
 def is_green(state: State, commit: str) -> bool:
@@ -65,13 +64,35 @@ def feedback(state: State, checked: Checked) -> str:
 
 
 def describe(state: State, checked: Checked, refused: dict[str, str]) -> str:
-    """Each of these refusals, with its check's command and output."""
+    """Each of these refusals, with its check's command, failing tests and output."""
     results = {result.id: result for result in checked.results}
-    commands = {check.id: check.cmd for check in state.plan.checks}
-    return "\n\n".join(
-        f"Check `{commands[name]}`: {why}\n{results[name].excerpt if name in results else ''}".strip()
-        for name, why in refused.items()
-    )
+    parts = []
+    for name, why in refused.items():
+        lines = [f"Check `{command_of(state, name)}`: {why}"]
+        if result := results.get(name):
+            if len(result.red) > 1:
+                lines.append(f"Failing: {listed(result.red, 30)}")
+            if state.base_stays_red or state.plan.known_failures:
+                lines += _not_held_against_you(state, name)
+            lines.append(result.excerpt)
+        parts.append("\n".join(lines).strip())
+    return "\n\n".join(parts)
+
+
+def _not_held_against_you(state: State, check: str) -> list[str]:
+    failure = state.base_failures.get(check)
+    tests = [test for test in failure.ids if test != check] if failure else []
+    return [f"These fail on the base too, and are excused: {listed(tests, 30)}"] if tests else []
+
+
+def causes(state: State, checked: Checked, refused: dict[str, str]) -> list[str]:
+    """For a person: each of these refusals on one line, with the path of its log."""
+    logs = {result.id: f" (log: {result.log_path})" for result in checked.results if result.log_path}
+    return [f"`{command_of(state, name)}`: {why}{logs.get(name, '')}" for name, why in refused.items()]
+
+
+def command_of(state: State, check_id: str) -> str:
+    return next((check.cmd for check in state.plan.checks if check.id == check_id and check.cmd), check_id)
 
 
 def _refusals(state: State, checked: Checked, tolerate_inherited: bool) -> dict[str, str]:

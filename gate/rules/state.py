@@ -4,10 +4,22 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from gate.events import Checked, Created, Delivered, Ended, Inspected, PassEnded, SpotChecked, Verified, WorkStarted
+from gate.events import (
+    BaseStaysRed,
+    Checked,
+    Created,
+    Delivered,
+    Ended,
+    Inspected,
+    PassEnded,
+    SpotChecked,
+    Verified,
+    WorkStarted,
+)
 from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.plan import Plan
+from gate.records import BaseFailure
 from gate.rules.backlog import Backlog, Item
 from gate.rules.budget import Budget
 from gate.rules.cells import Coverage
@@ -28,6 +40,7 @@ class Streaks:
     last_failure: dict[str, str] = field(default_factory=dict)
     blocked: str | None = None
     credentials: str | None = None
+    environment: str | None = None  # the advice on what the checks lack
     stop: bool = False
 
     def count_refusal(self, check: str, failing: int | None) -> None:
@@ -79,10 +92,14 @@ class State:
 
     baseline: dict[str, Inventory] | None = None
     rewritten_on_base: set[str] = field(default_factory=set)
-    base_stays_red: bool = False  # a sweep has given up making it green, so fixes land on "no new failure"
+    base_failures: dict[str, BaseFailure] = field(default_factory=dict)  # by check
+    before_repair: str | None = None  # the head when the maker was asked to make it green
+    base_stays_red: BaseStaysRed | None = None  # set once a sweep has given that up
     checked: dict[str, Checked] = field(default_factory=dict)  # by commit; only what this driver saw
     last_checked: Checked | None = None
     ever_red: set[tuple[str, str]] = field(default_factory=set)  # a tree and a check
+    seen_red: dict[str, set[str]] = field(default_factory=dict)  # by check, what failed since it was last green
+    flaky: dict[str, None] = field(default_factory=dict)  # tests' or checks' ids, in the order in which they flaked
     approvals: Approvals = field(default_factory=Approvals)
     signed: dict[str, int] = field(default_factory=dict)  # commit to the number of added tasks that were judged
     released: dict[str, int] = field(default_factory=dict)

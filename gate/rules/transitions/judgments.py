@@ -2,7 +2,7 @@
 
 from gate import events as e
 from gate.ledger import Ledger, left_out
-from gate.rules import evidence
+from gate.rules import evidence, flakes
 from gate.rules.backlog import Item
 from gate.rules.state import State
 from gate.rules.transitions.work import count_failure
@@ -12,6 +12,7 @@ _CHECKED_KEPT = 8  # older results describe commits that the run has left behind
 
 def baselined(state: State, event: e.Baselined) -> None:
     state.baseline, state.rewritten_on_base = event.inventories, set(event.rewritten)
+    state.base_failures, state.base_stays_red = event.failures, None
 
 
 def checked(state: State, event: e.Checked) -> None:
@@ -21,6 +22,7 @@ def checked(state: State, event: e.Checked) -> None:
         if commit != state.head:
             del state.checked[commit]
     state.ever_red |= {(event.tree, name) for name in evidence.refusals(state, event)}
+    flakes.remember(state, event)
     note_green(state, event.commit)
     if event.commit != state.head or not state.plan.has_maker:
         return
@@ -35,11 +37,13 @@ def _queue_repair(state: State, event: e.Checked) -> None:
     """A head that is red with no claim to blame: the base, or a commit that a resume checked again."""
     if why := evidence.feedback(state, event):
         work = [item for item in state.backlog.live if item.kind != "finding"]
+        if not work:
+            state.before_repair = state.head
         (work[0] if work else state.backlog.open(Item("checks", "checks"))).feedback = why
 
 
 def _settle_claim(state: State, item: Item, event: e.Checked) -> None:
-    refused, streaks = evidence.refusals(state, event), state.streaks
+    refused, streaks = evidence.objections(state, event), state.streaks
     if refused:
         item.status, item.feedback = "open", evidence.feedback(state, event)
     else:

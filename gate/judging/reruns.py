@@ -1,0 +1,177 @@
+"""Decides by running a check again whether it is green, flaky or red.
+
+    On the base   Now     Rule
+    red           green   it must pass three times running, on whichever commit is judged
+    green         red     it runs twice more: two passes make it flaky, and anything else is red
+    red           red     red, unless the run tolerates what the base fails
+
+"It" is a test where the runner names tests, and otherwise the whole check, which then goes by the check's own id.
+"""
+
+from dataclasses import dataclass, field
+
+from gate.judging.attempts import Attempts
+from gate.judging.runner import CommandResult
+from gate.plan import Check
+from gate.rules.flakes import RUNS_AFTER_RED, Expectations
+
+_FLAKY_ROUNDS = 3  # each rerun of a whole suite may trip over another flaky test
+
+
+@dataclass
+class Standing:
+    """How a check stands after its reruns."""
+
+    whole: CommandResult  # the run of the whole check that the counts come from
+    failure: CommandResult | None = None  # the run that makes it red
+    red: set[str] = field(default_factory=set)
+    flaky: set[str] = field(default_factory=set)
+    inherited: set[str] = field(default_factory=set)  # what failed and is tolerated
+    runs: int = 1
+    needed: int = 1
+    repeats: list[CommandResult] = field(default_factory=list)  # later whole runs, in which a test could vanish too
+
+
+def failures(check: Check, result: CommandResult) -> set[str]:
+    """The ids of what failed in a run."""
+    if not result.why:
+        return set()
+    return set(result.failing) if result.failing and check.expect == 0 else {check.id}
+
+
+class Reruns:
+    def __init__(self, attempts: Attempts, expected: Expectations) -> None:
+        self._attempts, self._check, self._expected = attempts, attempts.check, expected
+
+    async def settle(self) -> Standing:
+        standing = Standing(await self._attempts.counted(is_failure=self._cannot_be_flaky))
+        if self._cannot_be_flaky(standing.whole):
+            self._make_red(standing, standing.whole)
+        elif self._new_failures(standing.whole):
+            async with self._attempts.quiet():
+                await self._try_as_flaky(standing)
+        if standing.failure is None:
+            standing.inherited = failures(self._check, standing.whole)
+            await self._require_straight_passes(standing)
+        if standing.failure is None and standing.whole.why and self._check.id not in standing.inherited:
+            await self._look_past_known_failures(standing)
+        return standing
+
+    def _new_failures(self, result: CommandResult) -> set[str]:
+        """What failed and is not tolerated. A check that names no test must at least fail as it did on the base."""
+        failed = failures(self._check, result)
+        if self._check.id in failed and result.code != self._expected.exit_code_on_base:
+            return failed
+        return failed - self._expected.tolerated
+
+    def _cannot_be_flaky(self, result: CommandResult) -> bool:
+        """Whether something failed that has to pass every time."""
+        return not all(self._expected.may_flake(name) for name in self._new_failures(result))
+
+    def _make_red(self, standing: Standing, failure: CommandResult) -> None:
+        standing.failure, standing.red = failure, self._new_failures(failure)
+
+    async def _try_as_flaky(self, standing: Standing) -> None:
+        """What failed must now pass twice: by itself, which is quick, and then in the whole check.
+
+        A test that always fails after some other test would pass by itself, and is not flaky.
+        """
+        for _ in range(_FLAKY_ROUNDS):
+            failed = self._new_failures(standing.whole)
+            alone = await self._attempts.run(_choose(failed, standing.whole))
+            if self._still_fails(failed, alone):
+                self._make_red(standing, alone)
+                return
+            standing.whole = await self._attempts.run()
+            if self._still_fails(failed, standing.whole) or self._cannot_be_flaky(standing.whole):
+                break
+            standing.flaky |= failed
+            if not self._new_failures(standing.whole):
+                return
+        self._make_red(standing, standing.whole)
+
+    def _still_fails(self, ids: set[str], result: CommandResult) -> bool:
+        """Whether any of these failed in the run. One that crashed, and so names no test, has shown none to pass."""
+        failed = self._new_failures(result)
+        if self._check.id in ids or result.inventory is None:
+            return bool(failed)
+        return bool(ids & failed)
+
+    async def _require_straight_passes(self, standing: Standing) -> None:
+        turned_green = set(self._expected.suspects) - standing.inherited
+        if standing.inherited:
+            turned_green.discard(self._check.id)
+        standing.needed = max(self._check.repeat, RUNS_AFTER_RED if turned_green else 1)
+        chosen = _choose(turned_green, standing.whole)
+        while standing.runs < standing.needed and standing.failure is None:
+            if not chosen or standing.runs < self._check.repeat:
+                await self._repeat_whole(standing)
+            elif not await self._repeat_chosen(standing, chosen):
+                chosen = set()
+
+    async def _repeat_whole(self, standing: Standing) -> None:
+        def is_failure(result: CommandResult) -> bool:
+            return self._cannot_be_flaky(result) or bool(self._new_failures(result) & standing.flaky)
+
+        result = await self._attempts.counted(is_failure=is_failure)
+        standing.runs += 1
+        standing.inherited |= failures(self._check, result) & self._expected.tolerated
+        if is_failure(result):
+            self._make_red(standing, result)
+        elif flaked := self._new_failures(result):
+            standing.flaky |= flaked
+            standing.runs -= 1  # that run may have stopped early, so it is not one of the straight passes
+        else:
+            standing.repeats.append(result)
+
+    async def _repeat_chosen(self, standing: Standing, chosen: set[str]) -> bool:
+        """Returns false if the tests never pass by themselves, and so need the rest of the suite."""
+
+        def is_failure(result: CommandResult) -> bool:
+            passed = set(result.inventory.passed) if result.inventory else set()
+            tolerated = failures(self._check, result) & self._expected.tolerated
+            return not chosen <= passed | tolerated
+
+        result = await self._attempts.counted(chosen, is_failure)
+        if is_failure(result):
+            if is_failure(await self._attempts.counted(chosen, is_failure)):
+                return False
+            self._make_red(standing, result)
+        standing.runs += 1
+        standing.inherited |= failures(self._check, result) & chosen & self._expected.tolerated
+        return True
+
+    async def _look_past_known_failures(self, standing: Standing) -> None:
+        failure = await failure_beyond_tests(self._attempts, standing.whole)
+        if failure and self._check.id in self._expected.tolerated:
+            standing.inherited.add(self._check.id)
+        elif failure:
+            standing.failure, standing.red = failure, {self._check.id}
+
+
+def _choose(ids: set[str], whole: CommandResult) -> set[str]:
+    """These tests, or none if only a run of the whole check can tell, as for a file that did not load."""
+    named = whole.inventory.tests.keys() if whole.inventory else set()
+    return ids if ids <= named else set()
+
+
+async def failure_beyond_tests(attempts: Attempts, whole: CommandResult) -> CommandResult | None:
+    """The run that shows that a check would fail even without its failing tests, as `pytest && ruff check` may.
+
+    The check runs on one test that passes, so that whatever follows the tests gets its turn.
+    """
+    if whole.inventory is None or whole.inventory.partial:
+        return whole
+
+    def is_failure(result: CommandResult) -> bool:
+        if result.failing:  # the runner could not leave them out, so only the command can say whether more follows
+            return "&&" in _without_leading_cd(attempts.check.cmd or "")
+        return result.code != attempts.check.expect and not result.short_of_coverage
+
+    passing = whole.inventory.passed[:1]
+    result = await attempts.counted(passing, is_failure) if passing else whole
+    return result if is_failure(result) else None
+
+
+def _without_leading_cd(command: str) -> str:
+    return command.partition("&&")[2] if command.lstrip().startswith("cd ") else command

@@ -1,0 +1,71 @@
+"""What a run has learnt about failures: which were there on the base, which are flaky, and which may be luck."""
+
+from dataclasses import dataclass
+
+from gate.events import Checked
+from gate.plan import Check
+from gate.rules.state import State
+
+RUNS_AFTER_RED = 3
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """What is known of a check before it runs. Each id is a test's, or the check's own."""
+
+    suspects: frozenset[str] = frozenset()  # seen red, so one pass may be luck, and a failure is no flake
+    tolerated: frozenset[str] = frozenset()  # red on the base, and not held against anybody
+    steady: frozenset[str] | None = None  # what may be excused as flaky; None stands for anything
+    exit_code_on_base: int | None = 0
+
+    def may_flake(self, name: str) -> bool:
+        return self.steady is None or name in self.steady
+
+
+def expectations_on_base(state: State, check: Check) -> Expectations:
+    """A sweep's base gets its reruns too. A task's does not: the flaky test may be what the task is about."""
+    tries_again = not state.plan.goal_is_task and not state.plan.known_failures and check.repeat == 1
+    return Expectations(steady=None if tries_again else frozenset())
+
+
+def expectations(state: State, check: Check, tree: str) -> Expectations:
+    failure = state.base_failures.get(check.id)
+    on_base = frozenset(failure.ids if failure else ())
+    suspects = on_base | state.seen_red.get(check.id, set())
+    if (tree, check.id) in state.ever_red and not suspects:
+        suspects = frozenset({check.id})
+    tolerated = _tolerated(state, check, on_base)
+    steady = _green_on_base(state, check) - suspects
+    if check.repeat > 1 or check.id in suspects - tolerated:
+        steady = frozenset()
+    return Expectations(suspects, tolerated, steady, failure.exit_code if failure else 0)
+
+
+def _green_on_base(state: State, check: Check) -> frozenset[str]:
+    """A test that is new since the base is the maker's own, so it has no record of passing to plead."""
+    inventory = (state.baseline or {}).get(check.id)
+    return frozenset([check.id, *(inventory.passed if inventory else ())])
+
+
+def _tolerated(state: State, check: Check, on_base: frozenset[str]) -> frozenset[str]:
+    if state.base_stays_red or not state.plan.has_maker:
+        return on_base
+    return on_base - {check.id} if state.plan.known_failures else frozenset()
+
+
+def remember(state: State, checked: Checked) -> None:
+    """What turned red stays a suspect until it has passed three times running, so that an edit buys no new luck."""
+    for result in checked.results:
+        state.flaky.update(dict.fromkeys(result.flaky))
+        if result.ok or result.inherited:
+            state.seen_red.pop(result.id, None)
+        else:
+            state.seen_red.setdefault(result.id, set()).update(set(result.red) - state.flaky.keys())
+
+
+def known_failures(state: State) -> list[str]:
+    """The tests that `known_failures` excused on the head, or on the last commit checked before it."""
+    checked = state.checked.get(state.head) or state.last_checked
+    if checked is None or not state.plan.known_failures:
+        return []
+    return [test for result in checked.results for test in result.inherited if test != result.id]
