@@ -120,6 +120,8 @@ class Plan(Record):
 
     pr_base: str | None = None
     deliver_partial: bool = False
+    signoff: bool = False  # each commit gets a Signed-off-by trailer
+    git_hooks: bool = False  # the repository's pre-commit and commit-msg hooks must pass each commit
 
     def amended(self, changes: dict[str, Any]) -> "Plan":
         return Plan.model_validate(self.model_dump() | changes) if changes else self

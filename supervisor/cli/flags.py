@@ -39,6 +39,8 @@ _FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
     ("--fresh", None, _SWITCH, "Ignore what earlier sweeps learned."),
     ("--pr-base", "BRANCH", {}, "The pull request's base."),
     ("--deliver-partial", None, _SWITCH, "L3: send a halted run's newest green, clean commit as a draft."),
+    ("--signoff", None, _SWITCH, "Add your Signed-off-by trailer to each commit."),
+    ("--git-hooks", None, _SWITCH, "Each commit must pass the repository's pre-commit and commit-msg hooks."),
 )
 
 

@@ -220,6 +220,8 @@ class Settings(Table):
 
     pr_base: Text | None = None
     deliver_partial: bool = False
+    signoff: bool = False
+    git_hooks: bool = False
     notify: Texts = []
 
 

@@ -24,8 +24,8 @@ NIGHT = 8 * 3600
 _SPEC_BYTES = 200_000
 _AS_GIVEN = {"criteria", "tier", "level", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
 _AS_GIVEN |= {"pass_env", "denylist", "strict", "strict_allow", "sandbox", "image", "network", "pr_base"}
-_AS_GIVEN |= {"deliver_partial", "lend"}
-_AMENDABLE = {"limits", "roles", "claude", "sandbox", "pr_base", "deliver_partial"}
+_AS_GIVEN |= {"deliver_partial", "lend", "signoff", "git_hooks"}
+_AMENDABLE = {"limits", "roles", "claude", "sandbox", "pr_base", "deliver_partial", "signoff", "git_hooks"}
 
 
 def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
