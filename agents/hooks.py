@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from anyio.to_thread import run_sync
 
+from agents.commands import Commands
 from agents.request import Reading
 from gate.checkout.checkouts import Checkout, SetupFailed
 from gate.events import ToolJudged, WorkStarted
@@ -29,6 +30,7 @@ class Hooks:
         self._journal, self._checkout, self._work = journal, checkout, work
         self._guard: Guard | None = None
         self._warned = False
+        self.commands = Commands(checkout)
         self.read: dict[str, Reading] = {}
         self.written: set[str] = set()
 
@@ -43,6 +45,14 @@ class Hooks:
         self._journal.append(
             ToolJudged(work=work.seq, role=work.role, tool=tool, input=shown, action=action, rule=verdict.rule)
         )
+
+    async def before_command(self, call: str) -> str | None:
+        """Waits until the gate lets a command start, and prepares its shell. `commands` must be told when it ends."""
+        await self.commands.begin(call)
+        try:
+            return await self.prepare_shell()
+        finally:
+            self.commands.start_clock(call)
 
     async def prepare_shell(self) -> str | None:
         """Returns a note for the agent if its dependencies could not be built."""

@@ -1,0 +1,43 @@
+"""An agent's shell commands, counted while they run so that the gate can wait for quiet."""
+
+from anyio.to_thread import run_sync
+
+from gate.checkout.checkouts import Checkout
+
+_GRACE = 60  # seconds for the binary to start a command, and to report that it has ended
+
+
+class Commands:
+    """Each command goes by the id of its tool call."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout, self._quiet = checkout, checkout.shared.quiet
+        self._running: set[str] = set()
+        self._closed = False
+
+    async def begin(self, call: str) -> None:
+        """Waits while the gate runs something alone."""
+        await self._quiet.begin(self, call)
+        self._running.add(call)
+        if self._closed:  # the agent was ended during the wait
+            self.forget()
+
+    def start_clock(self, call: str) -> None:
+        """The command is about to start. The gate waits for it no longer than the binary would."""
+        longest = max([600, *(check.timeout for check in self._checkout.shared.plan.runnable)])
+        self._quiet.expire(self, call, longest + _GRACE)
+
+    async def end(self, call: str) -> None:
+        """A sandbox ends what a command left in the background. With none we do, or a server would keep its port."""
+        if self._running == {call} and not self._checkout.shared.sandbox.confines:
+            await run_sync(self._checkout.release)
+        self.forget(call)
+
+    def forget(self, call: str | None = None) -> None:
+        """For one command, or all, that will not run or has been killed."""
+        self._running -= {call} if call else set(self._running)
+        self._quiet.end(self, call)
+
+    def close(self) -> None:
+        self._closed = True
+        self.forget()
