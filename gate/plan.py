@@ -15,6 +15,8 @@ RoleName = Literal["maker", "verifier", "seeker", "hunter", "analyzer", "intake"
 SandboxMode = Literal["auto", "required", "off"]
 
 SWEEP_GOAL = "find and fix real bugs"
+# A resume may change these, and then measures the base again.
+ENVIRONMENT_SETTINGS = frozenset({"setup", "carry", "lend", "env_file", "pass_env", "known_failures"})
 _PROSE_LIMIT = 400_000
 
 
@@ -122,6 +124,7 @@ class Plan(Record):
     deliver_partial: bool = False
     signoff: bool = False  # each commit gets a Signed-off-by trailer
     git_hooks: bool = False  # the repository's pre-commit and commit-msg hooks must pass each commit
+    config_digests: dict[str, str] | None = None  # of each setting in the config files, when the run began
 
     def amended(self, changes: dict[str, Any]) -> "Plan":
         return Plan.model_validate(self.model_dump() | changes) if changes else self

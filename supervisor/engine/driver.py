@@ -92,6 +92,7 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     if moved:
         await run.move_head(moved.commit, moved, adopted=branch_tip)
     run.warn(run.checkouts.warning)
+    run.warn(opened.frozen, "frozen")
     if any(REDACTED in text for text in (state.plan.goal, state.plan.spec_text, *state.plan.criteria)):
         run.warn(f"Part of the goal, spec or criteria looks like a secret, so the agents see {REDACTED} in its place.")
     if not state.plan.goal_is_task and not state.plan.sweeps:

@@ -203,6 +203,8 @@ class Settings(Table):
     oracle: OracleTable = OracleTable.model_construct()
     may_edit: Globs = []
 
+    known_failures: bool = False
+
     dir: Text | None = None
     setup: Text | None = None
     carry: Annotated[list[PathGlob], BeforeValidator(_many)] = []

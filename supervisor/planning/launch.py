@@ -19,8 +19,8 @@ from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.text import each_string
-from supervisor.planning import config, folders
-from supervisor.planning.plans import amendments, make_plan, slug
+from supervisor.planning import config, folders, resuming
+from supervisor.planning.plans import make_plan, slug
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,16 @@ class Order:
         plan = make_plan(repo, name, settings, self.cwd)
         if not plan.sweeps and (flag := next((key for key in ("lens", "scope", "shard") if key in self.given), None)):
             raise SupervisorError(f"--{flag} steers a sweep, and this run has none. Add --sweep until-dry, or drop it.")
-        return plan
+        return self.with_config_digests(repo, plan)
+
+    def with_config_digests(self, repo: Repo, plan: Plan) -> Plan:
+        return plan.model_copy(update={"config_digests": resuming.config_digests(_config_of(repo, plan))})
+
+
+def _config_of(repo: Repo, plan: Plan) -> dict[str, Any]:
+    """The config files of the run's own worktree and folder, wherever it is resumed from."""
+    own = Path(plan.repo)
+    return config.from_files(own if own.is_dir() else repo.root, plan.dir)
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,7 @@ class Opened:
     journal: Journal
     amendments: dict[str, Any]
     notify: list[str]  # URLs hold tokens, so they are read anew each time and never stored
+    frozen: str | None = None  # a warning, where the config has changed in ways that this run does not follow
 
 
 @contextlib.contextmanager
@@ -135,16 +145,20 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
             for event in added:
                 journal.append(event)
         else:
-            journal.redact = environment.redactor(state.plan)
+            journal.redact = environment.redactor(plan)
         own = Path(journal.state.plan.repo)  # the worktree that lends its dependencies
-        yield Opened(Repo.find(own) if own.is_dir() else repo, folder, journal, changes or {}, notify)
+        frozen = resuming.frozen_in_config(plan, order.given, _config_of(repo, plan))
+        yield Opened(Repo.find(own) if own.is_dir() else repo, folder, journal, changes or {}, notify, frozen)
 
 
 def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, Any] | None]:
     """An existing run's plan under today's flags, and their amendments: None where nothing is frozen yet."""
     if state.proposal is not None and not state.begun:
-        return make_plan(repo, state.plan.name, order.settings(repo, state.proposal), order.cwd), None
-    changes = amendments(state.plan, order.flags(repo))
+        plan = make_plan(repo, state.plan.name, order.settings(repo, state.proposal), order.cwd)
+        return order.with_config_digests(repo, plan), None
+    flags = order.flags(repo)
+    changes = resuming.amendments(state.plan, flags)
+    changes |= resuming.mended_environment(repo, state.plan, flags, _config_of(repo, state.plan))
     return state.plan.amended(changes), changes
 
 

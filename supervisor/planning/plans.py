@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +23,7 @@ NIGHT = 8 * 3600
 _SPEC_BYTES = 200_000
 _AS_GIVEN = {"criteria", "tier", "level", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
 _AS_GIVEN |= {"pass_env", "denylist", "strict", "strict_allow", "sandbox", "image", "network", "pr_base"}
-_AS_GIVEN |= {"deliver_partial", "lend", "signoff", "git_hooks"}
-_AMENDABLE = {"limits", "roles", "claude", "sandbox", "pr_base", "deliver_partial", "signoff", "git_hooks"}
+_AS_GIVEN |= {"deliver_partial", "lend", "known_failures", "signoff", "git_hooks"}
 
 
 def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
@@ -132,34 +130,6 @@ def _spec(repo: Repo, spec: str | None, cwd: Path) -> dict[str, Any]:
     if path.stat().st_size > _SPEC_BYTES:
         raise SupervisorError(f"--spec: {spec} is over {_SPEC_BYTES:,} bytes, and every agent reads it. Shorten it.")
     return {"spec": from_root(repo.root, path), "spec_text": read_text(path)}
-
-
-def amendments(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
-    """What flags change on a resume. The goal, checks and policy are frozen, and may only be repeated."""
-    stored = plan.model_dump(mode="json")
-    repeated = {
-        "checks": [check.get("cmd") for check in given.get("checks", [])] == [check.cmd for check in plan.checks],
-        "lens": set(given.get("lens", [])) == set(plan.lenses),
-        "shard": tuple(given.get("shard") or ()) == plan.shard,
-        "seekers": given.get("seekers") == {"on": plan.seekers_on},
-        "oracle": merge(stored["oracle"], given.get("oracle", {})) == stored["oracle"],
-        "dir": given.get("dir") == (plan.dir or "."),
-        "container": bool(plan.image),
-        "base": plan.base_ref.endswith(given.get("base", "")) or plan.base.startswith(given.get("base", "")),
-        "spec": os.path.basename(given.get("spec", "")) == os.path.basename(plan.spec or given.get("spec", "")),
-        "denylist": set(given.get("denylist", [])) <= set(plan.denylist),
-        "notify": True,
-    }
-    for key, value in given.items():
-        if key not in _AMENDABLE and not repeated.get(key, stored.get(key) == value):
-            raise SupervisorError(
-                f"The run {plan.name} has begun, so its {key.replace('_', '-')} is frozen. Drop that flag, or start a "
-                f"new run from its work with --base {plan.branch}."
-            )
-    changes = {key: value for key, value in given.items() if key in _AMENDABLE}
-    if "claude" in changes:
-        changes["claude"] = str(find_binary(changes["claude"]))
-    return merge({key: stored[key] for key in changes}, changes)
 
 
 def slug(goal: str) -> str:

@@ -1,11 +1,15 @@
 """A run starts, warns, ends and is delivered."""
 
 from gate import events as e
+from gate.plan import ENVIRONMENT_SETTINGS
 from gate.rules.state import State, Streaks
+from gate.rules.transitions import red_base
 
 
 def started(state: State, event: e.Started) -> None:
     state.plan = state.plan.amended(event.amendments)
+    if state.streaks.environment or ENVIRONMENT_SETTINGS & event.amendments.keys():
+        red_base.measure_again(state)
     state.starts += 1
     state.sandbox, state.subscription = event.sandbox, event.subscription
     state.ending, state.streaks, state.in_flight, state.checked = None, Streaks(), {}, {}
