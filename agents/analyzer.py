@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from agents import briefing
-from agents.request import LOOK, Answer, Request
+from agents.request import RUN, Answer, Request
 from gate.rules.state import State
 from gate.text import clip
 
@@ -18,7 +18,7 @@ def request(state: State) -> Request:
     base = state.checked.get(state.base)
     red = [f"{result.id}: {result.why}\n{result.excerpt}" for result in base.results if not result.ok] if base else []
     prompt = briefing.compose(briefing.section("failing_checks", "\n\n".join(red)), "Write the notes.")
-    return Request("analyzer", "analysis", briefing.system("analyzer", state), prompt, LOOK, Notes)
+    return Request("analyzer", "analysis", briefing.system("analyzer", state), prompt, RUN, Notes)
 
 
 def read(answer: Answer) -> str:

@@ -8,11 +8,13 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from agents.login import Login
 from gate.errors import SupervisorError
 from gate.files import private_folder, remove
+from gate.plan import Effort
 from gate.store.home import claude_config
 
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
+_MAKERS_CONTEXT = 200_000  # tokens; left alone it grows to nearly a million, and every turn pays to read it all
 
 
 def find_binary(wanted: str | None) -> Path:
@@ -36,11 +38,6 @@ def version(binary: Path) -> str:
     raise SupervisorError(f"{binary} does not start. Give another with --claude, or reinstall claude-agent-sdk.")
 
 
-def uses_subscription() -> bool:
-    """With no key the binary uses a login, and its dollar figures are then estimates, not a bill."""
-    return not any(os.environ.get(name) for name in (*_KEYS, "CLAUDE_CODE_USE_FOUNDRY"))
-
-
 def write_launcher(binary: Path, folder: Path) -> Path:
     """The binary would outlive a killed supervisor and keep calling the API, and would take Ctrl-C as its own."""
     words = []
@@ -54,16 +51,24 @@ def write_launcher(binary: Path, folder: Path) -> Path:
     return launcher
 
 
-def binary_environment(role: str, job: str, longest_command: float) -> dict[str, str]:
-    headers = [os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").strip()]
+def binary_environment(login: Login, role: str, job: str, effort: Effort, longest_command: float) -> dict[str, str]:
+    """What the binary gets on top of our own environment: the login, defaults that the user may change, and rules."""
+    headers = [login.variable("ANTHROPIC_CUSTOM_HEADERS").strip()]
     headers += [f"x-supervisor-role: {role}", f"x-supervisor-job: {job}"]
     defaults = {
         "CLAUDE_CODE_MAX_RETRIES": "2",  # enough to refresh a login; the long back-off is ours
         "BASH_DEFAULT_TIMEOUT_MS": "600000",
         "BASH_MAX_TIMEOUT_MS": str(int(longest_command * 1000)),
     }
-    return {name: value for name, value in defaults.items() if name not in os.environ} | {
+    if role == "maker":
+        defaults["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = str(_MAKERS_CONTEXT)
+        defaults["CLAUDE_CODE_PROMPT_CACHE_TTL"] = "1h"  # the usual five minutes are over before a slow check is
+    unset = {name: value for name, value in defaults.items() if not login.variable(name)}
+    rules = {
         "ANTHROPIC_CUSTOM_HEADERS": "\n".join(filter(None, headers)),
+        "CLAUDE_CODE_EFFORT_LEVEL": effort,  # the user's own would override the tier's
+        "CLAUDE_CODE_SIMPLE": "0",  # this mode skips every hook, and so the guard
+        "CLAUDE_CODE_SAFE_MODE": "0",
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # else the first result after a resume can be an empty success
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
@@ -71,6 +76,7 @@ def binary_environment(role: str, job: str, longest_command: float) -> dict[str,
         # The binary runs git in its working directory, unconfined, and an agent can write that repository's config.
         "GIT_DIR": os.devnull,
     }
+    return login.binary_variables() | unset | rules
 
 
 def prefix(script: Path) -> str:

@@ -3,8 +3,14 @@
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout
+from gate.plan import Plan
 
 _GRACE = 60  # seconds for the binary to start a command, and to report that it has ended
+
+
+def longest_command(plan: Plan) -> float:
+    """In seconds. An agent must be able to run the slowest check."""
+    return max([600, *(check.timeout for check in plan.runnable)])
 
 
 class Commands:
@@ -24,8 +30,7 @@ class Commands:
 
     def start_clock(self, call: str) -> None:
         """The command is about to start. The gate waits for it no longer than the binary would."""
-        longest = max([600, *(check.timeout for check in self._checkout.shared.plan.runnable)])
-        self._quiet.expire(self, call, longest + _GRACE)
+        self._quiet.expire(self, call, longest_command(self._checkout.shared.plan) + _GRACE)
 
     async def end(self, call: str) -> None:
         """A sandbox ends what a command left in the background. With none we do, or a server would keep its port."""

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 
 import anyio
 
+from gate.events import Paused
 from gate.store.journal import Journal
 
 _START_WAIT = 5
@@ -30,7 +31,15 @@ class Pacing:
 
     @property
     def paused(self) -> bool:
-        return (pause := self.journal.state.budget.pause) is not None and pause.until > time.time()
+        pause = self.journal.state.budget.pause
+        return pause is not None and pause.until > time.time()
+
+    async def wait_out(self, role: str, seconds: float, why: str) -> None:
+        """Holds one agent after a fault, unless a usage limit already holds them all."""
+        if not self.paused:
+            self.journal.append(Paused(role=role, cause="outage", until=time.time() + seconds, why=why))
+            await anyio.sleep(seconds)
+        await self.clearance()
 
     async def clearance(self) -> None:
         """Waits while every agent is paused, and for good once a cap is reached: the gate is then ending the run."""

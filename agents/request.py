@@ -1,11 +1,13 @@
 """What a role asks of the adapter, and what comes back. No SDK here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from agents.extensions import Matcher, Server
+from agents.instructions import Instructions
 from gate.checkout.checkouts import Checkout
 from gate.events import WorkStarted
 from gate.plan import RoleName
@@ -52,6 +54,13 @@ class Request:
     # Called when the model begins to answer, which is when the system prompt is in the API's cache. It may be called
     # again, and is never called for a request that fails first.
     on_answer_begun: Callable[[], object] = lambda: None
+    # The files whose folders' instructions go with the prompt. By default, those that the prompt names.
+    about: tuple[str, ...] = ()
+
+    # `BriefedAgents` fills these in.
+    instructions: Instructions = field(default_factory=Instructions)  # those that are not in `system`
+    user_hooks: Mapping[str, Sequence[Matcher]] = field(default_factory=dict)
+    servers: Mapping[str, Server] = field(default_factory=dict)
 
 
 @dataclass
@@ -68,6 +77,7 @@ class Answer:
     structured: Any = None
     read: Mapping[str, Reading] = field(default_factory=dict)  # by path, relative to the checkout
     written: frozenset[str] = frozenset()  # by the file tools
+    model: str = ""  # the one that really answered
 
     def parsed(self, reply: type[R]) -> R:
         if self.structured is None:

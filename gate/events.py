@@ -60,6 +60,7 @@ class Started(Event, kind="started"):
     amendments: dict[str, Any] = {}  # fields of the plan that the person replaced
     sandbox: str = "none"
     subscription: bool = False
+    login: Prose = ""  # the provider and the kind of login, in words
 
 
 class Warned(Event, kind="warned"):
@@ -134,6 +135,13 @@ class Estimated(Event, kind="estimated"):
     per_bug: float
 
 
+class ModelAnswered(Event, kind="model-answered"):
+    """The first answer that a role had from this model, which may not be the one that was asked."""
+
+    role: str
+    model: Prose
+
+
 class Ticked(Event, kind="ticked", bulk=True):
     seconds: float
 
@@ -178,6 +186,7 @@ class AgentFailed(Event, kind="agent-failed"):
     role: str
     why: Prose
     credentials: bool = False
+    refused: bool = False  # the service declined this very request
 
 
 class Analyzed(Event, kind="analyzed"):

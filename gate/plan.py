@@ -41,6 +41,7 @@ class Check(Record):
     repeat: int = 1
     junit: str | None = None
     human_required: bool = False
+    function: bool = False  # `cmd` only names it: it is a Python function of the script that starts the run
 
 
 class Limits(Record):
@@ -58,6 +59,7 @@ class Limits(Record):
 class Role(Record):
     model: str
     effort: Effort = "high"
+    instructions: Prose = ""  # the user's, added to this role's prompt
 
 
 class OraclePolicy(Record):
@@ -119,6 +121,7 @@ class Plan(Record):
     image: str | None = None  # set when commands run in a container
     network: str | None = None
     claude: str | None = None
+    extensions: tuple[str, ...] = ()  # the names of a script's hooks, servers and functions, which cannot be stored
 
     pr_base: str | None = None
     deliver_partial: bool = False
@@ -139,7 +142,7 @@ class Plan(Record):
 
     @property
     def commands(self) -> tuple[str, ...]:
-        return tuple(check.cmd for check in self.runnable if check.cmd)
+        return tuple(check.cmd for check in self.runnable if check.cmd and not check.function)
 
     def from_root(self, command: str) -> str:
         """A check or the setup command, as it would be typed at the repository's root."""

@@ -21,8 +21,9 @@ from unittest import mock
 
 import anyio
 
-from agents.hooks import Hooks, write_shell_prefix
-from agents.request import AgentFailure, Answer
+from agents.calls import ToolCalls
+from agents.hooks import write_shell_prefix
+from agents.request import AgentFailure
 
 
 def installed():
@@ -35,27 +36,32 @@ class InProcessAgents:
         self.conversations = {}
 
     async def ask(self, request, checkout, work):
-        hooks, messages = Hooks(self.journal, checkout, work), self._opening(request)
+        calls = ToolCalls(self.journal, request, checkout, work)
+        messages, model = self._opening(calls), self.journal.state.plan.roles[request.role].model
         while True:
             block = await _abandonable(partial(self._post, request, messages))
             request.on_answer_begun()
             messages.append({"role": "assistant", "content": [block]})
             if block["type"] == "text":
-                return Answer(text=block["text"], read=hooks.read, written=frozenset(hooks.written))
+                return calls.answer(text=block["text"], model=model)
             if block["name"] == "StructuredOutput":
-                return Answer(structured=block["input"], read=hooks.read, written=frozenset(hooks.written))
-            result = await _use_tool(hooks, checkout, block["name"], block["input"])
+                return calls.answer(structured=block["input"], model=model)
+            try:
+                result = await _use_tool(calls, checkout, block)
+            finally:
+                calls.hooks.commands.forget()
+            result += calls.repeats.note([(block["name"], block["input"])]) or ""
             messages.append({"role": "user", "content": [{"type": "tool_result", "content": result}]})
 
-    def _opening(self, request):
-        thread, messages, prompt = request.thread, [], request.prompt
+    def _opening(self, calls):
+        thread, messages, prompt = calls.request.thread, [], calls.request.prompt
         if thread:
             resumed = thread.conversation in self.conversations
             name = thread.conversation if resumed else str(uuid.uuid4())
             thread.on_start(name)
             messages = self.conversations.setdefault(name, [])
             prompt = thread.follow_up if resumed else prompt
-        messages.append({"role": "user", "content": self.journal.redact(prompt)})
+        messages.append({"role": "user", "content": calls.opening(prompt)})
         return messages
 
     def _post(self, request, messages):
@@ -88,22 +94,21 @@ async def _abandonable(call):
     return await asyncio.wrap_future(future)
 
 
-async def _use_tool(hooks, checkout, tool, arguments):
+async def _use_tool(calls, checkout, block):
+    tool, arguments = block["name"], block["input"]
     if "file_path" in arguments:
         arguments = arguments | {"file_path": str(checkout.path / arguments["file_path"])}
-    verdict = hooks.judge(tool, arguments, None)
-    hooks.record(tool, arguments, verdict)
-    if not verdict.allowed:
-        return verdict.advice
+    decision = await calls.before({"tool_name": tool, "tool_input": arguments, "tool_use_id": block["id"]})
+    if not decision.verdict.allowed:
+        return decision.verdict.advice
     if tool == "Bash":
-        note = await hooks.prepare_shell()
-        return (note or "") + await _shell(checkout, arguments["command"])
+        return decision.note + await _shell(checkout, decision.arguments["command"])
     try:
-        text, response = _FILE_TOOLS[tool](**arguments)
+        text, response = _FILE_TOOLS[tool](**decision.arguments)
     except OSError as error:
         return str(error)
-    hooks.saw(tool, arguments, response)
-    return text
+    calls.hooks.saw(tool, decision.arguments, response)
+    return decision.note + text
 
 
 async def _shell(checkout, command):

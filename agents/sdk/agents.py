@@ -1,16 +1,20 @@
-"""Answers requests, through outages, usage limits, silence and crashes."""
+"""Answers requests, through outages, usage limits, refused logins, silence and crashes."""
 
+import time
 import uuid
 
 import anyio
 from anyio.to_thread import run_sync
 
-from agents import binary
-from agents.hooks import Hooks
+from agents import binary, faults
+from agents.calls import ToolCalls
+from agents.login import Login
 from agents.meter import Meter
 from agents.pacing import Pacing
+from agents.repeats import Looping
 from agents.request import AgentFailure, Answer, Request
-from agents.sdk.process import Process, Restart
+from agents.sdk.process import Conversation, Process, Restart
+from agents.sdk.service import Service
 from agents.transcript import Transcript
 from gate.checkout.checkouts import Checkout, Checkouts
 from gate.events import WorkStarted
@@ -21,34 +25,88 @@ RESTARTS = 3
 
 class SdkAgents:
     def __init__(self, journal: Journal, checkouts: Checkouts) -> None:
-        self.journal, self._meter, self._pacing = journal, Meter(journal), Pacing(journal)
-        self._launcher = binary.write_launcher(binary.find_binary(journal.state.plan.claude), checkouts.folder.work)
+        launcher = binary.write_launcher(binary.find_binary(journal.state.plan.claude), checkouts.folder.work)
+        self._service = Service(journal, launcher, Login.find(), Meter(journal), Pacing(journal))
 
     async def ask(self, request: Request, checkout: Checkout, work: WorkStarted) -> Answer:
         path = checkout.shared.folder.transcripts / f"{work.seq:06}-{request.role}.jsonl"
-        transcript, thread = Transcript(path, self.journal.redact), request.thread
+        transcript = Transcript(path, self._service.journal.redact)
         await run_sync(transcript.make_room)
-        conversation = thread.conversation if thread else None
-        why = ""
-        for attempt in range(RESTARTS):
-            resumed = bool(thread and conversation and await run_sync(binary.conversation_files, conversation))
-            conversation = conversation if resumed and conversation else str(uuid.uuid4())
-            if thread:
-                thread.on_start(conversation)
-            prompt = thread.follow_up if thread and resumed else request.prompt
-            process = Process(
-                self._launcher,
-                self._meter,
-                self._pacing,
-                request,
-                checkout,
-                Hooks(self.journal, checkout, work),
-                transcript,
-            )
+        return await _Attempts(self._service, request, checkout, work, transcript).until_answered()
+
+
+class _Attempts:
+    """One request, put to as many processes as it takes. Each `_after` method raises when it is time to give up."""
+
+    def __init__(
+        self, service: Service, request: Request, checkout: Checkout, work: WorkStarted, transcript: Transcript
+    ) -> None:
+        self._service, self._request, self._checkout, self._work = service, request, checkout, work
+        self._transcript = transcript
+        self._to_resume = request.thread.conversation if request.thread else None
+        self._restarts = 0
+        self._history_was_dropped = False
+        self._login_refusals: list[float] = []  # their times, since this request was last answered
+
+    async def until_answered(self) -> Answer:
+        request, thread = self._request, self._request.thread
+        while True:
+            conversation = await self._next_conversation()
+            calls = ToolCalls(self._service.journal, request, self._checkout, self._work)
+            process = Process(self._service, calls, self._checkout, conversation, self._transcript)
             try:
-                return await process.converse(conversation, resumed, prompt)
+                return await process.converse(thread.follow_up if thread and conversation.resumed else request.prompt)
             except Restart as restart:
-                transcript.add("restart", why := str(restart))
-                conversation = None if restart.fresh else conversation
-                await anyio.sleep(attempt)
-        raise AgentFailure(why)
+                await self._after_crash(restart)
+            except faults.Refused as refused:
+                self._after_refusal(refused, conversation, process)
+            except faults.LoginRefused as refused:
+                await self._after_refused_login(str(refused), process)
+            except Looping:
+                await run_sync(binary.forget, conversation.id)  # a model that reads its own loop takes it up again
+                raise
+
+    async def _next_conversation(self) -> Conversation:
+        thread = self._request.thread
+        files = await run_sync(binary.conversation_files, self._to_resume) if self._to_resume else []
+        if self._to_resume and files:
+            conversation = Conversation(self._to_resume, resumed=True)
+        else:
+            conversation = Conversation(str(uuid.uuid4()), resumed=False)
+        if thread:
+            thread.on_start(conversation.id)
+            self._to_resume = conversation.id
+        return conversation
+
+    async def _after_crash(self, restart: Restart) -> None:
+        self._transcript.add("restart", str(restart))
+        self._restarts += 1
+        if self._restarts == RESTARTS:
+            raise AgentFailure(str(restart))
+        if restart.fresh:
+            self._to_resume = None
+        await anyio.sleep(self._restarts - 1)
+
+    def _after_refusal(self, refused: faults.Refused, conversation: Conversation, process: Process) -> None:
+        """The maker's history may be the cause, as an unreadable image would be, so it starts afresh once."""
+        self._transcript.add("refused", str(refused))
+        grew_here = process.stream.answers > 0 and not refused.by_model
+        if self._request.thread and (conversation.resumed or grew_here) and not self._history_was_dropped:
+            self._to_resume, self._history_was_dropped = None, True
+            return
+        # A service that has never answered this run, such as a gateway that is set up wrongly, refuses everything.
+        has_ever_answered = self._service.login_has_worked or self._service.journal.state.budget.usd > 0
+        raise AgentFailure(str(refused), refused=has_ever_answered)
+
+    async def _after_refused_login(self, words: str, process: Process) -> None:
+        """Binaries race to refresh a login, and the loser is refused for a while. A new process reads the new one."""
+        why = f"The API refused the credentials: {words}"
+        self._transcript.add("restart", why)
+        if process.stream.answers:
+            self._login_refusals.clear()
+        self._login_refusals.append(time.time())
+        patience = faults.login_patience(words, self._service.login.can_renew_its_key)
+        if not self._service.login_has_worked or time.time() - self._login_refusals[0] > patience:
+            raise AgentFailure(why, credentials=True)
+        wait = min(faults.back_off(len(self._login_refusals) - 1), faults.LONGEST_LOGIN_WAIT)
+        await self._service.pacing.wait_out(self._request.role, wait, why)

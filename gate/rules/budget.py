@@ -16,6 +16,7 @@ Cap = Literal["time-budget", "cost-budget"]
 class Budget:
     usd: float = 0
     by_role: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    models: dict[str, list[str]] = field(default_factory=dict)  # by role, those that really answered
     seconds: float = 0
     mark: float | None = None  # the wall-clock time of `seconds`, so that time asleep counts; None when not running
     winding_down: Cap | None = None

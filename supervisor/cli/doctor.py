@@ -1,6 +1,5 @@
 """`doctor`."""
 
-import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -10,12 +9,13 @@ from typing import Literal
 
 import click
 
-from agents.binary import find_binary, uses_subscription, version
+from agents.binary import find_binary, version
+from agents.login import Login
 from gate import sandbox
 from gate.errors import SupervisorError
 from gate.events import ToolJudged
 from gate.git.repo import Repo, git
-from gate.store.home import RunFolder, Store, claude_config
+from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal, JournalError
 from gate.text import counted
 from supervisor.cli.common import say
@@ -31,7 +31,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 @click.command()
 def doctor() -> int:
-    """Exits 1 if something would stop a run. It calls no model, and reads no credential."""
+    """Exits 1 if something would stop a run. It calls no model, and shows no credential."""
     probes: dict[str, Callable[[], Iterator[Result]]] = {
         "git": _git,
         "config": _config,
@@ -91,13 +91,15 @@ def _binary() -> Iterator[Result]:
 
 
 def _login() -> Iterator[Result]:
-    if not uses_subscription():
-        yield "ok", "a key or a cloud provider is set"
-    elif os.environ.get("CLAUDE_CODE_OAUTH_TOKEN") or (claude_config() / ".credentials.json").exists():
-        yield "ok", "a subscription login is present, so dollar figures are estimates"
+    login = Login.find()
+    route = f"requests go to {login.describe()}"
+    if login.is_missing:
+        unseen = " A login in the keychain cannot be seen from here." if sys.platform == "darwin" else ""
+        yield "warn", f"{route}.{unseen} Set ANTHROPIC_API_KEY."
+    elif login.is_subscription:
+        yield "ok", f"{route}, so dollar figures are estimates"
     else:
-        unseen = "; one in the keychain cannot be seen from here" if sys.platform == "darwin" else ""
-        yield "warn", f"no key or login was found{unseen}. Set ANTHROPIC_API_KEY, or log in with `claude`."
+        yield "ok", route
 
 
 def _sandbox() -> Iterator[Result]:

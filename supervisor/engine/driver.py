@@ -10,6 +10,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from agents import binary
+from agents.login import Login
 from gate.checkout.checkouts import Checkouts
 from gate.errors import SupervisorError
 from gate.events import Event, Started, StopRequested
@@ -87,8 +88,7 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     moved = await run_sync(run.branch.reconcile, state.base, state.head, base)
     if moved and not state.plan.has_maker:
         moved = moved.model_copy(update={"commit": base})
-    sandbox, subscription = run.checkouts.sandbox.name, binary.uses_subscription()
-    run.journal.append(Started(amendments=opened.amendments, sandbox=sandbox, subscription=subscription))
+    run.journal.append(_started(run, opened))
     if moved:
         await run.move_head(moved.commit, moved, adopted=branch_tip)
     run.warn(run.checkouts.warning)
@@ -101,6 +101,16 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     unseen = "Your checkout had uncommitted changes. The run works from commits, and does not see them."
     dirty = await run_sync(repo.raw, "status", "--porcelain", "--ignore-submodules=dirty")
     run.warn(unseen if dirty else None, "uncommitted")
+
+
+def _started(run: Run, opened: Opened) -> Started:
+    login = Login.find()
+    return Started(
+        amendments=opened.amendments,
+        sandbox=run.checkouts.sandbox.name,
+        subscription=login.is_subscription,
+        login=login.describe(),
+    )
 
 
 async def _note_drift(run: Run, tip: str | None) -> None:

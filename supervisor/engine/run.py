@@ -6,6 +6,8 @@ from typing import TypeVar
 import anyio
 from anyio.to_thread import run_sync
 
+from agents.briefed import BriefedAgents
+from agents.extensions import Extensions
 from agents.request import AgentFailure, Agents, Answer, Request
 from gate.checkout.checkouts import Checkout, Checkouts
 from gate.events import AgentFailed, Event, Warned, WorkStarted
@@ -33,13 +35,16 @@ class Run:
         self.branch = Branch(self.repo, self.state.plan.name)
         self.recall = Recall(self.repo, self.state)
         self.proven_tests: dict[str, Entry] = {}  # by finding, the latest copy of its test that was seen to fail
+        self.extensions = Extensions()
         self._agents: Agents | None = None
 
     async def load_agents(self) -> Agents:
         """The SDK takes seconds to import, so that happens in a thread, beside preflight."""
         if self._agents is None:
             adapter = await run_sync(_import_adapter)
-            self._agents = self._agents or adapter(self.journal, self.checkouts)
+            self._agents = self._agents or BriefedAgents(
+                adapter(self.journal, self.checkouts), self.state, self.extensions
+            )
         return self._agents
 
     async def ask(

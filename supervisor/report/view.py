@@ -214,5 +214,6 @@ def _spot_check(state: State) -> str:
 
 def _costs(state: State) -> list[Cost]:
     models = {str(name): role.model for name, role in state.plan.roles.items()}
+    models |= {role: ", ".join(answered) for role, answered in state.budget.models.items()}
     costs = [Cost(role, models.get(role, ""), usd) for role, usd in state.budget.by_role.items()]
     return sorted(costs, key=lambda cost: -cost.usd)

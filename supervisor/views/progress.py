@@ -33,7 +33,8 @@ def _run(event: e.Event, state: State) -> str | None:
     match event:
         case e.Started():
             verb = "resumed" if state.starts > 1 else "started"
-            return f"{state.plan.name} {verb}: {state.plan.level}, tier {state.plan.tier}, sandbox {event.sandbox}"
+            text = f"{state.plan.name} {verb}: {state.plan.level}, tier {state.plan.tier}, sandbox {event.sandbox}"
+            return f"{text}; requests go to {event.login}" if event.login else text
         case e.Warned() if event.text:
             return f"warning: {event.text}"
         case e.Paused():

@@ -3,8 +3,10 @@ from story import plan
 
 from agents.binary import binary_environment
 from agents.faults import back_off, classify, usage_pause
-from agents.meter import Meter, Tab
+from agents.login import Login
+from agents.meter import Meter, ProcessCost
 from gate.events import Created
+from gate.store.claude_settings import LoginSettings
 from gate.store.journal import Journal
 from gate.text import Redactor
 
@@ -17,11 +19,11 @@ USAGE = {"input_tokens": 1_000_000}
         (("rate_limit", 429, "api_error"), "outage"),
         (("server_error", 529, "api_error"), "outage"),
         (("unknown", None, "api_error"), "outage"),
-        (("authentication_failed", 401, "api_error"), "credentials"),
-        (("billing_error", 400, "api_error"), "credentials"),
-        (("invalid_request", 400, "prompt_too_long"), "too-long"),
-        (("invalid_request", 404, "api_error"), "refused"),
-        ((None, None, None), "refused"),
+        (("authentication_failed", 401, "api_error"), "login"),
+        (("billing_error", 400, "api_error"), "billing"),
+        (("invalid_request", 400, "prompt_too_long"), "refused"),
+        (("invalid_request", 404, "api_error"), "other"),
+        ((None, None, None), "other"),
     ],
 )
 def test_faults_are_classified_from_fields(fields, fault):
@@ -56,23 +58,23 @@ def journal(tmp_path):
 
 def test_usage_is_charged_as_it_streams_once_and_then_corrected(journal):
     meter = Meter(journal)
-    tab = Tab(meter, "maker", "c", resumed=False)
-    tab.message("m1", "new-model", USAGE)
-    tab.message("m1", "new-model", USAGE)
+    cost = ProcessCost(meter, "maker", "c", resumed=False)
+    cost.message("m1", "new-model", USAGE)
+    cost.message("m1", "new-model", USAGE)
     assert journal.state.budget.usd == 15
-    tab.settle(3, {"new-model": {"inputTokens": 1_000_000, "costUSD": 3}}, complete=True)
-    tab.message("m2", "new-model", USAGE)
+    cost.settle(3, {"new-model": {"inputTokens": 1_000_000, "costUSD": 3}}, complete=True)
+    cost.message("m2", "new-model", USAGE)
     assert journal.state.budget.usd == pytest.approx(6)
-    tab.settle(3, {}, complete=False)
+    cost.settle(3, {}, complete=False)
     assert journal.state.budget.usd == pytest.approx(6)
 
 
 def test_a_stream_that_was_cut_short_is_not_refunded(journal):
-    tab = Tab(Meter(journal), "maker", "c", resumed=False)
-    tab.message("cut", "sonnet", USAGE)
-    tab.streaming = True
-    tab.message("retry", "sonnet", USAGE)
-    tab.settle(2, {}, complete=True)
+    cost = ProcessCost(Meter(journal), "maker", "c", resumed=False)
+    cost.message("cut", "sonnet", USAGE)
+    cost.streaming = True
+    cost.message("retry", "sonnet", USAGE)
+    cost.settle(2, {}, complete=True)
     assert journal.state.budget.usd == pytest.approx(4)
 
 
@@ -80,15 +82,15 @@ def test_a_stream_that_was_cut_short_is_not_refunded(journal):
 def test_a_resumed_conversation_is_not_charged_twice(journal, known, reported, charged):
     meter = Meter(journal)
     meter.reported |= known
-    tab = Tab(meter, "maker", "c", resumed=True)
-    tab.message("m1", "sonnet", USAGE)
-    tab.settle(reported, {}, complete=True)
+    cost = ProcessCost(meter, "maker", "c", resumed=True)
+    cost.message("m1", "sonnet", USAGE)
+    cost.settle(reported, {}, complete=True)
     assert journal.state.budget.usd == pytest.approx(charged)
 
 
 def test_the_users_own_headers_and_retries_are_kept(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "x-team: shop")
     monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "7")
-    env = binary_environment("hunter", "boundary", 600)
+    env = binary_environment(Login(LoginSettings()), "hunter", "boundary", "low", 600)
     assert env["ANTHROPIC_CUSTOM_HEADERS"] == "x-team: shop\nx-supervisor-role: hunter\nx-supervisor-job: boundary"
     assert "CLAUDE_CODE_MAX_RETRIES" not in env

@@ -9,6 +9,10 @@ def spent(state: State, event: e.Spent) -> None:
     state.budget.by_role[event.role] += event.usd
 
 
+def model_answered(state: State, event: e.ModelAnswered) -> None:
+    state.budget.models.setdefault(event.role, []).append(event.model)
+
+
 def ticked(state: State, event: e.Ticked) -> None:
     state.budget.seconds, state.budget.mark = event.seconds, event.time
 

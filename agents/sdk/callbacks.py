@@ -1,0 +1,91 @@
+"""The binary's calls back to us, in the SDK's form: before and after each tool, and after each turn's tools."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+import claude_agent_sdk as sdk
+
+from agents.calls import ToolCalls
+from agents.pacing import Pacing
+from agents.repeats import Looping
+from agents.sdk.watchdog import Watchdog
+from gate.errors import SupervisorError
+
+_HOOK_TIMEOUT = 8 * 86400  # a hook holds its agent through a pause, and a weekly limit lasts a week
+
+Output = dict[str, Any]
+
+
+class Callbacks:
+    def __init__(self, calls: ToolCalls, pacing: Pacing, watchdog: Watchdog) -> None:
+        self._calls, self._pacing, self._watchdog = calls, pacing, watchdog
+        self._has_replied = False
+
+    def hooks(self) -> dict[Any, list[sdk.HookMatcher]]:
+        """Ours, and the user's. Their `PreToolUse` hooks run inside ours, where the guard has the last word."""
+        hooks = {
+            "PreToolUse": [self._matcher(self._before_tool)],
+            "PostToolUse": [self._matcher(self._after_tool)],
+            "PostToolUseFailure": [self._matcher(self._after_tool)],
+            "PostToolBatch": [self._matcher(self._after_batch)],
+        }
+        for event, matchers in self._calls.request.user_hooks.items():
+            if event != "PreToolUse":
+                hooks.setdefault(event, []).extend(replace(matcher, on_failure="block") for matcher in matchers)
+        return hooks
+
+    async def can_use_tool(self, tool: str, arguments: dict[str, Any], _context: Any) -> sdk.PermissionResult:
+        """The binary asks again about paths that it thinks sensitive, whatever the hook said."""
+        verdict = self._calls.judge(tool, arguments)
+        if verdict.allowed:
+            return sdk.PermissionResultAllow()
+        self._calls.hooks.record(tool, arguments, verdict)
+        return sdk.PermissionResultDeny(message=verdict.advice)
+
+    def _matcher(self, body: Callable[[Any], Awaitable[Output]]) -> sdk.HookMatcher:
+        async def callback(data: Any, _tool_use: str | None, _context: Any) -> Any:
+            with self._watchdog.suspended():
+                try:
+                    return await body(data)
+                except (SupervisorError, OSError) as error:  # such as a full disk: the run ends
+                    self._watchdog.end_turn(error)
+                    raise
+                except Exception:
+                    self._calls.record_crash(str(data.get("tool_name")))
+                    raise
+
+        return sdk.HookMatcher(hooks=[callback], timeout=_HOOK_TIMEOUT, on_failure="block")
+
+    async def _before_tool(self, data: Any) -> Output:
+        decision = await self._calls.before(data)
+        if not decision.verdict.allowed:
+            return _output("PreToolUse", permissionDecision="deny", permissionDecisionReason=decision.verdict.advice)
+        self._watchdog.tools_running = True
+        changed = None if decision.arguments == data["tool_input"] else decision.arguments
+        return _output("PreToolUse", permissionDecision="allow", updatedInput=changed, additionalContext=decision.note)
+
+    async def _after_tool(self, data: Any) -> Output:
+        await self._calls.hooks.commands.end(data["tool_use_id"])
+        self._calls.hooks.saw(data["tool_name"], data["tool_input"], data.get("tool_response"))
+        self._has_replied = data["tool_name"] == "StructuredOutput" and "tool_response" in data
+        return {}
+
+    async def _after_batch(self, data: Any) -> Output:
+        """The one hook that sees every call, even those that the binary rejects itself."""
+        self._watchdog.tools_running = False
+        self._calls.hooks.commands.forget()
+        if self._has_replied:
+            return {}
+        try:
+            warning = self._calls.repeats.note((call["tool_name"], call["tool_input"]) for call in data["tool_calls"])
+        except Looping as looping:
+            self._watchdog.end_turn(looping)
+            return {"continue_": False}
+        await self._pacing.clearance()  # the next request leaves as soon as this returns
+        return _output("PostToolBatch", additionalContext=warning) if warning else {}
+
+
+def _output(event: str, **fields: object) -> Output:
+    given = {name: value for name, value in fields.items() if value not in (None, "")}
+    return {"hookSpecificOutput": {"hookEventName": event, **given}}
