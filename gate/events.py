@@ -218,12 +218,6 @@ class Baselined(Event, kind="baselined", bulk=True):
     failures: dict[str, BaseFailure] = {}  # by check
 
 
-class EnvironmentFault(Event, kind="environment-fault"):
-    """A check fails for want of something that the sandbox withholds, which no maker could mend."""
-
-    advice: Prose
-
-
 class BaseStaysRed(Event, kind="base-stays-red"):
     """A sweep gave up making its base green. From here on, fixes land if they bring no new failure."""
 

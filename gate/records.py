@@ -36,6 +36,7 @@ class CheckResult(Record):
     red: tuple[str, ...] = ()  # what fails here and did not on the base
     flaky: tuple[str, ...] = ()  # what failed, and then passed twice
     inherited: tuple[str, ...] = ()  # what failed on the base too; set only if that is all that keeps it from `ok`
+    lacks: Prose = ""  # set where it fails for want of something that the sandbox withholds: what to do about it
     log_path: str = ""  # where `log` was written
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gate.events import Outcome, Reason
-from gate.rules import agenda, evidence
+from gate.events import Checked, Outcome, Reason
+from gate.rules import agenda, evidence, flakes, repair
 from gate.rules.backlog import IDLE_PASSES
 from gate.rules.state import State
-from gate.text import clip, counted, duration, listed, one_line
+from gate.text import counted, duration, listed, one_line
 
 REFUSED_CLAIMS = 3
 REJECTIONS = 3
@@ -33,6 +33,8 @@ def decide(state: State, now: float, wants: Sequence[agenda.Want]) -> Decision:
         return Decision("done", detail=_proof(state))
     if state.streaks.stop:
         return stopped(state)
+    if repair.why_give_up(state):  # that ends the repair of a sweep's base, and not the night
+        return Decision(None, unmet=missing)
     if stop := next(_thresholds(state), None):
         return Decision("needs-human", *stop, missing)
     idle = agenda.idle(state, wants)
@@ -59,7 +61,8 @@ def unmet(state: State) -> Iterator[str]:
         yield "the checks have not run on this commit"
     if plan.judges_change:
         if checked:
-            yield from (f"check {name}: {why}" for name, why in evidence.refusals(state, checked).items())
+            refused = evidence.refusals(state, checked)
+            yield from (f"`{evidence.command_of(state, name)}`: {why}" for name, why in refused.items())
             if objection := evidence.oracle_objection(state, checked):
                 yield objection
         if not evidence.signed_off(state, head):
@@ -103,18 +106,42 @@ def _thresholds(state: State) -> Iterator[Stop]:
         yield "no-runnable-check", "Every condition is human-required, so nothing can prove the goal. Add a --check."
     if streaks.credentials:
         yield "credentials", f"{streaks.credentials} Fix the login, key or billing, then resume."
+    if streaks.environment:
+        yield "check-rejected", f"{streaks.environment}\nThen run `supervisor run {state.plan.name} --resume`."
     if streaks.blocked:
-        yield "blocked", f"The maker is blocked: {streaks.blocked}{_drafts(state)}{_inventory_advice(state)}"
+        advice = _inventory_advice(state) or _red_base_advice(state)
+        yield "blocked", f"The maker is blocked: {streaks.blocked}{_drafts(state)}{advice}"
     if streaks.failures["maker"] >= FAILURES:
         yield "blocked", f"The maker failed {FAILURES} times in a row: {streaks.last_failure['maker']}"
     for name, count in streaks.refused_claims.items():
         if count >= REFUSED_CLAIMS and state.last_checked:
-            why = clip(evidence.feedback(state, state.last_checked), 1500)
-            yield "check-rejected", f"Check {name} refused {count} claims of done.\n{why}{_inventory_advice(state)}"
+            yield "check-rejected", _refused_claims(state, state.last_checked, name, count)
     for reason, detail in _review_thresholds(state):
         if stop := _oracle_stop(state):  # the likelier cause, and the person must look at it either way
             yield stop[0], f"{stop[1]}\n{detail}"
         yield reason, detail
+
+
+def _refused_claims(state: State, checked: Checked, check: str, count: int) -> str:
+    lines = [f"`{evidence.command_of(state, check)}` refused {count} claims of done."]
+    lines += evidence.causes(state, checked, evidence.objections(state, checked))
+    return "\n".join(lines) + (_inventory_advice(state) or _red_base_advice(state))
+
+
+def _red_base_advice(state: State) -> str:
+    """For a run that ends on nothing but what its base failed too: the fault may not be the maker's."""
+    results = state.last_checked.results if state.last_checked else ()
+    red = [result for result in results if result.red or result.inherited]
+    for result in red:
+        on_base = state.base_failures.get(result.id)
+        if on_base is None or not set(result.red) <= {*on_base.ids, result.id}:
+            return ""
+    if not red:
+        return ""
+    return (
+        "\nThat check fails on the base too. If it passes in your own shell, `supervisor check` finds the config line "
+        "that it lacks here. If those tests are no part of the goal, resume with --known-failures."
+    )
 
 
 def _drafts(state: State) -> str:
@@ -176,6 +203,8 @@ def _left_for_a_person(state: State) -> Iterator[Stop]:
     """What remains when the agents have done all that they can."""
     if state.plan.judges_change and (stop := _oracle_stop(state)):
         yield stop
+    if red_base := repair.advice(state):
+        yield "check-rejected", red_base
     for item in state.backlog.set_aside:
         kept = f" The attempt is on {item.side_ref}." if item.side_ref else ""
         title = state.findings[item.id].claim.title
@@ -191,6 +220,7 @@ def _left_for_a_person(state: State) -> Iterator[Stop]:
 
 def _halted(state: State, stop: Stop, missing: tuple[str, ...]) -> Decision:
     lines = [stop[1] + _drafts(state), f"Still missing: {'; '.join(missing)}." if missing else ""]
+    lines.append(repair.advice(state) or "")
     if state.passes:
         lines.append(f"The maker's last summary: {one_line(state.passes[-1].summary, 600)}")
     if state.green_commit:
@@ -205,4 +235,9 @@ def _proof(state: State) -> str:
         return f"The report is complete, and nothing was changed. The checks were {stood}."
     seeker = "the seeker released it" if plan.seekers_on else "the seeker was off"
     checks = counted(len(plan.runnable), "check")
-    return f"{checks} passed on {state.head[:12]}, the verifier signed off, and {seeker}."
+    sentences = [f"{checks} passed on {state.head[:12]}, the verifier signed off, and {seeker}."]
+    if known := flakes.known_failures(state):
+        sentences.append(f"Excused, as failing on the base too: {counted(len(known), 'test')}.")
+    if state.head == state.base:
+        sentences.append("No file was changed.")
+    return " ".join(sentences)

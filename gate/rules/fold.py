@@ -33,7 +33,7 @@ from typing import Any
 
 from gate import events as e
 from gate.rules.state import State
-from gate.rules.transitions import findings, judgments, lifecycle, person, spending, sweeping, work
+from gate.rules.transitions import findings, judgments, lifecycle, person, red_base, spending, sweeping, work
 
 # An event that is not listed is only for the record, as the guard's verdicts are.
 _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
@@ -59,6 +59,7 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.PassStarted: work.pass_started,
     e.PassEnded: work.pass_ended,
     e.Baselined: judgments.baselined,
+    e.BaseStaysRed: red_base.base_stays_red,
     e.Checked: judgments.checked,
     e.Verified: judgments.verified,
     e.Inspected: judgments.inspected,

@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from gate.rules import agenda
+from gate.rules import agenda, repair
 from gate.rules.state import State
 from supervisor.engine.run import Run
-from supervisor.engine.workers import checking, hunting, making, reviewing
+from supervisor.engine.workers import checking, hunting, making, repairing, reviewing
 
 Work = TypeVar("Work")
 
@@ -42,7 +42,7 @@ def _on_head(is_needed: Callable[[State], bool]) -> Callable[[State], str | None
 
 
 LANES = {
-    "maker": Lane([Job(agenda.next_item, making.make_pass)]),
+    "maker": Lane([Job(repair.why_give_up, repairing.give_up), Job(agenda.next_item, making.make_pass)]),
     "checks": Lane(
         [
             Job(agenda.next_claim, checking.settle_claim),

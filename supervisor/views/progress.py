@@ -7,7 +7,7 @@ from datetime import datetime
 from gate import events as e
 from gate.rules import evidence
 from gate.rules.state import State
-from gate.text import counted, duration, one_line
+from gate.text import counted, duration, listed, one_line
 from supervisor.views.summary import dollars
 
 
@@ -26,7 +26,8 @@ def subject(arguments: Mapping[str, str]) -> str:
 
 def line(event: e.Event, state: State) -> str | None:
     text = _run(event, state) or _evidence(event, state) or _sweep(event, state)
-    return one_line(text, 400) if text else None
+    limit = 1200 if isinstance(event, e.Checked | e.Warned) else 400  # these end in a path or a command
+    return one_line(text, limit) if text else None
 
 
 def _run(event: e.Event, state: State) -> str | None:
@@ -65,11 +66,9 @@ def _run(event: e.Event, state: State) -> str | None:
 def _evidence(event: e.Event, state: State) -> str | None:
     match event:
         case e.Checked():
-            where = "the base" if event.commit == state.base and not event.claim else event.commit[:7]
-            if refused := evidence.refusals(state, event):
-                return f"checks red on {where}: " + "; ".join(f"{name}: {why}" for name, why in refused.items())
-            objection = evidence.oracle_objection(state, event)
-            return f"checks green on {where}" + (f", but {objection}" if objection else "")
+            return _checks(event, state)
+        case e.BaseStaysRed():
+            return f"the maker could not make the base green ({event.why}); fixes now land if they bring no new failure"
         case e.Verified(passed=True):
             return f"verifier signed off on {event.commit[:7]}"
         case e.Verified():
@@ -84,6 +83,19 @@ def _evidence(event: e.Event, state: State) -> str | None:
             result = "they hold" if event.passed else event.reason
             return f"verifier spot-checked {counted(len(event.locations), 'location')}: {result}"
     return None
+
+
+def _checks(event: e.Checked, state: State) -> str:
+    where = "the base" if event.commit == state.base and not event.claim else event.commit[:7]
+    if objections := evidence.objections(state, event):
+        return f"checks red on {where}: " + "; ".join(evidence.causes(state, event, objections))
+    text = f"no new failure on {where}" if evidence.refusals(state, event) else f"checks green on {where}"
+    if excused := [test for result in event.results for test in result.inherited if test != result.id]:
+        text += f", with {counted(len(excused), 'known failure')}"
+    if flaky := [test for result in event.results for test in result.flaky]:
+        text += f"; flaky: {listed((evidence.command_of(state, name) for name in flaky), 3)}"
+    objection = evidence.oracle_objection(state, event)
+    return text + (f", but {objection}" if objection else "")
 
 
 def _sweep(event: e.Event, state: State) -> str | None:

@@ -3,10 +3,13 @@
 import time
 from typing import Literal
 
+from pydantic import Field
+
 from gate.events import Outcome, Reason
 from gate.git.repo import Repo
 from gate.ledger import Row
 from gate.plan import Record
+from gate.rules import flakes
 from gate.rules.findings import Finding, Status
 from gate.rules.state import State
 from gate.store.home import RunFolder
@@ -51,6 +54,8 @@ class Summary(Record):
     inspections: list[InspectionSummary]
     warnings: list[str]
     pull_request: str | None
+    flaky: list[str] = Field(default_factory=list)  # ids of tests, or of checks that name none
+    known_failures: list[str] = Field(default_factory=list)
 
 
 def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Summary:
@@ -83,6 +88,8 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
             for i in state.inspections
         ],
         warnings=warnings,
+        flaky=list(state.flaky),
+        known_failures=flakes.known_failures(state),
         pull_request=(state.delivery.url or None) if state.delivery else None,
     )
 

@@ -7,7 +7,7 @@ from gate.errors import SupervisorError
 from gate.git.repo import Repo
 from supervisor.planning import config
 from supervisor.planning.launch import Order
-from supervisor.planning.plans import amendments
+from supervisor.planning.resuming import amendments
 from supervisor.standalone.proposal import settled
 
 CLEAN = 'tier = "light"\nlevel = "L3"\nchecks = ["a"]\n\n[roles.hunter]\neffort = "max"\n\n[limits]\nstall = "1m"\n'

@@ -23,6 +23,7 @@ def checked(state: State, event: e.Checked) -> None:
             del state.checked[commit]
     state.ever_red |= {(event.tree, name) for name in evidence.refusals(state, event)}
     flakes.remember(state, event)
+    _note_environment_fault(state, event)
     note_green(state, event.commit)
     if event.commit != state.head or not state.plan.has_maker:
         return
@@ -31,6 +32,14 @@ def checked(state: State, event: e.Checked) -> None:
         _queue_repair(state, event)
     elif item.status == "claimed" and item.kind != "finding":
         _settle_claim(state, item, event)
+
+
+def _note_environment_fault(state: State, event: e.Checked) -> None:
+    """No maker can mend what the sandbox withholds, so the run ends before one is paid to try."""
+    objections = evidence.objections(state, event)
+    advice = [result.lacks for result in event.results if result.lacks and result.id in objections]
+    if advice and state.plan.has_maker:
+        state.streaks.environment = "\n".join(advice)
 
 
 def _queue_repair(state: State, event: e.Checked) -> None:

@@ -39,6 +39,7 @@ def head_moved(state: State, event: e.HeadMoved) -> None:
         state.baseline, state.green_commit = None, None
         state.checked, state.signed, state.released = {}, {}, {}  # all of it was judged against the old base
     state.head, state.base = event.commit, event.base
+    state.before_repair = event.commit  # giving up a repair must not undo a person's commits
     for finding in state.findings.values():
         if finding.green and finding.green.commit in event.renamed:
             finding.green = finding.green.model_copy(update={"commit": event.renamed[finding.green.commit]})

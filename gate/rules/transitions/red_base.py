@@ -4,10 +4,6 @@ from gate import events as e
 from gate.rules.state import State
 
 
-def environment_fault(state: State, event: e.EnvironmentFault) -> None:
-    state.streaks.environment = event.advice
-
-
 def base_stays_red(state: State, event: e.BaseStaysRed) -> None:
     state.base_stays_red, state.head = event, event.commit
     state.backlog.close("checks")

@@ -1,0 +1,47 @@
+"""A sweep on a red base: the maker tries to make it green, and the night goes on if it cannot."""
+
+from gate.rules import evidence
+from gate.rules.backlog import IDLE_PASSES
+from gate.rules.state import State
+from gate.text import counted, one_line
+
+CLAIMS = 3
+PASSES = 8  # the rest of the night belongs to the findings
+
+
+def why_give_up(state: State) -> str | None:
+    """Why the maker should stop trying to make a sweep's base green, if it should."""
+    item, streaks = state.backlog.items.get("checks"), state.streaks
+    if item is None or item.status != "open" or state.backlog.current != item.id:
+        return None
+    if state.plan.goal_is_task or not state.base_failures or state.base_stays_red:
+        return None
+    if streaks.blocked:
+        return f"it said: {one_line(streaks.blocked, 300)}"
+    if max(streaks.refused_claims.values(), default=0) >= CLAIMS:
+        return f"the checks refused {CLAIMS} of its claims"
+    if streaks.idle_passes >= IDLE_PASSES or item.passes >= PASSES:
+        return f"it was not done after {counted(item.passes, 'pass')}"
+    return None
+
+
+def advice(state: State) -> str | None:
+    """What a person is told at the end of a sweep whose base stayed red."""
+    given_up, checked = state.base_stays_red, state.checked.get(state.head) or state.last_checked
+    if given_up is None or checked is None or not (refused := evidence.refusals(state, checked)):
+        return None
+    lines = [f"The base is red, and the maker could not make it green ({given_up.why})."]
+    if given_up.attempt:
+        lines[0] += f" Its attempt is on {given_up.attempt}."
+    lines += evidence.causes(state, checked, refused)
+    lines.append("Fixes landed if they brought no new failure.")
+    if unnamed := [name for name in refused if name in state.base_failures and name in state.base_failures[name].ids]:
+        commands = ", ".join(f"`{evidence.command_of(state, name)}`" for name in unnamed)
+        lines.append(
+            f"{commands} fails apart from any named test, so a new failure there would have looked like the old one. "
+            "--known-failures excuses only named tests: mend that failure on the branch, and resume."
+        )
+    else:
+        resume = f"supervisor run {state.plan.name} --resume --known-failures"
+        lines.append(f"To excuse the tests that fail on the base, and finish: `{resume}`.")
+    return "\n".join(lines)
