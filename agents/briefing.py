@@ -5,6 +5,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+from gate.ledger import Row
 from gate.plan import Check
 from gate.records import Claim
 from gate.rules.findings import Finding
@@ -14,6 +15,7 @@ from gate.text import clip, one_line
 
 INLINE = 100_000
 _KNOWN = 80
+NOTICED = "Faults outside this job that you saw and left alone, each with its place, for the person. Usually empty."
 
 
 @cache
@@ -95,3 +97,8 @@ def known(findings: Iterable[Finding], near: Iterable[str]) -> str:
 def fixes(state: State) -> str:
     fixed = (finding for finding in state.findings.values() if finding.landed)
     return section("bugs_fixed", bullets(f"{f.id} {f.claim.location}: {f.claim.title}" for f in fixed))
+
+
+def row(found: Row) -> str:
+    reason = f" ({found.reason})" if found.reason else ""
+    return f"{found.severity} at {found.location}: {found.finding}{reason}"

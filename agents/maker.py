@@ -8,35 +8,33 @@ from agents import briefing
 from agents.briefing import bullets, compose, section
 from agents.request import EDIT, AgentFailure, Answer, Request, Thread
 from gate.events import PassStatus
-from gate.git.repo import Repo
-from gate.ledger import Row
 from gate.rules.backlog import Item
 from gate.rules.state import State
 from gate.text import clip, one_line
 
-_GUIDES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 _RECORD = 12
+_SUMMARY = 4000
+_QUESTION = 100_000  # a person must answer it, so it is kept whole
 
 
 class Report(BaseModel):
     status: PassStatus
     summary: str = Field(description="For the reviewers and the person. At most 150 words.")
     commit_message: str = Field(default="", description="For the history: a subject, a blank line, and a body.")
+    declines: bool = Field(default=False, description="With `blocked`: the bug is real, but not worth its fix.")
+    repairs: list[str] = Field(default=[], description="The ids of the bugs whose earlier fixes this change repairs.")
+    noticed: str = Field(default="", description=briefing.NOTICED)
 
 
-def guides(repo: Repo, base: str) -> str:
-    """From the base, so that the maker cannot rewrite its own instructions."""
-    texts = dict.fromkeys(filter(None, (repo.read(base, name) for name in _GUIDES)))
-    return clip("\n\n".join(texts), 40_000)
-
-
-def request(state: State, item: Item, guide: str, on_start: Callable[[str], object]) -> Request:
+def request(state: State, item: Item, on_start: Callable[[str], object], conflicted: str | None = None) -> Request:
+    """`conflicted` is the commit of the item's earlier work, where that could not be put in the workspace."""
+    on_bugs = briefing.prompt("maker-finding") if state.plan.sweeps else ""
     allowed = section("tests_you_may_edit", bullets(state.plan.may_edit))
-    system = briefing.system("maker", state, allowed, section("repository_instructions", guide))
-    task = compose(_task(state, item), _feedback(item))
-    record = bullets(f"[{p.item}, {p.status}] {one_line(p.summary, 600)}" for p in state.passes[-_RECORD:])
-    fresh = compose(briefing.added_tasks(state), section("earlier_passes", record), task)
-    thread = Thread(item.conversation, compose("Continue. The workspace holds your work so far.", task), on_start)
+    system = briefing.system("maker", state, on_bugs, allowed)
+    news = compose(_persons_notes(state, item), _feedback(item), _conflict(conflicted))
+    fresh = compose(briefing.added_tasks(state), _earlier_passes(state, item), _task(state, item), news)
+    opening = "Continue." if conflicted else "Continue. The workspace holds your work so far."
+    thread = Thread(item.conversation, compose(opening, news), on_start)
     return Request("maker", "pass", system, fresh, EDIT, Report, thread)
 
 
@@ -46,8 +44,16 @@ def read(answer: Answer) -> Report:
         report = answer.parsed(Report)
     except AgentFailure:
         report = Report(status="continue", summary=answer.text or "The pass ended without a report.")
-    bounded = {"summary": clip(report.summary, 4000), "commit_message": clip(report.commit_message, 4000)}
+    longest = _QUESTION if report.status == "blocked" else _SUMMARY
+    bounded = {"summary": clip(report.summary, longest), "commit_message": clip(report.commit_message, _SUMMARY)}
     return report.model_copy(update=bounded)
+
+
+def _earlier_passes(state: State, item: Item) -> str:
+    """Each fix stands alone, so the passes on other findings would only be paid for again."""
+    passes = [each for each in state.passes if each.item == item.id or each.item not in state.findings]
+    lines = (f"[{each.item}, {each.status}] {one_line(each.summary, 600)}" for each in passes[-_RECORD:])
+    return section("earlier_passes", bullets(lines))
 
 
 def _task(state: State, item: Item) -> str:
@@ -59,21 +65,41 @@ def _task(state: State, item: Item) -> str:
         case "checks":
             return "Your item is to make the checks green by fixing the cause. Other work waits for that."
         case "verifier":
-            return compose(briefing.prompt("maker-rejection"), section("rejection", item.text))
+            return compose(briefing.prompt("maker-rejection"), _fixes(state), section("rejection", item.text))
         case "seeker":
-            return compose(briefing.prompt("maker-rows"), section("open_rows", bullets(map(_row, state.open_rows))))
+            rows = section("open_rows", bullets(map(briefing.row, state.open_rows)))
+            return compose(briefing.prompt("maker-rows"), _fixes(state), rows)
         case "finding":
             finding = state.findings[item.id]
             red = section("its_failure", finding.red.excerpt if finding.red else "")
-            return compose(briefing.prompt("maker-finding"), section("finding", briefing.claim(finding.claim)), red)
+            ruling = section("verifiers_ruling", finding.why if finding.by == "verifier" else "")
+            return compose("Your item is this bug.", section("finding", briefing.claim(finding.claim)), red, ruling)
 
 
-def _row(row: Row) -> str:
-    return f"{row.severity} at {row.location}: {row.finding}" + (f" ({row.reason})" if row.reason else "")
+def _fixes(state: State) -> str:
+    fixes = briefing.fixes(state)
+    return fixes and compose(fixes, "If your change repairs one of those fixes, give its id in `repairs`.")
+
+
+def _persons_notes(state: State, item: Item) -> str:
+    finding = state.findings.get(item.id)
+    if finding is None or not finding.notes:
+        return ""
+    ruling = "The person who owns this code has ruled that this is a bug, and wants it fixed."
+    return compose(ruling, section("their_note", compose(*finding.notes)))
+
+
+def _conflict(commit: str | None) -> str:
+    if commit is None:
+        return ""
+    return (
+        "Your earlier work on this item conflicts with the commits now under it, so the workspace does not hold it. "
+        f"`git show {commit}` shows it. Make the change again."
+    )
 
 
 def _feedback(item: Item) -> str:
     if not item.feedback:
         return ""
-    lead = "The gate refused your claim." if item.passes else "This is how the gate found things."
-    return compose(f"{lead} It runs on a clean checkout.", section("gate_output", clip(item.feedback, 30_000)))
+    lead = "Your work was sent back." if item.passes else "This is how the gate found things."
+    return compose(f"{lead} The gate runs on a clean checkout.", section("gate_output", clip(item.feedback, 30_000)))

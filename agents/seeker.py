@@ -1,16 +1,27 @@
 """The adversarial workflow-seeker. The engine parses its ledger, and never asks how the review went."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from agents import briefing
 from agents.briefing import bullets, compose, section
 from agents.request import LOOK, Request
+from gate.events import PassEnded
 from gate.git.repo import Repo
 from gate.ledger import Row
+from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.survey import change
 from gate.survey.consumers import consumers
 from gate.text import one_line
+
+
+@dataclass(frozen=True)
+class Step:
+    """What has landed since the seeker's last inspection."""
+
+    since: str
+    commits: list[str]
 
 
 def material(repo: Repo, base: str, commit: str, folder: Path) -> str:
@@ -24,28 +35,57 @@ def material(repo: Repo, base: str, commit: str, folder: Path) -> str:
     )
 
 
-def request(state: State, found: str, folder: Path) -> Request:
-    claims = bullets(f"[{p.item}] {one_line(p.summary, 1500)}" for p in state.passes if _on_branch(state, p.item))
+def request(state: State, found: str, folder: Path, step: Step | None = None) -> Request:
+    """With no step, the inspection is of the whole change."""
+    claims = bullets(f"[{each.item}] {one_line(each.summary, 1500)}" for each in _claims(state, step))
     last = state.inspections[-1] if state.inspections else None
     prompt = compose(
+        briefing.prompt("seeker-step") if step else "",
         briefing.added_tasks(state),
-        briefing.fixes(state),
+        briefing.fixes(state) if step is None and state.followed.commit else _new_fixes(state, step),
         found,
         briefing.attached("makers_claims", claims, folder),
         section("open_rows", _table(state.open_rows)),
+        section("rows_that_stand_and_do_not_hold", _table(state.followed.noted)),
         section("your_last_ledger_was_refused", last.incomplete if last else ""),
         "Inspect the change, and end with the ledger.",
     )
     return Request("seeker", "inspection", briefing.system("seeker", state), prompt, LOOK)
 
 
-def _on_branch(state: State, item: str) -> bool:
-    return item not in state.findings or state.findings[item].landed
+def _landed(state: State, step: Step | None) -> list[Finding]:
+    landed = [finding for finding in state.findings.values() if finding.landed]
+    if step is None:
+        return landed
+    return [finding for finding in landed if finding.green and finding.green.commit in step.commits]
+
+
+def _new_fixes(state: State, step: Step | None) -> str:
+    """The fixes that the seeker meets for the first time, each with why it is a bug and how it was reviewed."""
+    entries = []
+    for finding in _landed(state, step):
+        lines = [f"{finding.id} {finding.claim.location}: {finding.claim.title}"]
+        said = {"The hunter": finding.claim.why, "The ruling": finding.why, "The review of the fix": finding.review}
+        lines += [f"  {who}: {one_line(text, 600)}" for who, text in said.items() if text]
+        entries.append("\n".join(lines))
+    return section("bugs_fixed", bullets(entries))
+
+
+def _claims(state: State, step: Step | None) -> list[PassEnded]:
+    """The maker's summaries of the work that the diff shows. Of a fix, only the last attempt is in it."""
+    last_attempts = {each.item: each for each in state.passes}
+    fixes = [last_attempts[finding.id] for finding in _landed(state, step) if finding.id in last_attempts]
+    others = [each for each in state.passes if each.item not in state.findings]
+    if step:
+        others = [each for each in others if each.commit in step.commits or each.seq > state.followed.at]
+    return sorted(fixes + others, key=lambda each: each.seq)
 
 
 def _table(rows: list[Row]) -> str:
     if not rows:
         return ""
-    columns = ["id"] * any(row.id for row in rows) + ["severity", "finding", "location", "status", "reason"]
+    columns = ["severity", "finding", "location", "status", "reason"]
+    if any(row.id for row in rows):
+        columns.insert(0, "id")
     lines = [columns, *([getattr(row, column).replace("|", r"\|") for column in columns] for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

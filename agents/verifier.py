@@ -1,4 +1,4 @@
-"""Signs off on commits, rules on findings, and spot-checks an audit."""
+"""Signs off on commits, rules on findings, reviews their fixes, and spot-checks an audit."""
 
 from pathlib import Path
 from typing import Literal
@@ -9,23 +9,27 @@ from agents import briefing
 from agents.briefing import bullets, compose, section
 from agents.request import RUN, Request
 from gate.events import Checked
+from gate.oracle.model import OracleDiff
+from gate.records import Severity
 from gate.rules.findings import Finding
 from gate.rules.state import State
+from gate.rules.train import Fix
 from gate.survey.change import Change
 
 
 class Verdict(BaseModel):
     verdict: Literal["pass", "reject"]
     reason: str = Field(description="At most 200 words, with file and line.")
+    noticed: str = Field(default="", description=briefing.NOTICED)
 
 
 class Ruling(Verdict):
     repeat_of: str | None = Field(None, description="The id of the known finding that this one repeats, if any.")
+    severity: Severity | None = Field(None, description="With `pass`: how much the bug matters.")
 
 
 def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Request:
-    oracle = [f"{edit.path}: {edit.how}" for edit in checked.oracle.changes]
-    oracle += [f"{path}: edited, which the user allowed" for path in checked.oracle.edited]
+    oracle = _oracle_changes(checked.oracle)
     oracle += [str(problem) for result in checked.results for problem in result.problems[:100]]
     rejections = [f"On {v.commit[:12]}: {v.reason}" for v in state.verdicts if not v.passed][-5:]
     results = (f"{r.id}: passed" + (f", {r.tests} tests" if r.tests is not None else "") for r in checked.results)
@@ -35,11 +39,33 @@ def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Re
         section("oracle_changes", bullets(oracle)),
         briefing.fixes(state),
         briefing.diff(change, folder),
+        section("seekers_notes", bullets(map(briefing.row, state.followed.noted))),
         section("your_earlier_rejections", bullets(rejections)),
         f"The base is {state.base}. Judge commit {checked.commit}, which is your working directory."
         + ("" if state.plan.goal_is_task else f" {briefing.prompt('verifier-sweep')}"),
     )
     return Request("verifier", "sign-off", briefing.system("verifier", state), prompt, RUN, Verdict)
+
+
+def _oracle_changes(oracle: OracleDiff) -> list[str]:
+    changed = [f"{edit.path}: {edit.how}" for edit in oracle.changes]
+    return changed + [f"{path}: edited, which the user allowed" for path in oracle.edited]
+
+
+def fix_review(state: State, fix: Fix, change: Change, oracle: OracleDiff, folder: Path) -> Request:
+    """The diff holds the fix's test, so the reproduction is not sent beside it."""
+    finding, item = state.findings[fix.finding], state.backlog.items.get(fix.finding)
+    prompt = compose(
+        section("finding", briefing.claim(finding.claim.model_copy(update={"repro": None}))),
+        section("your_ruling", finding.why if finding.by == "verifier" else ""),
+        section("the_owners_note", compose(*finding.notes)),
+        section("command_that_runs_its_test", fix.test.command if fix.test else ""),
+        section("oracle_changes", bullets(_oracle_changes(oracle))),
+        briefing.diff(change, folder),
+        section("your_earlier_rejections", bullets(item.rejections if item else ())),
+        f"Before the fix: {fix.parent}. After it: {fix.commit}, which is your working directory.",
+    )
+    return Request("verifier", "fix", briefing.system("verifier-fix", state), prompt, RUN, Verdict)
 
 
 def ruling(state: State, finding: Finding, remembered: str) -> Request:

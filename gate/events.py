@@ -6,7 +6,7 @@ from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.oracle.model import OracleDiff
 from gate.plan import Plan, Prose, Record
-from gate.records import Area, BaseFailure, Cell, CheckResult, Claim, Earlier, Trial
+from gate.records import Area, BaseFailure, Cell, CheckResult, Claim, Earlier, RegressionTest, Severity, Trial
 
 Outcome = Literal["done", "needs-human", "halted"]
 Reason = Literal[
@@ -104,6 +104,13 @@ class Dismissed(Event, kind="dismissed", by_person=True):
     reason: Prose
 
 
+class Confirmed(Event, kind="confirmed", by_person=True):
+    """A person rules that a finding whose test fails is a bug, or answers the maker's question on it."""
+
+    finding: str
+    note: Prose = ""
+
+
 class Accepted(Event, kind="accepted"):
     """Approves the oracle changes and human-required conditions as they stand on this commit."""
 
@@ -186,6 +193,7 @@ class AgentFailed(Event, kind="agent-failed"):
     role: str
     why: Prose
     credentials: bool = False
+    finding: str | None = None  # it was ruling on this finding or reviewing its fix, and only that pays
     refused: bool = False  # the service declined this very request
 
 
@@ -196,6 +204,7 @@ class Analyzed(Event, kind="analyzed"):
 class PassStarted(Event, kind="pass-started"):
     item: str
     conversation: str
+    onto: str | None = None  # the commit that it builds on; the head if none is given
 
 
 class PassEnded(Event, kind="pass-ended"):
@@ -206,6 +215,16 @@ class PassEnded(Event, kind="pass-ended"):
     commit: str
     changed: bool
     side_ref: str | None = None  # set where the commit is not on the branch
+    repairs: tuple[str, ...] = ()  # the findings whose fixes the commit repairs
+    declines: bool = False  # with `blocked`: the bug is real, and the maker thinks that it is not worth its fix
+
+
+class Noticed(Event, kind="noticed"):
+    """What an agent saw beside its job, and left alone."""
+
+    role: str
+    about: str  # the item, finding or job that it was working on
+    text: Prose
 
 
 # Evidence
@@ -246,6 +265,7 @@ class Inspected(Event, kind="inspected"):
     inspector: str = ""
     rows: tuple[Row, ...] = ()
     incomplete: Prose = ""  # why it was refused
+    since: str | None = None  # it read only the commits after this one; otherwise, the whole change
     tasks: int = 0
 
 
@@ -285,6 +305,41 @@ class FindingRuled(Event, kind="finding-ruled"):
     by: Literal["gate", "verifier"]
     why: Prose = ""
     trial: Trial | None = None
+    severity: Severity | None = None  # the verifier's grade
+
+
+class FoundMended(Event, kind="found-mended"):
+    """A confirmed finding's reproduction passes on `parent`, so `commit` boards the train with only its test."""
+
+    finding: str
+    commit: str
+    parent: str
+    side_ref: str | None = None
+
+
+class FixReplayed(Event, kind="fix-replayed"):
+    """A fix on the train was put on another parent."""
+
+    finding: str
+    commit: str
+    parent: str
+    side_ref: str | None = None
+
+
+class FixProved(Event, kind="fix-proved"):
+    """A fix's reproduction passes. The trial's commit is the fix, with any test that the gate had to put back."""
+
+    finding: str
+    trial: Trial
+    test: RegressionTest
+    side_ref: str | None = None
+
+
+class FixReviewed(Event, kind="fix-reviewed"):
+    finding: str
+    commit: str
+    passed: bool
+    reason: Prose
 
 
 class FindingFixed(Event, kind="finding-fixed"):
@@ -298,6 +353,8 @@ class FixRefused(Event, kind="fix-refused"):
     finding: str
     why: Prose
     final: bool = False  # another attempt would be no use
+    by_service: bool = False  # the service declined a request about it, so not even a resume tries again
+    blameless: bool = False  # the commits under it changed, so no attempt is counted
 
 
 class Reproduced(Event, kind="reproduced"):

@@ -10,6 +10,7 @@ from gate.text import clip, plain
 Level = Literal["L1", "L2", "L3"]
 Tier = Literal["light", "balanced", "all-out"]
 Sweep = Literal["none", "until-dry", "exhaustive"]
+Severity = Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 RoleName = Literal["maker", "verifier", "seeker", "hunter", "analyzer", "intake"]
 SandboxMode = Literal["auto", "required", "off"]
@@ -101,6 +102,7 @@ class Plan(Record):
     scope: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None
     fresh: bool = False
+    min_severity: Severity = "LOW"  # confirmed findings below it are reported, and not fixed
 
     seekers_on: bool = True
     oracle: OraclePolicy = OraclePolicy()

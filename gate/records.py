@@ -8,8 +8,8 @@ from pydantic import Field
 
 from gate.inventory.model import Problem
 from gate.plan import Prose, Record
+from gate.plan import Severity as Severity
 
-Severity = Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"]
 SEVERITIES: tuple[Severity, ...] = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 
 
@@ -83,6 +83,15 @@ class Trial(Record):
     result: Literal["passed", "failed", "invalid"]
     why: Prose = ""
     excerpt: Prose = ""
+    failing: tuple[str, ...] = ()
+
+
+class RegressionTest(Record):
+    """The test that lands with a fix, which was seen to fail without it."""
+
+    path: str
+    command: str
+    blob: str  # its file, as it then was
     failing: tuple[str, ...] = ()
 
 

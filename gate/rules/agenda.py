@@ -6,9 +6,11 @@ Workers hold no queue of their own, so a resumed run needs no special path: it a
 from collections.abc import Callable, Iterable
 
 from gate.records import SEVERITIES, Cell
+from gate.rules import fixing
 from gate.rules.backlog import Item
-from gate.rules.evidence import is_green, released, signed_off
+from gate.rules.evidence import fixes_may_land, is_green
 from gate.rules.findings import Finding
+from gate.rules.reviews import released, signed_off
 from gate.rules.state import State
 
 Want = Callable[[State], object]  # gives a job's next piece of work, if there is one
@@ -22,29 +24,13 @@ def waiting_item(state: State) -> Item | None:
     """The item that the maker needs, pass cap aside."""
     if needs_analysis(state) or not state.plan.has_maker or state.backlog.claimed or state.budget.maker_finished:
         return None
-    for item in state.backlog.live:
-        if state.budget.winding_down and item.kind in ("finding", "task") and item.id != state.backlog.current:
+    for item in fixing.items_for_the_maker(state):
+        is_new_work = item.kind in ("finding", "task") and item.conversation is None
+        if state.budget.winding_down and is_new_work:
             continue
-        if item.kind != "finding":
-            return item
-        if is_green(state, state.head):  # a red head is made green first
-            return item if state.findings[item.id].fails_on == state.head else None
+        may_start = fixing.may_start_fix(state, item) if item.kind == "finding" else fixing.may_move_head(state)
+        return item if may_start else None
     return None
-
-
-def next_retry(state: State) -> Finding | None:
-    """A confirmed finding that a later commit may have mended, which would cost no pass.
-
-    Each is tried just before the maker takes it, and all that remain are once the maker will take no more.
-    """
-    if not state.plan.has_maker:  # after a rebase
-        return next((f for f in state.findings.values() if f.stage == "confirmed" and f.fails_on != state.head), None)
-    live = state.backlog.live
-    maker_goes_on = live and not state.budget.winding_down and state.counted_passes < state.plan.limits.max_iters
-    items = live[:1] if maker_goes_on else state.backlog.items.values()
-    due = (state.findings[item.id] for item in items if item.kind == "finding" and item.status != "claimed")
-    finding = next((finding for finding in due if finding.fails_on != state.head), None)
-    return finding if finding and is_green(state, state.head) else None
 
 
 def next_item(state: State) -> Item | None:
@@ -58,7 +44,11 @@ def next_claim(state: State) -> Item | None:
 
 def needs_head_check(state: State) -> bool:
     """The head has no result from this driver, and no claim is coming that would give it one."""
-    return state.head not in state.checked and all(item.kind == "finding" for item in state.backlog.live)
+    if state.head in state.checked:
+        return False
+    if state.train.fixes:  # the maker's other work waits for them
+        return not fixing.maker_is_moving_head(state)
+    return all(item.kind == "finding" for item in state.backlog.live)
 
 
 def needs_area_plan(state: State) -> bool:
@@ -74,16 +64,9 @@ def next_cell(state: State) -> Cell | None:
 
 
 def next_proof(state: State) -> Finding | None:
-    return _most_severe(state, "reported")
-
-
-def next_ruling(state: State) -> Finding | None:
-    return None if needs_analysis(state) else _most_severe(state, "proved")
-
-
-def _most_severe(state: State, stage: str) -> Finding | None:
-    waiting = [finding for finding in state.findings.values() if finding.stage == stage]
-    return min(waiting, key=lambda finding: SEVERITIES.index(finding.claim.severity), default=None)
+    reported = (finding for finding in state.findings.values() if finding.stage == "reported")
+    free = (finding for finding in reported if not fixing.is_under_way(state, "gate", f"proof of {finding.id}"))
+    return min(free, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
 
 
 def hunt_is_over(state: State) -> bool:
@@ -105,7 +88,9 @@ def unconfirmed_fixes(state: State) -> list[Finding]:
 
 
 def _at_rest(state: State) -> bool:
-    return not needs_analysis(state) and not state.backlog.live and is_green(state, state.head) and hunt_is_over(state)
+    if needs_analysis(state) or state.backlog.live or state.train.fixes:
+        return False
+    return fixes_may_land(state, state.head) and hunt_is_over(state)
 
 
 def next_recheck(state: State) -> Finding | None:
@@ -113,20 +98,41 @@ def next_recheck(state: State) -> Finding | None:
     return due[0] if due and _at_rest(state) else None
 
 
-def _reviewable(state: State) -> bool:
-    return state.plan.judges_change and _at_rest(state) and not unconfirmed_fixes(state) and not next_retry(state)
+def _is_final(state: State) -> bool:
+    """Whether the head is what the run will end on, unless a reviewer objects."""
+    if not state.plan.judges_change or not _at_rest(state):
+        return False
+    return not unconfirmed_fixes(state) and not fixing.next_retry(state)
 
 
 def needs_sign_off(state: State) -> bool:
-    return not signed_off(state, state.head) and _reviewable(state)
+    if signed_off(state, state.head) or fixing.is_under_way(state, "verifier", "sign-off"):
+        return False
+    if state.plan.sweeps and needs_inspection(state):  # the seeker's LOW rows go to the sign-off
+        return False
+    return is_green(state, state.head) and _is_final(state)
 
 
 def needs_inspection(state: State) -> bool:
     if released(state, state.head) or "seeker" in state.backlog.items or needs_analysis(state):
         return False
+    if _is_final(state):
+        return True
     # In a sweep the seeker does not wait for the end of the night.
-    along_the_way = state.plan.sweeps and state.head != state.base and is_green(state, state.head)
-    return along_the_way or _reviewable(state)
+    has_news = state.head != (state.followed.commit or state.base) or bool(state.open_rows)
+    end_is_near = _at_rest(state)  # only reproductions remain, and the whole change is read after them
+    return state.plan.sweeps and has_news and fixes_may_land(state, state.head) and not end_is_near
+
+
+def inspect_since(state: State) -> str | None:
+    """The commit after which the next inspection reads, or None if it reads the whole change.
+
+    A sweep's seeker follows the change, and reads the whole of it once at the end. A later repair is one more step.
+    """
+    followed = state.followed
+    if not state.plan.sweeps or (_is_final(state) and not followed.saw_whole):
+        return None
+    return followed.commit
 
 
 def cited(state: State) -> list[Finding]:
@@ -137,6 +143,8 @@ def cited(state: State) -> list[Finding]:
 
 
 def needs_spot_check(state: State) -> bool:
+    if fixing.is_under_way(state, "verifier", "spot-check"):
+        return False
     return state.spot_check is None and bool(cited(state)) and hunt_is_over(state)
 
 

@@ -5,6 +5,13 @@ from typing import Literal
 
 Kind = Literal["seeker", "checks", "verifier", "goal", "task", "finding"]
 PRIORITY: tuple[Kind, ...] = ("seeker", "checks", "verifier", "goal", "task", "finding")
+AsideReason = Literal[
+    "failed",  # its attempts ran out
+    "asked",  # the maker needs a person's decision
+    "declined",  # the maker thinks that the fix is not worth its code
+    "refused",  # the service declined a request about it
+    "unreviewed",  # the verifier kept failing to answer
+]
 
 FINDING_ATTEMPTS = 3
 IDLE_PASSES = 3
@@ -17,7 +24,10 @@ class Item:
     text: str = ""
     rank: int = 0  # among findings, the most severe first
     status: Literal["open", "claimed", "set-aside"] = "open"
-    feedback: str = ""  # why the last claim was refused
+    aside_because: AsideReason = "failed"
+    feedback: str = ""  # why the last claim was refused, or why it was set aside
+    rejections: list[str] = field(default_factory=list)  # the verifier's, of earlier fixes for this finding
+    needs_maker: bool = False  # it looked mended, and its test still could not land
     conversation: str | None = None
     summary: str = ""
     commit_message: str = ""  # what the maker wrote for its last pass's commit
@@ -32,8 +42,8 @@ class Item:
         """A seeker's hold spends no budget."""
         return self.kind == "seeker"
 
-    def set_aside(self, why: str) -> None:
-        self.status, self.feedback = "set-aside", why
+    def set_aside(self, why: str, because: AsideReason = "failed") -> None:
+        self.status, self.feedback, self.aside_because = "set-aside", why, because
 
     def refuse(self, why: str) -> None:
         """Counts a failure against a finding, and against nothing else."""
@@ -42,14 +52,20 @@ class Item:
         if self.failures >= FINDING_ATTEMPTS:
             self.set_aside(why)
 
+    def reopen(self) -> None:
+        """Gives it a fresh set of attempts, from where the last one stopped."""
+        self.status, self.failures, self.idle, self.needs_maker = "open", 0, 0, False
+
     def restart(self) -> None:
-        self.status, self.conversation, self.draft, self.side_ref = "open", None, None, None
+        """Gives it a fresh set of attempts, from nothing."""
+        self.reopen()
+        self.conversation, self.draft, self.side_ref = None, None, None
 
 
 @dataclass
 class Backlog:
     items: dict[str, Item] = field(default_factory=dict)
-    current: str | None = None  # the maker stays with an item until it is closed or set aside
+    current: str | None = None  # the maker stays with an item until it is closed, set aside or on the train
 
     def open(self, item: Item) -> Item:
         return self.items.setdefault(item.id, item)
@@ -67,7 +83,9 @@ class Backlog:
 
     @property
     def claimed(self) -> Item | None:
-        return next((item for item in self.items.values() if item.status == "claimed"), None)
+        """The claim that the maker waits to have settled. It never waits for a fix, which rides the train."""
+        claims = (item for item in self.items.values() if item.status == "claimed" and item.kind != "finding")
+        return next(claims, None)
 
     @property
     def set_aside(self) -> list[Item]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gate.events import Checked, Outcome, Reason
-from gate.rules import agenda, evidence, flakes, repair
+from gate.rules import agenda, evidence, fixing, flakes, repair
 from gate.rules.backlog import IDLE_PASSES
 from gate.rules.state import State
 from gate.text import counted, duration, listed, one_line
@@ -82,7 +82,7 @@ def unmet(state: State) -> Iterator[str]:
 def _sweep_unmet(state: State) -> Iterator[str]:
     if undecided := [finding.id for finding in state.findings.values() if finding.undecided]:
         yield f"findings await proof or a ruling: {listed(undecided)}"
-    if not state.plan.has_maker and (stale := agenda.next_retry(state)):
+    if not state.plan.has_maker and (stale := fixing.next_retry(state)):
         yield f"{stale.id} has not been reproduced on this commit"
     if state.plan.sweeps:
         dry, needed = state.coverage.progress
@@ -183,7 +183,7 @@ def _brakes(state: State, now: float, idle: bool) -> Iterator[Stop]:
     if state.streaks.idle_passes >= IDLE_PASSES:
         yield "stuck", f"{IDLE_PASSES} passes in a row changed no file and claimed nothing."
     capped = agenda.waiting_item(state) and not agenda.next_item(state)
-    if capped and not agenda.next_retry(state) and not _review_in_flight(state):
+    if capped and not (fixing.next_retry(state) or fixing.train_is_moving(state) or _review_in_flight(state)):
         yield "max-iters", f"Reached the cap of {counted(limits.max_iters, 'pass')}; raise --max-iters to go on."
 
 

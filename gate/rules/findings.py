@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Literal
 
-from gate.records import Claim, Trial
+from gate.records import SEVERITIES, Claim, RegressionTest, Reproduction, Severity, Trial
 
 Stage = Literal["reported", "proved", "confirmed", "fixed", "refuted", "suspected", "repeat"]
 Status = Literal["confirmed", "fixed", "refuted", "suspected"]
@@ -30,6 +30,35 @@ class Finding:
     landed: bool = False  # green.commit is this finding's own commit
     linked: str | None = None
     reopened: int = 0
+    graded: Severity | None = None  # by the verifier
+    failed_rulings: int = 0  # the verifier gave no usable answer
+    notes: list[str] = field(default_factory=list)  # one for each time that a person confirmed it; it may be empty
+    test: RegressionTest | None = None  # what landed with its fix
+    review: str = ""  # the verifier's reason for passing its fix
+
+    @property
+    def severity(self) -> Severity:
+        """The verifier's grade, or else the hunter's."""
+        return self.graded or self.claim.severity
+
+    @property
+    def repro(self) -> Reproduction:
+        """Only for a finding that has one, as every proved finding does."""
+        assert self.claim.repro is not None
+        return self.claim.repro
+
+    @property
+    def is_proved(self) -> bool:
+        """The gate saw its reproduction fail, whatever was ruled afterwards."""
+        return self.red is not None and self.red.result == "failed"
+
+    @property
+    def dismissed(self) -> bool:
+        return self.stage == "refuted" and self.by == "person"
+
+    def is_minor(self, min_severity: Severity) -> bool:
+        """Whether it is only to be reported. One that a person confirmed is fixed whatever its severity."""
+        return not self.notes and SEVERITIES.index(self.severity) > SEVERITIES.index(min_severity)
 
     @property
     def undecided(self) -> bool:
@@ -62,9 +91,14 @@ def same_reproduction(one: Claim, other: Claim) -> bool:
     return bool(one.repro and other.repro and one.repro.content.split() == other.repro.content.split())
 
 
+def is_near(one: Claim, other: Claim) -> bool:
+    if one.file != other.file:
+        return False
+    return one.line is None or other.line is None or abs(one.line - other.line) <= _NEAR
+
+
 def same_words(one: Claim, other: Claim) -> bool:
-    near = one.line is None or other.line is None or abs(one.line - other.line) <= _NEAR
-    return one.file == other.file and near and _words(one.title) == _words(other.title)
+    return is_near(one, other) and _words(one.title) == _words(other.title)
 
 
 def same_place(one: Claim, other: Claim) -> bool:
@@ -83,7 +117,7 @@ def repeats(claim: Claim, known: Iterable[Finding]) -> Finding | None:
         mended_here = finding.stage == "fixed" and not finding.linked  # then running the new test tells
         if settled and not mended_here and _same_test(claim, finding.claim):
             return finding
-        if finding.by == "person" and same_place(claim, finding.claim):  # they are not asked twice about one line
+        if finding.dismissed and same_place(claim, finding.claim):  # they are not asked twice about one line
             return finding
         if claim.repro is None and same_words(claim, finding.claim):
             return finding

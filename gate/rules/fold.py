@@ -20,12 +20,24 @@ A finding's stages
        │           │            ▲           │
        │           │            └───────────┘  a later commit brings the bug back
        │           ├──► refuted      the verifier says that the behaviour is intended
+       │           ├──► suspected    the verifier gives no ruling
        │           └──► repeat       it is another finding, in other words
        ├──► refuted                  its reproduction passes
        └──► suspected                it has no reproduction, or one that proves nothing
 
-The gate moves a finding to `proved` when it sees the reproduction fail, and to `fixed` when it sees the same
-reproduction pass. The verifier moves it to `confirmed`. A person's `dismiss` moves it to `refuted` from any stage.
+The gate moves a finding to `proved` when it sees the reproduction fail, and the verifier moves it to `confirmed`. A
+person's `dismiss` moves it to `refuted` from any stage, and their `confirm` moves one that was proved to `confirmed`.
+
+From confirmed to fixed
+-----------------------
+    backlog ──► claimed ──► proved ──► reviewed ──► checked ──► landed
+      ▲  │         └───────────┴───────────┴──► sent back
+      │  └──► set aside                             │
+      └─────────────────────────────────────────────┘
+
+Between its claim and its landing a fix rides the train, which `gate.rules.train` describes. A finding below
+`min_severity` never enters the backlog. One is set aside when its attempts run out, when the maker asks or declines,
+or when the service refuses a request about it.
 """
 
 from collections.abc import Callable
@@ -33,7 +45,7 @@ from typing import Any
 
 from gate import events as e
 from gate.rules.state import State
-from gate.rules.transitions import findings, judgments, lifecycle, person, red_base, spending, sweeping, work
+from gate.rules.transitions import findings, fixes, judgments, lifecycle, person, red_base, spending, sweeping, work
 
 # An event that is not listed is only for the record, as the guard's verdicts are.
 _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
@@ -45,6 +57,7 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.TaskAdded: person.task_added,
     e.StopRequested: person.stop_requested,
     e.Dismissed: person.dismissed,
+    e.Confirmed: person.confirmed,
     e.Accepted: person.accepted,
     e.HeadMoved: person.head_moved,
     e.Spent: spending.spent,
@@ -67,8 +80,13 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.CellSwept: sweeping.cell_swept,
     e.FindingReported: findings.finding_reported,
     e.FindingRuled: findings.finding_ruled,
+    e.FoundMended: fixes.found_mended,
+    e.FixReplayed: fixes.fix_replayed,
+    e.FixProved: fixes.fix_proved,
+    e.FixReviewed: fixes.fix_reviewed,
     e.FindingFixed: findings.finding_fixed,
-    e.FixRefused: findings.fix_refused,
+    e.FixRefused: fixes.fix_refused,
+    e.Noticed: findings.noticed,
     e.Reproduced: findings.reproduced,
     e.SpotChecked: findings.spot_checked,
 }

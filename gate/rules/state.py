@@ -11,6 +11,7 @@ from gate.events import (
     Delivered,
     Ended,
     Inspected,
+    Noticed,
     PassEnded,
     SpotChecked,
     Verified,
@@ -24,6 +25,8 @@ from gate.rules.backlog import Backlog, Item
 from gate.rules.budget import Budget
 from gate.rules.cells import Coverage
 from gate.rules.findings import Finding
+from gate.rules.inspections import Followed
+from gate.rules.train import Train
 
 
 @dataclass
@@ -42,6 +45,10 @@ class Streaks:
     credentials: str | None = None
     environment: str | None = None  # the advice on what the checks lack
     stop: bool = False
+
+    def count_failure(self, role: str, why: str) -> None:
+        self.failures[role] += 1
+        self.last_failure[role] = why
 
     def count_refusal(self, check: str, failing: int | None) -> None:
         """Fewer failing tests than last time is not held against the maker, and a new low starts the count again."""
@@ -86,6 +93,7 @@ class State:
     backlog: Backlog = field(default_factory=Backlog)
     tasks: list[str] = field(default_factory=list)
     passing: str | None = None  # the item of the pass under way; after a kill, the workspace holds its edits
+    passing_onto: str = ""  # the commit that that pass builds on
     passes: list[PassEnded] = field(default_factory=list)
     counted_passes: int = 0
     conversations: set[str] = field(default_factory=set)
@@ -106,10 +114,13 @@ class State:
     verdicts: list[Verified] = field(default_factory=list)
     inspections: list[Inspected] = field(default_factory=list)
     open_rows: list[Row] = field(default_factory=list)
+    followed: Followed = field(default_factory=Followed)
     green_commit: str | None = None
 
     coverage: Coverage = field(default_factory=Coverage)
     findings: dict[str, Finding] = field(default_factory=dict)
+    train: Train = field(default_factory=Train)
+    noticed: list[Noticed] = field(default_factory=list)
     spot_check: SpotChecked | None = None
 
     @classmethod

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self, TypeVar
@@ -86,13 +86,23 @@ class Journal:
 
     def append_if_unchanged(self, event: E) -> E | None:
         """None if the journal holds events that `state` has not seen."""
+        stored = self.append_all_if_unchanged([event])
+        return stored[0] if stored else None
+
+    def append_all_if_unchanged(self, events: Sequence[E]) -> list[E] | None:
+        """The same for several events in one transaction, so that a kill leaves all of them or none."""
         with self._errors():
             try:
-                body = _insert(self._db, event, self.state.seq + 1, self.redact)
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE")
+                    numbered = enumerate(events, self.state.seq + 1)
+                    bodies = [_insert(self._db, event, seq, self.redact) for seq, event in numbered]
             except sqlite3.IntegrityError:
                 return None
-        stored = event.model_validate(json.loads(body))  # as a resumed run would read it
-        self._fold(stored)
+        # As a resumed run would read them.
+        stored = [event.model_validate(json.loads(body)) for event, body in zip(events, bodies, strict=True)]
+        for event in stored:
+            self._fold(event)
         return stored
 
     def catch_up(self) -> None:

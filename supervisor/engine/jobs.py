@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from gate.rules import agenda, repair
+from gate.rules import agenda, fixing, repair
 from gate.rules.state import State
 from supervisor.engine.run import Run
-from supervisor.engine.workers import checking, hunting, making, repairing, reviewing
+from supervisor.engine.workers import checking, hunting, inspecting, making, repairing, retrying, reviewing, train
 
 Work = TypeVar("Work")
 
@@ -47,21 +47,28 @@ LANES = {
         [
             Job(agenda.next_claim, checking.settle_claim),
             Job(_on_head(agenda.needs_head_check), checking.check_head),
-            Job(agenda.next_retry, checking.reproduce_again),
-            Job(agenda.next_recheck, checking.reproduce_again),
+            Job(fixing.next_landing, train.land),
+            Job(fixing.next_at_fault, train.send_back),
+            Job(fixing.next_retry, retrying.retry),
+            Job(fixing.next_train_check, train.check_train),
+            Job(agenda.next_recheck, retrying.recheck),
         ]
     ),
+    "replays": Lane([Job(fixing.next_replay, train.replay_fix)]),
+    "proofs of fixes": Lane([Job(fixing.next_fix_proof, train.prove_fix)]),
     "verifier": Lane(
         [
-            Job(agenda.next_ruling, reviewing.rule),
+            Job(fixing.next_fix_review, reviewing.review_fix),
+            Job(fixing.next_ruling, reviewing.rule),
             Job(_on_head(agenda.needs_sign_off), reviewing.sign_off),
             Job(_on_head(agenda.needs_spot_check), reviewing.spot_check),
-        ]
+        ],
+        width=lambda state: state.plan.limits.jobs,
     ),
     "seeker": Lane(
         [
             Job(_on_head(agenda.needs_analysis), reviewing.analyze),
-            Job(_on_head(agenda.needs_inspection), reviewing.inspect),
+            Job(_on_head(agenda.needs_inspection), inspecting.inspect),
         ]
     ),
     "areas": Lane([Job(_on_head(agenda.needs_area_plan), hunting.plan)]),
@@ -70,7 +77,7 @@ LANES = {
         width=lambda state: state.plan.limits.jobs,
         stops_at_wind_down=True,
     ),
-    "proofs": Lane([Job(agenda.next_proof, hunting.prove)]),
+    "proofs": Lane([Job(agenda.next_proof, hunting.prove)], width=lambda state: state.plan.limits.check_jobs),
 }
 
 WANTS: list[agenda.Want] = [job.wanted for lane in LANES.values() for job in lane.jobs]

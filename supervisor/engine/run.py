@@ -10,15 +10,18 @@ from agents.briefed import BriefedAgents
 from agents.extensions import Extensions
 from agents.request import AgentFailure, Agents, Answer, Request
 from gate.checkout.checkouts import Checkout, Checkouts
-from gate.events import AgentFailed, Event, Warned, WorkStarted
+from gate.events import AgentFailed, Event, Noticed, Warned, WorkStarted
 from gate.git.branch import Branch
-from gate.git.repo import Entry
+from gate.judging.regressions import KeptTests
 from gate.rules.agenda import Want
 from gate.store.journal import Journal
 from gate.task import Gate
+from gate.text import clip
 from supervisor.engine.recall import Recall
 
 T = TypeVar("T")
+
+_NOTICED = 4000
 
 
 def _import_adapter() -> Callable[[Journal, Checkouts], Agents]:
@@ -34,7 +37,7 @@ class Run:
         self.gate = Gate(journal, wants)
         self.branch = Branch(self.repo, self.state.plan.name)
         self.recall = Recall(self.repo, self.state)
-        self.proven_tests: dict[str, Entry] = {}  # by finding, the latest copy of its test that was seen to fail
+        self.kept_tests = KeptTests(checkouts)
         self.extensions = Extensions()
         self._agents: Agents | None = None
 
@@ -54,11 +57,13 @@ class Run:
         work: WorkStarted,
         read: Callable[[Answer], T],
         if_refused: Callable[[str], Event] | None = None,
+        finding: str | None = None,
     ) -> T | None:
         """The agent's reply, or None once its failure is on record.
 
         `if_refused` turns the service's refusal of this very request into the event that gives this piece of work up.
-        The refusal then costs that piece alone, and does not count against the role.
+        The refusal then costs that piece alone, and does not count against the role. With `finding`, neither does any
+        other failure: it counts against that finding.
         """
         agents = await self.load_agents()
         try:
@@ -67,7 +72,8 @@ class Run:
             if failure.refused and if_refused:
                 self.journal.append(if_refused(str(failure)))
             else:
-                self.journal.append(AgentFailed(role=request.role, why=str(failure), credentials=failure.credentials))
+                why, credentials = str(failure), failure.credentials
+                self.journal.append(AgentFailed(role=request.role, why=why, credentials=credentials, finding=finding))
             return None
 
     async def move_head(self, commit: str, event: Event | None = None, adopted: str | None = None) -> None:
@@ -81,6 +87,20 @@ class Run:
             if event:
                 self.journal.append(event)
             self.warn(await run_sync(self.branch.advance, commit, expected), "branch")
+
+    async def move_head_if(self, is_due: Callable[[], bool], commit: str, events: Sequence[Event]) -> bool:
+        """Like `move_head`, but records all the events or none, and only if they are still due at that moment."""
+        with anyio.CancelScope(shield=True):
+            expected = await run_sync(self.branch.reserve, commit, self.state.head)
+            while (moves := is_due()) and not self.journal.append_all_if_unchanged(events):
+                self.journal.catch_up()
+            self.warn(await run_sync(self.branch.advance, self.state.head, expected), "branch")
+        return moves
+
+    def note(self, role: str, about: str, noticed: str) -> None:
+        """Keeps what an agent says that it noticed and left alone."""
+        if noticed.strip():
+            self.journal.append(Noticed(role=role, about=about, text=clip(noticed.strip(), _NOTICED)))
 
     def warn(self, text: str | None, topic: str = "") -> None:
         """With a topic, no text lifts the earlier warning."""

@@ -9,8 +9,11 @@ from gate.rules.transitions.judgments import note_green
 
 
 def finding_reported(state: State, event: e.FindingReported) -> None:
-    state.findings[event.finding] = Finding(event.finding, event.claim, event.commit, remembered=event.remembered)
-    state.backlog.close(event.finding)  # reported again, under another path
+    finding = Finding(event.finding, event.claim, event.commit, remembered=event.remembered)
+    if earlier := state.findings.get(finding.id):  # reported again, under another path
+        finding.notes = earlier.notes
+        close(state, finding)
+    state.findings[finding.id] = finding
 
 
 def finding_ruled(state: State, event: e.FindingRuled) -> None:
@@ -20,34 +23,49 @@ def finding_ruled(state: State, event: e.FindingRuled) -> None:
     if not finding.undecided:  # a person dismissed it meanwhile
         return
     finding.stage, finding.by, finding.why = event.status, event.by, event.why
+    finding.graded = event.severity
     if event.trial:
         finding.red, finding.fails_on = event.trial, event.trial.commit
-    if event.status == "confirmed":
-        _queue_fix(state, finding)
+    if finding.stage == "proved" and finding.notes:  # a person has ruled on it already
+        finding.stage, finding.by, finding.why = "confirmed", "person", finding.notes[-1]
+    if finding.stage == "confirmed":
+        queue_fix(state, finding)
     state.coverage.settle(state.findings)
 
 
-def _queue_fix(state: State, finding: Finding) -> Item | None:
-    if not state.plan.has_maker:
+def ruling_failed(state: State, finding: Finding, why: str) -> None:
+    finding.failed_rulings += 1
+    if finding.failed_rulings >= FINDING_ATTEMPTS:
+        finding.stage, finding.by = "suspected", "gate"
+        finding.why = f"its reproduction fails, but the verifier failed {FINDING_ATTEMPTS} times to rule on it: {why}"
+        state.coverage.settle(state.findings)
+
+
+def queue_fix(state: State, finding: Finding) -> Item | None:
+    if not state.plan.has_maker or finding.is_minor(state.plan.min_severity):
         return None
-    return state.backlog.open(Item(finding.id, "finding", rank=SEVERITIES.index(finding.claim.severity)))
+    return state.backlog.open(Item(finding.id, "finding", rank=SEVERITIES.index(finding.severity)))
+
+
+def close(state: State, finding: Finding) -> None:
+    """Nothing more is to be done for it. A fix that leaves the train this way stays on its side ref."""
+    state.backlog.close(finding.id)
+    state.train.remove(finding.id)
 
 
 def finding_fixed(state: State, event: e.FindingFixed) -> None:
     finding = state.findings[event.finding]
+    if fix := state.train.find(finding.id):
+        finding.test, finding.review = fix.test, fix.review or ""
+        state.train.last_landing_at = event.seq
     if event.lands:
-        state.head = event.trial.commit
+        state.head, state.followed.saw_whole = event.trial.commit, False
         note_green(state, state.head)
-    if finding.by != "person":
+    if not finding.dismissed:
         finding.stage, finding.green, finding.passes_on = "fixed", event.trial, event.trial.commit
         finding.landed, finding.linked = event.lands, event.linked
-    state.backlog.close(finding.id)
+    close(state, finding)
     state.coverage.settle(state.findings)
-
-
-def fix_refused(state: State, event: e.FixRefused) -> None:
-    if item := state.backlog.items.get(event.finding):
-        (item.set_aside if event.final else item.refuse)(event.why)
 
 
 def reproduced(state: State, event: e.Reproduced) -> None:
@@ -60,7 +78,7 @@ def reproduced(state: State, event: e.Reproduced) -> None:
         finding.passes_on = event.trial.commit
         return
     finding.stage, finding.passes_on, finding.reopened = "confirmed", None, finding.reopened + 1
-    if item := _queue_fix(state, finding):
+    if item := queue_fix(state, finding):
         item.feedback = f"This was fixed, and a later commit brought it back: {event.trial.why}\n{event.trial.excerpt}"
         if finding.reopened >= FINDING_ATTEMPTS:  # two fixes may be undoing each other
             item.set_aside(item.feedback)
@@ -69,3 +87,8 @@ def reproduced(state: State, event: e.Reproduced) -> None:
 def spot_checked(state: State, event: e.SpotChecked) -> None:
     state.spot_check = event
     state.streaks.failures["verifier"] = 0
+
+
+def noticed(state: State, event: e.Noticed) -> None:
+    if not any(earlier.text == event.text for earlier in state.noticed):
+        state.noticed.append(event)

@@ -5,7 +5,6 @@ from gate.ledger import Ledger, left_out
 from gate.rules import evidence, flakes
 from gate.rules.backlog import Item
 from gate.rules.state import State
-from gate.rules.transitions.work import count_failure
 
 _CHECKED_KEPT = 8  # older results describe commits that the run has left behind
 
@@ -83,21 +82,32 @@ def inspected(state: State, event: e.Inspected) -> None:
     ledger = Ledger(inspector=event.inspector, rows=event.rows)
     state.open_rows = left_out(state.open_rows, ledger) + [row for row in event.rows if row.holds]
     state.released.pop(event.commit, None)
-    if event.incomplete:
-        return count_failure(state, "seeker", event.incomplete)
     streaks = state.streaks
+    if event.incomplete:
+        streaks.count_failure("seeker", event.incomplete)
+        return
+    _follow(state, event)
     streaks.failures["seeker"] = streaks.hold_passes = 0
     streaks.holds = streaks.holds + 1 if state.open_rows else 0
     if state.open_rows:
         state.backlog.open(Item("seeker", "seeker"))
-    else:
+        return
+    if event.since is None or state.followed.saw_whole:
         state.released[event.commit] = event.tasks
-        note_green(state, event.commit)
-    return None
+    note_green(state, event.commit)
+
+
+def _follow(state: State, event: e.Inspected) -> None:
+    followed = state.followed
+    followed.commit, followed.at = event.commit, event.seq
+    followed.note(event.rows)
+    if event.since is None:
+        followed.saw_whole = event.commit == state.head and event.tasks == len(state.tasks)
 
 
 def note_green(state: State, commit: str) -> None:
-    inspected = commit in state.released or (not state.plan.seekers_on and commit == state.head)
+    followed_clean = commit == state.followed.commit and not state.open_rows
+    inspected = commit in state.released or followed_clean or (not state.plan.seekers_on and commit == state.head)
     if inspected and evidence.is_green(state, commit) and not evidence.oracle_objection(state, state.checked[commit]):
         state.green_commit = commit
     elif commit == state.green_commit and commit in state.checked:

@@ -3,7 +3,7 @@
 from gate import events as e
 from gate.plan import ENVIRONMENT_SETTINGS
 from gate.rules.state import State, Streaks
-from gate.rules.transitions import red_base
+from gate.rules.transitions import fixes, red_base
 
 
 def started(state: State, event: e.Started) -> None:
@@ -18,10 +18,7 @@ def started(state: State, event: e.Started) -> None:
     budget.maker_finished = False
     if state.spot_check and not state.spot_check.passed:
         state.spot_check = None
-    for item in state.backlog.set_aside:
-        item.restart()
-        state.findings[item.id].fails_on = None  # so its reproduction is tried before the maker is paid
-        item.failures = item.idle = 0
+    fixes.resume(state)
     for finding in state.findings.values():
         finding.passes_on = None
     for tally in state.coverage.tallies.values():

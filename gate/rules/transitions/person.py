@@ -3,11 +3,15 @@
 from gate import events as e
 from gate.rules.approvals import explained_problems, problems
 from gate.rules.backlog import Item
+from gate.rules.inspections import Followed
+from gate.rules.questions import why_not_confirmable
 from gate.rules.state import State
+from gate.rules.transitions import findings
 
 
 def task_added(state: State, event: e.TaskAdded) -> None:
     state.tasks.append(event.text)
+    state.followed.saw_whole = False
     state.backlog.open(Item(f"task-{len(state.tasks)}", "task", event.text))
 
 
@@ -18,7 +22,23 @@ def stop_requested(state: State, event: e.StopRequested) -> None:
 def dismissed(state: State, event: e.Dismissed) -> None:
     finding = state.findings[event.finding]
     finding.stage, finding.by, finding.why = "refuted", "person", event.reason
-    state.backlog.close(finding.id)
+    findings.close(state, finding)
+    state.coverage.settle(state.findings)
+
+
+def confirmed(state: State, event: e.Confirmed) -> None:
+    finding = state.findings[event.finding]
+    if why_not_confirmable(finding):  # it was fixed meanwhile
+        return
+    finding.notes.append(event.note)
+    if finding.stage != "confirmed":
+        finding.stage, finding.by, finding.why = "confirmed", "person", event.note
+        finding.fails_on = None  # so its reproduction is tried before the maker is paid
+    item = findings.queue_fix(state, finding)
+    if item and item.status == "set-aside":
+        item.reopen()
+        if item.aside_because in ("asked", "declined"):  # those were its own words, and the note answers them
+            item.feedback = ""
     state.coverage.settle(state.findings)
 
 
@@ -38,11 +58,10 @@ def head_moved(state: State, event: e.HeadMoved) -> None:
     if event.base != state.base:
         state.baseline, state.green_commit = None, None
         state.checked, state.signed, state.released = {}, {}, {}  # all of it was judged against the old base
+        state.followed = Followed(noted=state.followed.noted)
+    state.followed.saw_whole = False
     state.head, state.base = event.commit, event.base
     state.before_repair = event.commit  # giving up a repair must not undo a person's commits
     for finding in state.findings.values():
         if finding.green and finding.green.commit in event.renamed:
             finding.green = finding.green.model_copy(update={"commit": event.renamed[finding.green.commit]})
-    for item in state.backlog.items.values():
-        if item.draft and item.status == "claimed":
-            item.status = "open"  # its claim was about another parent

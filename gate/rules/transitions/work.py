@@ -2,7 +2,9 @@
 
 from gate import events as e
 from gate.rules.backlog import IDLE_PASSES, Item
+from gate.rules.findings import Finding
 from gate.rules.state import State
+from gate.rules.transitions import findings, fixes
 
 
 def work_started(state: State, event: e.WorkStarted) -> None:
@@ -18,15 +20,19 @@ def work_ended(state: State, event: e.WorkEnded) -> None:
 def agent_failed(state: State, event: e.AgentFailed) -> None:
     if event.credentials:
         state.streaks.credentials = event.why
+    elif event.finding:
+        _count_against_finding(state, state.findings[event.finding], event.why)
     elif event.role == "maker" and (item := state.backlog.items.get(state.passing or "")) and item.kind == "finding":
         item.refuse(f"The maker failed: {event.why}")
     else:
-        count_failure(state, event.role, event.why)
+        state.streaks.count_failure(event.role, event.why)
 
 
-def count_failure(state: State, role: str, why: str) -> None:
-    state.streaks.failures[role] += 1
-    state.streaks.last_failure[role] = why
+def _count_against_finding(state: State, finding: Finding, why: str) -> None:
+    if finding.stage == "proved":
+        findings.ruling_failed(state, finding, why)
+    elif fix := state.train.find(finding.id):
+        fixes.review_failed(state, fix, why)
 
 
 def analyzed(state: State, event: e.Analyzed) -> None:
@@ -34,7 +40,8 @@ def analyzed(state: State, event: e.Analyzed) -> None:
 
 
 def pass_started(state: State, event: e.PassStarted) -> None:
-    state.passing = event.item
+    state.passing, state.passing_onto = event.item, event.onto or state.head
+    state.train.remove(event.item)
     state.conversations.add(event.conversation)
     if item := state.backlog.items.get(event.item):
         state.backlog.current, item.conversation = item.id, event.conversation
@@ -57,15 +64,20 @@ def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
     streaks, idle = state.streaks, event.status == "continue" and not event.changed
     item.passes, item.summary, item.feedback = item.passes + 1, event.summary, ""
     item.commit_message = event.commit_message
-    state.counted_passes += not item.free
+    if not item.free:
+        state.counted_passes += 1
     if event.status == "done":
         item.status = "claimed"
+        if item.kind == "finding":
+            fixes.board(state, event, parent=state.passing_onto or state.head)
     if idle and state.budget.winding_down:  # it was told to stop, so it is not stuck
         state.budget.maker_finished = True
         return
     if item.kind == "finding":
         item.idle = item.idle + 1 if idle else 0
-        if event.status == "blocked" or item.idle >= IDLE_PASSES:
+        if event.status == "blocked":
+            item.set_aside(event.summary, "declined" if event.declines else "asked")
+        elif item.idle >= IDLE_PASSES:
             item.set_aside(event.summary)
         return
     if event.status == "blocked":

@@ -1,22 +1,27 @@
-"""The agents that only read: the analyzer, the verifier and the seeker. Each has a slot and a checkout of its own."""
+"""The analyzer's notes, and the verifier's jobs. Those run side by side, each in a checkout of its own."""
 
+from dataclasses import replace
 from functools import partial
 
 from anyio.to_thread import run_sync
 
-from agents import analyzer, seeker, verifier
+from agents import analyzer, verifier
 from agents.request import Answer
-from gate.events import Analyzed, FindingRuled, Inspected, Ruling, SpotChecked, Verified
-from gate.ledger import IncompleteInspection, Row, left_out, parse_ledger
-from gate.rules import agenda
+from gate.events import Analyzed, FindingRuled, FixRefused, FixReviewed, Ruling, SpotChecked, Verified, Warned
+from gate.judging.checks import oracle_diff
+from gate.rules import agenda, fixing
 from gate.rules.findings import Finding, repeats, same_place
 from gate.rules.state import State
+from gate.rules.train import Fix
 from gate.survey import change
-from gate.text import clip, listed, one_line, plain
+from gate.text import clip
 from supervisor.engine.run import Run
 
 _SPOT_CHECKS = 5
 _AROUND = 12
+_REASON = 6000
+_read_verdict = partial(Answer.parsed, reply=verifier.Verdict)
+_read_ruling = partial(Answer.parsed, reply=verifier.Ruling)
 
 
 async def analyze(run: Run, commit: str) -> None:
@@ -30,34 +35,68 @@ async def analyze(run: Run, commit: str) -> None:
 
 
 async def sign_off(run: Run, commit: str) -> None:
-    state, checkout = run.state, run.checkouts.get("verifier")
-    with run.gate.working("verifier", "sign-off", commit) as work:
-        checked = state.checked[work.commit]
-        await checkout.sync(work.commit)
-        diff = await run_sync(change.describe, run.repo, state.base, work.commit)
+    state = run.state
+    with run.gate.working("verifier", "sign-off", commit) as work, run.checkouts.borrow("verifier") as checkout:
+        checked = state.checked[commit]
+        await checkout.sync(commit)
+        diff = await run_sync(change.describe, run.repo, state.base, commit)
         request, tasks = verifier.sign_off(state, checked, diff, checkout.exchange), len(state.tasks)
-        if reply := await run.ask(request, checkout, work, partial(Answer.parsed, reply=verifier.Verdict)):
-            passed, reason = reply.verdict == "pass", clip(reply.reason, 6000)
-            run.journal.append(Verified(commit=work.commit, passed=passed, reason=reason, tasks=tasks))
+        if reply := await run.ask(request, checkout, work, _read_verdict):
+            passed, reason = reply.verdict == "pass", clip(reply.reason, _REASON)
+            run.journal.append(Verified(commit=commit, passed=passed, reason=reason, tasks=tasks))
+            run.note("verifier", "sign-off", reply.noticed)
+
+
+async def review_fix(run: Run, fix: Fix) -> None:
+    """The checkout's HEAD is the fix, so its parent is one `git checkout` away, with the same dependencies."""
+    state, job, shown = run.state, fixing.review_job(fix), replace(fix)  # it may be replayed meanwhile
+    with run.gate.working("verifier", job, fix.commit) as work, run.checkouts.borrow("verifier") as checkout:
+        await checkout.sync(shown.commit)
+        diff = await run_sync(change.describe, run.repo, shown.parent, shown.commit)
+        oracle = await run_sync(oracle_diff, run.repo, state.plan, shown.parent, shown.commit)
+        request = verifier.fix_review(state, shown, diff, oracle, checkout.exchange)
+
+        def refused(why: str) -> FixRefused | Warned:
+            why = f"The service refused to review the fix of {fix.finding}, so it did not land: {why}"
+            is_aboard = state.train.find(fix.finding) is fix
+            return FixRefused(finding=fix.finding, why=why, by_service=True) if is_aboard else Warned(text=why)
+
+        reply = await run.ask(request, checkout, work, _read_verdict, refused, finding=fix.finding)
+        if reply and state.train.find(fix.finding) is fix:
+            passed, reason = reply.verdict == "pass", clip(reply.reason, _REASON)
+            run.journal.append(FixReviewed(finding=fix.finding, commit=shown.commit, passed=passed, reason=reason))
+        if reply:
+            run.note("verifier", fix.finding, reply.noticed)
 
 
 async def rule(run: Run, finding: Finding) -> None:
-    checkout = run.checkouts.get("verifier")
+    ruled = FindingRuled(finding=finding.id, status="repeat", by="gate")
     decided = (other for other in run.state.findings.values() if other.by == "verifier" and other.stage != "repeat")
     if original := repeats(finding.claim, decided):  # which was still undecided when this one was reported
-        run.journal.append(
-            FindingRuled(finding=finding.id, status="repeat", by="gate", why=f"it repeats {original.id}")
-        )
+        run.journal.append(ruled.model_copy(update={"why": f"it repeats {original.id}"}))
         return
-    with run.gate.working("verifier", finding.id, finding.seen_on) as work:
-        await checkout.sync(work.commit)
+
+    def refused(why: str) -> FindingRuled:
+        why = f"its reproduction fails, but the service refused to rule on it: {why}"
+        return ruled.model_copy(update={"status": "suspected", "why": why})
+
+    seen_on = finding.seen_on
+    with run.gate.working("verifier", finding.id, seen_on) as work, run.checkouts.borrow("verifier") as checkout:
+        await checkout.sync(seen_on)
         request = verifier.ruling(run.state, finding, run.recall.ruled_out_section([finding.claim.file]))
-        if reply := await run.ask(request, checkout, work, partial(Answer.parsed, reply=verifier.Ruling)):
-            real = reply.verdict == "pass"
-            status: Ruling = "repeat" if _is_repeat(run.state, finding, reply) else "confirmed" if real else "refuted"
+        if reply := await run.ask(request, checkout, work, _read_ruling, refused, finding=finding.id):
+            status, why = _status(run.state, finding, reply), clip(reply.reason, _REASON)
+            severity = reply.severity if status == "confirmed" else None
             run.journal.append(
-                FindingRuled(finding=finding.id, status=status, by="verifier", why=clip(reply.reason, 3000))
+                FindingRuled(finding=finding.id, status=status, by="verifier", why=why, severity=severity)
             )
+            run.note("verifier", finding.id, reply.noticed)
+
+
+def _status(state: State, finding: Finding, reply: verifier.Ruling) -> Ruling:
+    if _is_repeat(state, finding, reply):
+        return "repeat"
+    return "confirmed" if reply.verdict == "pass" else "refuted"
 
 
 def _is_repeat(state: State, finding: Finding, reply: verifier.Ruling) -> bool:
@@ -71,12 +110,11 @@ def _is_repeat(state: State, finding: Finding, reply: verifier.Ruling) -> bool:
 
 
 async def spot_check(run: Run, commit: str) -> None:
-    checkout = run.checkouts.get("verifier")
-    with run.gate.working("verifier", "spot-check", commit) as work:
+    with run.gate.working("verifier", "spot-check", commit) as work, run.checkouts.borrow("verifier") as checkout:
         await checkout.sync(work.commit)
         cited = [(f, await run_sync(_cited_lines, run, f)) for f in agenda.cited(run.state)[:_SPOT_CHECKS]]
         request = verifier.spot_check(run.state, cited)
-        if reply := await run.ask(request, checkout, work, partial(Answer.parsed, reply=verifier.Verdict)):
+        if reply := await run.ask(request, checkout, work, _read_verdict):
             places = tuple(finding.claim.location for finding, _ in cited)
             run.journal.append(
                 SpotChecked(locations=places, passed=reply.verdict == "pass", reason=clip(reply.reason, 3000))
@@ -91,28 +129,3 @@ def _cited_lines(run: Run, finding: Finding) -> str:
     if line > len(numbered):
         return "That location does not exist, or cannot be shown."
     return "\n".join(f"{number}: {code[:300]}" for number, code in numbered[max(0, line - _AROUND) : line + _AROUND])
-
-
-async def inspect(run: Run, commit: str) -> None:
-    state, checkout = run.state, run.checkouts.get("seeker")
-    with run.gate.working("seeker", "inspection", commit) as work:
-        await checkout.sync(work.commit)
-        material = await run_sync(seeker.material, run.repo, state.base, work.commit, checkout.exchange)
-        request, tasks = seeker.request(state, material, checkout.exchange), len(state.tasks)
-        if answer := await run.ask(request, checkout, work, lambda answer: answer):
-            inspected = await run_sync(_read_ledger, run, answer.text, list(state.open_rows), work.commit)
-            run.journal.append(inspected.model_copy(update={"tasks": tasks}))
-
-
-def _read_ledger(run: Run, text: str, open_rows: list[Row], commit: str) -> Inspected:
-    try:
-        ledger = parse_ledger(run.journal.redact(plain(text.replace("\r\n", "\n").replace("\r", "\n"))))
-    except IncompleteInspection as why:
-        # The next inspection is a fresh conversation, so this is all that it and the record keep of these rows.
-        rows = "\n".join(line for line in text.splitlines() if "|" in line)
-        return Inspected(
-            commit=commit, incomplete=clip(str(why), 2000) + clip(f"\nIts rows were:\n{rows}", 8000) * bool(rows)
-        )
-    missing = listed(f"{row.finding} ({row.location})" for row in left_out(open_rows, ledger))
-    incomplete = missing and f"Each open row must come back with its status. These were left out: {missing}"
-    return Inspected(commit=commit, inspector=one_line(ledger.inspector), rows=ledger.rows, incomplete=incomplete)

@@ -1,0 +1,34 @@
+"""Which earlier fixes a change repairs."""
+
+import re
+from collections.abc import Mapping
+
+from gate.git.repo import Repo
+
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
+_FILES = 50
+
+
+def repaired_fixes(repo: Repo, base: str, parent: str, tree: str, fixes: Mapping[str, str]) -> list[str]:
+    """The findings whose fixes wrote the lines that the tree changes, or the lines beside what it adds.
+
+    `fixes` maps each fix's commit to its finding.
+    """
+    authors: set[str] = set()
+    edited = [change.path for change in repo.changes(parent, tree) if change.old and change.regular]
+    for path in edited[:_FILES] if fixes else ():
+        blamed = _last_commit_of_each_line(repo, base, parent, path)
+        for hunk in _HUNK.finditer(repo.diff(parent, tree, "-U0", paths=[path])):
+            first, count = int(hunk[1]), int(hunk[2] or 1)
+            lines = range(first, first + (count or 2))  # an insertion lies between line `first` and the next
+            authors.update(blamed[line] for line in lines if line in blamed)
+    return [finding for commit, finding in fixes.items() if commit in authors]
+
+
+def _last_commit_of_each_line(repo: Repo, base: str, commit: str, path: str) -> dict[int, str]:
+    """Empty where git cannot tell: the maker's own word on what it repaired is then all that there is."""
+    found = repo.text("blame", "--incremental", "--no-textconv", f"{base}..{commit}", "--", path, ok=(0, 128))
+    lines = {}
+    for author, first, count in re.findall(r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", found, re.MULTILINE):
+        lines.update(dict.fromkeys(range(int(first), int(first) + int(count)), author))
+    return lines

@@ -1,0 +1,79 @@
+"""Runs a real finding's reproduction again: a later commit may have mended the bug, or brought it back."""
+
+from anyio.to_thread import run_sync
+
+from gate.events import FindingFixed, FindingReported, FixRefused, FoundMended, Reproduced
+from gate.judging import proofs, regressions
+from gate.records import Trial
+from gate.rules import fixing
+from gate.rules.findings import Finding
+from supervisor.engine.run import Run
+from supervisor.engine.workers import drafts
+
+
+async def recheck(run: Run, finding: Finding) -> None:
+    """For a fixed finding, on the head."""
+    with run.gate.working("gate", _job(finding), run.state.head) as work:
+        trial = await regressions.rerun(run.checkouts, finding, work.commit)
+        run.journal.append(Reproduced(finding=finding.id, trial=trial))
+
+
+async def retry(run: Run, finding: Finding) -> None:
+    """For a confirmed finding. If its reproduction now passes, its test boards the train with no pass by the maker."""
+    with run.gate.working("gate", _job(finding), fixing.tip(run.state)) as work:
+        if await move_if_displaced(run, finding, work.commit):
+            return
+        trial = await regressions.rerun(run.checkouts, finding, work.commit)
+        if trial.result != "passed":
+            run.journal.append(Reproduced(finding=finding.id, trial=trial))
+        elif run.state.plan.has_maker:
+            await _board(run, finding, work.commit)
+        else:
+            run.journal.append(await _confirm_mended(run, finding, work.commit))
+
+
+def _job(finding: Finding) -> str:
+    return f"reproduction of {finding.id}"
+
+
+async def _board(run: Run, finding: Finding, parent: str) -> None:
+    """The train then proves it as it would any fix."""
+    commit, side_ref = parent, None
+    tree = await run_sync(proofs.with_reproduction, run.repo, parent, finding.repro)
+    if not finding.landed and tree != await run_sync(run.repo.tree_of, parent):
+        commit = await run_sync(run.repo.commit, tree, parent, drafts.free_fix_message(run, finding.id))
+        side_ref = await drafts.keep(run, finding.id, commit)
+    run.journal.append(FoundMended(finding=finding.id, commit=commit, parent=parent, side_ref=side_ref))
+
+
+async def _confirm_mended(run: Run, finding: Finding, commit: str) -> FindingFixed | Reproduced:
+    """In a run that only reports, where there is no train to prove it."""
+    trial = await regressions.rerun(run.checkouts, finding, commit)
+    if trial.result == "passed" and await regressions.still_fails_where_seen(run.checkouts, finding):
+        return FindingFixed(finding=finding.id, trial=trial)
+    flaky = trial.model_copy(update={"result": "invalid", "why": "it flickers: its runs disagreed"})
+    return Reproduced(finding=finding.id, trial=flaky)
+
+
+async def move_if_displaced(run: Run, finding: Finding, commit: str) -> bool:
+    """Gives the reproduction another name if a later commit put a file at its path. Returns whether one had.
+
+    Its tests' ids change with its path, so it is proved afresh. If that cannot work, the bug stays open.
+    """
+    repro = finding.repro
+    if finding.landed or not proofs.is_taken(repro.path, await run_sync(run.repo.entries, commit)):
+        return False
+    if await run_sync(run.repo.read, commit, repro.path) == repro.content:
+        return False
+    moved = proofs.renamed(repro, finding.id)
+    works = (await proofs.prove(run.checkouts, finding.seen_on, moved)).result == "failed"
+    if finding.stage != "confirmed":  # a person dismissed it meanwhile
+        return True
+    if works:
+        claim = finding.claim.with_repro(moved)
+        run.journal.append(FindingReported(finding=finding.id, claim=claim, commit=finding.seen_on))
+    else:
+        why = f"Another file has taken {repro.path}, and the reproduction does not work under another name."
+        run.journal.append(FixRefused(finding=finding.id, why=why, final=True))
+        run.journal.append(Reproduced(finding=finding.id, trial=Trial(commit=commit, result="invalid", why=why)))
+    return True
