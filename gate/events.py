@@ -119,11 +119,12 @@ class Accepted(Event, kind="accepted"):
 
 
 class HeadMoved(Event, kind="head-moved"):
-    """A person's commits were adopted, or the run was rebased."""
+    """A person's commits were adopted, or the run was rebased or signed."""
 
     commit: str
     base: str
     renamed: dict[str, str] = {}  # old commit to new
+    signed: bool = False  # the new commits are signed copies of the old, and differ in nothing else
 
 
 # Budgets
@@ -217,6 +218,8 @@ class PassEnded(Event, kind="pass-ended"):
     side_ref: str | None = None  # set where the commit is not on the branch
     repairs: tuple[str, ...] = ()  # the findings whose fixes the commit repairs
     declines: bool = False  # with `blocked`: the bug is real, and the maker thinks that it is not worth its fix
+    hooks_refusal: Prose = ""  # with `done`: why the repository's git hooks refused the commit, which stays a draft
+    left_out: Prose = ""  # the files that the snapshot could not take, and why
 
 
 class Noticed(Event, kind="noticed"):

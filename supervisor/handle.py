@@ -16,6 +16,7 @@ from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.text import listed
+from supervisor.planning.journals import open_journal
 from supervisor.views.summary import Summary, read_summary
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class RunHandle:
 
         if format not in FORMATS:
             raise SupervisorError(f"{format!r} is not a format of the report. Choose from {listed(FORMATS)}.")
-        with open_journal(self._folder) as journal:
+        with open_journal(self._folder, self._repo) as journal:
             return render(journal, self._repo, format, live=self._folder.is_live())
 
     def add(self, task: str) -> None:
@@ -73,7 +74,8 @@ class RunHandle:
         if not self._folder.is_live():
             raise SupervisorError(f"The run {self.name} is not live. See `supervisor status {self.name}`.")
         deadline = time.monotonic() + _STOP_WAIT
-        with open_journal(self._folder) as journal:
+        with open_journal(self._folder, self._repo) as journal:
+            journal.append(StopRequested())  # an earlier request does not end a delivery that began after it
             while self._folder.is_live():
                 journal.catch_up()
                 if not journal.state.streaks.stop:  # again, if the run was only just starting
@@ -112,20 +114,10 @@ class RunHandle:
         from supervisor.report import write_all
 
         require_person()
-        with open_journal(self._folder) as journal:
+        with open_journal(self._folder, self._repo) as journal:
             yield journal
             if journal.state.ending:
                 write_all(journal, self._repo, self._folder)
-
-
-@contextmanager
-def open_journal(folder: RunFolder) -> Iterator[Journal]:
-    """The whole journal, set to redact the run's secrets."""
-    from gate.checkout.environment import redactor
-
-    with Journal(folder.journal) as journal:
-        journal.redact = redactor(journal.state.plan)
-        yield journal
 
 
 def _finding(state: State, name: str) -> Finding:

@@ -68,7 +68,7 @@ class Branch:
         if why:
             return f"{self.name} was left where it is, since {why}. The work is on {self._ahead}; a resume catches up."
         self.drop(self._ahead)
-        self.unpin(commit)  # the branch keeps them now
+        self.drop_pins(kept_by=commit)
         return None
 
     def keep(self, name: str, commit: str) -> str:
@@ -92,10 +92,10 @@ class Branch:
             if self.repo.is_ancestor(commit, head):
                 self.drop(ref)
 
-    def unpin(self, tip: str) -> None:
-        """Drops the pins of `tip` and its ancestors."""
+    def drop_pins(self, kept_by: str | None = None) -> None:
+        """All of them, or those of a commit that the branch now holds and of its ancestors."""
         for ref, commit in self.pins.items():
-            if self.repo.is_ancestor(commit, tip):
+            if kept_by is None or self.repo.is_ancestor(commit, kept_by):
                 self.drop(ref)
 
     def reconcile(self, base: str, head: str, new_base: str) -> HeadMoved | None:

@@ -105,6 +105,11 @@ class Store:
             )
         self.path = find_store(home() / "repos", repo)
         self.memory = self.path / "memory.db"
+        self._repo = repo
+
+    def leave_note(self) -> None:
+        """Once the state folder exists, tells the repository where that is, so that a move loses no run."""
+        find_store(self.path.parent, self._repo)
 
     def folder(self, name: str) -> RunFolder:
         if not _NAME.fullmatch(name) or ".." in name or name.endswith((".", ".lock")):

@@ -12,8 +12,8 @@ from gate.git.repo import Repo
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.text import Redactor, counted, duration, plain
-from supervisor.handle import open_journal
 from supervisor.handle import require_person as require_person
+from supervisor.planning.journals import open_journal
 from supervisor.views.streams import unless_closed
 from supervisor.views.summary import Summary, dollars
 
@@ -35,7 +35,7 @@ def here() -> Repo:
 def journal_of(name: str | None) -> Iterator[tuple[Repo, RunFolder, Journal]]:
     repo = here()
     folder = Store(repo).find(name)
-    with open_journal(folder) as journal:
+    with open_journal(folder, repo) as journal:
         yield repo, folder, journal
 
 

@@ -48,11 +48,11 @@ def _would_lose(branch: Branch, refs: dict[str, str], state: State | None, folde
     # A copy of this branch on a remote, or on another run's branch, is not a merge.
     safe = ["--exclude=supervisor/*", "--branches", "--exclude=*/supervisor/*", "--remotes", "--tags"]
     safe += [state.base] if state and repo.resolve(state.base) else []
+    copies = tuple(f"{branch.private}/{kind}" for kind in ("replaced-", "picked", "pinned/"))
     lost = [
         f"unmerged commits on {ref.removeprefix('refs/heads/')}"
         for ref, commit in refs.items()
-        if not ref.startswith((f"{branch.private}/replaced-", f"{branch.private}/picked"))
-        and repo.text("rev-list", "-1", commit, "--not", *safe)
+        if not ref.startswith(copies) and repo.text("rev-list", "-1", commit, "--not", *safe)
     ]
     unsaved = state.passing if state else (folder.work / "workspace").exists()
     if unsaved or (state and state.cautions.get("stash")):

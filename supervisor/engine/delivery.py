@@ -1,168 +1,197 @@
 """Pushes a judged commit, and opens or updates its pull request. Nothing here merges."""
 
-import json
 import shutil
-import subprocess
-from collections.abc import Callable
-from functools import partial
-from typing import TypeVar
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 import anyio
 from anyio.to_thread import run_sync
 
-from gate.errors import SupervisorError
-from gate.events import Delivered, Pushed
-from gate.git.command import environment
+from gate.events import Checked, Delivered, Pushed, StopRequested
+from gate.git import signing
+from gate.git.log import read_commits
 from gate.git.repo import Repo
+from gate.rules import approvals
 from gate.rules.decide import Decision
 from gate.rules.state import State
-from gate.sandbox import MARKER
 from gate.store.journal import Journal
-from gate.text import one_line
+from gate.task import POLL
 from supervisor import report
+from supervisor.engine.forge import description, github, gitlab
+from supervisor.engine.forge.commands import CommandFailed, Commands, DeliveryFailed
+from supervisor.engine.forge.description import Description
+from supervisor.engine.forge.remotes import Destination, find_destination
 from supervisor.engine.run import Run
 
-_TIMEOUT = 300
-_NOT_GITHUB = "none of the git remotes"
-
-Call = Callable[..., str]
-T = TypeVar("T")
+GRACE_AFTER_STOP = 30.0  # seconds for the draft of a run that a person has just stopped
+_SECURITY_LENSES = ("security", "input-trust", "dependency-supply", "change", "other")  # the last two hold every lens
 
 
-class DeliveryFailed(SupervisorError):
+class Stopped(DeliveryFailed):
     pass
 
 
-def deliverable(state: State) -> tuple[str, bool] | None:
+@dataclass(frozen=True)
+class Parcel:
+    """What is to be delivered."""
+
+    branch: str
+    commit: str
+    checked: Checked  # the checks' run on that commit's files
+    draft: bool
+    title: str
+    account: str | None = None  # the pull request's text; without one, that is the run's report
+
+
+def parcel_of_run(journal: Journal, repo: Repo) -> Parcel | None:
     """The commit that `done` judged; or else, as a draft, the newest that was green and inspected clean."""
-    if state.ending is None or not state.plan.has_maker:
+    state, plan = journal.state, journal.state.plan
+    if state.ending is None or not plan.has_maker:
         return None
-    if (state.overruled or state.ending).outcome == "done":
-        return state.ending.commit, False
-    return (state.green_commit, True) if state.green_commit else None
+    done = (state.overruled or state.ending).outcome == "done"
+    commit = state.ending.commit if done else state.green_commit
+    if commit is None or (checked := _checked(journal, repo, commit)) is None:
+        return None
+    draft = not done or approvals.delivery_objection(state, checked) is not None
+    return Parcel(plan.branch, commit, checked, draft, f"{plan.name}: {plan.goal}")
+
+
+def _checked(journal: Journal, repo: Repo, commit: str) -> Checked | None:
+    """The state holds only what the latest driver saw. The search is by tree, since signing changes a commit's id."""
+    if commit in journal.state.checked:
+        return journal.state.checked[commit]
+    tree = repo.tree_of(commit)
+    found = [event for event in journal.events() if isinstance(event, Checked) and event.tree == tree]
+    return found[-1] if found else None
 
 
 async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
+    """What an L3 run does once it has ended."""
     state, plan = run.state, run.state.plan
-    if plan.level != "L3" or state.ending is None or (found := deliverable(state)) is None:
+    if plan.level != "L3" or state.ending is None:
         return
-    commit, draft = found
-    if draft and not (plan.deliver_partial and state.ending.outcome == "halted"):
+    parcel = await run_sync(parcel_of_run, run.journal, run.repo)
+    if parcel is None or (parcel.draft and not (plan.deliver_partial and state.ending.outcome == "halted")):
         return
-    stop = None if stop is None or stop.is_set() else stop
+    grace = GRACE_AFTER_STOP if state.streaks.stop else None
     try:
-        sent = await deliver(run.journal, run.repo, commit, plan.branch, draft, stop=stop, marker=run.checkouts.token)
-        run.journal.append(sent)
+        async with unless_stopped(run.journal, stop, grace):
+            run.journal.append(await deliver(run.journal, run.repo, parcel, run.checkouts.token))
     except DeliveryFailed as failure:
-        if draft:
+        if parcel.draft:
             run.warn(f"The partial work was not delivered. {failure}")
         else:
             advice = f"The commit passed the gate. Retry with `supervisor harvest {plan.name} --deliver`."
             run.gate.end(Decision("needs-human", "delivery-failed", f"{failure} {advice}"))
 
 
-async def _unless_stopped(send: Callable[[], T], stop: anyio.Event | None) -> T:
-    """A push can hang. Once it is abandoned, the reaper ends it by its marker."""
-    result: T | DeliveryFailed = DeliveryFailed("The run was stopped before its delivery finished.")
+@asynccontextmanager
+async def unless_stopped(
+    journal: Journal, signal: anyio.Event | None = None, seconds: float | None = None
+) -> AsyncIterator[None]:
+    """A push can hang. `supervisor stop`, a new signal or the time limit ends what is inside, as `DeliveryFailed`."""
+    failure: DeliveryFailed | None = Stopped("The run was stopped before its delivery finished.")
+    signal = None if signal is None or signal.is_set() else signal
+    began_at = journal.state.seq
+
+    def is_stopped() -> bool:
+        journal.catch_up()
+        requested = any(isinstance(event, StopRequested) for event in journal.events(after=began_at))
+        return requested or (signal is not None and signal.is_set())
+
+    async def cancel_on_stop(scope: anyio.CancelScope) -> None:
+        with anyio.move_on_after(seconds):
+            while not is_stopped():  # noqa: ASYNC110 (another process writes the request)
+                await anyio.sleep(POLL)
+        scope.cancel()
+
     async with anyio.create_task_group() as tasks:
-
-        async def cancel_on_stop() -> None:
-            await (stop or anyio.Event()).wait()
-            tasks.cancel_scope.cancel()
-
-        tasks.start_soon(cancel_on_stop)
+        tasks.start_soon(cancel_on_stop, tasks.cancel_scope)
         try:
-            result = await run_sync(send, abandon_on_cancel=True)
-        except DeliveryFailed as failure:
-            result = failure
+            yield
+            failure = None
+        except DeliveryFailed as error:  # raised below, outside the task group's wrapping
+            failure = error
         tasks.cancel_scope.cancel()
-    if isinstance(result, DeliveryFailed):
-        raise result
-    return result
+    if failure:
+        raise failure
 
 
-async def deliver(
-    journal: Journal,
-    repo: Repo,
-    commit: str,
-    branch: str,
-    draft: bool,
-    body: str | None = None,
-    stop: anyio.Event | None = None,
-    marker: str = "",
-) -> Delivered:
-    call, state = partial(_call, repo, marker), journal.state
-    remote = await run_sync(_remote, repo)
-    if remote is None or commit == state.base:
-        return Delivered(commit=commit, how="local", note="nothing changed" if remote else "there is no remote")
-    await _unless_stopped(partial(_push, repo, call, remote, commit, branch, state.pushed.get(branch)), stop)
-    journal.append(Pushed(branch=branch, commit=commit))
-    if shutil.which("gh") is None:
+async def deliver(journal: Journal, repo: Repo, parcel: Parcel, marker: str = "") -> Delivered:
+    """Raises `DeliveryFailed`. A remote that is neither GitHub nor GitLab is only pushed to, and that is no failure."""
+    state, commit, commands = journal.state, parcel.commit, Commands(repo, marker)
+    destination = await run_sync(find_destination, repo, state.plan)
+    if destination is None or commit == state.base:
+        return Delivered(commit=commit, how="local", note="nothing changed" if destination else "there is no remote")
+    if await run_sync(signing.unsigned, repo, state.base, commit):
+        raise DeliveryFailed("git is set to sign commits, and the signer needs you, so nothing was pushed.")
+    forge = await github.find_github(commands, destination)
+    text = await _description(journal, repo, parcel, forge)
+    on_github = forge is not None and forge.repository is not None
+    options = [] if on_github else gitlab.push_options(destination.base, text, parcel.draft)
+    remote_said = await _push(commands, destination, parcel, state.pushed.get(parcel.branch), options)
+    journal.append(Pushed(branch=parcel.branch, commit=commit))
+
+    if url := gitlab.merge_request_in(remote_said):
+        return Delivered(commit=commit, how="pull-request", url=url)
+    only_pushed = Delivered(commit=commit, how="pushed", note="gh does not know the remote, so open the request there")
+    if forge is None:
+        return only_pushed
+    if not github.is_installed():
         return Delivered(commit=commit, how="pushed", note="gh is not installed, so no pull request was opened")
-    body = body or await run_sync(report.pull_request_body, journal, repo, commit)
     try:
-        url = await _unless_stopped(partial(_pull_request, state, call, branch, draft, body), stop)
+        url = await forge.propose(parcel.branch, destination.base, text, parcel.draft)
+    except github.UnknownToGh:
+        return only_pushed
     except DeliveryFailed as failure:
-        if _NOT_GITHUB in str(failure):
-            return Delivered(commit=commit, how="pushed", note="the remote is not on GitHub")
-        raise DeliveryFailed(f"{branch} was pushed, but it has no pull request: {failure}") from None
+        raise DeliveryFailed(f"{parcel.branch} was pushed, but it has no pull request: {failure}") from None
     return Delivered(commit=commit, how="pull-request", url=url)
 
 
-def _remote(repo: Repo) -> str | None:
-    remotes = repo.text("remote").split()
-    preferred = [repo.text("config", "remote.pushDefault", ok=(0, 1)), "origin", *remotes]
-    return next((name for name in preferred if name in remotes), None)
+async def _description(journal: Journal, repo: Repo, parcel: Parcel, forge: github.GitHub | None) -> Description:
+    state = journal.state
+    commits = await run_sync(read_commits, repo, f"{state.base}..{parcel.commit}")
+    if parcel.account is not None:
+        account = parcel.account
+    elif await _report_must_stay_private(state, forge):
+        standing = "This is a draft: the run did not end done." if parcel.draft else "The run ended done."
+        account = f"{description.changes(commits)}\n\n{standing} Its report is not published here."
+    else:
+        account = await run_sync(report.pull_request_body, journal, repo, parcel.commit)
+    account = "\n\n".join(filter(None, [description.oracle_notice(state, parcel.checked), account]))
+    return await run_sync(description.describe, repo, state, parcel.title, journal.redact(account), commits)
 
 
-def _push(repo: Repo, call: Call, remote: str, commit: str, branch: str, earlier: str | None) -> None:
-    """After a rebase or another pick, it replaces our own last push, and never anyone else's."""
-    ref, options = f"refs/heads/{branch}", ["--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
-    if earlier and not repo.is_ancestor(earlier, commit) and call("git", "ls-remote", "--", remote, ref):
-        options.append(f"--force-with-lease={ref}:{earlier}")
+async def _report_must_stay_private(state: State, forge: github.GitHub | None) -> bool:
+    """The report describes bugs that are not fixed, and any of those may be a way in.
+
+    So it stays out of a public repository. Where that is unknown, the lens that found the bug decides.
+    """
+    unfixed = [finding for finding in state.listed_findings if finding.stage != "fixed" and finding.by != "person"]
+    if not unfixed:
+        return False
+    private = await forge.is_private() if forge else None
+    if private is None:
+        return any(finding.claim.lens.startswith(_SECURITY_LENSES) for finding in unfixed)
+    return not private
+
+
+async def _push(
+    commands: Commands, destination: Destination, parcel: Parcel, earlier: str | None, push_options: list[str]
+) -> str:
+    """Returns what the remote said. After a rebase or another pick, it replaces our last push, and nobody else's."""
+    repo, remote, ref = commands.repo, destination.head.name, f"refs/heads/{parcel.branch}"
+    push = ["git", "push", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
+    rewritten = earlier and not await run_sync(repo.is_ancestor, earlier, parcel.commit)
+    if rewritten and (await commands.run("git", "ls-remote", "--", remote, ref)).out:
+        push.append(f"--force-with-lease={ref}:{earlier}")
     if (repo.common_dir / "lfs/objects").is_dir() and shutil.which("git-lfs"):
-        call("git", "lfs", "push", remote, commit)
-    call("git", "push", *options, "--", remote, f"{commit}:{ref}")
-
-
-def _pull_request(state: State, call: Call, branch: str, draft: bool, body: str) -> str:
-    plan = state.plan
-    text = ["--title", one_line(f"{plan.name}: {plan.goal}", 100), "--body-file", "-"]
-    listing = call("gh", "pr", "list", "--head", branch, "--state", "open", "--json", "url,isDraft")
-    if existing := _first_listed(listing):
-        url = str(existing["url"])
-        call("gh", "pr", "edit", url, *text, stdin=body)
-        if existing.get("isDraft") and not draft:
-            call("gh", "pr", "ready", url)
-        return url
-    local = plan.base_ref.removeprefix("refs/heads/") if plan.base_ref.startswith("refs/heads/") else None
-    tracked = plan.base_ref.split("/", 3)[3] if plan.base_ref.startswith("refs/remotes/") else None
-    base = ["--base", name] if (name := plan.pr_base or local or tracked) else []
-    created = call("gh", "pr", "create", "--head", branch, *base, *text, *["--draft"] * draft, stdin=body)
-    return one_line(created.rpartition("\n")[2])
-
-
-def _first_listed(listing: str) -> dict[str, object] | None:
+        await commands.run("git", "lfs", "push", remote, parcel.commit)
+    what = ["--", remote, f"{parcel.commit}:{ref}"]
     try:
-        found = json.loads(listing)
-    except ValueError:
-        return None
-    return found[0] if isinstance(found, list) and found and "url" in found[0] else None
-
-
-def _call(repo: Repo, marker: str, *argv: str, stdin: str = "") -> str:
-    try:
-        done = subprocess.run(
-            argv,
-            cwd=repo.root,
-            env=environment() | {"GH_PROMPT_DISABLED": "1", MARKER: marker},
-            input=stdin.encode(errors="replace"),
-            capture_output=True,
-            timeout=_TIMEOUT,
-            start_new_session=True,  # no terminal, so a password prompt fails instead of waiting all night
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise DeliveryFailed(f"`{' '.join(argv[:2])}` did not finish: {one_line(str(error))}.") from None
-    if done.returncode:
-        raise DeliveryFailed(f"`{' '.join(argv[:2])}` failed: {one_line(done.stderr.decode(errors='replace'), 500)}")
-    return done.stdout.decode(errors="replace").strip()
+        return (await commands.run(*push, *push_options, *what)).err
+    except CommandFailed as failure:
+        if gitlab.NOT_SUPPORTED not in failure.said:
+            raise
+    return (await commands.run(*push, *what)).err

@@ -15,13 +15,14 @@ from gate.checkout.checkouts import Checkouts
 from gate.errors import SupervisorError
 from gate.events import Event, Started, StopRequested
 from gate.git.branch import require_commit
+from gate.git.repo import GitError
 from gate.plan import Plan
 from gate.rules.decide import stopped
 from gate.rules.state import State
 from gate.survey.areas import require_source
 from gate.text import REDACTED, counted
 from supervisor import report
-from supervisor.engine import salvage
+from supervisor.engine import policy, salvage
 from supervisor.engine.awake import keep_awake
 from supervisor.engine.delivery import deliver_ending
 from supervisor.engine.jobs import WANTS
@@ -88,6 +89,9 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     moved = await run_sync(run.branch.reconcile, state.base, state.head, base)
     if moved and not state.plan.has_maker:
         moved = moved.model_copy(update={"commit": base})
+    if not state.plan.has_maker:  # so no branch keeps what it works from
+        for commit in {base, moved.commit if moved else state.head}:
+            await run_sync(run.branch.pin, commit)
     run.journal.append(_started(run, opened))
     if moved:
         await run.move_head(moved.commit, moved, adopted=branch_tip)
@@ -99,8 +103,9 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
         run.warn("The sweep is `none`, so no hunter looked for bugs.")
     await _note_drift(run, tip)
     unseen = "Your checkout had uncommitted changes. The run works from commits, and does not see them."
-    dirty = await run_sync(repo.raw, "status", "--porcelain", "--ignore-submodules=dirty")
-    run.warn(unseen if dirty else None, "uncommitted")
+    with contextlib.suppress(GitError):  # a filter that fails makes `git status` fail too
+        dirty = await run_sync(repo.raw, "status", "--porcelain", "--ignore-submodules=dirty")
+        run.warn(unseen if dirty else None, "uncommitted")
 
 
 def _started(run: Run, opened: Opened) -> Started:
@@ -151,6 +156,7 @@ async def _after_ending(run: Run) -> None:
     if await run_sync(lambda: run.branch.behind or run.branch.tip != run.state.head):
         await run.move_head(run.state.head)
     await run_sync(run.branch.drop_landed_attempts, run.state.head)
+    await policy.note_unsigned_commits(run)
     await _note_drift(run, await run_sync(run.repo.resolve, run.state.plan.base_ref))
 
 

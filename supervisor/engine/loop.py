@@ -9,6 +9,7 @@ from anyio.to_thread import run_sync
 from gate.judging.preflight import preflight
 from gate.rules.decide import Decision
 from gate.rules.state import State
+from supervisor.engine import policy
 from supervisor.engine.jobs import LANES, Lane
 from supervisor.engine.run import Run
 from supervisor.engine.workers import hunting
@@ -36,6 +37,7 @@ async def _work(run: Run) -> None:
 
 async def _prepare(run: Run) -> None:
     with run.gate.working("gate", "preflight", run.state.base):
+        await policy.check_at_the_start(run)
         if run.state.baseline is None:
             await preflight(run.checkouts, run.journal)
         await run.move_head(run.state.head)

@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
-from gate.text import one_line, plain
+from gate.git import log
+from gate.text import one_line
 from supervisor.engine.run import Run
+from supervisor.engine.wording import subject_and_body
+
+_UNFINISHED = "Keep unfinished work"
 
 
 def message(run: Run, item_id: str, summary: str, written: str = "", repairs: Sequence[str] = ()) -> str:
@@ -13,12 +17,24 @@ def message(run: Run, item_id: str, summary: str, written: str = "", repairs: Se
     `repairs` holds the ids of the findings whose fixes this commit repairs. Our trailers come last, so that an
     agent's text cannot pose as trailers.
     """
-    finding = run.state.findings.get(item_id)
+    state, finding = run.state, run.state.findings.get(item_id)
     words = written.strip() or summary.strip().partition("\n")[0]
-    subject, _, body = run.journal.redact(plain(words)).strip().partition("\n")
-    trailers = [f"Supervisor-Run: {run.state.plan.name}"]
+    if not words and finding:
+        words = f"Fix: {one_line(finding.claim.title)}"
+    subject, body = subject_and_body(run.journal.redact(words))
+    trailers = [f"{log.RUN}: {state.plan.name}"]
     if finding:
-        trailers.append(f"Supervisor-Finding: {item_id}")
-    trailers += [f"Supervisor-Repairs: {finding_id}" for finding_id in repairs]
-    paragraphs = [one_line(subject or "Keep unfinished work", 72), body.strip(), "\n".join(trailers)]
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
+        trailers.append(f"{log.FINDING}: {item_id}")
+    trailers += [_repairs(run, finding_id) for finding_id in repairs]
+    if state.plan.signoff:
+        trailers.append(run.repo.committer.signoff)
+    return "\n\n".join(filter(None, [subject or _UNFINISHED, body, "\n".join(trailers)])) + "\n"
+
+
+def _repairs(run: Run, finding_id: str) -> str:
+    """Names the fix by its subject. Its commit id would not outlast a rebase, a pick or a signature."""
+    finding = run.state.findings.get(finding_id)
+    commit = finding.commit if finding else None
+    if commit is None or run.repo.resolve(commit) is None:
+        return f"{log.REPAIRS}: {finding_id}"
+    return f'{log.REPAIRS}: {finding_id} ("{log.read_commit(run.repo, commit).subject}")'

@@ -18,6 +18,7 @@ from gate.plan import SWEEP_GOAL, Plan
 from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
+from gate.store.moving import working_folder
 from gate.text import each_string
 from supervisor.planning import config, folders, resuming
 from supervisor.planning.plans import make_plan, slug
@@ -86,8 +87,7 @@ class Order:
 
 def _config_of(repo: Repo, plan: Plan) -> dict[str, Any]:
     """The config files of the run's own worktree and folder, wherever it is resumed from."""
-    own = Path(plan.repo)
-    return config.from_files(own if own.is_dir() else repo.root, plan.dir)
+    return config.from_files(working_folder(plan, repo).root, plan.dir)
 
 
 @dataclass(frozen=True)
@@ -120,14 +120,18 @@ def _create(order: Order, repo: Repo, proposal: dict[str, Any] | None) -> Iterat
     folder = store.folder(plan.name)
     with folder.lock():
         _require_unused(folder)
-        journal = None
+        journal, branch = None, Branch(repo, plan.name)
         try:
-            Branch(repo, plan.name).require_free()
+            branch.require_free()
             with _first_event(folder, plan, proposal, order.spent) as journal:
+                store.leave_note()
+                branch.pin(plan.base)
                 yield Opened(repo, folder, journal, {}, notify)
         except Exception:
             if journal is None or not journal.state.begun:
                 store.discard(folder)
+                if journal is not None:
+                    branch.drop_pins()
             raise
 
 
@@ -146,9 +150,8 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
                 journal.append(event)
         else:
             journal.redact = environment.redactor(plan)
-        own = Path(journal.state.plan.repo)  # the worktree that lends its dependencies
         frozen = resuming.frozen_in_config(plan, order.given, _config_of(repo, plan))
-        yield Opened(Repo.find(own) if own.is_dir() else repo, folder, journal, changes or {}, notify, frozen)
+        yield Opened(working_folder(journal.state.plan, repo), folder, journal, changes or {}, notify, frozen)
 
 
 def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, Any] | None]:
@@ -158,7 +161,10 @@ def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, A
         return order.with_config_digests(repo, plan), None
     flags = order.flags(repo)
     changes = resuming.amendments(state.plan, flags)
-    changes |= resuming.mended_environment(repo, state.plan, flags, _config_of(repo, state.plan))
+    if (root := str(working_folder(state.plan, repo).root)) != state.plan.repo:
+        changes["repo"] = root
+    plan = state.plan.model_copy(update={"repo": root})
+    changes |= resuming.mended_environment(repo, plan, flags, _config_of(repo, plan))
     return state.plan.amended(changes), changes
 
 

@@ -52,6 +52,7 @@ class Differ:
     def between(self, old: str, new: str, only: Collection[str] | None = None) -> Diff:
         command = f"git diff {old[:12]} {new[:12]}"
         try:
+            old, new = self._repo.diffable(old, new)
             rows = split(self._repo.raw(*_DIFF, "-z", "--numstat", old, new, "--"))
             files = [file for file in map(self._counted, rows) if only is None or file.path in only]
             patches = self._patches(old, new, [file.path for file in files[:FILES] if not file.note])

@@ -29,7 +29,7 @@ class Denial:
 class History:
     def __init__(self, journal: Journal, state: State, clean: Cleaner, live: bool) -> None:
         recorder = Recorder()
-        self.checked: dict[str, e.Checked] = {}  # the latest on the base and on the head, whichever driver saw it
+        self.checked: dict[str, e.Checked] = {}  # the latest on each commit, whichever driver saw it
         self.swept: dict[Place, list[str]] = defaultdict(list)  # the findings of each cell that was ever tried
         self.judged = 0
         self._denied: Counter[tuple[str, str, str, str]] = Counter()
@@ -41,8 +41,10 @@ class History:
             match event:
                 case e.CellSwept(cell=cell):
                     self.swept[cell.area, cell.lens, cell.round] += event.findings
-                case e.Checked() if event.commit in (state.base, state.head):
+                case e.Checked():
                     self.checked[event.commit] = event
+                case e.HeadMoved(signed=True, renamed=renamed):
+                    self.checked = {renamed.get(commit, commit): checked for commit, checked in self.checked.items()}
         self.timeline = recorder.timeline(time.time() if live else None)
 
     @property

@@ -5,6 +5,7 @@ from gate.rules.approvals import explained_problems, problems
 from gate.rules.backlog import Item
 from gate.rules.inspections import Followed
 from gate.rules.questions import why_not_confirmable
+from gate.rules.renaming import rename_commits
 from gate.rules.state import State
 from gate.rules.transitions import findings
 
@@ -55,6 +56,9 @@ def accepted(state: State, event: e.Accepted) -> None:
 
 
 def head_moved(state: State, event: e.HeadMoved) -> None:
+    if event.signed:
+        rename_commits(state, event.renamed)
+        return
     if event.base != state.base:
         state.baseline, state.green_commit = None, None
         state.checked, state.signed, state.released = {}, {}, {}  # all of it was judged against the old base
