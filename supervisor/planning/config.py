@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from gate.errors import SupervisorError
-from gate.plan import Effort, Level, RoleName, SandboxMode, Sweep, Tier
+from gate.plan import Effort, Level, RoleName, SandboxMode, Severity, Sweep, Tier
 from gate.store.home import user_config
 from supervisor.planning.folders import folders_down_to, from_root, layer_from_root
 
@@ -198,6 +198,7 @@ class Settings(Table):
     scope: Globs = []
     shard: Annotated[tuple[int, int], BeforeValidator(_shard)] | None = None
     fresh: bool = False
+    min_severity: Annotated[Severity, Upper] = "LOW"
 
     seekers: SeekersTable = SeekersTable.model_construct()
     oracle: OracleTable = OracleTable.model_construct()

@@ -59,7 +59,7 @@ class FindingView:
 
 def finding_views(state: State, differ: Differ, denylist: Denylist, clean: Cleaner) -> list[FindingView]:
     def order(finding: Finding) -> tuple[int, int]:
-        return list(Standing).index(_standing(finding)), SEVERITIES.index(finding.claim.severity)
+        return list(Standing).index(_standing(finding)), SEVERITIES.index(finding.severity)
 
     def view(finding: Finding) -> FindingView:
         claim = finding.claim
@@ -67,7 +67,7 @@ def finding_views(state: State, differ: Differ, denylist: Denylist, clean: Clean
         return FindingView(
             id=finding.id,
             standing=_standing(finding),
-            severity=claim.severity,
+            severity=finding.severity,
             title=one_line(clean(claim.title), 300),
             location=one_line(clean(claim.location), 300),
             file=claim.file,

@@ -120,5 +120,6 @@ def _finding(finding: Finding) -> FindingSummary:
         commit=finding.commit,
         linked=finding.linked,
         note="the run ended before it was ruled on" if finding.undecided else finding.why,
-        **finding.claim.model_dump(include={"title", "location", "severity", "lens"}),
+        severity=finding.severity,
+        **finding.claim.model_dump(include={"title", "location", "lens"}),
     )
