@@ -3,8 +3,8 @@
 import os
 import shlex
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from anyio.to_thread import run_sync
 
@@ -19,8 +19,7 @@ _TIMEOUT = 1800
 _LONGEST_MESSAGE = 100_000
 
 
-@dataclass(frozen=True)
-class Hooked:
+class Hooked(NamedTuple):
     commit: str  # another than the one given, if commit-msg edited the message
     refusal: str = ""
 
