@@ -55,9 +55,7 @@ class Paths:
         self._above_closed = {parent for root in self._closed for parent in _parents(root)}
 
     def absolute(self, path: str, cwd: str) -> str:
-        if path == "~" or path.startswith("~/"):
-            return self.home + path[1:]
-        return path if path.startswith("/") else f"{cwd}/{path}"
+        return absolute(path, cwd, self.home)
 
     def check_read(self, path: str) -> None:
         for name in _names(path):
@@ -68,7 +66,7 @@ class Paths:
                 raise Denied("credentials", path)
 
     def check_search(self, root: str, *, reads_every_file: bool) -> None:
-        """No sandbox covers a search, so it may not start above anything that is closed."""
+        """Denies a search that starts above anything that is closed, since no sandbox covers a search."""
         self.check_read(root)
         for name in _names(root):
             zone, rest = self._locate(name)
@@ -88,7 +86,7 @@ class Paths:
             raise Denied("outside-workspace", path)
 
     def check_shell_write(self, path: str) -> None:
-        """Where else a shell may write is the sandbox's business."""
+        """Denies a write to a closed or denylisted path. Where else a shell may write is the sandbox's business."""
         for name in _names(path):
             zone, rest = self._locate(name)
             if zone in (Zone.PRIVATE, Zone.READABLE):
@@ -108,12 +106,20 @@ class Paths:
 
     def _locate(self, name: str) -> tuple[Zone, str]:
         """The innermost zone around a normal path, and the path from there on."""
-        root = name if len(name) <= self._longest_root else name[: name.rfind("/", 0, self._longest_root + 1)]
+        root = name
+        if len(name) > self._longest_root:  # no need to try the longer folders one by one
+            root = name[: name.rfind("/", 0, self._longest_root + 1)]
         while root:
             if zone := self._open.get(root) or self._closed.get(root.casefold()):
                 return zone, name[len(root) + 1 :]
             root = root.rpartition("/")[0]
         return Zone.ELSEWHERE, name[1:]
+
+
+def absolute(path: str, cwd: str, home: str) -> str:
+    if path == "~" or path.startswith("~/"):
+        return home + path[1:]
+    return path if path.startswith("/") else f"{cwd}/{path}"
 
 
 def normalise(path: str) -> str:

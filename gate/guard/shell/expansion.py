@@ -41,17 +41,20 @@ def _braces(parts: list[Part]) -> list[list[Part]]:
         return [parts]
     # Braces in quotes or in a value mean nothing, so those parts are held back by number.
     template = "".join(bare.get(index, f"{_MARK}{index}{_MARK}") for index in range(len(parts)))
-    return [
-        [parts[int(piece)] if odd % 2 else Text(piece, quoted=False) for odd, piece in enumerate(text.split(_MARK))]
-        for text in expand_braces(template)
-    ]
+    return [_filled_in(text, parts) for text in expand_braces(template)]
+
+
+def _filled_in(template: str, parts: list[Part]) -> list[Part]:
+    """Puts back the parts that were held back: every second piece between the marks is the number of one."""
+    pieces = enumerate(template.split(_MARK))
+    return [parts[int(piece)] if index % 2 else Text(piece, quoted=False) for index, piece in pieces]
 
 
 def _split(parts: list[Part], values: Mapping[str, str]) -> list[str]:
     fields: list[list[str]] = [[]]
     for part in parts:
         text = _value(part, values)
-        if isinstance(part, Opaque) or (part.quoted and not (isinstance(part, Variable) and part.name == "@")):
+        if _stays_one_word(part):
             fields[-1].append(text)
             continue
         for index, piece in enumerate(_BLANKS.split(text)):
@@ -60,6 +63,13 @@ def _split(parts: list[Part], values: Mapping[str, str]) -> list[str]:
             if piece:
                 fields[-1].append(piece)
     return ["".join(field) for field in fields if field]
+
+
+def _stays_one_word(part: Part) -> bool:
+    if isinstance(part, Opaque):
+        return True
+    is_every_argument = isinstance(part, Variable) and part.name == "@"  # "$@" splits even in quotes
+    return part.quoted and not is_every_argument
 
 
 def _value(part: Part, values: Mapping[str, str]) -> str:

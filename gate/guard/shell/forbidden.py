@@ -26,7 +26,7 @@ def _phrases(rule: str, text: str) -> list[tuple[str, list[str]]]:
 
 _PUBLISH = _phrases("publish", "publish")
 _IMAGES = _phrases("publish", "push, image push, manifest push, compose push, plugin push")
-_RUN_CONTROL = _phrases("run-control", "run, sweep, new, add, stop, accept, dismiss, delete, harvest")
+_RUN_CONTROL = _phrases("run-control", "run, sweep, review, new, add, stop, accept, confirm, dismiss, delete, harvest")
 _SUBCOMMANDS = {
     **dict.fromkeys(("bun", "deno", "jsr", "lerna", "changeset", "vsce", "ovsx"), _PUBLISH),
     **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "flit", "rye", "wasm-pack"), _PUBLISH),
@@ -57,7 +57,7 @@ _TASKS = {
 }
 _NAMES_NO_TASK = ("--tests", "-x", "--exclude-task", "--project-dir", "--projects", "-f", "--file", "-D", "-P")
 GUARDED = frozenset({"git", *_SUBCOMMANDS, *_TASKS})
-_LIKELIEST = ("npm", "twine", "gh")
+_LIKELIEST = ("npm", "twine", "gh")  # an unknown program is judged as if it were git, or one of these
 
 
 def git_options(arguments: Sequence[str]) -> Options:
@@ -76,7 +76,10 @@ def check_program(name: str, arguments: list[str], *, may_commit: bool) -> None:
 
 
 def check_unknown_program(arguments: list[str], *, may_commit: bool) -> None:
-    """`$GIT push` is a push. Only known arguments count, since `"$PYTHON" "$script"` is everyday work."""
+    """Judges a program whose name is not known by its arguments: `$GIT push` is a push.
+
+    Only known arguments count, since `"$PYTHON" "$script"` is everyday work.
+    """
     subcommand = git_options(arguments).operands[:1]
     if subcommand:
         _check_git_subcommand(subcommand[0], may_commit)

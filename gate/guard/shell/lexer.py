@@ -14,7 +14,8 @@ from gate.guard.verdict import Denied
 PATTERN_END = " )"  # of a case pattern; told apart from the end of a subshell
 CLOSERS = ("fi", "done", "esac", "}", ")")
 _RESERVED = frozenset({"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}"})
-_HEADERS = ("for", "select", "case", "function")  # reserved words that a name follows, not a command
+_LOOPS = ("for", "select")
+_HEADERS = (*_LOOPS, "case", "function")  # reserved words that a name follows, not a command
 _SAME_AS = {"|&": "|", ";&": ";;", ";;&": ";;"}
 
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|\([ \t]*\)|[;&|()\n]")
@@ -92,10 +93,10 @@ class _Script:
 
     def _word(self, word: Word) -> None:
         bare = word.bare
-        if bare == "in" and self._back(1) == "" and self._back(2) in _HEADERS[:3]:
+        if bare == "in" and self._back(1) == "" and self._back(2) in (*_LOOPS, "case"):
             self._in_pattern = self._back(2) == "case"
             self._tokens.append(bare)
-        elif bare == "do" and self._back(1) == "" and self._back(2) in _HEADERS[:2]:
+        elif bare == "do" and self._back(1) == "" and self._back(2) in _LOOPS:
             self._tokens += [";", bare]
         elif bare == "esac" and self._in_pattern and self._back(1) in ("in", ";;"):
             self._in_pattern = False
@@ -135,15 +136,20 @@ class _Script:
     def _arithmetic(self, expression: Opaque) -> None:
         """`((…))` becomes a command, and `for ((…))` a loop over one unknown word."""
         name = Word([Text("((", quoted=False)])
-        self._tokens += [name, "in", Word([expression]), ";"] if self._back(1) == "for" else [name, Word([expression])]
-        self._test_end = len(self._tokens) if self._back(1) == "" else -1
+        if self._back(1) == "for":
+            self._tokens += [name, "in", Word([expression]), ";"]
+            self._test_end = -1
+        else:
+            self._tokens += [name, Word([expression])]
+            self._test_end = len(self._tokens)
 
     def _operator(self, operator: str) -> None:
         if operator == "\n":
             self._newline()
         elif self._in_pattern and operator in "()":
             self._in_pattern = operator == "("
-            self._tokens += [] if self._in_pattern else [PATTERN_END]
+            if not self._in_pattern:
+                self._tokens.append(PATTERN_END)
         elif operator == ";;":
             self._in_pattern = True
             self._end_with(operator)
@@ -151,7 +157,8 @@ class _Script:
             self._end_with(operator)
         else:
             self._subshells += {"(": 1, ")": -1}.get(operator, 0)
-            self._tokens.append("()" if operator.startswith("(") and len(operator) > 1 else operator)
+            defines_function = operator.startswith("(") and operator.endswith(")")
+            self._tokens.append("()" if defines_function else operator)
 
     def _end_with(self, operator: str) -> None:
         if self._back(1) == ";":

@@ -1,6 +1,7 @@
 """Which of a command's arguments are files, which of those it writes, and what it prints."""
 
 import re
+from itertools import pairwise
 
 from gate.guard.shell.options import read_options
 from gate.guard.shell.tokens import UNKNOWN
@@ -34,14 +35,16 @@ def mentioned_files(name: str, arguments: list[str]) -> list[str]:
     if name in _PATTERN_FIRST:
         options = read_options(arguments, _PATTERN_VALUED, anywhere=True)
         files = options.values("-f", "--file")
-        return files + options.operands[0 if files or options.values(*_PATTERN_VALUED[:3]) else 1 :]
+        pattern_is_an_option = bool(files or options.values("-e", "--regexp", "--expression"))
+        return files + (options.operands if pattern_is_an_option else options.operands[1:])
     if name == "ln":  # a relative target starts at the link, not at the working directory
         return [argument for argument in arguments[:-1] if not argument.startswith(".")] + arguments[-1:]
-    return [
-        argument.partition("=")[2] if argument.startswith(("-", "if=")) else argument
-        for previous, argument in zip(["", *arguments], arguments, strict=False)
-        if name in VIEWERS or previous not in _TEXT_OPTIONS or name in _COPIERS or name == "ls"
-    ]
+    takes_no_text = name in VIEWERS or name in _COPIERS or name == "ls"
+    files = []
+    for previous, argument in pairwise(["", *arguments]):
+        if takes_no_text or previous not in _TEXT_OPTIONS:
+            files.append(argument.partition("=")[2] if argument.startswith(("-", "if=")) else argument)
+    return files
 
 
 def written_files(name: str, arguments: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice, product
 
 from gate.guard.limits import MAX_PATH_CHARS
-from gate.guard.paths import Paths, normalise
+from gate.guard.paths import absolute, normalise
 from gate.guard.shell.options import read_options
 from gate.guard.shell.tokens import UNKNOWN
 
@@ -16,14 +16,15 @@ _MAX_VALUES = 16
 class Scope:
     """Branches are not followed, so a variable keeps every value that it was given, the newest first."""
 
-    paths: Paths
+    home: str
     cwd: str
     variables: dict[str, list[str]] = field(default_factory=dict)
     functions: frozenset[str] = frozenset()
     earlier: tuple[str, ...] = ()  # working directories, for `cd -` and popd
+    captured: bool = False  # what is printed here goes to a pipe or a substitution
 
-    def child(self) -> "Scope":
-        return Scope(self.paths, self.cwd, dict(self.variables), self.functions, self.earlier)
+    def child(self, *, captured: bool = False) -> "Scope":
+        return Scope(self.home, self.cwd, dict(self.variables), self.functions, self.earlier, self.captured or captured)
 
     def assign(self, name: str, values: Iterable[str]) -> None:
         new = [value if len(value) <= MAX_PATH_CHARS else UNKNOWN for value in islice(values, _MAX_VALUES)]
@@ -42,13 +43,13 @@ class Scope:
         known = sorted(name for name in names if self.variables.get(name))
         choices = islice(product(*(self.variables[name] for name in known)), _MAX_VALUES)
         for values in reversed(list(choices)):
-            yield {"HOME": self.paths.home, "PWD": self.cwd, **dict(zip(known, values, strict=True))}
+            yield {"HOME": self.home, "PWD": self.cwd, **dict(zip(known, values, strict=True))}
 
     def resolve(self, path: str) -> str:
         """Under an unknown folder, only the names that are spelled out can be judged."""
         if path.startswith(UNKNOWN):
             return f"/{path}"
-        return self.paths.absolute(path, self.cwd)
+        return absolute(path, self.cwd, self.home)
 
     def enter(self, folder: str) -> None:
         path = self.resolve(folder)

@@ -80,13 +80,15 @@ STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 # What stands for `<(…)` in a command line. The text after it is what the command prints.
 PRINTED_FILE = f"/dev/fd/{UNKNOWN}"
 
-_PYTHON = re.compile(r"(python|pypy)[\d.]*|py")
+PYTHON = re.compile(r"(python|pypy)[\d.]*|py")
+_PLUS_OPTION = re.compile(r"\+[A-Za-z]+")
 _SETTING = re.compile(r"[^=/\0]+=")
 _XARGS_VALUED = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars"
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
 def inner_commands(name: str, arguments: list[str], stdin: str) -> list[Inner]:
+    """What a program would run with these arguments. Nothing, unless it is a known wrapper or a shell."""
     if name in _PREFIXES:
         return list(_prefixed(name, _PREFIXES[name], arguments))
     if name in _RUNNERS:
@@ -97,7 +99,7 @@ def inner_commands(name: str, arguments: list[str], stdin: str) -> list[Inner]:
         return _script_file(arguments, stdin) if arguments else []
     if name in _SPECIAL:
         return list(_SPECIAL[name](arguments))
-    return list(_python(arguments)) if _PYTHON.fullmatch(name) else []
+    return list(_python(arguments)) if PYTHON.fullmatch(name) else []
 
 
 def unknown_program(arguments: list[str], stdin: str) -> list[Inner]:
@@ -108,6 +110,7 @@ def unknown_program(arguments: list[str], stdin: str) -> list[Inner]:
 
 
 def _is_watched(argument: str) -> bool:
+    """Whether it names a program that the guard has a rule for, or one that could run such a program."""
     name = program_name(argument)
     return name in GUARDED or name in SHELLS or name in _PREFIXES or name == "eval"
 
@@ -128,7 +131,9 @@ def _prefixed(name: str, prefix: _Prefix, arguments: list[str]) -> Iterator[Inne
         del command[0]
     folder = "".join(options.values(*prefix.folder.split())[-1:])
     if scripts := options.values(*prefix.script.split()):
-        yield Inner(" ".join([*(["env"] if name == "env" else []), *scripts, *command]), folder=folder)
+        if name == "env":  # the text of `env -S` is more of env's own arguments
+            scripts.insert(0, "env")
+        yield Inner(" ".join([*scripts, *command]), folder=folder)
     elif command:
         yield Inner(" ".join(command) if prefix.joins else command, folder=folder)
         yield from _after_unlisted_option(options, command)
@@ -137,7 +142,7 @@ def _prefixed(name: str, prefix: _Prefix, arguments: list[str]) -> Iterator[Inne
 
 
 def _after_unlisted_option(options: Options, command: list[str]) -> Iterator[Inner]:
-    """No table knows every option. What passed for the program may have been the value of one."""
+    """The command as it would be if its first word were an option's value, since no table knows every option."""
     if not options.given or program_name(command[0]) in ("echo", "printf", "grep", "rg"):
         return
     rest = read_options(command[1:]).operands
@@ -164,26 +169,31 @@ def _runner(name: str, arguments: list[str]) -> Iterator[Inner]:
 
 
 def _shell(arguments: list[str], stdin: str) -> list[Inner]:
-    dashed = [f"-{word[1:]}" if re.fullmatch(r"\+[A-Za-z]+", word) else word for word in arguments]
-    letters, operands = _shell_options(dashed)
+    letters, operands = shell_options(arguments)
     if "c" in letters:
         return [Inner(operands[0], operands[1:])] if operands else []
-    if "n" in letters and dashed == arguments:  # a syntax check
+    if "n" in letters and not any(map(_PLUS_OPTION.fullmatch, arguments)):  # a syntax check, unless `+n` undoes it
         return []
     if "s" in letters or not operands:
         return [] if "--version" in arguments or "--help" in arguments else [Inner(stdin, ["sh", *operands])]
     return _script_file(operands, stdin)
 
 
-def _shell_options(arguments: list[str]) -> tuple[str, list[str]]:
-    """Unlike getopt, a shell takes the value of `-o` from the next argument wherever the `o` stands."""
+def shell_options(arguments: list[str]) -> tuple[str, list[str]]:
+    """A shell's option letters, and its operands.
+
+    Unlike getopt, a shell takes the value of `-o` from the next argument wherever the `o` stands.
+    """
+    arguments = [f"-{word[1:]}" if _PLUS_OPTION.fullmatch(word) else word for word in arguments]
     letters, index = "", 0
-    while index < len(arguments) and (word := arguments[index]).startswith("-"):
+    while index < len(arguments) and arguments[index].startswith("-"):
+        word = arguments[index]
         index += 1
         if word in ("-", "--"):
             break
         if word.startswith("--"):
-            index += word in ("--rcfile", "--init-file")
+            if word in ("--rcfile", "--init-file"):
+                index += 1
         else:
             letters += word
             index += word.count("o") + word.count("O")
@@ -191,7 +201,7 @@ def _shell_options(arguments: list[str]) -> tuple[str, list[str]]:
 
 
 def _script_file(operands: list[str], stdin: str) -> list[Inner]:
-    """A script on disk is not read: the sandbox bounds it."""
+    """The script that a shell is fed through a pipe. One on disk is not read: the sandbox bounds it."""
     if operands[0].startswith(PRINTED_FILE):
         return [Inner(operands[0].removeprefix(PRINTED_FILE), operands)]
     return [Inner(stdin, operands)] if operands[0] in STDIN else []
@@ -200,7 +210,10 @@ def _script_file(operands: list[str], stdin: str) -> list[Inner]:
 def _python(arguments: list[str]) -> Iterator[Inner]:
     for index, argument in enumerate(arguments):
         if module := re.fullmatch(r"-[bBdEIOPqsSuv]*m(.*)", argument):
-            name, *rest = [module[1], *arguments[index + 1 :]] if module[1] else arguments[index + 1 :] or [""]
+            following = arguments[index + 1 :]
+            if module[1]:  # `-mpytest`
+                following.insert(0, module[1])
+            name, *rest = following or [""]
             yield Inner([name.partition(".")[0], *rest], perhaps=True)
             return
         if argument == "-c" or (not argument.startswith("-") and arguments[index - 1] not in ("-W", "-X")):
