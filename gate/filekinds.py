@@ -43,6 +43,11 @@ _TEST_NAME = _any_of(
     rf"tests?\.{_CODE} .*_(?:tests|unittest)\.{_CODE} test-.*\.{JS} .*[-.](?:test|spec|test-d|cy)\.{JS}",
     r".*\.(?:bats|feature|tftest\.hcl) .*[a-z]IT\.(?:java|kt) .*Spec\.(?:scala|groovy)",
 )
+_HELPER_FOLDER = _any_of(
+    r"_?testing fixtures? _?test[-_]?(?:[Uu]til|[Hh]elper|[Ss]upport|[Ll]ib|[Kk]it|[Ff]ixture|[Cc]ase)s? mocks fakes",
+    r"goldens? expected",
+)
+_HELPER_NAME = _any_of(rf"test[-_]?(?:[Uu]til|[Hh]elper|[Ss]upport)s?\.{_CODE}")
 _SNAPSHOT_NAME = _any_of(r".*\.(?:snap|snapshot|ambr|golden) .*\.(?:approved|verified)\.\w+")
 _SNAPSHOT_FOLDER = _any_of(r"__\w*snapshots__ .+-snapshots")
 _CONFIG_NAME = _any_of(
@@ -116,6 +121,18 @@ def has_test_name(path: str) -> bool:
 
 def in_test_folder(path: str) -> bool:
     return any(map(_TEST_FOLDER.fullmatch, path.split("/")[:-1]))
+
+
+def helper_home(path: str) -> str | None:
+    """The outermost folder around this file that is named like `testing` or `fixtures`, or else the file if it is.
+
+    The name alone proves nothing: a product may ship such a package.
+    """
+    *folders, name = path.split("/")
+    for depth, folder in enumerate(folders, 1):
+        if _HELPER_FOLDER.fullmatch(folder):
+            return "/".join(folders[:depth])
+    return path if _HELPER_NAME.fullmatch(name) else None
 
 
 def is_snapshot(path: str) -> bool:

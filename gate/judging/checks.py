@@ -7,17 +7,18 @@ from anyio.to_thread import run_sync
 from gate.checkout.checkouts import Checkout, Checkouts, SetupFailed
 from gate.events import Checked
 from gate.filekinds import is_config_file, is_source, is_test_file
-from gate.git.repo import SUBMODULE, Repo, former
+from gate.git.repo import Repo
 from gate.inventory.comparison import base_tests_problems, compare
 from gate.inventory.model import Inventory, Problem
 from gate.judging.attempts import Attempts
 from gate.judging.causes import why_it_failed
+from gate.judging.original_run import try_originals
+from gate.judging.originals import oracle_diff, undo
 from gate.judging.reruns import Reruns, Standing, failures
 from gate.judging.runner import CommandResult, run_once
 from gate.oracle import markers
-from gate.oracle.diff import diff_oracle
-from gate.oracle.model import OracleDiff, OracleRules
-from gate.plan import Check, Plan
+from gate.oracle.model import OracleDiff
+from gate.plan import Check
 from gate.records import CheckResult
 from gate.rules.flakes import expectations
 from gate.rules.state import State
@@ -27,7 +28,7 @@ _GREEN_EXCERPT = 600
 
 async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: str | None = None) -> Checked:
     checkout, checks = checkouts.get("checks", "gate"), state.plan.runnable
-    oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit)
+    oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit, state.baseline)
     may_skip = await run_sync(_source_may_skip, checkouts.repo, state, commit)
     async with checkouts.limiter:
         await checkout.sync(commit)
@@ -40,6 +41,7 @@ async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: s
                 rewritten = await _rewritten(checkout, state, started)
                 results[0] = results[0].model_copy(update={"problems": (*results[0].problems, *rewritten)})
                 results = await _with_base_tests_alone(checkout, state, commit, oracle, may_skip, results)
+                oracle = await try_originals(checkout, state, commit, oracle, results)
         except SetupFailed as error:
             results = [CheckResult(id=c.id, ok=False, runs=0, why="setup failed", excerpt=str(error)) for c in checks]
     return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim)
@@ -134,31 +136,33 @@ async def _with_base_tests_alone(
 ) -> list[CheckResult]:
     """The second run. A new test file can patch the code under test, so the base's tests must pass without it."""
     checks, baseline = state.plan.runnable, state.baseline or {}
+    extended = oracle.extended + oracle.extended_inline
     flaky = {result.id: list(result.flaky) for result in results}
 
     async def faults(judged: list[Check], undone: tuple[str, ...]) -> dict[str, dict[str, object]]:
         found: dict[str, dict[str, object]] = {}
         if not judged or not undone:
             return found
-        await checkout.sync(commit, await run_sync(undo, checkout.shared.repo, state.base, commit, undone))
+        tree = await run_sync(undo, checkout.shared.repo, state.base, commit, undone, oracle.inline)
+        await checkout.sync(commit, tree)
         await checkout.provision()
         started = now(checkout)
         for check in checks[: checks.index(judged[-1]) + 1]:  # an earlier check may build what a later one needs
             if check not in judged:
                 await run_once(checkout, check)
                 continue
-            ran, problems = await _run_alone(checkout, state, check, bool(oracle.extended), may_skip, flaky[check.id])
+            ran, problems = await _run_alone(checkout, state, check, bool(extended), may_skip, flaky[check.id])
             if problems := problems + await _rewritten(checkout, state, started):
                 log = {"log": ran.log, "log_path": str(checkout.shared.folder.logs / ran.log)}
                 found[check.id] = {"problems_alone": tuple(problems), "excerpt": ran.excerpt, **log}
         return found
 
     # With no inventory, a build may list a new file, or a new file may need lines added to a helper. Either will do.
-    others = await faults([check for check in checks if check.id not in baseline], oracle.extended)
+    others = await faults([check for check in checks if check.id not in baseline], extended)
     if others and oracle.added:
-        others = await faults([check for check in checks if check.id in others], oracle.added + oracle.extended)
+        others = await faults([check for check in checks if check.id in others], oracle.added + extended)
     inventoried = [c for c in checks if c.id in baseline and (baseline[c.id].tests or baseline[c.id].uncollected)]
-    updates = others | await faults(inventoried, oracle.added + oracle.extended)
+    updates = others | await faults(inventoried, oracle.added + extended)
     return [r.model_copy(update={"flaky": tuple(flaky[r.id]), **updates.get(r.id, {})}) for r in results]
 
 
@@ -198,31 +202,3 @@ def _problems_alone(
     fell_short = ran.code != check.expect if base else ran.why  # an inventory says more than "7 passed" does
     unexplained = fell_short and not ran.failing and not ran.short_of_coverage
     return problems or ([Problem(kind="failing", test=check.id)] if extended and unexplained else [])
-
-
-def undo(repo: Repo, base: str, commit: str, paths: Sequence[str]) -> str:
-    """The commit's tree with these paths as the base has them."""
-    wanted = set(paths)
-    return repo.edit_tree(commit, {c.path: former(c) for c in repo.changes(base, commit) if c.path in wanted})
-
-
-def oracle_diff(repo: Repo, plan: Plan, base: str, commit: str) -> OracleDiff:
-    commands = plan.commands + ((plan.setup,) if plan.setup else ())
-    rules = OracleRules(
-        globs=plan.oracle.globs,
-        may_edit=plan.may_edit,
-        commands=commands,
-        spec=plan.spec,
-        manifests=plan.oracle.manifests,
-    )
-    try:
-        if not (changes := repo.changes(base, commit)):
-            return OracleDiff()
-        entries = repo.entries(base)
-
-        def read_base(path: str) -> bytes | None:
-            return repo.blob(entries[path].blob) if path in entries and entries[path].mode != SUBMODULE else None
-
-        return diff_oracle(changes, repo.blob, rules, entries, read_base)
-    except Exception as error:  # whatever went wrong, an oracle that was not compared is not intact
-        return OracleDiff(error=str(error)[:300] or type(error).__name__)

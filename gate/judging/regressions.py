@@ -14,7 +14,7 @@ from gate.checkout.checkouts import Checkouts
 from gate.filekinds import is_source, is_test_file
 from gate.git.repo import FILE, Entry, Repo
 from gate.judging import proofs
-from gate.judging.checks import oracle_diff, undo
+from gate.judging.originals import oracle_diff, undo
 from gate.records import RegressionTest, Reproduction, Trial
 from gate.rules.findings import Finding
 

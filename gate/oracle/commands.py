@@ -3,287 +3,275 @@
 import fnmatch
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gate.filekinds import is_source, name_of
+from gate import filekinds
+from gate.guard.shell.options import program_name
+from gate.guard.shell.scope import Scope
+from gate.guard.shell.tokens import UNKNOWN
+from gate.guard.shell.walk import Call, Walk
+from gate.guard.shell.wrappers import SHELLS, shell_options
+from gate.guard.verdict import Denied
+from gate.oracle import programs
+from gate.oracle.base import Base, joined
 from gate.oracle.markers import count_tests
-from gate.oracle.recipes import make_recipes, package_scripts
-from gate.oracle.shell import joined, simple_commands
+from gate.oracle.recipes import recipes_of
 
-_ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
-_SHELL = re.compile(r"(?:ba|da|z|k|a)?sh|source|\.")
-_PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py|coverage|\$\{?PY\w*(?::-\w+)?\}?")
-_INTERPRETER = re.compile(
-    r"node|nodejs|tsx|ts-node|vite-node|zx|deno|bun|ruby|perl|php|lua|Rscript|julia|pwsh|elixir"
-    r"|java|groovy|scala|kotlin|swift|tclsh|expect|fish|runghc|racket"
-)
-_EXAMINES = re.compile(
-    r"shellcheck|shfmt|checkbashisms|bashate|ruff|mypy|flake8|pylint|[ef]?grep|rg|g?awk|sed|head|tail|wc|sha\w+sum"
-    r"|test|\[+|ls|find|stat|file|chmod|cp|install|git|echo|printf"
-)
-_TEST_RUNNER = re.compile(r"pytest|py\.test|unittest|nose2|mocha|ava|tap|tape|jasmine|rspec|bats|prove|phpunit")
-_PACKAGE_MANAGER = re.compile(r"npm|pnpm|yarn|bun|run-s|run-p|npm-run-all")
-_WRAPPER = re.compile(
-    r"env|export|exec|command|time|timeout|nice|nohup|sudo|xargs|stdbuf|xvfb-run|cross-env|dotenv|npx|bunx|uvx|c8|nyc"
-    r"|uv|poetry|pipenv|pdm|hatch|rye|pixi|pipx|conda|mamba|micromamba|bundle|mise"
-)
-_WRAPPER_WORD = re.compile(r"-.*|run|exec|tool|\d[\d.]*[smhd]?")
-_TAKES_VALUE = re.compile(
-    r"-[WXrIo]|-(?:tags|cp|classpath)|--(?:with[\w-]*|python|group|extra|package|from|env-file|name|signal|require|import|loader|source|omit"
-    r"|include|rcfile|cov|ignore|deselect|reporter|workspace|filter|prefix|cwd|dir|directory|project|config)"
-)
-_WRAPPER_TAKES_VALUE = ("-u", "-n", "-s", "-k", "-p", "-C", "-e")
-_CONFIG_FLAG = re.compile(
-    r"--(?:config(?:-file)?|rcfile|cov-config|ignore-path|require|import|(?:experimental-)?loader|preload|settings"
-    r"|setupFiles\w*|globalSetup|(?:test-)?reporter|env-file|makefile|justfile|project|tsconfig)"
-)
-_SHORT_CONFIG_FLAGS = {
-    "-c": re.compile(
-        r"pytest|py\.test|jest|vitest|eslint|tox|playwright|phpunit|rubocop|golangci-lint|bandit|yamllint"
-    ),
-    "-f": re.compile(r"g?make|just|nox|g?awk|sed|jq|grep|psql|docker(?:-compose)?"),
-    "-r": re.compile(r"node|mocha|tsx|ts-node|ruby|rspec"),
-    "-p": re.compile(r"tsc|pyright"),
-}
-_CHANGES_FOLDER = ("-C", "--directory", "--prefix", "--cwd", "--dir", "--chdir")
-_CHECK_LIKE = re.compile(
-    r"(?<![a-z])(?:(?:run)?(?:tests?|checks?)|lint|verify|validate|ci|smoke|e2e)(?![a-z])"
+_ROOT = "/<repository>"  # where the walk takes the checkout to be
+_SHELL_SHEBANG = re.compile(r"#!.*\b(?:ba|da|k|z)?sh\b")
+_TOOLING_NAME = re.compile(
+    r"(?<![a-z])(?:(?:run)?(?:test|check)(?:s|ing)?|lint|verify|validate|grade|assert\w*|helpers?|ci|smoke|e2e)(?![a-z])"
     r"|(?:^|/)(?:scripts?/|tools/|run(?:ner)?\.)"
 )
 _PYTEST_CONFIGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
-_EXPECTED = re.compile(r"expect|golden|baseline|want", re.IGNORECASE)
+_OPTIONS_OF = {"NODE_OPTIONS": "node", "PYTEST_ADDOPTS": "pytest"}
+_CHANGES_FOLDER = ("-C", "--directory", "--prefix", "--cwd", "--dir", "--chdir")
+EXPECTED_OUTPUT = re.compile(r"expect|golden|baseline|want", re.IGNORECASE)
 
 
 @dataclass
 class Named:
     scripts: set[str] = field(default_factory=set)  # run, or read as configuration
     tests: set[str] = field(default_factory=set)  # handed to a test runner
+    doctested: set[str] = field(default_factory=set)  # handed to one for the sake of their examples
+    runs_doctests: bool = False  # a runner is told to look for examples wherever it goes
     modules: set[str] = field(default_factory=set)  # the top-level names after `python -m`
     folders: set[str] = field(default_factory=set)  # where Python would look for a module
     programs: set[str] = field(default_factory=set)
 
 
-def named_by(commands: Iterable[str], base_paths: Collection[str], read_base: Callable[[str], bytes | None]) -> Named:
-    reader = _Reader(base_paths, read_base)
+def named_by(commands: Iterable[str], base: Base) -> Named:
+    search = _Search(base)
     for command in commands:
-        reader.read(command, "")
-    return reader.named
+        search.read(command, "")
+    return search.named
 
 
-def _values(words: list[str], wanted: Callable[[str], object]) -> list[str]:
-    """The values of the wanted flags, given as `--flag value` or `--flag=value`."""
-    values = []
-    for word, following in zip(words, [*words[1:], ""], strict=False):
-        flag, equals, value = word.partition("=")
-        if flag.startswith("-") and wanted(flag):
-            values.append(value if equals else following)
-    return values
+@dataclass
+class _Search:
+    """What the walks of the commands, and of the recipes and scripts behind them, have in common."""
 
+    base: Base
+    named: Named = field(default_factory=Named)
+    search_path: set[str] = field(default_factory=set)  # the repository's folders on PATH
+    built: set[str] = field(default_factory=set)  # made by a command, so not a script of the base
+    _seen: set[tuple[str, str, str]] = field(default_factory=set)
 
-def _operands(words: list[str]) -> list[str]:
-    pairs = zip(["", *words], words, strict=False)
-    return [word for before, word in pairs if not word.startswith("-") and not _TAKES_VALUE.fullmatch(before)]
-
-
-class _Reader:
-    def __init__(self, base_paths: Collection[str], read_base: Callable[[str], bytes | None]) -> None:
-        self.named = Named()
-        self._base_paths = base_paths
-        self._read_base = read_base
-        self._seen: set[tuple[str, str, bool]] = set()
-        self._search_path: set[str] = set()
-        self._built: set[str] = set()
-        self._indirect = False
-
-    def read(self, script: str, folder: str) -> None:
-        if (script, folder, self._indirect) not in self._seen:
-            self._seen.add((script, folder, self._indirect))
-            for words, here in simple_commands(script, folder):
-                self._command(words, here)
-
-    def _follow(self, scripts: Iterable[str], folder: str) -> None:
-        """Reads commands that the user did not write in the check itself."""
-        before, self._indirect = self._indirect, True
-        for script in scripts:
-            self.read(script, folder)
-        self._indirect = before
-
-    def _bytes(self, path: str) -> bytes:
-        return (self._read_base(path) or b"") if path in self._base_paths else b""
-
-    def _text(self, path: str) -> str:
-        return self._bytes(path).decode("utf-8-sig", "replace")
-
-    def _paths(self, word: str, folder: str) -> list[str]:
-        if word.startswith("/") or "$" in word:  # the start is unknown, so go by the longest tail that exists
-            parts = word.split("/")
-            tails = (joined(base, "/".join(parts[start:])) for start in range(1, len(parts)) for base in (folder, ""))
-            return [tail for tail in tails if tail in self._base_paths][:1]
-        path = joined(folder, word)
-        return fnmatch.filter(self._base_paths, path) if "*" in word else [path]
-
-    def _run(self, word: str, folder: str, shell: bool = False) -> None:
-        for path in self._paths(word, folder):
-            # A recipe also runs the program under test, so there only what looks like tooling counts.
-            if path in self._built or (self._indirect and not _CHECK_LIKE.search(path.lower())):
-                continue
-            self.named.scripts.add(path)
-            text = self._text(path)
-            if shell or path.endswith(".sh") or re.match(r"#!.*\b(?:ba|da|z)?sh\b", text):
-                self._follow([text], folder)
-                self._follow([text], posixpath.dirname(path))  # many begin by moving to their own folder
-
-    def _command(self, words: list[str], folder: str) -> None:
-        while words and (assignment := _ASSIGNMENT.fullmatch(words[0])):
-            self._assign(assignment[1], assignment[2], folder)
-            words = words[1:]
-        if not words:
+    def read(self, script: str, folder: str, file: str = "") -> None:
+        """Walks a script that starts in this folder. `file` is the shell script that it is, if it is one."""
+        if (script, folder, file) in self._seen:
             return
-        program, arguments = name_of(words[0]), words[1:]
-        self.named.programs.add(program)
-        self.named.folders.add(folder)
-        if "." in words[0] or "/" in words[0]:
-            self._run(words[0], folder)
-        else:
-            self.named.scripts.update(joined(entry, program) for entry in self._search_path)
-        if _WRAPPER.fullmatch(program):
-            self._wrapper(arguments, folder)
-        else:
-            self._configuration(program, arguments, folder)
-            self._program(program, arguments, folder)
+        self._seen.add((script, folder, file))
+        walk = _Reading(self, folder, file)
+        try:
+            walk.script(script.replace("\r\n", "\n"), Scope(UNKNOWN, f"{_ROOT}/{folder}"))
+        except Denied:
+            walk.read_loosely(script)
 
-    def _assign(self, variable: str, value: str, folder: str) -> None:
-        entries = (re.sub(r"^\$(?:PWD|\{PWD\}|\(pwd\))", ".", entry) for entry in value.split(":"))
-        local = {joined(folder, entry) for entry in entries if not entry.startswith(("/", "$"))}
-        if variable == "PATH":
-            self._search_path |= local
-        elif variable == "PYTHONPATH":
-            self.named.folders |= local
-        elif variable in ("NODE_OPTIONS", "PYTEST_ADDOPTS"):
-            self._configuration("node" if variable == "NODE_OPTIONS" else "pytest", value.split(), folder)
 
-    def _wrapper(self, words: list[str], folder: str) -> None:
-        index = 0
-        while index < len(words) and _WRAPPER_WORD.fullmatch(words[index]):
-            if words[index] in ("-m", "--module"):
-                self._python(["-m", *words[index + 1 :]], folder)
+class _Reading(Walk):
+    """The walk of one script."""
+
+    def __init__(self, search: _Search, folder: str, file: str) -> None:
+        super().__init__()
+        self._search, self._base, self._named = search, search.base, search.named
+        self._start, self._file = folder, file
+        self._next_redirects: list[tuple[str, str]] = []  # of the command that comes next
+        self._output_is_examined = False
+
+    def read_loosely(self, script: str) -> None:
+        """For a script that cannot be parsed, or is too long: any script that it mentions may be one that it runs."""
+        for word in dict.fromkeys(re.findall(r"[\w./-]+", script)):
+            for path in self._paths(f"{UNKNOWN}/{word}", Scope(UNKNOWN, _ROOT)):
+                if filekinds.is_source(path) or self._base.content(path).startswith(b"#!"):
+                    self._add_script(path, self._start)
+
+    def on_redirect(self, operator: str, path: str, scope: Scope) -> None:
+        self._next_redirects.append((operator, path))
+
+    def on_assignment(self, name: str, value: str, scope: Scope) -> None:
+        if name in ("PATH", "PYTHONPATH"):
+            folders = {_inside(scope.resolve(entry)) for entry in value.replace(f"{UNKNOWN}/", "./").split(":")}
+            known = self._search.search_path if name == "PATH" else self._named.folders
+            known.update(folder for folder in folders if folder is not None)
+        elif name in _OPTIONS_OF:
+            self._configuration(_OPTIONS_OF[name], value.split(), scope)
+
+    def on_call(self, call: Call) -> None:
+        redirects, self._next_redirects = self._next_redirects, []
+        writes_a_file = any(">" in operator and "&" not in operator for operator, _ in redirects)
+        self._output_is_examined = call.scope.captured or writes_a_file
+        self._named.programs.add(call.name)
+        self._named.folders.add(self._folder(call.scope))
+        if "." in call.words[0] or "/" in call.words[0]:
+            self._note_run(call.words[0], call.scope)
+        else:
+            self._named.scripts.update(joined(folder, call.words[0]) for folder in self._search.search_path)
+        self._configuration(call.name, call.arguments, call.scope)
+        for recipe in recipes_of(self._base, call.name, call.arguments, self._folder(call.scope)):
+            self._search.read(recipe.script, recipe.folder)
+        self._program(call, inputs=[path for operator, path in redirects if operator == "<"])
+
+    def _program(self, call: Call, inputs: list[str]) -> None:
+        name, arguments, scope = call.name, call.arguments, call.scope
+        operands = programs.operands(arguments)
+        if name in SHELLS:
+            self._shell(arguments + inputs, scope)
+        elif name in ("source", ".") and arguments:
+            self._note_run(arguments[0], scope, is_shell=True, is_sourced=True)
+        elif programs.is_python(name) or name == "coverage":
+            self._python([word for word in arguments + inputs if word != "run"], scope)
+        elif name == "doctest":
+            self._named.doctested.update(path for word in operands for path in self._paths(word, scope))
+        elif name in programs.TEST_RUNNERS or (name in programs.INTERPRETERS and {"test", "--test"} & {*arguments[:2]}):
+            self._tests(name, arguments, scope)
+        elif name in programs.INTERPRETERS:
+            self._interpreter(arguments + inputs, scope)
+        elif name == "go" and operands[:1] == ["run"] and operands[1:]:
+            self._note_run(operands[1] if operands[1].endswith(".go") else f"{operands[1]}/*.go", scope)
+        elif name in ("diff", "cmp"):
+            expected = filter(EXPECTED_OUTPUT.search, operands)
+            self._named.scripts.update(path for word in expected for path in self._paths(word, scope))
+        elif name == "uv" and {"-m", "--module"} & set(arguments):
+            self._module_run_by_uv(call)
+        elif name not in programs.EXAMINERS and all(inner.perhaps for inner in call.inners):
+            self._unknown_wrapper(call)
+
+    def _module_run_by_uv(self, call: Call) -> None:
+        for inner in call.inners:
+            first = inner.runs[0]
+            if call.arguments[call.arguments.index(first) - 1] in ("-m", "--module"):
+                self._module(first, call.scope)
+
+    def _unknown_wrapper(self, call: Call) -> None:
+        """Any program may be a wrapper, like `retry 3 python grade.py`, or an interpreter, like `$PYTHON grade.py`."""
+        for index, word in enumerate(call.arguments):
+            if programs.runs_files(program_name(word)) and "/" not in word.rpartition("bin/")[2]:
+                self._read_in_place(call.arguments[index:], call.scope)
                 return
-            index += 2 if _TAKES_VALUE.fullmatch(words[index]) or words[index] in _WRAPPER_TAKES_VALUE else 1
-        self._configuration("", words[:index], folder)
-        self._command(words[index:], self._moved(words[:index], folder))
+            if word.endswith((".sh", ".bash")) or (word.startswith("./") and self._has_shebang(word, call.scope)):
+                self._note_run(word, call.scope)
+        if call.name == UNKNOWN and not call.words[0].endswith((".sh", ".bash")):
+            self._python(call.arguments, call.scope)
 
-    def _moved(self, words: list[str], folder: str) -> str:
-        return joined(folder, next(iter(_values(words, _CHANGES_FOLDER.__contains__)), ""))
+    def _read_in_place(self, words: list[str], scope: Scope) -> None:
+        with self.budget:
+            self.script(shlex.join(words), scope.child())
 
-    def _configuration(self, program: str, words: list[str], folder: str) -> None:
-        def configures(flag: str) -> object:
-            short = _SHORT_CONFIG_FLAGS.get(flag)
-            return short.fullmatch(program) if short else _CONFIG_FLAG.fullmatch(flag)
+    def _has_shebang(self, word: str, scope: Scope) -> bool:
+        return any(self._base.content(path).startswith(b"#!") for path in self._paths(word, scope))
 
-        for value in _values(words, configures):
-            for path in self._paths(value, self._moved(words, folder)):
-                self.named.scripts.update(path + ending for ending in ("", ".js", ".cjs", ".ts", ".rb"))
+    def _folder(self, scope: Scope) -> str:
+        here = _inside(scope.cwd)
+        return self._start if here is None else here
+
+    def _paths(self, word: str, scope: Scope) -> list[str]:
+        """The repository's files that a word may name."""
+        full = scope.resolve(word)
+        path = _inside(full)
+        if path is not None:
+            return fnmatch.filter(self._base.paths, path) if "*" in path else [path]
+        # Its start is unknown, as in "$(dirname "$0")/grade.py", so go by the longest tail that exists.
+        parts = full.rpartition(UNKNOWN)[2].split("/")
+        own_folder = posixpath.dirname(self._file)
+        for start in range(1, len(parts)):
+            for folder in (own_folder, self._start, posixpath.dirname(own_folder), ""):
+                tail = joined(folder, "/".join(parts[start:]))
+                if tail in self._base.paths:
+                    return [tail]
+                if "*" in tail and fnmatch.filter(self._base.paths, tail):
+                    return fnmatch.filter(self._base.paths, tail)
+        return []
+
+    def _note_run(self, word: str, scope: Scope, *, is_shell: bool = False, is_sourced: bool = False) -> None:
+        for path in self._paths(word, scope):
+            if path not in self._search.built and not self._is_under_test(path, is_sourced):
+                self._add_script(path, self._folder(scope), is_shell)
+
+    def _is_under_test(self, path: str, is_sourced: bool) -> bool:
+        """A shell script reaches the product as any test does: it imports a library, or examines a program's output."""
+        if not self._file or _TOOLING_NAME.search(path.lower()):
+            return False
+        return is_sourced or (filekinds.is_test_file(self._file) and self._output_is_examined)
+
+    def _add_script(self, path: str, folder: str, is_shell: bool = False) -> None:
+        self._named.scripts.add(path)
+        text = self._base.text(path)
+        if is_shell or path.endswith((".sh", ".bash")) or _SHELL_SHEBANG.match(text):
+            self._search.read(text, folder, file=path)
+
+    def _configuration(self, program: str, arguments: list[str], scope: Scope) -> None:
+        moved = scope.child()
+        for folder in programs.values(arguments, _CHANGES_FOLDER.__contains__)[:1]:
+            moved.enter(folder)
+        for word in programs.config_files(program, arguments):
+            for path in self._paths(word, moved):
+                self._named.scripts.update(path + suffix for suffix in ("", ".js", ".cjs", ".ts", ".rb"))
         if program in ("pytest", "py.test"):
-            for plugin in _values(words, "-p".__eq__):
-                self._module(plugin, folder)
-        self._built.update(joined(folder, output) for output in _values(words, "-o".__eq__))
+            for plugin in programs.values(arguments, lambda flag: flag == "-p"):
+                self._module(plugin, scope)
+        if program == "cross-env":
+            for name, _, value in (argument.partition("=") for argument in arguments):
+                self.on_assignment(name, value, scope)
+        outputs = programs.values(arguments, lambda flag: flag == "-o")
+        self._search.built.update(joined(self._folder(scope), output) for output in outputs)
 
-    def _program(self, program: str, words: list[str], folder: str) -> None:
-        operands = _operands(words)
-        if _PACKAGE_MANAGER.fullmatch(program):
-            self._package_manager(program, words, self._moved(words, folder))
-        if _SHELL.fullmatch(program) or program == "eval":
-            self._shell(program, words, folder)
-        elif _PYTHON.fullmatch(program):
-            self._python(words[1:] if words[:1] == ["run"] else words, folder)
-        elif _TEST_RUNNER.fullmatch(program) or (_INTERPRETER.fullmatch(program) and {"test", "--test"} & {*words[:2]}):
-            self._tests(program, words, folder)
-        elif _INTERPRETER.fullmatch(program):
-            self._interpreter(words, folder)
-        elif program in ("make", "gmake", "just"):
-            here = self._moved(words, folder)
-            files = _values(words, "-f".__eq__) or ["GNUmakefile", "Makefile", "makefile", "justfile", "Justfile"]
-            goals = [goal for goal in operands if "=" not in goal and not goal.isdigit()]
-            goals = [goal for goal in goals if goal not in _values(words, ("-f", "-C").__contains__)]
-            for file in files:
-                self._follow(make_recipes(self._text(joined(here, file)), goals), here)
-        elif program == "go" and operands[:1] == ["run"] and operands[1:]:
-            self._run(operands[1] if operands[1].endswith(".go") else f"{operands[1]}/*.go", folder)
-        elif program in ("diff", "cmp"):
-            self.named.scripts.update(joined(folder, word) for word in operands if _EXPECTED.search(word))
-        elif not _EXAMINES.fullmatch(program):  # it may be a wrapper, such as flock or valgrind
-            for word in operands:
-                if word.endswith((".sh", ".bash")) or (word.startswith("./") and self._has_shebang(word, folder)):
-                    self._run(word, folder)
+    def _shell(self, arguments: list[str], scope: Scope) -> None:
+        letters, operands = shell_options(arguments)
+        if operands and not {"c", "n"} & set(letters):  # the walk enters `-c` itself, and `-n` only checks the syntax
+            self._note_run(operands[0], scope, is_shell=True)
 
-    def _has_shebang(self, word: str, folder: str) -> bool:
-        return self._bytes(joined(folder, word)).startswith(b"#!")
-
-    def _shell(self, program: str, words: list[str], folder: str) -> None:
-        operands = [word for word in words if not word.startswith(("-", "+")) and word not in ("pipefail", "errexit")]
-        flags = words[: words.index(operands[0])] if operands else []
-        if program == "eval":
-            self.read(" ".join(words), folder)
-        elif any(re.fullmatch(r"-[a-z]*c[a-z]*", flag) for flag in flags):
-            self.read(operands[0], folder)
-        elif operands and "-n" not in flags:  # -n only checks the syntax
-            self._run(operands[0], folder, shell=True)
-
-    def _python(self, words: list[str], folder: str) -> None:
-        for index, word in enumerate(words):
-            if module := re.fullmatch(r"-[bBdEiIOqsSuv]*m(.*)", word):
-                rest = [*filter(None, [module[1]]), *words[index + 1 :]]
-                if rest:
-                    self._module(rest[0], folder)
-                    self._command([rest[0].partition(".")[0], *rest[1:]], folder)
+    def _python(self, arguments: list[str], scope: Scope) -> None:
+        """The walk goes on to the arguments of `-m pytest` by itself."""
+        for index, word in enumerate(arguments):
+            if option := re.fullmatch(r"-[bBdEiIOPqsSuv]*([cm])(.*)", word):
+                if option[1] == "m":
+                    self._module(option[2] or "".join(arguments[index + 1 : index + 2]), scope)
                 return
-            if re.fullmatch(r"-[bBdEiIOqsSuv]*c.*|-", word):
-                return
-            if not word.startswith("-") and not (index and _TAKES_VALUE.fullmatch(words[index - 1])):
-                self._run(word, folder)
-                self._run(f"{word}/__main__.py", folder)
-                self.named.folders.update(map(posixpath.dirname, self._paths(word, folder)))
+            if not word.startswith("-") and not (index and programs.takes_value(arguments[index - 1])):
+                self._note_run(word, scope)
+                self._note_run(f"{word}/__main__.py", scope)
+                self._named.folders.update(map(posixpath.dirname, self._paths(word, scope)))
                 return
 
-    def _module(self, dotted: str, folder: str) -> None:
-        stems = [
-            joined(root, dotted.replace(".", "/")) for root in (folder, joined(folder, "src"), *self.named.folders)
-        ]
-        for stem in stems:
-            self._run(f"{stem}.py", "")
-            self._run(f"{stem}/__main__.py", "")
-        if not self._indirect or not any(f"{stem}.py" in self._base_paths for stem in stems):
-            self.named.modules.add(dotted.partition(".")[0])
+    def _module(self, dotted: str, scope: Scope) -> None:
+        here = self._folder(scope)
+        for root in (here, joined(here, "src"), *self._named.folders):
+            stem = joined(root, dotted.replace(".", "/"))
+            self._note_run(f"{_ROOT}/{stem}.py", scope)
+            self._note_run(f"{_ROOT}/{stem}/__main__.py", scope)
+        self._named.modules.add(dotted.partition(".")[0])
 
-    def _interpreter(self, words: list[str], folder: str) -> None:
-        operands = [word for word in _operands(words) if word != "run"]
-        flags = words[: words.index(operands[0])] if operands else words
-        examines = {"-c", "--check", "-l", "-e", "--eval", "-p", "--print"}.intersection(flags)
-        if operands and not examines and operands[0] not in ("check", "lint", "fmt", "build", "install"):
-            self._run(operands[0], folder)
-            self._run(f"{operands[0]}.js", folder)
+    def _interpreter(self, arguments: list[str], scope: Scope) -> None:
+        operands = [word for word in programs.operands(arguments) if word != "run"]
+        if operands and not programs.RUNS_NO_FILE.intersection(arguments[: arguments.index(operands[0]) + 1]):
+            self._note_run(operands[0], scope)
+            self._note_run(f"{operands[0]}.js", scope)
 
-    def _tests(self, program: str, words: list[str], folder: str) -> None:
-        flagged = any(word.startswith("--doc") for word in words)
-        configs = (self._text(joined(where, name)) for where in {folder, ""} for name in _PYTEST_CONFIGS)
-        configured = any("--doctest-modules" in text for text in configs)
-
-        def for_its_doctests(path: str) -> bool:
-            return is_source(path) and (flagged or (configured and not count_tests(self._bytes(path))))
-
-        for operand in _operands(words):
-            paths = self._paths(operand.partition("::")[0], folder)
-            if program == "unittest" and not operand.endswith(".py"):
+    def _tests(self, runner: str, arguments: list[str], scope: Scope) -> None:
+        here = self._folder(scope)
+        configs = (self._base.text(joined(folder, name)) for folder in {here, ""} for name in _PYTEST_CONFIGS)
+        by_flag = any(word.startswith("--doc") for word in arguments)
+        by_config = any("--doctest-" in text for text in configs)
+        self._named.runs_doctests |= by_flag or by_config
+        for operand in programs.operands(arguments):
+            paths = self._paths(operand.partition("::")[0], scope)
+            if runner == "unittest" and not operand.endswith(".py"):
                 parts = operand.split(".")
-                paths = [joined(folder, "/".join(parts[: end + 1]) + ".py") for end in range(len(parts))]
-            self.named.tests.update(path for path in paths if not for_its_doctests(path))
+                paths = [joined(here, "/".join(parts[: end + 1]) + ".py") for end in range(len(parts))]
+            for path in paths:
+                is_module = filekinds.is_source(path) and not count_tests(self._base.content(path))
+                for_examples = filekinds.is_document(path) or (is_module and (by_flag or by_config))
+                (self._named.doctested if for_examples else self._named.tests).add(path)
 
-    def _package_manager(self, program: str, words: list[str], folder: str) -> None:
-        operands = [word for word in _operands(words) if word not in _values(words, "-C".__eq__)]
-        names = ["test" if name == "t" else name for name in operands]
-        self._follow(package_scripts(self._text(joined(folder, "package.json")), names), folder)
-        if operands and operands[0] in ("exec", "dlx", "x"):
-            self._wrapper(words[words.index(operands[0]) + 1 :], folder)
-        elif operands and program in ("yarn", "pnpm"):  # these run any installed program by name
-            self._command(words[words.index(operands[0]) :], folder)
+
+def _inside(path: str) -> str | None:
+    """An absolute path of the walk as one from the repository's root. None if it is unknown, or lies elsewhere."""
+    if UNKNOWN in path:
+        return None
+    normal = posixpath.normpath(path)
+    if normal == _ROOT or normal.startswith(f"{_ROOT}/"):
+        return normal[len(_ROOT) + 1 :]
+    return None

@@ -4,36 +4,34 @@ import hashlib
 import json
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
 from typing import Literal
 
 from gate import filekinds
-from gate.oracle import markers
+from gate.oracle import edits, inline, markers
+from gate.oracle.base import Base
 from gate.oracle.commands import named_by
+from gate.oracle.edits import Objection
 from gate.oracle.manifests import Unparsable, steering_parts
 from gate.oracle.model import FileChange, OracleChange, OracleDiff, OracleRules
+from gate.oracle.roles import Roles
 from gate.oracle.shadows import Shadows
 from gate.oracle.usage import still_needed
 
-_Verdict = OracleChange | Literal["unrelated", "added", "kept", "extended", "edited"]
+# A file that needs no person is unrelated, or one of the lists of OracleDiff, or a new test that a check names.
+_Ruling = OracleChange | Literal["unrelated", "added", "extended", "edited", "kept"]
 
 _OBEY_GITIGNORE = {"ruff", "black", "prettier", "biome", "oxlint", "rg"}
+_DIFFS_KEPT = 10
 
 
 def diff_oracle(
-    changes: Sequence[FileChange],
-    read: Callable[[str], bytes],
-    rules: OracleRules,
-    base_paths: Collection[str],
-    read_base: Callable[[str], bytes | None] | None = None,
+    changes: Sequence[FileChange], read: Callable[[str], bytes], rules: OracleRules, base: Base | Collection[str]
 ) -> OracleDiff:
-    """`read` gives a blob's content by its id.
-
-    `read_base` gives a file of the base by its path. With it, `npm test`, `make test` and shell scripts are
-    followed to the scripts that they run.
-    """
+    """`read` gives a blob's content by its id. Given only the base's paths, it goes by their names alone."""
     try:
-        judge = _Judge(read, rules, frozenset(base_paths), read_base or (lambda _: None))
-        return judge.diff(sorted(changes, key=lambda change: change.path))
+        files = base if isinstance(base, Base) else Base(base, read=lambda _: None)
+        return _Judge(read, rules, files).diff(sorted(changes, key=lambda change: change.path))
     except Exception as error:  # whatever went wrong, the oracle is not known to be intact
         return OracleDiff(error=f"{type(error).__name__}: {error}")
 
@@ -41,76 +39,148 @@ def diff_oracle(
 def _matcher(globs: Iterable[str]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(glob.replace("./", "/", glob.startswith("./")) for glob in globs).match_file
+    return GitIgnoreSpec.from_lines(glob[1:] if glob.startswith("./") else glob for glob in globs).match_file
 
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def _flag(change: FileChange, how: str) -> OracleChange:
-    return OracleChange(path=change.path, how=how, digest=_digest(change.new_mode, change.new))
+def _flag(change: FileChange, how: str, tests: tuple[str, ...] | None = None) -> OracleChange:
+    return OracleChange(path=change.path, how=how, digest=_digest(change.new_mode, change.new), tests=tests)
+
+
+def _as_shared(ruling: _Ruling) -> _Ruling:
+    return ruling.model_copy(update={"shared": True}) if isinstance(ruling, OracleChange) else ruling
 
 
 class _Judge:
-    def __init__(
-        self,
-        read: Callable[[str], bytes],
-        rules: OracleRules,
-        base_paths: frozenset[str],
-        read_base: Callable[[str], bytes | None],
-    ) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[str], bytes], rules: OracleRules, base: Base) -> None:
+        self._read = cache(read)
         self._rules = rules
-        self._base_paths = base_paths
-        self._named = named_by(rules.commands, base_paths, read_base)
-        self._shadows = Shadows(self._named, base_paths)
+        self._base_paths = base.paths
+        self._named = named_by(rules.commands, base)
+        self._is_exempt = _matcher(rules.exempt)
+        self._named.scripts = {path for path in self._named.scripts if not self._is_exempt(path)}
+        self._roles = Roles(base, self._named, rules)
+        self._shadows = Shadows(self._named, base.paths)
         self._in_globs = _matcher(rules.globs)
         self._may_edit = _matcher(rules.may_edit)
         self._may_edit_exactly = {posixpath.normpath(glob).lstrip("/") for glob in rules.may_edit}
         self._spec = posixpath.normpath(rules.spec) if rules.spec else None
+        self._inline: dict[str, str] = {}  # the files whose inline tests differ, each with a digest of the new ones
 
     def diff(self, changes: Sequence[FileChange]) -> OracleDiff:
-        verdicts = {change.path: self._judge(change) for change in changes}
+        rulings = {change.path: self._judge(change) for change in changes}
         blobs = {change.path: change.new for change in changes if change.regular and change.new}
 
-        def having(wanted: _Verdict) -> tuple[str, ...]:
-            return tuple(path for path, verdict in verdicts.items() if verdict == wanted)
+        def having(wanted: _Ruling) -> tuple[str, ...]:
+            return tuple(path for path, ruling in rulings.items() if ruling == wanted)
 
-        staying = [path for path in blobs if verdicts[path] not in ("added", "extended")]
+        staying = [path for path in blobs if rulings[path] not in ("added", "extended")]
         needed = still_needed(having("added"), staying, lambda path: self._content(blobs.get(path)))
         added = tuple(path for path in having("added") if path not in needed)
         undone = [(path, blobs.get(path)) for path in (*added, *having("extended"))]
+        undone += [(path, digest) for path, digest in self._inline.items() if rulings[path] == "unrelated"]
         return OracleDiff(
-            changes=tuple(verdict for verdict in verdicts.values() if isinstance(verdict, OracleChange)),
+            changes=tuple(self._with_diffs(changes, rulings)),
             added=added,
             extended=having("extended"),
             edited=having("edited"),
+            inline=tuple(self._inline),
             additions=_digest(undone) if undone else "",
+            explained=(),  # until the originals have run
         )
+
+    def _with_diffs(self, changes: Sequence[FileChange], rulings: dict[str, _Ruling]) -> list[OracleChange]:
+        flagged: list[OracleChange] = []
+        for change in changes:
+            ruling = rulings[change.path]
+            if not isinstance(ruling, OracleChange):
+                continue
+            if change.regular and change.old != change.new and len(flagged) < _DIFFS_KEPT:
+                old, new = self._versions(change)
+                if change.path in self._inline:
+                    old = inline.graft(change.path, source=new, tests=old)
+                ruling = ruling.model_copy(update={"diff": edits.short_diff(old, new)})
+            flagged.append(ruling)
+        return flagged
 
     def _content(self, blob: str | None) -> bytes:
         return self._read(blob) if blob else b""
 
-    def _judge(self, change: FileChange) -> _Verdict:
+    def _versions(self, change: FileChange) -> tuple[bytes, bytes]:
+        return self._content(change.old), self._content(change.new)
+
+    def _judge(self, change: FileChange) -> _Ruling:
         path = change.path
         if change.old == change.new and change.regular and change.new_mode in (change.old_mode, "100755"):
             return "unrelated"  # at most it became executable
+        if ruling := self._setting(change):
+            return _as_shared(ruling)
+        if self._is_test(change) or self._in_globs(path) or (change.old and self._roles.is_test_module(path)):
+            ruling = self._test(change)
+            return ruling if self._holds_tests(change) else _as_shared(ruling)
+        if self._supports_tests(change):
+            return _as_shared(self._test(change))
+        return self._inline_tests(change) if self._roles.runs_inline_tests(path) else "unrelated"
+
+    def _setting(self, change: FileChange) -> _Ruling | None:
+        """The ruling on a file that decides how the tests are run. None for any other."""
+        path = change.path
         if self._shadows.cast_by(change, lambda: self._content(change.new)):
             return self._whole(change, "shadows the runner")
         if path == self._spec or (self._in_globs(path) and filekinds.is_config_file(path)):
             return self._whole(change, "new spec" if path == self._spec else "new config")
         if filekinds.is_manifest(path):
-            verdict = self._manifest(change)
-            if verdict != "unrelated":
-                return verdict
-        elif self._is_config(change):
+            ruling = self._manifest(change)
+            return None if ruling == "unrelated" else ruling
+        if self._is_config(change):
             return self._whole(change, "new config")
-        elif self._is_script(change):
-            return self._whole(change, "new script that a check runs")
-        elif self._hides_source(change):
-            return _flag(change, "hides tracked source from a linter")
-        return self._test(change) if self._is_test(change) or self._in_globs(path) else "unrelated"
+        if self._is_script(change):
+            ruling = self._whole(change, "new script that a check runs")
+            return ruling.model_copy(update={"is_script": True}) if isinstance(ruling, OracleChange) else ruling
+        return _flag(change, "hides tracked source from a linter") if self._hides_source(change) else None
+
+    def _holds_tests(self, change: FileChange) -> bool:
+        """As opposed to a helper or data that lies among the tests."""
+        if not change.regular:
+            return False
+        is_named_a_test = filekinds.has_test_name(change.path) and filekinds.is_source(change.path)
+        is_located = change.path in self._rules.located
+        return is_located or (is_named_a_test and markers.count_tests(self._content(change.old)) > 0)
+
+    def _supports_tests(self, change: FileChange) -> bool:
+        path = change.path
+        if self._is_exempt(path):
+            return False
+        if change.old is None:  # a new `__init__.py` runs with the helpers beside it, or takes the place of one
+            folder, name = posixpath.split(path)
+            neighbours = (
+                other for other in self._base_paths if f"{folder}.py" == other or other.startswith(f"{folder}/")
+            )
+            return name == "__init__.py" and any(map(self._roles.is_helper, neighbours)) and self._roles.is_helper(path)
+        return self._roles.is_helper(path) or self._roles.is_data(path)
+
+    def _inline_tests(self, change: FileChange) -> _Ruling:
+        """Only the tests in this file are compared. Where they have only free edits, it is listed as inline alone."""
+        path = change.path
+        if not change.regular or change.new is None:
+            had_tests = change.old_mode.startswith("100") and inline.has_tests(path, self._content(change.old))
+            return _flag(change, "deleted, with the tests in it") if had_tests else "unrelated"
+        old, new = self._versions(change)
+        tests_before, tests_now = inline.tests_in(path, old), inline.tests_in(path, new)
+        if tests_before == tests_now:
+            return "unrelated"
+        self._inline[path] = _digest(tests_now)
+        objection = inline.objection_to(path, old, new)
+        if objection is None:
+            return "unrelated"
+        if self._may_edit(path):
+            objection = _never_approved(path, *("\n".join(tests).encode() for tests in (tests_before, tests_now)))
+        if objection is None:
+            return "edited"
+        return OracleChange(path=path, how=objection.how, digest=self._inline[path], tests=objection.tests)
 
     def _is_config(self, change: FileChange) -> bool:
         folder, name = posixpath.split(change.path)
@@ -131,7 +201,7 @@ class _Judge:
     def _is_test(self, change: FileChange) -> bool:
         path = change.path
         stands_for_folder = not change.regular and filekinds.in_test_folder(f"{path}/")
-        return filekinds.is_test_file(path) or path in self._named.tests or stands_for_folder
+        return filekinds.is_test_file(path) or stands_for_folder or (change.old is None and path in self._named.tests)
 
     def _hides_source(self, change: FileChange) -> bool:
         folder, name = posixpath.split(change.path)
@@ -144,7 +214,7 @@ class _Judge:
         )
         return any(filekinds.is_source(path) and after(path) and not before(path) for path in sources)
 
-    def _whole(self, change: FileChange, when_new: str) -> _Verdict:
+    def _whole(self, change: FileChange, when_new: str) -> _Ruling:
         """A file in which any difference counts."""
         if change.new is None:
             return _flag(change, "deleted")
@@ -152,13 +222,13 @@ class _Judge:
             return self._approved_edit(change)
         return _flag(change, "modified" if change.old else when_new)
 
-    def _approved_edit(self, change: FileChange) -> _Verdict:
-        old, new = self._content(change.old), self._content(change.new)
-        if markers.gained_skip(change.path, old, new):
-            return _flag(change, "gained a skip marker")
-        return _flag(change, "lost a test") if markers.count_tests(new) < markers.count_tests(old) else "edited"
+    def _approved_edit(self, change: FileChange) -> _Ruling:
+        old, new = self._versions(change)
+        is_free = edits.objection_to(change.path, old, new) is None
+        objection = None if is_free else _never_approved(change.path, old, new)
+        return _flag(change, objection.how) if objection else "edited"
 
-    def _manifest(self, change: FileChange) -> _Verdict:
+    def _manifest(self, change: FileChange) -> _Ruling:
         if self._rules.manifests == "whole" or change.new is None or not change.regular:
             return self._whole(change, "new config")
         try:
@@ -176,7 +246,7 @@ class _Judge:
         how = f"{', '.join(differing[:5])} changed"[:200] if change.old else "new config"
         return OracleChange(path=change.path, how=how.encode(errors="replace").decode(), digest=_digest(new))
 
-    def _test(self, change: FileChange) -> _Verdict:
+    def _test(self, change: FileChange) -> _Ruling:
         path = change.path
         if change.new is None:
             return _flag(change, "deleted")
@@ -186,15 +256,21 @@ class _Judge:
             return _flag(change, "modified")
         if self._may_edit(path):
             return self._approved_edit(change)
-        old, new = self._content(change.old), self._content(change.new)
-        if markers.gained_skip(path, old, new):
-            return _flag(change, "gained a skip marker")
-        extensible = self._is_test(change) and not filekinds.is_snapshot(path) and not markers.is_binary(old + new)
-        return "extended" if extensible and markers.only_gained_lines(old, new) else _flag(change, "modified")
+        objection = edits.objection_to(path, *self._versions(change))
+        if objection is None and self._in_globs(path) and not self._is_test(change):
+            objection = Objection("modified")  # the user asked for this file to stay as it is
+        return _flag(change, objection.how, objection.tests) if objection else "extended"
 
-    def _new_test(self, change: FileChange) -> _Verdict:
+    def _new_test(self, change: FileChange) -> _Ruling:
         path = change.path
-        if change.regular and filekinds.is_source(path) and markers.has_focus(path, self._content(change.new)):
+        if change.regular and filekinds.is_source(path) and markers.count_focus(path, self._content(change.new)):
             return _flag(change, "new test that excludes the others")
         named = path in self._named.tests or path in self._named.scripts  # the check cannot run without it
         return "kept" if named else "added"
+
+
+def _never_approved(path: str, old: bytes, new: bytes) -> Objection | None:
+    """What `may_edit` does not cover: a skip, or the removal of a test."""
+    if markers.gained_skip(path, old, new):
+        return Objection("gained a skip marker")
+    return Objection("lost a test") if markers.count_tests(new) < markers.count_tests(old) else None

@@ -52,8 +52,8 @@ _MAX_LINE = 2000  # bounds the time that the patterns can take
 
 
 def has_inline_tests(path: str, content: bytes) -> bool:
-    """Whether a source file holds tests of its own, which only the inventory protects."""
-    return any(_is(language, path) and pattern.search(content) for language, pattern in _INLINE_TESTS.items())
+    """Whether a source file seems to hold tests of its own. It needs no grammar."""
+    return any(_is_in(language, path) and pattern.search(content) for language, pattern in _INLINE_TESTS.items())
 
 
 def is_binary(content: bytes) -> bool:
@@ -66,26 +66,29 @@ def only_gained_lines(old: bytes, new: bytes) -> bool:
 
 
 def gained_skip(path: str, old: bytes, new: bytes) -> bool:
-    return _matches(_SKIPS, path, _gained(old, new))
+    return _count(_SKIPS, path, _gained(old, new)) > 0
+
+
+def count_skips(path: str, content: bytes) -> int:
+    return _count(_SKIPS, path, _lines(content))
+
+
+def count_focus(path: str, content: bytes) -> int:
+    """How many markers it has like `it.only`, which makes mocha or RSpec skip the tests of every other file."""
+    return _count(_FOCUS, path, _lines(content))
 
 
 def may_skip(path: str, old: bytes, new: bytes) -> bool:
     """Whether code under test gained a skip marker, or a mention of the runner that it would need to raise a skip."""
-    gained = _gained(old, new)
-    code = (line for line in gained if not line.startswith(("#", "//", "*")))
-    return _matches(_SKIPS, path, gained) or (_is(f"py|{JS}", path) and any(map(_RUNNER.search, code)))
-
-
-def has_focus(path: str, content: bytes) -> bool:
-    """`it.only` in one file makes mocha or RSpec skip the tests of every other."""
-    return _matches(_FOCUS, path, Counter(_lines(content)))
+    code = (line for line in _gained(old, new) if not line.startswith(("#", "//", "*")))
+    return gained_skip(path, old, new) or (_is_in(f"py|{JS}", path) and any(map(_RUNNER.search, code)))
 
 
 def count_tests(content: bytes) -> int:
     return len(_TEST.findall(content))
 
 
-def _is(language: str, path: str) -> bool:
+def _is_in(language: str, path: str) -> bool:
     return bool(re.fullmatch(language, path.rpartition(".")[2]))
 
 
@@ -93,13 +96,15 @@ def _lines(content: bytes) -> list[str]:
     return [line.strip() for line in content.decode(errors="replace").splitlines()]
 
 
-def _gained(old: bytes, new: bytes) -> Counter[str]:
-    return Counter(_lines(new)) - Counter(_lines(old))
+def _gained(old: bytes, new: bytes) -> list[str]:
+    return list((Counter(_lines(new)) - Counter(_lines(old))).elements())
 
 
-def _matches(patterns: dict[str, str], path: str, lines: Counter[str]) -> bool:
-    """Whether any line holds a marker outside its strings and comments."""
-    pattern = next((re.compile(pattern) for language, pattern in patterns.items() if _is(language, path)), None)
-    comment = _HASH_COMMENT if _is("py|rb|sh|bats", path) else _SLASH_COMMENT
+def _count(patterns: dict[str, str], path: str, lines: list[str]) -> int:
+    """How many lines hold a marker outside their strings and comments. `patterns` has one for each language."""
+    pattern = next((re.compile(pattern) for language, pattern in patterns.items() if _is_in(language, path)), None)
+    if pattern is None:
+        return 0
+    comment = _HASH_COMMENT if _is_in("py|rb|sh|bats", path) else _SLASH_COMMENT
     code = (comment.sub("", _STRING.sub('""', " ".join(line.split())[:_MAX_LINE])) for line in lines)
-    return pattern is not None and any(map(pattern.search, code))
+    return sum(1 for line in code if pattern.search(line))

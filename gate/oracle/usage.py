@@ -1,14 +1,13 @@
-"""Which new test-like files the rest of a change needs, so that the second run must keep them."""
+"""Which files use which: what they import, and what they name."""
 
 import ast
 import posixpath
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
-from gate.filekinds import JS, in_test_folder, is_config_file, name_of
+from gate.filekinds import JS, in_test_folder, is_config_file, is_document, name_of
 
-_DOCUMENT = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:\.gitignore|(?:CHANGE|README|NEWS|SOURCES)[^/]*)$")
 _IMPORTED = re.compile(rf"\.(?:py|{JS}|rb|go)$")
 _IMPORT = re.compile(
     r"""(?:\bfrom|\bimport|\brequire(?:_relative)?)[ (]*(?:\w+ )?["']([^"'\n]+)["']|^\t(?:\w+ )?"([^"\n]+)"$""",
@@ -18,22 +17,39 @@ _COMMENT = re.compile(r"^[ \t]*(?://|#(?!include|\[)|\* ).*", re.MULTILINE)
 _BUILT_AS_SOURCE = re.compile(r"(?:^|/)src/(?:main/|.*\.rs$)")
 
 
-def still_needed(candidates: Iterable[str], users: Iterable[str], read: Callable[[str], bytes]) -> set[str]:
-    """The candidates that a compiler takes as source, or that `users` import or name, directly or not."""
-    remaining = set(candidates)
-    pending = [*filter(_built_as_source, remaining)]
-    needed = set(pending)
-    pending += [user for user in users if not _DOCUMENT.search(user)]
-    while pending and (remaining := remaining - needed):
+def still_needed(candidates: Collection[str], users: Iterable[str], read: Callable[[str], bytes]) -> set[str]:
+    """The new test-like files that the second run must keep: a compiler takes them as source, or `users` reach them."""
+    built = set(filter(_built_as_source, candidates))
+    code = [user for user in users if not is_document(user) and name_of(user) != ".gitignore"]
+    return built | reached_from([*built, *code], candidates, read)
+
+
+def reached_from(
+    users: Iterable[str], candidates: Iterable[str], read: Callable[[str], bytes], directly: bool = False
+) -> set[str]:
+    """The candidates that `users` import or name, directly or through other candidates."""
+    remaining, pending = set(candidates), list(users)
+    reached: set[str] = set()
+    while pending and remaining:
         user = pending.pop()
         text = _COMMENT.sub("", read(user).decode(errors="replace"))
         imports, words = _imports(user, text), set(re.findall(r"[\w.-]+", text))
-        for path in remaining:
-            named = name_of(path) in words and (is_config_file(user) or not _IMPORTED.search(path))
-            if named or _is_imported(path, user, imports):
-                needed.add(path)
-                pending.append(path)
-    return needed
+        found = {path for path in remaining if _is_named(path, user, words) or _is_imported(path, user, imports)}
+        reached |= found
+        remaining -= found
+        if not directly:
+            pending += found
+    return reached
+
+
+def can_follow_imports(path: str) -> bool:
+    """Whether `reached_from` reads the imports of this file's language."""
+    return bool(_IMPORTED.search(path))
+
+
+def _is_named(path: str, user: str, words: set[str]) -> bool:
+    """Code is used by importing it, so only a config file uses it by its name."""
+    return name_of(path) in words and (is_config_file(user) or not _IMPORTED.search(path))
 
 
 def _built_as_source(path: str) -> bool:
@@ -46,7 +62,10 @@ def _built_as_source(path: str) -> bool:
 def _imports(path: str, text: str) -> set[str]:
     """What a file imports, as paths without extensions. A relative import is resolved."""
     folder = posixpath.dirname(path)
-    specifiers = _python_imports(text) if path.endswith(".py") else ["".join(found) for found in _IMPORT.findall(text)]
+    if path.endswith(".py"):
+        specifiers = _python_imports(text)
+    else:
+        specifiers = [in_a_statement or in_a_go_list for in_a_statement, in_a_go_list in _IMPORT.findall(text)]
     paths = (posixpath.join(folder, name) if name.startswith(".") else name.lstrip("@~/") for name in specifiers)
     return {_IMPORTED.sub("", posixpath.normpath(path)) for path in paths}
 

@@ -63,7 +63,12 @@ def original_in_words(change: OracleChange) -> str:
 
 
 def _described(change: OracleChange) -> str:
-    return f"{change.path}: {original_in_words(change) or change.how}\n{change.diff}".rstrip()
+    lines = [f"{change.path}: {original_in_words(change) or change.how}", change.diff]
+    if change.is_script:
+        lines.append(
+            "A check runs this script. If it is the goal's own code, list it in `oracle.exempt` for later runs."
+        )
+    return "\n".join(filter(None, lines))
 
 
 def problems(checked: Checked) -> dict[tuple[str, str], Problem]:

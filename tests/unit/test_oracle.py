@@ -4,9 +4,10 @@ import time
 import pytest
 
 from gate.filekinds import is_config_file, is_dependency_file, is_test_file
+from gate.oracle.base import Base
 from gate.oracle.diff import diff_oracle
 from gate.oracle.markers import has_inline_tests
-from gate.oracle.model import FileChange, OracleDiff, OracleRules
+from gate.oracle.model import FileChange, OracleRules
 
 TEST = "def test_a():\n    assert f() == 1\n"
 MORE = "\ndef test_b():\n    assert f()\n"
@@ -23,7 +24,7 @@ def diff(base, edits, **rules):
         (old, old_mode), (new, new_mode) = side(base.get(path)), side(text)
         changes.append(FileChange(path, old, new, old_mode, new_mode))
     result = diff_oracle(
-        changes, lambda blob: blob[1:].encode(), OracleRules(**rules), base, lambda p: base[p].encode()
+        changes, lambda blob: blob[1:].encode(), OracleRules(**rules), Base(base, lambda p: base[p].encode())
     )
     assert result.error is None
     return result
@@ -151,7 +152,6 @@ def test_the_users_globs_and_spec():
         ("pytest -c ci.ini", "ci.ini"),
         ("python -m pytest -p plug", "plug.py"),
         ("pytest -q grade.py::test_a", "grade.py"),
-        ("pytest --doctest-modules --doctest-glob='*.rst' calc.py usage.rst", "usage.rst"),
         ("python -m unittest grade.Case", "grade.py"),
         ("flock /tmp/lock ./grade.sh", "grade.sh"),
         ("cat grade.sh | sh", "grade.sh"),
@@ -191,12 +191,14 @@ def test_a_script_that_a_check_runs(command, path):
         "gcc -c calc.py",
         "cd sub && python calc.py",
         "echo 'python calc.py'",
-        "sh all.sh",
+        "sh tests/all.sh",
+        "sh uses_library.sh",
         "((( 'unbalanced",
     ],
 )
 def test_what_a_check_examines_is_the_work(command):
-    assert how("calc.py", "a", "b", {"all.sh": "python calc.py | grep 5"}, commands=(command,)) == ""
+    base = {"tests/all.sh": "python calc.py | grep 5", "uses_library.sh": ". ./calc.py"}
+    assert how("calc.py", "a", "b", base, commands=(command,)) == ""
 
 
 def test_a_named_test_file_may_grow_but_a_named_script_may_not():
@@ -288,7 +290,7 @@ def test_the_second_run_keeps_what_the_build_needs():
         "tests/test_a.py": "import waiting\n" + TEST,
     }
     result = diff({"tests/test_a.py": TEST}, kept | removed | users, may_edit=("tests/test_a.py",))
-    assert result == OracleDiff(added=tuple(removed), edited=("tests/test_a.py",), additions=result.additions)
+    assert (result.changes, result.added, result.edited) == ((), tuple(removed), ("tests/test_a.py",))
 
 
 @pytest.mark.parametrize(

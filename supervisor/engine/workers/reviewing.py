@@ -8,7 +8,7 @@ from anyio.to_thread import run_sync
 from agents import analyzer, verifier
 from agents.request import Answer
 from gate.events import Analyzed, FindingRuled, FixRefused, FixReviewed, Ruling, SpotChecked, Verified, Warned
-from gate.judging.checks import oracle_diff
+from gate.judging.originals import oracle_diff
 from gate.rules import agenda, fixing
 from gate.rules.findings import Finding, repeats, same_place
 from gate.rules.state import State
@@ -53,7 +53,7 @@ async def review_fix(run: Run, fix: Fix) -> None:
     with run.gate.working("verifier", job, fix.commit) as work, run.checkouts.borrow("verifier") as checkout:
         await checkout.sync(shown.commit)
         diff = await run_sync(change.describe, run.repo, shown.parent, shown.commit)
-        oracle = await run_sync(oracle_diff, run.repo, state.plan, shown.parent, shown.commit)
+        oracle = await run_sync(oracle_diff, run.repo, state.plan, shown.parent, shown.commit, state.baseline)
         request = verifier.fix_review(state, shown, diff, oracle, checkout.exchange)
 
         def refused(why: str) -> FixRefused | Warned:

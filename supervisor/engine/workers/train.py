@@ -8,8 +8,7 @@ from anyio.to_thread import run_sync
 
 from gate.events import Event, FindingFixed, FixProved, FixRefused, FixReplayed
 from gate.git.branch import Conflict, replay
-from gate.judging import regressions
-from gate.judging.checks import oracle_diff, undo
+from gate.judging import originals, regressions
 from gate.records import RegressionTest, Trial
 from gate.rules import evidence, fixing
 from gate.rules.findings import Finding
@@ -62,9 +61,8 @@ async def _reproduce(run: Run, finding: Finding, parent: str, commit: str) -> tu
 
     It must pass through the source alone, and not through a new conftest.py or an edited helper.
     """
-    oracle = await run_sync(oracle_diff, run.repo, run.state.plan, parent, commit)
-    touched = [finding.repro.path, *(change.path for change in oracle.changes), *oracle.added, *oracle.extended]
-    source_alone = await run_sync(undo, run.repo, parent, commit, touched)
+    oracle = await run_sync(originals.oracle_diff, run.repo, run.state.plan, parent, commit, run.state.baseline)
+    source_alone = await run_sync(originals.source_alone, run.repo, parent, commit, oracle, [finding.repro.path])
     changes_source = source_alone != await run_sync(run.repo.tree_of, parent)
     trial = await regressions.rerun_twice(run.checkouts, finding, commit, source_alone)
     if trial.result != "passed":

@@ -1,0 +1,76 @@
+"""Compares a commit's oracle with the base's, and builds trees in which the base's tests are put back."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from gate.git.repo import SUBMODULE, Entry, Repo, former, split
+from gate.inventory.model import Inventory
+from gate.oracle.base import Base
+from gate.oracle.diff import diff_oracle
+from gate.oracle.inline import graft
+from gate.oracle.model import FileChange, OracleDiff, OracleRules
+from gate.plan import Plan
+
+
+def oracle_diff(
+    repo: Repo, plan: Plan, base: str, commit: str, baseline: Mapping[str, Inventory] | None = None
+) -> OracleDiff:
+    """`baseline` has the base's inventories, which say in which files the tests are."""
+    try:
+        changes = repo.changes(base, commit)
+        if not changes:
+            return OracleDiff()
+        return diff_oracle(changes, repo.blob, oracle_rules(plan, baseline or {}), base_files(repo, base))
+    except Exception as error:  # whatever went wrong, an oracle that was not compared is not intact
+        return OracleDiff(error=str(error)[:300] or type(error).__name__)
+
+
+def oracle_rules(plan: Plan, baseline: Mapping[str, Inventory]) -> OracleRules:
+    commands = [*plan.commands, plan.setup] if plan.setup else plan.commands
+    return OracleRules(
+        globs=plan.oracle.globs,
+        may_edit=plan.may_edit,
+        commands=tuple(map(plan.from_root, commands)),
+        spec=plan.spec,
+        manifests=plan.oracle.manifests,
+        exempt=plan.oracle.exempt,
+        located=frozenset(path for inventory in baseline.values() for path in inventory.files.values()),
+        all_located=bool(baseline) and all(map(_locates_every_test, baseline.values())),
+    )
+
+
+def _locates_every_test(inventory: Inventory) -> bool:
+    is_whole = not inventory.uncollected and not inventory.partial
+    return is_whole and inventory.tests.keys() <= inventory.files.keys()
+
+
+def base_files(repo: Repo, base: str) -> Base:
+    entries = repo.entries(base)
+
+    def read(path: str) -> bytes | None:
+        return None if entries[path].mode == SUBMODULE else repo.blob(entries[path].blob)
+
+    def search(text: str) -> list[str]:
+        found = repo.raw("grep", "-IlzF", "-e", text, base, "--", ok=(0, 1))
+        return [name.removeprefix(f"{base}:") for name in split(found)]
+
+    return Base(entries, read, search)
+
+
+def undo(repo: Repo, base: str, commit: str, paths: Iterable[str], inline: Collection[str] = ()) -> str:
+    """The commit's tree with these paths as the base has them. Of those that are `inline`, only the tests go back."""
+    wanted = set(paths)
+    changes = (change for change in repo.changes(base, commit) if change.path in wanted)
+    edits = {c.path: _with_old_tests(repo, c) if c.path in inline else former(c) for c in changes}
+    return repo.edit_tree(commit, edits)
+
+
+def source_alone(repo: Repo, base: str, commit: str, oracle: OracleDiff, also: Iterable[str] = ()) -> str:
+    """The commit's tree with its source as it is, and with the base's tests, data and settings."""
+    changed = (change.path for change in oracle.changes)
+    return undo(repo, base, commit, [*changed, *oracle.added, *oracle.extended, *oracle.inline, *also], oracle.inline)
+
+
+def _with_old_tests(repo: Repo, change: FileChange) -> Entry:
+    old, new = (repo.blob(blob) if blob else b"" for blob in (change.old, change.new))
+    content = graft(change.path, source=new, tests=old)
+    return Entry(change.new_mode, repo.text("hash-object", "-w", "--stdin", stdin=content))

@@ -1,0 +1,213 @@
+"""What a file is to the tests, where its name does not say: a helper, test data, or the home of tests of its own.
+
+Only the base is asked, so that a change cannot free a file by giving it a new user.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from gate import filekinds, grammars
+from gate.filekinds import name_of
+from gate.oracle import inline
+from gate.oracle.base import Base, joined
+from gate.oracle.commands import EXPECTED_OUTPUT, Named
+from gate.oracle.model import OracleRules
+from gate.oracle.shapes import COMMENTS, is_docstring
+from gate.oracle.usage import can_follow_imports, reached_from
+
+_COMMENT_LINE = re.compile(r"^[ \t]*(?:#|//|\* ).*", re.MULTILINE)
+# A folder's name is often an ordinary word too, so it counts only on a line that handles paths.
+_HANDLES_PATHS = re.compile(r"/|path|dir|join|glob|folder|resolve|files|load|walk|embed", re.IGNORECASE)
+_STARTS_A_PROCESS = re.compile(r"subprocess|child_process|os\.system")
+_DOCTEST_CALL = re.compile(r"\b(?:testmod|testfile|DocTestSuite|DocFileSuite)\b")
+
+
+class Roles:
+    def __init__(self, base: Base, named: Named, rules: OracleRules) -> None:
+        self._base, self._named, self._rules = base, named, rules
+
+    def is_test_module(self, path: str) -> bool:
+        """Code that is nothing but tests, though its name does not say so."""
+        if path.endswith(".rs"):
+            return self._is_compiled_only_for_tests(path)
+        if path not in self._rules.located and path not in self._named.tests:
+            return False
+        if not inline.has_tests(path, self._base.content(path)):
+            # The runner found tests that we cannot tell from the rest, or the check names a file that is yet to come.
+            return not filekinds.is_document(path) or path in self._rules.located
+        return filekinds.is_source(path) and not self._holds_product_code(path)
+
+    def runs_inline_tests(self, path: str) -> bool:
+        """Whether the checks run the tests that this source file or document holds, or would if it had any."""
+        rules, named = self._rules, self._named
+        if path in rules.located or path in named.doctested or path in named.tests:
+            return True
+        if path.endswith(".rs"):
+            return self._runs_cargo
+        if filekinds.is_document(path) and self._is_included_in_rust_docs(path):
+            return self._runs_cargo
+        if not path.endswith(".py") and not filekinds.is_document(path) and not path.endswith(".txt"):
+            return not rules.all_located and "import.meta.vitest" in self._base.text(path)
+        has_examples = ">>>" in self._base.text(path)
+        if named.runs_doctests and not (has_examples and rules.all_located):
+            return has_examples or path.endswith(".py")
+        return has_examples and self._a_test_runs_its_examples(path)
+
+    def is_helper(self, path: str) -> bool:
+        """Code in a folder such as `testing/`, which tests use and the product does not."""
+        home = filekinds.helper_home(path)
+        if not home or not filekinds.is_source(path):
+            return False
+        mentions = self._base.holding(name_of(home).partition(".")[0])
+        if not any(map(self._is_test_code, mentions)):
+            return False
+        product = list(filter(self._is_product, mentions))
+        if not can_follow_imports(path):
+            return not product
+        helpers = {other for other in self._base.paths if filekinds.helper_home(other) == home} | {path}
+        return path not in reached_from(product, helpers, self._base.content)
+
+    def is_data(self, path: str) -> bool:
+        """A file that tests name, by itself or by its folder, and that the product does not."""
+        is_prose = filekinds.is_document(path) and not EXPECTED_OUTPUT.search(path)
+        if not filekinds.helper_home(path) and (filekinds.is_source(path) or is_prose):
+            return False
+        if filekinds.is_dependency_file(path) or name_of(path).startswith(".git"):
+            return False
+        if not any(self._reads_as_test_data(user, path) for user in self._naming(path, by_tests=True)):
+            return False
+        return not any(self._naming(path, by_tests=False))
+
+    @cached_property
+    def _runs_cargo(self) -> bool:
+        return "cargo" in self._named.programs or any(path.endswith(".rs") for path in self._rules.located)
+
+    def _is_test_code(self, path: str) -> bool:
+        if not filekinds.is_source(path) and not path.endswith(".bats"):
+            return False
+        is_run = path in self._named.scripts or path in self._named.tests
+        return is_run or filekinds.is_test_file(path) or name_of(path) == "conftest.py"
+
+    def _is_product(self, path: str) -> bool:
+        if not filekinds.is_source(path) or self._is_test_code(path):
+            return False
+        return not filekinds.is_config_file(path) and not filekinds.helper_home(path)
+
+    def _holds_product_code(self, path: str) -> bool:
+        """For a file that has tests in it: whether the code that they test is there too."""
+        content = self._base.content(path)
+        if inline.has_only_examples(path, content):
+            return True
+        importers = (user for user in self._base.holding(name_of(path).partition(".")[0]) if user != path)
+        if reached_from(filter(self._is_product, importers), {path}, self._base.content):
+            return True
+        others = {other for other in self._base.paths if other != path and self._is_product(other)}
+        tests_other_code = reached_from([path], others, self._base.content, directly=True)
+        return not tests_other_code and not _STARTS_A_PROCESS.search(self._base.text(path))
+
+    def _is_compiled_only_for_tests(self, path: str) -> bool:
+        """A Rust file that is, or lies in, a module declared as `#[cfg(test)] mod name;`."""
+        if re.search(r"^#!\[cfg\(test\)\]", self._base.text(path), re.MULTILINE):
+            return True
+        module = path.removesuffix(".rs").removesuffix("/mod")
+        while "/" in module:
+            folder, _, name = module.rpartition("/")
+            declaration = re.compile(rf"#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S*\s+)?mod {re.escape(name)};")
+            parents = (f"{folder}.rs", f"{folder}/mod.rs", f"{folder}/lib.rs", f"{folder}/main.rs")
+            if any(declaration.search(self._base.text(parent)) for parent in parents):
+                return True
+            module = folder
+        return False
+
+    def _is_included_in_rust_docs(self, path: str) -> bool:
+        if not self._runs_cargo:
+            return False
+        for user in self._base.holding(name_of(path)):
+            included = re.findall(r'doc\s*=\s*include_str!\("([^"]+)"', self._base.text(user))
+            if user.endswith(".rs") and any(joined(posixpath.dirname(user), name) == path for name in included):
+                return True
+        return False
+
+    def _a_test_runs_its_examples(self, path: str) -> bool:
+        """As `doctest.testmod(calc)` does, in a test or in the file itself."""
+        name = re.compile(rf"\b{re.escape(name_of(path).removesuffix('.py'))}\b")
+        runners = (user for user in self._base.holding("doctest") if self._is_test_code(user))
+        texts = ((user, self._base.text(user)) for user in runners)
+        return any(_DOCTEST_CALL.search(text) and (user == path or name.search(text)) for user, text in texts)
+
+    def _reads_as_test_data(self, user: str, path: str) -> bool:
+        """A shell script also names the files that it examines, as in `grep -q port app.conf`. Those are the work."""
+        is_shell = user.endswith((".sh", ".bash", ".bats"))
+        return not is_shell or bool(filekinds.helper_home(path) or EXPECTED_OUTPUT.search(path))
+
+    def _naming(self, path: str, by_tests: bool) -> Iterator[str]:
+        """The tests, or else the product's files, that name this file or a folder of data that it lies in."""
+        searches = [(name_of(path), _names_file(name_of(path)))]
+        searches += [(name_of(folder), _names_folder(name_of(folder))) for folder in self._data_folders(path)]
+        for word, pattern in searches:
+            for user in self._base.holding(word):
+                if user == path or not pattern.search(self._base.text(user)):
+                    continue
+                lines = (line for line in self._code(user, by_tests).splitlines() if pattern.search(line))
+                if word != name_of(path):
+                    lines = (line for line in lines if _HANDLES_PATHS.search(line))
+                elif by_tests and not self._tests_know_the_folder(path, user):
+                    continue
+                if any(lines):
+                    yield user
+
+    def _tests_know_the_folder(self, path: str, test: str) -> bool:
+        """Else the test's `config.json` is some other one, such as a file that it writes itself."""
+        folder = posixpath.dirname(path)
+        if not folder or test.startswith(f"{folder}/"):
+            return True
+        pattern = re.compile(rf"[\"'`/]{re.escape(name_of(folder))}[\"'`/]")
+        return any(pattern.search(self._code(user, by_tests=True)) for user in self._base.holding(name_of(folder)))
+
+    def _data_folders(self, path: str) -> Iterator[str]:
+        """The folders around a file, as far up as they hold none of the product's code."""
+        folder = posixpath.dirname(path)
+        while folder and folder not in self._product_folders:
+            yield folder
+            folder = posixpath.dirname(folder)
+
+    @cached_property
+    def _product_folders(self) -> set[str]:
+        parts = (path.split("/") for path in self._base.paths if self._is_product(path))
+        return {"/".join(names[:end]) for names in parts for end in range(1, len(names))}
+
+    def _code(self, path: str, by_tests: bool) -> str:
+        """What a file has of test code, or else of the product's code, without its comments."""
+        is_test = self._is_test_code(path) or (filekinds.is_source(path) and bool(filekinds.helper_home(path)))
+        if is_test != by_tests and not (by_tests and path.endswith(".rs")):
+            return ""
+        if not is_test and not self._is_product(path):
+            return ""
+        content = self._base.content(path)
+        if not is_test and path.endswith(".rs"):  # it has some of each
+            content = inline.tests_in(path, content)[0].encode() if by_tests else inline.graft(path, content, b"")
+        return _without_comments(path, content)
+
+
+def _names_file(name: str) -> re.Pattern[str]:
+    return re.compile(rf"[\"'`/ ]{re.escape(name)}(?![\w.(-])" if "." in name else rf"[\"'`/]{re.escape(name)}[\"'`]")
+
+
+def _names_folder(name: str) -> re.Pattern[str]:
+    """`"cases"`, `"cases/*.json"` and `f"cases/{name}"` name the folder; `"cases", "one.json"` names one file."""
+    one_file = r"\)?\s*[,/+]\s*[\"'][\w-][\w./-]*\.\w+[\"']"
+    return re.compile(rf"(?:[\"'`/]|embed ){re.escape(name)}(?:/?[\"'`](?!{one_file})|/[\w.-]*[*{{$%]|$)", re.MULTILINE)
+
+
+def _without_comments(path: str, content: bytes) -> str:
+    root = grammars.parse(path, content)
+    if root is None:
+        return _COMMENT_LINE.sub("", content.decode(errors="replace"))
+    code = bytearray(content)
+    for node in grammars.walk(root):
+        is_comment = node.type in COMMENTS and not grammars.text_of(node).startswith("//go:embed")
+        if is_comment or is_docstring(node):
+            code[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
+    return code.decode(errors="replace")
