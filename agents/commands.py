@@ -33,8 +33,8 @@ class Commands:
         self._quiet.expire(self, call, longest_command(self._checkout.shared.plan) + _GRACE)
 
     async def end(self, call: str) -> None:
-        """A sandbox ends what a command left in the background. With none we do, or a server would keep its port."""
-        if self._running == {call} and not self._checkout.shared.sandbox.confines:
+        """Ends what the command left in the background, as not every sandbox does. A server would keep its port."""
+        if self._running == {call}:
             await run_sync(self._checkout.release)
         self.forget(call)
 

@@ -151,6 +151,11 @@ class Plan(Record):
         return f"cd {shlex.quote(self.dir)} && {command}" if self.dir else command
 
     @property
+    def has_network(self) -> bool:
+        """Whether commands other than `setup` may reach beyond this machine."""
+        return not self.strict and self.network != "none"
+
+    @property
     def sweeps(self) -> bool:
         return self.sweep != "none"
 

@@ -1,8 +1,7 @@
 """Checkouts: a commit's files, with their dependencies, and a confined way to run commands there."""
 
 import itertools
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -10,12 +9,13 @@ from pathlib import Path
 import anyio
 from anyio.to_thread import run_sync
 
-from gate.checkout.confining import ENTER, confinement, write_shell_prefix
-from gate.checkout.dependencies import SETUP_TIMEOUT, Dependencies, SetupFailed
+from gate.checkout.confining import Confiner
+from gate.checkout.dependencies import Dependencies
 from gate.checkout.lending import Lending
 from gate.checkout.place import Place, Use
 from gate.checkout.process import Output, execute
 from gate.checkout.quiet import Quiet
+from gate.checkout.setup import SETUP_TIMEOUT, SetupFailed
 from gate.checkout.shared import Shared
 from gate.filekinds import is_litter
 from gate.files import is_direct, private_folder, remove
@@ -33,6 +33,7 @@ class Checkouts(Shared):
         super().__init__(plan, repo, folder)
         self.limiter = anyio.Semaphore(plan.limits.check_jobs)  # suites share ports and databases
         self.quiet = Quiet()
+        self.functions: Mapping[str, Callable[..., object]] = {}  # a script's own checks, by their ids
         self._made: dict[str, Checkout] = {}
         self._borrowed: set[str] = set()
 
@@ -62,13 +63,15 @@ class Checkout(Place):
         super().__init__(shared, name, use)
         self.shared: Checkouts = shared
         self.dependencies = Dependencies(self)
+        self._confiner = Confiner(self, self.dependencies)
+        self.commit = ""  # its HEAD, once synced
         self.tree: str | None = None
         self.denied: set[str] = set()  # the denylisted changes that the last `record` left out
         self.turn = anyio.Lock()  # for a checkout that several workers use
 
     async def sync(self, commit: str, tree: str | None = None) -> None:
         """Makes this a clean checkout of the commit, or of `tree` with the commit as its HEAD."""
-        self.tree = None
+        self.commit, self.tree = commit, None
         self.dependencies.note_sync()
         self.tree = await run_sync(self._sync, commit, tree)
 
@@ -87,7 +90,7 @@ class Checkout(Place):
             with suppress(FileExistsError):
                 link.symlink_to(source)
         self.files.give_git(commit, shared.objects, shared.tags)
-        for folder in (self.tmp, self.exchange):
+        for folder in (self.tmp, self.exchange, self.stand_ins):
             remove(folder)
         for folder in (self.tmp, self.exchange, self.cache):
             private_folder(folder)
@@ -101,15 +104,15 @@ class Checkout(Place):
     @property
     def lending(self) -> Lending:
         """What is borrowed from the user's checkout. Set it for a trial loan."""
-        return self.dependencies.lending
+        return self.dependencies.borrowed.lending
 
     @lending.setter
     def lending(self, lending: Lending) -> None:
-        self.dependencies.lending = lending
+        self.dependencies.borrowed.lending = lending
 
     def take_back(self) -> None:
         """Ends a trial loan: the next sync removes whatever the run itself does not lend."""
-        self.dependencies.take_back()
+        self.dependencies.borrowed.take_back()
 
     def record(self) -> str:
         """The tree of this checkout's files as they now are."""
@@ -143,17 +146,16 @@ class Checkout(Place):
         expected: str | None = None,
         setup: bool = False,
     ) -> tuple[int | None, Output]:
-        box = confinement(self, self.dependencies, variables, setup)
-        argv = [*self.shared.sandbox.wrap(box), *ENTER, str(self.cwd / self.shared.plan.dir), self._localised(command)]
+        """Runs a command in the run's `dir`. The exit code is None after a time-out."""
+        argv, env = await run_sync(self._confiner.command_line, command, variables or {}, setup)
         output = Output(self.slot / "output", expected)
-        return await execute(argv, box.env, output, timeout, self.release), output
+        return await execute(argv, env, output, timeout, self.release), output
+
+    def server_line(self, command: str, variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+        return self._confiner.server_line(command, variables)
 
     def write_shell_prefix(self, hidden: Sequence[Path] = ()) -> dict[str, str]:
-        return write_shell_prefix(self, self.dependencies, hidden)
-
-    def _localised(self, command: str) -> str:
-        """With no sandbox, the user's own path in a command would test their checkout."""
-        return re.sub(re.escape(str(self.shared.repo.root)) + r"(?![\w.-])", lambda _: str(self.cwd), command)
+        return self._confiner.write_shell_prefix(hidden)
 
     def release(self) -> None:
         self.shared.sandbox.release(self.marker)

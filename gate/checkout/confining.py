@@ -3,75 +3,153 @@
 import os
 import secrets
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gate.checkout import environment
 from gate.checkout.dependencies import Dependencies
-from gate.checkout.lending import VIRTUALENVS, active_virtualenv
 from gate.checkout.place import Place
+from gate.checkout.relocating import moved
+from gate.checkout.toolchains import stand_in_variables
 from gate.sandbox import Confinement, Mount
 
 # The outer shell stays, so that even a command that empties its environment has a parent with the run's marker.
-ENTER = ("bash", "-c", 'cd -- "$0" && bash -c "$1"; exit')
+_ENTER = ("bash", "-c", 'cd -- "$0" && bash -c "$1"; exit')
 # The binary starts each command by sourcing a snapshot of the user's shell profile, which would undo our PATH.
 _WITHOUT_PROFILE = "${1#source *snapshot-*.sh* || true && }"
 
 
-def write_shell_prefix(checkout: Place, dependencies: Dependencies, hidden: Sequence[Path] = ()) -> dict[str, str]:
-    """The script through which an agent's commands run. Write it anew before each: links may have changed.
+class Confiner:
+    def __init__(self, place: Place, dependencies: Dependencies) -> None:
+        self._place, self._shared, self._dependencies = place, place.shared, dependencies
 
-    Returns the variables that the script needs; secret values go that way, and never to disk.
-    """
-    box = confinement(checkout, dependencies, hidden=hidden)
-    passed = checkout.shared.passed
-    env = [f'"{k}=$SUPERVISOR_PASS_{k}"' if k in passed else shlex.quote(f"{k}={v}") for k, v in box.env.items()]
-    command = shlex.join([*checkout.shared.sandbox.wrap(box), *ENTER])
-    draft = checkout.slot / f"shell-{secrets.token_hex(4)}"
-    draft.touch(mode=0o700)
-    start = f'exec /usr/bin/env -i {" ".join(env)} {command} "$PWD" "{_WITHOUT_PROFILE}"'
-    script = f"#!/bin/sh\nshift $(($# - 1))\n{start}\n"  # the command is the last argument
-    draft.write_bytes(os.fsencode(script))
-    draft.replace(checkout.shell_prefix)
-    return {f"SUPERVISOR_PASS_{name}": value for name, value in passed.items()}
+    def command_line(
+        self, command: str, variables: Mapping[str, str], for_setup: bool
+    ) -> tuple[list[str], dict[str, str]]:
+        """The words and the environment that run one of the gate's commands."""
+        box = self._confinement(variables, for_setup)
+        folder = self._place.cwd / self._shared.plan.dir
+        return [*self._launcher(box), str(folder), moved(command, self._dependencies.borrowed.moves)], box.env
 
+    def server_line(self, command: str, variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+        """The same for a server that lasts as long as an agent, and reads its standard input.
 
-def confinement(
-    checkout: Place,
-    dependencies: Dependencies,
-    variables: dict[str, str] | None = None,
-    setup: bool = False,
-    hidden: Sequence[Path] = (),
-) -> Confinement:
-    shared, plan = checkout.shared, checkout.shared.plan
-    mounts = [*shared.tools, *(Mount(source, link, "read") for link, source in shared.stores.items())]
-    mounts += [Mount(folder, folder, "write") for folder in (checkout.cache, checkout.exchange)]
-    mounts += [Mount(path, path, "read") for path in shared.lent]
-    overlays = dependencies.overlays(setup)
-    for root in (checkout.path, shared.repo.root):
-        mounts.append(Mount(checkout.path, root, "write"))
-        mounts += [Mount(source, root / path, "overlay") for path, source in overlays.items()]
-    ours = environment.caches(checkout.cache, shared.sandbox.host_tools)
-    ours["TMPDIR"] = "/tmp" if shared.sandbox.confines else str(checkout.tmp)
-    ours["SUPERVISOR_SLOT"] = checkout.slot_name
-    inherited = environment.inherited()
-    _use_virtualenv(checkout, dependencies, inherited, ours)
-    network = setup or not (plan.strict or plan.network == "none")  # setup has packages to fetch
-    env = ours | shared.passed | (variables or {})
-    return Confinement(checkout.marker, checkout.tmp, mounts, [*shared.private, *hidden], inherited, env, network)
+        It has no watcher, which would take all that the agent writes meanwhile for the server's own.
+        """
+        box = replace(self._confinement(variables, for_setup=False), reads_input=True)
+        return [*self._shared.sandbox.wrap(box), *_ENTER, str(self._place.cwd), command], box.env
 
+    def write_shell_prefix(self, hidden: Sequence[Path]) -> dict[str, str]:
+        """Writes the script through which an agent's commands run. Write it anew before each: links may have changed.
 
-def _use_virtualenv(
-    checkout: Place, dependencies: Dependencies, inherited: dict[str, str], ours: dict[str, str]
-) -> None:
-    """Puts the project's own virtualenv first on PATH, unless the user has activated another."""
-    lent = [name for name in VIRTUALENVS if name in dependencies.lending.folders]
-    if ".venv" in lent:
-        ours["UV_NO_SYNC"] = "1"
-    if checkout.shared.plan.setup:
-        inherited.pop("VIRTUAL_ENV", None)
-        lent = [VIRTUALENVS[0]]
-    elif active_virtualenv():
-        return
-    if lent and checkout.shared.sandbox.host_tools:
-        inherited["PATH"] = os.pathsep.join([str(checkout.cwd / lent[0] / "bin"), *os.get_exec_path()])
+        Returns the variables that the script needs; secret values go that way, and never to disk.
+        """
+        box, passed = self._confinement({}, for_setup=False, hidden=hidden), self._shared.passed
+        assignments = [
+            f'"{name}=$SUPERVISOR_PASS_{name}"' if name in passed else shlex.quote(f"{name}={value}")
+            for name, value in box.env.items()
+        ]
+        start = f'exec /usr/bin/env -i {" ".join(assignments)} {shlex.join(self._launcher(box))} "$PWD"'
+        script = f'#!/bin/sh\nshift $(($# - 1))\n{start} "{_WITHOUT_PROFILE}"\n'  # the command is the last argument
+        draft = self._place.slot / f"shell-{secrets.token_hex(4)}"
+        draft.touch(mode=0o700)
+        draft.write_bytes(os.fsencode(script))
+        draft.replace(self._place.shell_prefix)
+        return {f"SUPERVISOR_PASS_{name}": value for name, value in passed.items()}
+
+    def _launcher(self, box: Confinement) -> list[str]:
+        """The words to put before a folder and the command to run in it."""
+        place, sandbox = self._place, self._shared.sandbox
+        written = [place.path, place.tmp, place.cache, place.exchange, place.stand_ins, place.slot / "virtualenvs"]
+        return [*self._shared.bounds.watch(written, sandbox.sweeper), *sandbox.wrap(box), *_ENTER]
+
+    def _confinement(self, given: Mapping[str, str], for_setup: bool, hidden: Sequence[Path] = ()) -> Confinement:
+        place, shared = self._place, self._shared
+        stand_in_mounts, stand_in_paths = self._stand_ins()
+        mounts = [*stand_in_mounts, *shared.toolchains.mounts, *self._own_mounts(for_setup)]
+        hidden = [*shared.private, *hidden]
+        if not shared.sandbox.mounts:  # nothing covers the user's checkout, or the other checkouts' temporary files
+            hidden += [shared.repo.root, place.tmp.parent]
+        moves = self._dependencies.borrowed.moves
+        inherited = {name: moved(value, moves) for name, value in environment.inherited().items()}
+        ours = self._own_variables() | stand_in_paths
+        self._use_virtualenv(inherited, ours)
+        variables = ours | shared.passed | {name: moved(value, moves) for name, value in given.items()}
+        self._show_new_packages(inherited, variables)
+        network = shared.plan.has_network or (for_setup and bool(shared.plan.setup))  # it has packages to fetch
+        return Confinement(place.marker, place.tmp, mounts, hidden, inherited, variables, network)
+
+    def _own_mounts(self, for_setup: bool) -> list[Mount]:
+        place, shared = self._place, self._shared
+        mounts = [Mount(source, link, "read") for link, source in shared.stores.items()]
+        mounts += [Mount(folder, folder, "write") for folder in (place.cache, place.exchange)]
+        overlays = self._dependencies.overlays(for_setup)
+        for root in (place.path, shared.repo.root):
+            mounts.append(Mount(place.path, root, "write"))
+            mounts += [Mount(source, root / path, "overlay") for path, source in overlays.items()]
+        keeps_writes = for_setup or place.use == "agent"
+        for users, own in self._dependencies.borrowed.virtualenvs.items():
+            mounts.append(Mount(own, users, "write" if keeps_writes else "overlay"))
+        return mounts
+
+    def _stand_ins(self) -> tuple[list[Mount], dict[str, str]]:
+        """The mounts and the variables that give commands the stand-ins in place of the user's folders."""
+        stand_ins, place = self._shared.toolchains.stand_ins(), self._place
+        if self._shared.sandbox.mounts:
+            mounts = []
+            for each in stand_ins:
+                mounts += [Mount(each.seed, each.seed, "read"), Mount(each.seed, each.folder, "copy")]
+                mounts += [Mount(part, part, "read") for part in each.shown]
+            return mounts, {}
+        own = {each.folder: place.stand_ins / each.seed.name for each in stand_ins}
+        for each in stand_ins:
+            if not os.path.lexists(own[each.folder]):
+                each.link_into(own[each.folder], own)
+        mounts = [Mount(folder, folder, "read") for folder in own]
+        return [*mounts, *(Mount(path, path, "write") for path in own.values())], stand_in_variables(own)
+
+    def _own_variables(self) -> dict[str, str]:
+        place, sandbox = self._place, self._shared.sandbox
+        variables = environment.UNATTENDED | environment.caches(place.cache)
+        variables["SUPERVISOR_SLOT"] = place.slot_name
+        variables["TMPDIR"] = "/tmp" if sandbox.mounts else str(place.tmp)
+        if sandbox.host_tools:
+            variables |= environment.users_downloads(with_virtualenvs=not self._shared.plan.setup)
+            variables |= self._shared.toolchains.go_variables(place.cache)
+        if self._shared.plan.setup:
+            variables |= environment.virtualenvs_in_the_checkout(place.cache)
+        return variables
+
+    def _use_virtualenv(self, inherited: dict[str, str], ours: dict[str, str]) -> None:
+        """Puts the project's virtualenv first on PATH, and tells the tools that manage it."""
+        place, shared, borrowed = self._place, self._shared, self._dependencies.borrowed
+        if not shared.sandbox.host_tools:
+            return
+        first: list[Path] = []
+        new = self._dependencies.installed.new_virtualenv
+        if shared.plan.setup:
+            inherited.pop("VIRTUAL_ENV", None)
+            first = [place.cwd / shared.plan.dir / ".venv", place.cwd / ".venv"]
+        elif project := (shared.repo.root / new if new else shared.virtualenvs.project):
+            first = [borrowed.as_seen(project)]
+            if new or not project.is_relative_to(shared.repo.root) or "VIRTUAL_ENV" in inherited:
+                inherited["VIRTUAL_ENV"] = str(first[0])
+            if (moved_to := os.environ.get("UV_PROJECT_ENVIRONMENT")) and project.name == Path(moved_to).name:
+                ours |= {"UV_PROJECT_ENVIRONMENT": str(first[0]), "UV_NO_SYNC": "1"}
+            if project.name == ".venv":
+                ours["UV_NO_SYNC"] = "1"  # it would install again for every command
+        if ".venv" in borrowed.lending.folders:
+            ours["UV_NO_SYNC"] = "1"
+        path = inherited.get("PATH", os.defpath).split(os.pathsep)
+        inherited["PATH"] = os.pathsep.join(dict.fromkeys([*(str(folder / "bin") for folder in first), *path]))
+
+    def _show_new_packages(self, inherited: dict[str, str], variables: dict[str, str]) -> None:
+        """With no virtualenv of the user's, `pytest` belongs to the system's Python, which must see the new ones."""
+        if new := self._dependencies.installed.new_virtualenv:
+            config = self._place.path / new / "pyvenv.cfg"
+            if config.is_file() and b"include-system-site-packages = true" in config.read_bytes():
+                found = (self._place.path / new).glob("lib/*/site-packages")
+                packages = [str(self._place.cwd / folder.relative_to(self._place.path)) for folder in found]
+                earlier = variables.get("PYTHONPATH") or inherited.get("PYTHONPATH")
+                variables["PYTHONPATH"] = os.pathsep.join(filter(None, [earlier, *packages]))

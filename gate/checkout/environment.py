@@ -4,14 +4,13 @@ import contextlib
 import os
 import pwd
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from gate.checkout.lending import active_virtualenv
 from gate.errors import SupervisorError
 from gate.guard.denylist import HOME_CREDENTIALS
 from gate.plan import Plan
-from gate.sandbox import Mount
+from gate.store.claude_settings import read_login_settings
 from gate.store.home import claude_config, home, user_config
 from gate.text import Redactor, looks_secret, secret_values
 
@@ -20,14 +19,29 @@ _DROPPED = ("ANTHROPIC_", "CLAUDE", "GIT_", "SUPERVISOR_", "PYTEST_CURRENT_TEST"
 # These would point every checkout at one shared, or stale, folder.
 _PER_CHECKOUT = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "PYTHONPYCACHEPREFIX", "PWD"}
 _CACHES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache", "YARN_CACHE_FOLDER", "GOCACHE")
-# Downloads that tools look for in the user's cache, which XDG_CACHE_HOME would otherwise move.
 _DOWNLOADS = {
-    "PLAYWRIGHT_BROWSERS_PATH": ".cache/ms-playwright",
-    "CYPRESS_CACHE_FOLDER": ".cache/Cypress",
-    "COREPACK_HOME": ".cache/node/corepack",
-    "HF_HUB_CACHE": ".cache/huggingface/hub",
+    "PLAYWRIGHT_BROWSERS_PATH": "ms-playwright",
+    "CYPRESS_CACHE_FOLDER": "Cypress",
+    "COREPACK_HOME": "node/corepack",
+    "HF_HUB_CACHE": "huggingface/hub",
 }
-_TOOL_HOMES = (("CARGO_HOME", ".cargo"), ("GOPATH", "go"), ("GRADLE_USER_HOME", ".gradle"), ("", ".m2"))
+_VIRTUALENVS = {"POETRY_VIRTUALENVS_PATH": "pypoetry/virtualenvs"}
+# Nobody is there to press a key, close an editor or answer a question.
+UNATTENDED = {
+    "CI": "true",
+    "GIT_EDITOR": "true",
+    "GIT_SEQUENCE_EDITOR": "true",
+    "EDITOR": "true",
+    "VISUAL": "true",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "GIT_TERMINAL_PROMPT": "0",
+    "PIP_NO_INPUT": "1",
+    "POETRY_NO_INTERACTION": "1",
+    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+    "DEBIAN_FRONTEND": "noninteractive",
+}
 _CREDENTIAL_FILES = ("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE")
 # A socket takes orders even on a read-only mount.
 _SOCKETS = ("/run/user", "/run/dbus", "/run/docker.sock", "/run/docker", "/run/podman", "/run/containerd")
@@ -61,8 +75,17 @@ def with_secrets_masked(plan: Plan, tracked: Iterable[str]) -> Plan:
 
 def _secrets(plan: Plan) -> Iterator[tuple[str, str]]:
     yield from secret_values(os.environ).items()
+    yield from secret_values(_login_variables()).items()
     with contextlib.suppress(SupervisorError):  # a report can still be written once the env_file has gone
         yield from secret_values(passed(plan)).items()
+
+
+def _login_variables() -> Mapping[str, str]:
+    """Those in Claude Code's own settings. A fault in that file is reported where the login is read."""
+    try:
+        return read_login_settings().variables
+    except SupervisorError:
+        return {}
 
 
 def mask(plan: Plan, command: str) -> str:
@@ -99,12 +122,25 @@ def _env_file(plan: Plan) -> dict[str, str]:
     return {line.key: line.value for line in lines if line.key and line.value is not None}
 
 
-def caches(folder: Path, host_tools: bool) -> dict[str, str]:
-    variables = {name: str(folder / name.lower()) for name in _CACHES}
-    if not host_tools:
-        return variables
-    found = {name: Path.home() / path for name, path in _DOWNLOADS.items() if name not in os.environ}
-    return variables | {name: str(path) for name, path in found.items() if path.is_dir()}
+def caches(folder: Path) -> dict[str, str]:
+    return {name: str(folder / name.lower()) for name in _CACHES}
+
+
+def users_downloads(with_virtualenvs: bool) -> dict[str, str]:
+    """Sends tools back to what they keep in the user's cache, which our XDG_CACHE_HOME would hide from them."""
+    users_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    wanted = _DOWNLOADS | (_VIRTUALENVS if with_virtualenvs else {})
+    found = {name: users_cache / path for name, path in wanted.items() if name not in os.environ}
+    return {name: str(path) for name, path in found.items() if os.path.isdir(path)}
+
+
+def virtualenvs_in_the_checkout(cache: Path) -> dict[str, str]:
+    """For `setup`: what it installed into the user's own virtualenv would be thrown away."""
+    return {
+        "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+        "POETRY_VIRTUALENVS_PATH": str(cache / "poetry-virtualenvs"),
+        "PIPENV_VENV_IN_PROJECT": "1",
+    }
 
 
 def private_paths(plan: Plan) -> list[Path]:
@@ -113,53 +149,11 @@ def private_paths(plan: Plan) -> list[Path]:
     with contextlib.suppress(KeyError):
         homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
     paths = [home(), user_config(), claude_config(), *(folder / name for folder in homes for name in HOME_CREDENTIALS)]
-    paths += [Path(os.environ[name]) for name in _CREDENTIAL_FILES if name in os.environ and name not in plan.pass_env]
+    for variables in (os.environ, _login_variables()):
+        named = (name for name in _CREDENTIAL_FILES if name in variables and name not in plan.pass_env)
+        paths += [Path(variables[name]) for name in named]
     paths += map(
         Path, (*_SOCKETS, "/run/secrets", "/run/systemd/private", os.environ.get("SSH_AUTH_SOCK") or "/run/user")
     )
     found = {path.resolve() for path in paths if os.path.exists(path)} | {home(), claude_config()}
     return sorted(path for path in found if found.isdisjoint(path.parents) and path != Path(os.devnull))
-
-
-def lent_paths(plan: Plan) -> list[Path]:
-    """The paths and sockets that `lend` names, each as what it really is."""
-    return [_lent_path(plan, name) for name in plan.lend]
-
-
-def _lent_path(plan: Plan, name: str) -> Path:
-    path = Path(os.path.realpath(Path(plan.repo, os.path.expanduser(name.removeprefix("unix://")))))
-    if path.is_relative_to(plan.repo):
-        raise SupervisorError(f"lend: {name} is inside the repository. Name it under `carry` instead.")
-    if not path.exists():
-        raise SupervisorError(f"lend: {name} does not exist. Start what provides it, or drop it from `lend`.")
-    if any(path.is_relative_to(ours.resolve()) for ours in (home(), user_config(), claude_config())):
-        raise SupervisorError(f"lend: {name} holds run state or the model's login, which no command may see.")
-    if path in (Path("/"), Path("/tmp").resolve()) or path.parts[1] in ("proc", "sys"):
-        raise SupervisorError(f"lend: {name} is the sandbox's own. Name the file, folder or socket that is needed.")
-    return path
-
-
-def tool_mounts(root: Path, plan: Plan) -> list[Mount]:
-    """The user's toolchains, where the read-only view of the machine is not enough."""
-    folders = [Path(os.environ.get(name) or Path.home() / default) for name, default in _TOOL_HOMES]
-    if not plan.setup and (active := active_virtualenv()):
-        folders.append(active)
-    modes = {folder.resolve(): True for folder in folders if folder.is_absolute() and folder.is_dir()}
-    for folder in _programs_under_tmp(plan):
-        modes.setdefault(folder, False)
-    return [
-        Mount(folder, folder, "overlay" if writable else "read")
-        for folder, writable in modes.items()
-        if not folder.is_relative_to(root) and not root.is_relative_to(folder)
-    ]
-
-
-def _programs_under_tmp(plan: Plan) -> Iterator[Path]:
-    """A private /tmp would hide them: the folders on PATH, and the files that the run's own commands name."""
-    folders = [entry for entry in map(Path, os.get_exec_path()) if entry.is_absolute() and entry.is_dir()]
-    named = re.findall(r"(?<![\w/])/tmp/[^\s'\";&|()<>]+", " ".join([*plan.commands, plan.setup or ""]))
-    for path in [*folders, *(Path(name) for name in named if os.path.isfile(name))]:
-        virtualenv = next((folder for folder in path.parents[:2] if (folder / "pyvenv.cfg").exists()), None)
-        shown = (virtualenv or path).resolve()
-        if Path("/tmp") in shown.parents and not shown.is_relative_to(home()):
-            yield shown

@@ -76,12 +76,3 @@ def other_ignored(repo: Repo, lending: Lending) -> list[str]:
     return [
         path for path in wanted if not inside(path, lending.paths) and not any(inside(p, [path]) for p in lending.paths)
     ]
-
-
-def retarget_links(folder: Path, old_root: Path, new_root: Path) -> None:
-    """With no sandbox, an absolute link in a lent copy would still lead to the user's own code."""
-    for parent, folders, files in os.walk(folder):
-        for link in (path for name in (*folders, *files) if (path := Path(parent, name)).is_symlink()):
-            if link.readlink().is_absolute() and (target := Path(os.path.realpath(link))).is_relative_to(old_root):
-                link.unlink()
-                link.symlink_to(new_root / target.relative_to(old_root))

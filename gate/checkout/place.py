@@ -11,18 +11,23 @@ Use = Literal["gate", "agent"]
 
 
 class Place:
-    """One checkout's folders. They all lie in its slot, which is named after it."""
+    """One checkout's folders. All but a short `tmp` lie in its slot, which is named after it."""
 
     def __init__(self, shared: Shared, name: str, use: Use) -> None:
         self.shared, self.name, self.use = shared, name, use
         self.slot = shared.folder.work / name
         self.path = self.slot / "tree"  # the commit's files
-        self.tmp = self.slot / "tmp"  # commands' temporary files, emptied for each commit
+        self.tmp = shared.short_tmp / name if shared.short_tmp else self.slot / "tmp"  # emptied for each commit
+        self.stand_ins = self.slot / "stand-ins"  # for the home folder and toolchains, where nothing can be mounted
         self.cache = self.slot / "cache"  # downloads and compiled code, kept from one commit to the next
         self.exchange = self.slot / "exchange"  # what we hand to a command, and the reports that it hands back
         self.shell_prefix = self.slot / "shell"  # the script through which an agent's commands run
         self.files = Worktree(shared.repo, self.path, self.slot / "index")
         self.marker = f"{shared.token}/{name}"
+
+    @property
+    def is_makers(self) -> bool:
+        return self.name == "workspace"
 
     @property
     def slot_name(self) -> str:
@@ -32,8 +37,8 @@ class Place:
 
     @property
     def cwd(self) -> Path:
-        """Confined, the tree also shows at the user's own path, where editable installs point."""
-        return self.shared.repo.root if self.shared.sandbox.confines else self.path
+        """A sandbox that mounts also shows the tree at the user's own path, where editable installs point."""
+        return self.shared.repo.root if self.shared.sandbox.mounts else self.path
 
     @property
     def roots(self) -> list[str]:

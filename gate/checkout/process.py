@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,11 +25,13 @@ _TROUBLE = re.compile(r"^.{0,200}?(?:\bFAIL|Error\b|\berror\b|panicked|^E  ).{0,
 
 
 class Output:
-    """The first 64 MiB on disk and the last one in memory; `expected` is sought in all of it."""
+    """The first 64 MiB on disk, or less on a full one, and the last one in memory. `expected` is sought in it all."""
 
     def __init__(self, path: Path, expected: str | None = None) -> None:
         self.path, self.size = path, 0
-        self._file = private_file(path).open("wb")
+        self._file = private_file(path).open("wb", buffering=0)
+        self._room = min(_SPOOL, shutil.disk_usage(path).free // 16)
+        self._left_out = False
         self._tail = bytearray()
         self._expected = re.compile(expected, re.MULTILINE) if expected else None
         self.matched = self._expected is None
@@ -36,19 +39,28 @@ class Output:
         self._unsearched = ""
 
     def write(self, chunk: bytes) -> None:
-        room = max(0, _SPOOL - self.size)
         self.size += len(chunk)
-        self._file.write(chunk[:room])
-        self._tail += chunk[room:]
-        del self._tail[:-_WINDOW]
+        self._tail += chunk[self._spool(chunk) :]
+        if len(self._tail) > _WINDOW:
+            del self._tail[:-_WINDOW]
+            self._left_out = True
         if not self.matched:
             self._unsearched += self._decoder.decode(chunk)
             if len(self._unsearched) > _WINDOW:
                 self._search()
 
+    def _spool(self, chunk: bytes) -> int:
+        """Returns how much of the chunk went to disk. Once some did not, no more does."""
+        try:
+            written = self._file.write(chunk[: self._room])
+        except OSError:  # the disk is full
+            written = 0
+        self._room = self._room - written if written == len(chunk) else 0
+        return written
+
     def close(self) -> None:
-        with self._file:
-            if self.size > _SPOOL + _WINDOW:
+        with self._file, contextlib.suppress(OSError):
+            if self._left_out:
                 self._file.write(b"\n[... output left out ...]\n")
             self._file.write(self._tail)
         self._search()

@@ -3,6 +3,8 @@
 import secrets
 import subprocess
 import sys
+import tempfile
+import weakref
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -12,11 +14,15 @@ import anyio
 from gate import sandbox
 from gate.checkout import environment
 from gate.checkout.lending import find_lending
-from gate.files import private_file, prune
+from gate.checkout.relocating import points_into
+from gate.checkout.toolchains import Toolchains
+from gate.checkout.virtualenvs import find_virtualenvs
+from gate.files import private_file, prune, remove
 from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
 from gate.plan import Plan
 from gate.sandbox import MARKER, reaper
+from gate.sandbox.bounds import Bounds
 from gate.store.home import RunFolder
 
 LOG_BYTES = 100 << 20
@@ -32,15 +38,27 @@ class Shared:
         self.redact = environment.redactor(plan)
         self.unmasked = {command: environment.unmask(command) for command in (*plan.commands, plan.setup or "")}
         self.private = environment.private_paths(plan)
-        self.lent = environment.lent_paths(plan)
         self.denylist = Denylist(plan.denylist)
-        tools = environment.tool_mounts(repo.root, plan)
-        lent = [(repo.root / path).resolve() for path in self.lending.folders]
-        lent += [mount.source for mount in tools if mount.mode == "overlay"]
-        self.sandbox, self.warning = sandbox.choose(plan.sandbox, plan.image, plan.network, lent)
-        self.tools = tools if self.sandbox.host_tools else []
+        self.virtualenvs = find_virtualenvs(plan, self.lending)
+        outside = self.virtualenvs.outside(repo.root)
+        borrowed = [folder for folder in outside if folder == self.virtualenvs.project]
+        overlaid = [*((repo.root / path).resolve() for path in self.lending.folders), *borrowed]
+        self.sandbox, self.warning = sandbox.choose(plan.sandbox, plan.image, plan.network, overlaid)
+        self.toolchains = Toolchains(plan, self.sandbox, borrowed, self.private, folder.work / "seeds")
+        self.bounds = Bounds.measure(plan.limits.max_processes)
+        # These would import the user's own files, so each checkout gets a copy that points at its own.
+        self.editable_virtualenvs = [] if self.sandbox.mounts else [v for v in outside if points_into(v, repo.root)]
+        # A socket's path has room for about 100 bytes, and the run's own folder can take them all.
+        self.short_tmp = None if self.sandbox.mounts else self._make_short_tmp()
+        self.base_tree = repo.tree_of(plan.base) if repo.resolve(plan.base) else None
+        self.dependency_notes: dict[str, str] = {}  # for each tree that was checked, what the report says of them
         self.tags = repo.refs("refs/tags")
         self.token = secrets.token_hex(8)
+
+    def _make_short_tmp(self) -> Path:
+        folder = Path(tempfile.mkdtemp(prefix="sv", dir="/tmp")).resolve()
+        weakref.finalize(self, remove, folder)  # after a kill, the reaper removes it
+        return folder
 
     @property
     def objects(self) -> Path:
@@ -56,7 +74,8 @@ class Shared:
     @asynccontextmanager
     async def reaping(self) -> AsyncIterator[None]:
         """Within this scope, no process of ours can outlive the supervisor."""
-        argv = [sys.executable, "-P", reaper.__file__, MARKER, self.token, *self.sandbox.sweeper]
+        temporary = str(self.short_tmp or "")
+        argv = [sys.executable, "-P", reaper.__file__, MARKER, self.token, temporary, *self.sandbox.sweeper]
         quiet = subprocess.DEVNULL
         process = await anyio.open_process(argv, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True)
         try:

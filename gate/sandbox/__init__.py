@@ -9,11 +9,10 @@ from gate.plan import SandboxMode
 from gate.sandbox.base import MARKER, Confinement, Mount, Sandbox, Unavailable
 from gate.sandbox.bubblewrap import Bubblewrap
 from gate.sandbox.container import Container
+from gate.sandbox.seatbelt import Seatbelt
 from gate.sandbox.unconfined import Unconfined
 
-__all__ = ["MARKER", "SDK_SANDBOX", "Confinement", "Mount", "Sandbox", "choose"]
-
-SDK_SANDBOX = "sdk"  # on macOS the binary confines agents' commands, and nothing confines checks
+__all__ = ["MARKER", "Confinement", "Mount", "Sandbox", "choose"]
 
 
 def choose(
@@ -29,13 +28,12 @@ def choose(
             raise SupervisorError(
                 f"Cannot start a container from {image}: {why}. Check the engine and image."
             ) from None
-        fix = "Use --container" if sys.platform == "darwin" else "Install bubblewrap, or use --container"
         if mode == "required":
-            raise SupervisorError(f"A sandbox is required, but {why}. {fix}.") from None
-        if sys.platform == "darwin":
-            return Unconfined(SDK_SANDBOX), f"Checks run with no sandbox; agents use the SDK's own (untested). {fix}."
-        return Unconfined(), f"No sandbox: {why}. Commands can write wherever you can. {fix}."
+            raise SupervisorError(f"A sandbox is required, but {why}. {why.advice}") from None
+        return Unconfined(), f"No sandbox: {why}. Commands can write wherever you can. {why.advice}"
 
 
 def _probe(image: str | None, network: str | None, lent: Sequence[Path]) -> Sandbox:
-    return Container.probe(image, network) if image else Bubblewrap.probe(lent)
+    if image:
+        return Container.probe(image, network)
+    return Seatbelt.probe() if sys.platform == "darwin" else Bubblewrap.probe(lent)

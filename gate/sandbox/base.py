@@ -13,18 +13,20 @@ MARKER = "SUPERVISOR_AGENT"  # in every process that a run starts: "<the driver'
 class Mount:
     source: Path
     target: Path
-    mode: Literal["write", "read", "overlay"]  # an overlay takes writes and throws them away
+    # An overlay takes writes and throws them away. So does a copy, which is made anew for each command.
+    mode: Literal["write", "read", "overlay", "copy"]
 
 
 @dataclass(frozen=True)
 class Confinement:
     marker: str
-    tmp: Path  # shown as /tmp
+    tmp: Path  # shown as /tmp, where the back end mounts
     mounts: Sequence[Mount] = ()
     hidden: Sequence[Path] = ()
     inherited: Mapping[str, str] = field(default_factory=dict)  # the user's variables, less the secret ones
     variables: Mapping[str, str] = field(default_factory=dict)  # ours, and those that the user passes on purpose
     network: bool = True
+    reads_input: bool = False
 
     @property
     def env(self) -> dict[str, str]:
@@ -33,7 +35,8 @@ class Confinement:
 
 class Sandbox(Protocol):
     name: str
-    confines: bool  # mounts take effect
+    confines: bool  # a command can write only where it is allowed to, and cannot read what is hidden
+    mounts: bool  # it can show a folder at another path
     overlays: bool
     host_tools: bool  # this machine's programs are visible inside
     sweeper: Sequence[str]  # the engine whose containers must be removed if the supervisor dies
@@ -41,12 +44,19 @@ class Sandbox(Protocol):
     def wrap(self, box: Confinement) -> list[str]:
         """The words to put before a command, which is then started with `box.env`."""
 
+    def can_overlay(self, folder: Path) -> bool:
+        """Whether an overlay works on this very folder."""
+
     def release(self, marker: str) -> None:
         """Ends whatever was started under this marker and is still alive."""
 
 
 class Unavailable(Exception):
     """A back end does not start here, and why."""
+
+    def __init__(self, why: str, advice: str = "Use --container.") -> None:
+        super().__init__(why)
+        self.advice = advice
 
 
 def attempt(argv: Sequence[str], timeout: float = 30) -> None:

@@ -12,11 +12,27 @@ _TMP = Path("/tmp")
 _ISOLATION = (
     "--die-with-parent --new-session --unshare-pid --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc"
 )
+# Takes pairs of folders up to `--`, copies each first into the second, and then runs the rest of its words.
+_FILL_COPIES = 'while [ "$1" != -- ]; do cp -pPR "$1/." "$2"; shift 2; done; shift; exec "$@"'
+
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_SYMPTOMS = ("setting up uid map: Permission denied", "RTM_NEWADDR: Operation not permitted")
+_APPARMOR_ADVICE = """\
+AppArmor keeps bubblewrap from making user namespaces, as Ubuntu does since 24.04. Save this as /etc/apparmor.d/bwrap:
+
+    abi <abi/4.0>,
+    include <tunables/global>
+    profile bwrap {program} flags=(unconfined) {{
+      userns,
+    }}
+
+Then run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`. Or use --container."""
 
 
 class Bubblewrap:
     name = "bubblewrap"
     confines = True
+    mounts = True
     host_tools = True
     sweeper: Sequence[str] = ()
 
@@ -27,17 +43,18 @@ class Bubblewrap:
     def probe(cls, lent: Sequence[Path]) -> Self:
         program = shutil.which("bwrap")
         if program is None:
-            raise Unavailable("bubblewrap is not installed")
-        bare = [program, *_ISOLATION.split()]
+            raise Unavailable("bubblewrap is not installed", "Install bubblewrap, or use --container.")
         with tempfile.TemporaryDirectory(prefix="supervisor-") as sample:
-            # Overlays depend on bubblewrap's version, the kernel and the lent folder's file system.
-            folders = [str(folder) for folder in lent[:8]] or [sample]
-            try:
-                attempt([*bare, *(w for f in folders for w in ("--overlay-src", f, "--tmp-overlay", f)), "true"])
-            except Unavailable:
-                attempt([*bare, "true"])
-                return cls(program, overlays=False)
-        return cls(program, overlays=True)
+            if _starts_with_overlays(program, lent[:8] or [Path(sample)]):
+                return cls(program, overlays=True)
+        try:
+            attempt([program, *_ISOLATION.split(), "true"])
+        except Unavailable as why:
+            raise Unavailable(str(why), _advice(program, str(why))) from None
+        return cls(program, overlays=False)
+
+    def can_overlay(self, folder: Path) -> bool:
+        return self.overlays and not _holds_a_mount(folder) and _starts_with_overlays(self._program, [folder])
 
     def wrap(self, box: Confinement) -> list[str]:
         steps = [(path, self._hide(path, box)) for path in box.hidden if path.exists()]
@@ -50,7 +67,9 @@ class Bubblewrap:
             words += ["--tmpfs", f"/tmp/{top}"]
         for _, step in sorted(steps, key=lambda step: len(step[0].parts)):  # outer before inner
             words += step
-        return [*words, "--chdir", "/", "--"]
+        words += ["--chdir", "/", "--"]
+        copies = [str(path) for mount in box.mounts if mount.mode == "copy" for path in (mount.source, mount.target)]
+        return [*words, "sh", "-c", _FILL_COPIES, "sh", *copies, "--"] if copies else words
 
     def release(self, marker: str) -> None:
         """The process namespace has seen to it."""
@@ -64,6 +83,33 @@ class Bubblewrap:
 
     def _show(self, mount: Mount) -> list[str]:
         source, target = str(mount.source), str(mount.target)
+        if mount.mode == "copy":
+            return ["--tmpfs", target]
         if mount.mode == "overlay" and self.overlays:
             return ["--overlay-src", source, "--tmp-overlay", target]
-        return ["--bind" if mount.mode == "write" else "--ro-bind", source, target]
+        # A file of the user's may have gone since the run began, and that must not stop every command.
+        return ["--bind" if mount.mode == "write" else "--ro-bind-try", source, target]
+
+
+def _starts_with_overlays(program: str, folders: Sequence[Path]) -> bool:
+    """That depends on bubblewrap's version, the kernel, and each folder's file system."""
+    overlays = [word for folder in map(str, folders) for word in ("--overlay-src", folder, "--tmp-overlay", folder)]
+    try:
+        attempt([program, *_ISOLATION.split(), *overlays, "true"])
+    except Unavailable:
+        return False
+    return True
+
+
+def _holds_a_mount(folder: Path) -> bool:
+    """An overlay would show a file system that is mounted inside it as an empty folder."""
+    import psutil
+
+    return any(folder in Path(mounted.mountpoint).parents for mounted in psutil.disk_partitions(all=True))
+
+
+def _advice(program: str, error: str) -> str:
+    restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
+    if restricted or any(symptom in error for symptom in _APPARMOR_SYMPTOMS):
+        return _APPARMOR_ADVICE.format(program=Path(program).resolve())
+    return "It needs unprivileged user namespaces: allow them on this machine, or use --container."

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Self
 
 from gate.sandbox.base import MARKER, Confinement, Unavailable, attempt
@@ -11,11 +12,12 @@ from gate.sandbox.reaper import remove_containers
 _PULL_TIMEOUT = 600
 # Inside another container or a small VM, podman's default runtime and limits are often refused.
 _MODEST = ("--runtime", "runc", "--ulimit", "nofile=1024:1024", "--ulimit", "nproc=1024:1024")
-_ENGINES = (("docker", ()), ("podman", ()), ("podman", _MODEST))
+_ENGINES = (("docker", ("--pids-limit=2048",)), ("podman", ()), ("podman", _MODEST))  # podman has that limit by itself
 
 
 class Container:
     confines = True
+    mounts = True
     overlays = False
     host_tools = False
 
@@ -45,13 +47,22 @@ class Container:
         labels = [f"--label={MARKER}={box.marker.partition('/')[0]}", f"--label={MARKER}_CHECKOUT={box.marker}"]
         words = [*self._run, *labels, *self._joins(box.network), f"--volume={box.tmp}:/tmp", "--env=HOME=/tmp"]
         words += [f"--env={name}" for name in (*box.variables, MARKER)]  # by name: values stay out of `ps`
+        if box.reads_input:
+            words.append("--interactive")
         for mount in box.mounts:
             words.append(f"--volume={mount.source}:{mount.target}:{'rw' if mount.mode == 'write' else 'ro'}")
         return [*words, self._image]
 
+    def can_overlay(self, folder: Path) -> bool:
+        return False
+
     def release(self, marker: str) -> None:
-        remove_containers(self.sweeper[0], f"{MARKER}_CHECKOUT={marker}")
+        end_containers(self.sweeper[0], marker)
 
     def _joins(self, network: bool) -> list[str]:
         name = self._network if network else "none"
         return [f"--network={name}"] if name else []
+
+
+def end_containers(engine: str, marker: str) -> None:
+    remove_containers(engine, f"{MARKER}_CHECKOUT={marker}")

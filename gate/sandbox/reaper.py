@@ -5,6 +5,7 @@ its process group and its parent, but keeps its environment, so processes are fo
 """
 
 import contextlib
+import shutil
 import subprocess
 import sys
 
@@ -35,11 +36,13 @@ def remove_containers(engine: str, label: str) -> None:
             subprocess.run([engine, "rm", "--force", *ids], capture_output=True, timeout=30)
 
 
-def main(name: str, token: str, engine: str | None = None) -> None:
+def main(name: str, token: str, temporary: str, engine: str | None = None) -> None:
     sys.stdin.buffer.read()
     kill_marked(name, token)
     if engine:
         remove_containers(engine, f"{name}={token}")
+    if temporary:
+        shutil.rmtree(temporary, ignore_errors=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from anyio.to_thread import run_sync
 
 from gate.events import HeadMoved
-from gate.filekinds import is_dependency_file
+from gate.files import inside
 from gate.judging.checks import check_commit
 from gate.records import RegressionTest
 from gate.rules.backlog import Item
@@ -27,12 +27,14 @@ async def check_head(run: Run, commit: str) -> None:
 
 
 async def check(run: Run, commit: str, claim: str | None) -> None:
-    if run.state.plan.setup is None:
+    checked = await check_commit(run.checkouts, run.state, commit, claim)
+    run.warn(run.checkouts.dependency_notes.get(checked.tree) or None, "dependencies")
+    if run.state.plan.dir:
         changes = await run_sync(run.repo.changes, run.state.base, commit)
-        changed = listed(change.path for change in changes if is_dependency_file(change.path))
-        text = f"{changed} changed and there is no `setup`, so the checks used the old dependencies."
-        run.warn(text if changed else None, "dependencies")
-    run.journal.append(await check_commit(run.checkouts, run.state, commit, claim))
+        outside = listed(change.path for change in changes if not inside(change.path, [run.state.plan.dir]))
+        text = f"These changes lie outside {run.state.plan.dir}, where the checks may not cover them: {outside}."
+        run.warn(text if outside else None, "outside")
+    run.journal.append(checked)
 
 
 def landed_tests(state: State) -> list[tuple[Finding, RegressionTest | None]]:

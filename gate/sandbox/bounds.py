@@ -1,0 +1,57 @@
+"""How many processes a command may have on this machine, and the words that put the watcher in front of it."""
+
+import os
+import resource
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from gate.sandbox import watcher
+
+_THREADS_A_PROCESS = 8
+_FEWEST_PROCESSES = 32
+
+
+@dataclass(frozen=True)
+class Bounds:
+    processes: int  # past this, the watcher stops the command
+    tasks: int  # the kernel's limit on all of the user's processes and threads, as the command sees it
+
+    @classmethod
+    def measure(cls, wanted: int) -> Self:
+        """At most `wanted` processes, and fewer where the supervisor could otherwise start none of its own."""
+        in_use = _tasks_in_use()
+        room = _room_for_tasks(in_use)
+        processes = min(wanted, max(room // 2, _FEWEST_PROCESSES))
+        return cls(processes, in_use + min(max(wanted, 1000) * _THREADS_A_PROCESS, room * 3 // 4))
+
+    def watch(self, folders: Sequence[Path], sweeper: Sequence[str]) -> list[str]:
+        """The words to put before a command that writes in these folders. The first is on the run's own disk."""
+        import_path = os.pathsep.join([str(Path(psutil.__file__).parents[1]), str(Path(__file__).parents[2])])
+        settings = [import_path, str(self.processes), str(self.tasks), "".join(sweeper)]
+        return [sys.executable, "-I", "-S", watcher.__file__, *settings, *map(str, folders), "--"]
+
+
+def _tasks_in_use() -> int:
+    """What the kernel counts against the user's limit: threads on Linux, and processes elsewhere."""
+    total = 0
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.uids().real == os.getuid():
+                total += process.num_threads() if sys.platform == "linux" else 1
+    return total
+
+
+def _room_for_tasks(in_use: int) -> int:
+    """By the user's own limit, and by that of the container that the supervisor may be in."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NPROC)
+    room = sys.maxsize if limit == resource.RLIM_INFINITY else limit - in_use
+    with suppress(OSError, ValueError):  # it says "max" where there is none
+        most, now = (int(Path("/sys/fs/cgroup", name).read_text()) for name in ("pids.max", "pids.current"))
+        room = min(room, most - now)
+    return max(room, _FEWEST_PROCESSES)

@@ -1,0 +1,124 @@
+"""macOS: `sandbox-exec`, with a profile that is written for each command.
+
+Seatbelt allows and denies, and cannot mount. So the checkout is not shown at the user's path, /tmp is the machine's
+own, and nothing is overlaid: `gate.checkout` makes copies instead.
+
+This has not been run on a Mac. That is why `probe` trusts it only after seeing it refuse.
+"""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+from gate.sandbox.base import MARKER, Confinement, Mount, Unavailable, attempt
+from gate.sandbox.reaper import kill_marked
+
+# Java, xcrun and mktemp write here whatever TMPDIR says.
+_SHARED_TEMPORARY = (Path("/private/tmp"), Path("/private/var/folders"))
+_PROBE_FOLDER = "/var/tmp"  # writable, and not one of those
+_READ = "file-read-data file-read-xattr"  # not metadata: tools that look for config in parent folders must not fail
+_START = """\
+(version 1)
+(allow default)
+(deny appleevent-send lsopen job-creation)
+(deny signal)
+(allow signal (target same-sandbox))
+(deny process-info*)
+(allow process-info* (target same-sandbox))
+(deny file-write*)
+(allow file-write* (regex #"^/dev/(null|zero|u?random|ptmx|dtracehelper|stdout|stderr|fd/[0-9]+)$"))
+(allow file-write* (regex #"^/dev/ttys[0-9]+$"))"""
+_ONLY_LOCAL_PORTS = """\
+(deny network-outbound (remote ip "*:*"))
+(allow network-outbound (remote ip "localhost:*"))
+(deny network-outbound (remote unix-socket (literal "/private/var/run/mDNSResponder")))"""
+
+
+class Seatbelt:
+    name = "seatbelt"
+    confines = True
+    mounts = False
+    overlays = False
+    host_tools = True
+    sweeper: Sequence[str] = ()
+
+    def __init__(self, program: str) -> None:
+        self._program = program
+
+    @classmethod
+    def probe(cls) -> Self:
+        """Sees a command write where it may, fail to write outside, and fail to read a hidden file."""
+        program = shutil.which("sandbox-exec")
+        if program is None:
+            raise Unavailable("sandbox-exec is not installed")
+        seatbelt = cls(program)
+        with tempfile.TemporaryDirectory(prefix="supervisor-", dir=_PROBE_FOLDER) as name:
+            folder = Path(name).resolve()
+            own, hidden, outside = folder / "own", folder / "hidden", folder / "outside"
+            own.mkdir()
+            hidden.write_text("hidden")
+            box = Confinement("probe", own, hidden=[hidden], network=False)
+            shell = [*seatbelt.wrap(box), "/bin/sh", "-c"]
+            attempt([*shell, 'echo written > "$0" && cat "$0"', str(own / "file")])
+            if not (own / "file").exists():
+                raise Unavailable("sandbox-exec did not run its command")
+            if _succeeds([*shell, 'echo written > "$0"', str(outside)]) or outside.exists():
+                raise Unavailable("sandbox-exec let a command write outside its folders")
+            if _succeeds([*shell, 'cat "$0"', str(hidden)]):
+                raise Unavailable("sandbox-exec let a command read a hidden file")
+        return seatbelt
+
+    def wrap(self, box: Confinement) -> list[str]:
+        return [self._program, "-p", profile(box)]
+
+    def can_overlay(self, folder: Path) -> bool:
+        return False
+
+    def release(self, marker: str) -> None:
+        kill_marked(MARKER, marker)
+
+
+def _succeeds(argv: list[str]) -> bool:
+    try:
+        return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=30).returncode == 0
+    except subprocess.TimeoutExpired:
+        raise Unavailable("sandbox-exec hung") from None
+
+
+def profile(box: Confinement) -> str:
+    """The last rule that matches wins, so outer folders come before inner ones. A mount counts at its source."""
+    shown = [*(Mount(path, path, "write") for path in (*_SHARED_TEMPORARY, box.tmp)), *box.mounts]
+    steps = [(path, list(_hide(path))) for path in box.hidden]
+    steps += [(mount.source, list(_show(mount))) for mount in shown]
+    rules = [_START]
+    for _, step in sorted(steps, key=lambda step: len(step[0].parts)):
+        rules += step
+    # A command may list the folders on the way to its own, as `pwd` and bundlers do.
+    on_the_way = {parent for mount in shown if mount.mode == "write" for parent in mount.source.parents}
+    rules += [f"(allow {_READ} (literal {_quoted(folder)}))" for folder in sorted(on_the_way)]
+    if not box.network:
+        rules.append(_ONLY_LOCAL_PORTS)
+    return "\n".join(rules)
+
+
+def _hide(path: Path) -> Iterator[str]:
+    within = f"(subpath {_quoted(path)})"
+    yield f"(deny {_READ} {within})"
+    yield f"(deny file-write* {within})"
+    yield f"(deny network-outbound (remote unix-socket {within}))"
+
+
+def _show(mount: Mount) -> Iterator[str]:
+    within = f"(subpath {_quoted(mount.source)})"
+    yield f"(allow {_READ} {within})"
+    yield f"({'allow' if mount.mode == 'write' else 'deny'} file-write* {within})"
+    yield f"(allow network-outbound (remote unix-socket {within}))"
+
+
+def _quoted(path: Path) -> str:
+    escaped = os.fspath(path).replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{escaped}"'
