@@ -9,8 +9,6 @@ from gate.rules.findings import Finding, is_near
 from gate.rules.state import State
 from gate.rules.train import Fix
 
-CHECKS_JOB = "checks"
-
 
 def review_job(fix: Fix) -> str:
     return f"fix of {fix.finding}"
@@ -47,13 +45,8 @@ def items_for_the_maker(state: State) -> list[Item]:
 
 
 def may_start_fix(state: State, item: Item) -> bool:
-    """Whether the maker may take this finding now.
-
-    Its reproduction is tried first, in case the bug is gone. The maker does not wait for that behind a slow suite.
-    """
-    if not _can_build_on_tip(state):
-        return False
-    return not _is_worth_a_retry(state, item) or is_under_way(state, "gate", CHECKS_JOB)
+    """Whether the maker may take this finding now. Its reproduction is tried first, in case the bug is gone."""
+    return _can_build_on_tip(state) and not _is_worth_a_retry(state, item)
 
 
 def may_move_head(state: State) -> bool:
@@ -78,7 +71,7 @@ def next_retry(state: State) -> Finding | None:
     waiting = items_for_the_maker(state)
     if waiting and has_passes_left and not state.budget.winding_down:
         candidates = waiting[:1]
-    elif state.train.fixes:  # the tip is about to move, and the checks must not queue behind these
+    elif state.train.fixes:  # once they have landed, one try will do for all of them
         candidates = []
     else:
         candidates = list(state.backlog.items.values())
@@ -87,9 +80,7 @@ def next_retry(state: State) -> Finding | None:
 
 
 def _is_worth_a_retry(state: State, item: Item) -> bool:
-    if item.needs_maker or is_under_way(state, "maker", item.id):
-        return False
-    return state.findings[item.id].fails_on != tip(state)
+    return not item.needs_maker and state.findings[item.id].fails_on != tip(state)
 
 
 def _can_build_on_tip(state: State) -> bool:

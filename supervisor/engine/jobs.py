@@ -42,14 +42,19 @@ def _on_head(is_needed: Callable[[State], bool]) -> Callable[[State], str | None
 
 
 LANES = {
-    "maker": Lane([Job(repair.why_give_up, repairing.give_up), Job(agenda.next_item, making.make_pass)]),
+    "maker": Lane(
+        [
+            Job(repair.why_give_up, repairing.give_up),
+            Job(fixing.next_retry, retrying.retry),
+            Job(agenda.next_item, making.make_pass),
+        ]
+    ),
     "checks": Lane(
         [
             Job(agenda.next_claim, checking.settle_claim),
             Job(_on_head(agenda.needs_head_check), checking.check_head),
             Job(fixing.next_landing, train.land),
             Job(fixing.next_at_fault, train.send_back),
-            Job(fixing.next_retry, retrying.retry),
             Job(fixing.next_train_check, train.check_train),
             Job(agenda.next_recheck, retrying.recheck),
         ]

@@ -8,7 +8,6 @@ from gate.judging.checks import check_commit
 from gate.records import RegressionTest
 from gate.rules.backlog import Item
 from gate.rules.findings import Finding
-from gate.rules.fixing import CHECKS_JOB
 from gate.rules.state import State
 from gate.text import listed
 from supervisor.engine.messages import message
@@ -16,13 +15,13 @@ from supervisor.engine.run import Run
 
 
 async def settle_claim(run: Run, item: Item) -> None:
-    with run.gate.working("gate", CHECKS_JOB, run.state.head):
+    with run.gate.working("gate", "checks", run.state.head):
         await _restore_landed_tests(run, item)
         await check(run, run.state.head, item.id)
 
 
 async def check_head(run: Run, commit: str) -> None:
-    with run.gate.working("gate", CHECKS_JOB, commit):
+    with run.gate.working("gate", "checks", commit):
         await check(run, commit, None)
 
 

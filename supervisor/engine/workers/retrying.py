@@ -2,8 +2,11 @@
 
 from anyio.to_thread import run_sync
 
+from gate.checkout.checkouts import SetupFailed
 from gate.events import FindingFixed, FindingReported, FixRefused, FoundMended, Reproduced
 from gate.judging import proofs, regressions
+from gate.judging.attempts import Attempts
+from gate.plan import Check
 from gate.records import Trial
 from gate.rules import fixing
 from gate.rules.findings import Finding
@@ -23,17 +26,33 @@ async def retry(run: Run, finding: Finding) -> None:
     with run.gate.working("gate", _job(finding), fixing.tip(run.state)) as work:
         if await move_if_displaced(run, finding, work.commit):
             return
-        trial = await regressions.rerun(run.checkouts, finding, work.commit)
-        if trial.result != "passed":
+        if not run.state.plan.has_maker:
+            run.journal.append(await _judge_on_head(run, finding, work.commit))
+        elif why := await _why_it_still_fails(run, finding, work.commit):
+            trial = Trial(commit=work.commit, result="failed", why=why)
             run.journal.append(Reproduced(finding=finding.id, trial=trial))
-        elif run.state.plan.has_maker:
-            await _board(run, finding, work.commit)
         else:
-            run.journal.append(await _confirm_mended(run, finding, work.commit))
+            await _board(run, finding, work.commit)
 
 
 def _job(finding: Finding) -> str:
     return f"reproduction of {finding.id}"
+
+
+async def _why_it_still_fails(run: Run, finding: Finding, commit: str) -> str:
+    """One quick run, which proves nothing: it only chooses between the maker and the train.
+
+    It stands in for the maker's own first command. So, like that, it does not queue behind a slow suite.
+    """
+    checkout = run.checkouts.get("retries", "gate")
+    await checkout.sync(commit, await run_sync(proofs.with_reproduction, run.repo, commit, finding.repro))
+    try:
+        await checkout.provision()
+    except SetupFailed:
+        return "its checkout could not be prepared"
+    timeout = min(proofs.TIMEOUT, max(check.timeout for check in run.state.plan.runnable))
+    result = await Attempts(checkout, Check(id="reproduction", cmd=finding.repro.command, timeout=timeout)).run()
+    return "" if result.short_of_coverage else result.why
 
 
 async def _board(run: Run, finding: Finding, parent: str) -> None:
@@ -46,10 +65,12 @@ async def _board(run: Run, finding: Finding, parent: str) -> None:
     run.journal.append(FoundMended(finding=finding.id, commit=commit, parent=parent, side_ref=side_ref))
 
 
-async def _confirm_mended(run: Run, finding: Finding, commit: str) -> FindingFixed | Reproduced:
-    """In a run that only reports, where there is no train to prove it."""
-    trial = await regressions.rerun(run.checkouts, finding, commit)
-    if trial.result == "passed" and await regressions.still_fails_where_seen(run.checkouts, finding):
+async def _judge_on_head(run: Run, finding: Finding, commit: str) -> FindingFixed | Reproduced:
+    """In a run that only reports, where there is no train to prove that the bug is gone."""
+    trial = await regressions.rerun_twice(run.checkouts, finding, commit)
+    if trial.result != "passed":
+        return Reproduced(finding=finding.id, trial=trial)
+    if await regressions.still_fails_where_seen(run.checkouts, finding):
         return FindingFixed(finding=finding.id, trial=trial)
     flaky = trial.model_copy(update={"result": "invalid", "why": "it flickers: its runs disagreed"})
     return Reproduced(finding=finding.id, trial=flaky)

@@ -106,7 +106,7 @@ def _is_still_at(run: Run, fix: Fix, commit: str) -> bool:
 
 async def check_train(run: Run, last: Fix) -> None:
     """One run of the checks, for this fix and all those in front of it."""
-    with run.gate.working("gate", fixing.CHECKS_JOB, last.commit) as work:
+    with run.gate.working("gate", "checks", last.commit) as work:
         await checking.check(run, work.commit, last.finding)
 
 
