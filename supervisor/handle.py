@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gate.errors import SupervisorError
-from gate.events import Accepted, Dismissed, StopRequested, TaskAdded
+from gate.events import Accepted, Confirmed, Dismissed, StopRequested, TaskAdded
 from gate.git.repo import Repo
 from gate.rules import evidence
 from gate.rules.findings import Finding
+from gate.rules.questions import why_not_confirmable
 from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
@@ -96,6 +97,14 @@ class RunHandle:
             approved = _to_approve(journal.state, inventory)
             journal.append(Accepted(commit=journal.state.head, inventory=inventory))
         return approved
+
+    def confirm(self, finding: str, note: str = "") -> None:
+        """Rules that a finding whose test fails is a bug, or answers the maker's question on it. A resume fixes it."""
+        with self._steering() as journal:
+            found = _finding(journal.state, finding)
+            if why := why_not_confirmable(found):
+                raise SupervisorError(f"{found.id} cannot be confirmed: {why}.")
+            journal.append(Confirmed(finding=found.id, note=note))
 
     def dismiss(self, finding: str, reason: str) -> None:
         """Rules that a finding is no bug. Later runs in this repository do not raise it again."""

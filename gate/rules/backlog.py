@@ -13,6 +13,15 @@ AsideReason = Literal[
     "unreviewed",  # the verifier kept failing to answer
 ]
 
+_IN_WORDS: dict[Kind, str] = {
+    "seeker": "settle the seeker's rows",
+    "checks": "make the checks green",
+    "verifier": "answer the verifier's rejection",
+    "goal": "meet the goal",
+    "task": "do your {id}",
+    "finding": "fix {id}",
+}
+
 FINDING_ATTEMPTS = 3
 IDLE_PASSES = 3
 
@@ -41,6 +50,11 @@ class Item:
     def free(self) -> bool:
         """A seeker's hold spends no budget."""
         return self.kind == "seeker"
+
+    @property
+    def in_words(self) -> str:
+        """What the maker has to do, for people."""
+        return _IN_WORDS[self.kind].format(id=self.id)
 
     def set_aside(self, why: str, because: AsideReason = "failed") -> None:
         self.status, self.feedback, self.aside_because = "set-aside", why, because

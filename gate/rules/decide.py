@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gate.events import Checked, Outcome, Reason
-from gate.rules import agenda, evidence, fixing, flakes, repair
+from gate.rules import agenda, approvals, evidence, fixing, flakes, repair
 from gate.rules.backlog import IDLE_PASSES
 from gate.rules.state import State
 from gate.text import counted, duration, listed, one_line
@@ -71,7 +71,7 @@ def unmet(state: State) -> Iterator[str]:
             rows = counted(len(state.open_rows), "row")
             yield f"the seeker holds {rows} open" if state.open_rows else "the seeker has not released this commit"
         if state.backlog.items:
-            yield f"the backlog holds {listed(state.backlog.items)}"
+            yield f"the maker has yet to {listed(item.in_words for item in state.backlog.items.values())}"
         if fixes := agenda.unconfirmed_fixes(state):
             yield f"reproductions have not passed on this commit: {listed(finding.id for finding in fixes)}"
     yield from _sweep_unmet(state)
@@ -110,7 +110,7 @@ def _thresholds(state: State) -> Iterator[Stop]:
         yield "check-rejected", f"{streaks.environment}\nThen run `supervisor run {state.plan.name} --resume`."
     if streaks.blocked:
         advice = _inventory_advice(state) or _red_base_advice(state)
-        yield "blocked", f"The maker is blocked: {streaks.blocked}{_drafts(state)}{advice}"
+        yield "blocked", f"The maker cannot go on. It says: {streaks.blocked}{_drafts(state)}{advice}"
     if streaks.failures["maker"] >= FAILURES:
         yield "blocked", f"The maker failed {FAILURES} times in a row: {streaks.last_failure['maker']}"
     for name, count in streaks.refused_claims.items():
@@ -195,7 +195,8 @@ def _review_in_flight(state: State) -> bool:
 def _oracle_stop(state: State) -> Stop | None:
     if evidence.is_green(state, state.head) and (why := evidence.oracle_objection(state, state.checked[state.head])):
         advice = f"If that is right, run `supervisor accept {state.plan.name}` and resume."
-        return "oracle-changed", f"The checks are green, but {why}. {advice}"
+        diffs = approvals.changed_tests(state, state.checked[state.head])
+        return "oracle-changed", f"The checks are green, but {why}. {advice}\n\n{diffs}".rstrip()
     return None
 
 
@@ -208,7 +209,9 @@ def _left_for_a_person(state: State) -> Iterator[Stop]:
     for item in state.backlog.set_aside:
         kept = f" The attempt is on {item.side_ref}." if item.side_ref else ""
         title = state.findings[item.id].claim.title
-        yield "blocked", f"{item.id} ({title}) is confirmed and not fixed: {one_line(item.feedback, 300)}{kept}"
+        is_question = item.aside_because in ("asked", "declined")
+        why = one_line(item.feedback, len(item.feedback) if is_question else 300)
+        yield "blocked", f"{item.id} ({title}) is confirmed and not fixed: {why}{kept}"
     if cells := state.coverage.uncovered:
         yield "review-failed", "Hunters failed to cover " + listed(f"{cell.lens} × {cell.area}" for cell in cells)
     if state.spot_check and not state.spot_check.passed:

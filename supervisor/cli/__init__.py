@@ -21,6 +21,7 @@ COMMANDS = {
     "add": ("steer", "Add a task to a run's backlog."),
     "stop": ("steer", "Halt a live run, keeping its work."),
     "accept": ("steer", "Approve oracle changes and human-required conditions."),
+    "confirm": ("steer", "Say that a finding is a bug, or answer a question on it."),
     "dismiss": ("steer", "Say that a finding is not a bug."),
     "verify": ("verify", "Run the checks and reproductions again, with no model."),
     "harvest": ("harvest", "Review ended runs; deliver one, or pick some of its fixes."),

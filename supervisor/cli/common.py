@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,12 +12,14 @@ import click
 from gate.git.repo import Repo
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
-from gate.text import Redactor, counted, duration, plain
+from gate.text import Redactor, plain
 from supervisor.handle import require_person as require_person
 from supervisor.planning.journals import open_journal
+from supervisor.views import ending
 from supervisor.views.streams import unless_closed
-from supervisor.views.summary import Summary, dollars
+from supervisor.views.summary import Summary
 
+_ROWS_AROUND_THE_ENDING = 4  # the headline, the report's long path, and the shell's prompt
 _COLOURS = {"done": "green", "needs-human": "yellow", "halted": "yellow", "interrupted": "red"}
 
 
@@ -39,29 +42,14 @@ def journal_of(name: str | None) -> Iterator[tuple[Repo, RunFolder, Journal]]:
         yield repo, folder, journal
 
 
-def headline(summary: Summary) -> str:
-    verdict = summary.outcome + (f" ({summary.reason})" if summary.reason else "")
-    facts = [
-        counted(summary.passes, "pass"),
-        dollars(summary.cost_usd, summary.cost_is_estimate),
-        duration(summary.seconds),
-    ]
-    return f"{summary.name}: {verdict}; {', '.join(facts)}"
-
-
-def show(summary: Summary, folder: RunFolder, err: bool = False) -> None:
-    say(headline(summary), err, _COLOURS.get(summary.outcome))
-    lines = summary.detail.splitlines()
-    lines += [
-        f"{f.id} {f.status}: {f.title} ({f.location})" + (f"; the fix is on {f.linked}, not here" if f.linked else "")
-        for f in summary.findings
-    ]
-    lines += [f"Warning: {warning}" for warning in summary.warnings]
-    if summary.branch and summary.outcome != "new":
-        lines.append(f"Branch: {summary.branch} at {summary.commit[:12]}")
-    if summary.pull_request:
-        lines.append(f"Pull request: {summary.pull_request}")
-    if summary.exit_code is not None and (page := folder.path / "report.html").exists():
-        lines.append(f"Report: {page}")
-    for line in lines:
-        say(f"  {line}", err)
+def show(summary: Summary, folder: RunFolder, err: bool = False, one_screen: bool = False) -> None:
+    page = folder.path / "report.html"
+    last = [f"  Report: {page}"] if summary.exit_code is not None and page.exists() else []
+    if one_screen:
+        columns, rows = shutil.get_terminal_size(fallback=(120, 24))
+        lines = ending.on_one_screen(summary, columns, rows - _ROWS_AROUND_THE_ENDING)
+    else:
+        lines = ending.in_full(summary)
+    say(ending.headline(summary), err, _COLOURS.get(summary.outcome))
+    for line in (*lines, *last):
+        say(line, err)

@@ -23,7 +23,7 @@ def drive_to_the_end(
     """Returns the exit code. With `as_json`, stdout holds the summary alone."""
     with watch(as_json) as observe:
         summary = anyio.run(_until_signalled, order, observe)
-    show(summary, Store(here()).folder(summary.name), err=as_json)
+    show(summary, Store(here()).folder(summary.name), err=as_json, one_screen=True)
     if as_json:
         with unless_closed(sys.stdout):
             click.echo(summary.model_dump_json(ensure_ascii=True))

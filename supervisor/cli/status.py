@@ -7,8 +7,9 @@ import click
 from gate.git.repo import Repo
 from gate.store.home import Store
 from gate.store.journal import JournalError
-from supervisor.cli.common import headline, here, say, show
+from supervisor.cli.common import here, say, show
 from supervisor.handle import RunHandle
+from supervisor.views.ending import headline
 
 
 @click.command()
@@ -27,7 +28,9 @@ def status(name: str | None, as_json: bool, follow: bool) -> None:
 
         watch.follow(folder, err=as_json)
     summary = RunHandle(repo, folder).status()
-    return click.echo(summary.model_dump_json(ensure_ascii=True)) if as_json else show(summary, folder)
+    if as_json:
+        return click.echo(summary.model_dump_json(ensure_ascii=True))
+    return show(summary, folder, one_screen=follow)
 
 
 def _list_runs(store: Store, repo: Repo, as_json: bool) -> None:

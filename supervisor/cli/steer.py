@@ -1,4 +1,4 @@
-"""A person's word on a run: `add`, `stop`, `accept` and `dismiss`."""
+"""A person's word on a run: `add`, `stop`, `accept`, `confirm` and `dismiss`."""
 
 import click
 
@@ -34,6 +34,22 @@ def accept(name: str, inventory: bool) -> None:
     run = open_run(".", name)
     approved = run.accept(inventory)
     say(f"Accepted, on {run.status().commit[:12]}: {listed(approved, 50)}.\n{_how_to_resume(name)}")
+
+
+@click.command()
+@click.argument("name")
+@click.argument("finding")
+@click.argument("note", default="")
+def confirm(name: str, finding: str, note: str) -> None:
+    """A resume then fixes it, even after done, and the maker gets your note."""
+    run = open_run(".", name)
+    run.confirm(finding, note)
+    summary = run.status()
+    say(f"Confirmed {finding.upper()}.")
+    if summary.branch is None:
+        say("This run only reports. The next sweep at L2 will fix it.")
+    elif summary.outcome != "running":
+        say(f"To have it fixed, run `supervisor run {name} --resume`.")
 
 
 @click.command()

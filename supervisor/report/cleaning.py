@@ -4,6 +4,8 @@ import dataclasses
 import re
 from typing import Any, TypeVar, cast
 
+from pydantic import BaseModel
+
 from gate.store.journal import Journal
 from gate.text import clip, plain
 
@@ -47,6 +49,8 @@ class Cleaner:
             value = self(value)
         elif isinstance(value, list):
             value = [self.everything(item) for item in value]
+        elif isinstance(value, BaseModel):
+            value = value.model_copy(update={name: self.everything(field) for name, field in value})
         elif dataclasses.is_dataclass(value) and not isinstance(value, type):
             fields = {field.name: self.everything(getattr(value, field.name)) for field in dataclasses.fields(value)}
             value = dataclasses.replace(value, **fields)

@@ -111,10 +111,15 @@ def _fate(state: State, finding: Finding) -> str:
 
 def _why_unfixed(state: State, finding: Finding) -> str:
     item = state.backlog.items.get(finding.id)
+    if item is None and not state.plan.has_maker:
+        return "This run only reports, and fixes nothing."
     if item is None:
-        return "" if state.plan.has_maker else "An L1 run fixes nothing."
+        is_minor = finding.is_minor(state.plan.min_severity)
+        return f"It is below --min-severity {state.plan.min_severity}, so it was left unfixed." if is_minor else ""
     kept = f"The attempt is on `{item.side_ref}`. " if item.side_ref else ""
     why = item.feedback.partition("\n")[0]
+    if item.status == "set-aside" and item.aside_because in ("asked", "declined"):
+        return f"{kept}It waits for your answer to the question above."
     if item.status == "set-aside":
         return f"{kept}It was set aside: {why or 'the maker gave no reason'}"
     return f"{kept}It is still in the backlog. {why}".strip()
@@ -124,6 +129,10 @@ def _asides(state: State, finding: Finding) -> list[str]:
     notes = []
     if finding.real and finding.by == "verifier" and finding.why:
         notes.append(f"The verifier confirmed it: {finding.why}")
+    if finding.notes:
+        notes.append(" ".join(["You confirmed it.", *finding.notes]).strip())
+    if finding.stage == "fixed" and finding.review:
+        notes.append(f"The verifier passed the fix: {finding.review}")
     if finding.stage == "fixed" and not finding.linked and finding.passes_on != state.head:
         notes.append("Its reproduction has not been run again on the branch's newest commit.")
     if finding.stage == "refuted" and finding.landed and finding.green:

@@ -43,7 +43,7 @@ class Block:
 def markdown(report: Report) -> str:
     urgent = bool(report.oracle and report.oracle.pending)
     first = (_oracle, _bugs, _checks, _changes) if urgent else (_bugs, _checks, _changes, _oracle)
-    sections = (_verdict, *first, _reviews, _doubts, _coverage, _work, _denials)
+    sections = (_verdict, _questions, _lists, *first, _noticed, _reviews, _doubts, _coverage, _work, _denials)
     return _fitted([block for section in sections for block in section(report)], report.name)
 
 
@@ -101,6 +101,32 @@ def _verdict(report: Report) -> Iterator[Block]:
     for step in report.steps:
         parts += [text(step.text), *([fence(clip(step.command, 3000), "sh")] if step.command else [])]
     yield from (Block(part, Rank.VERDICT) for part in parts)
+
+
+def _questions(report: Report) -> Iterator[Block]:
+    if report.questions:
+        yield Block(f"## Questions for you ({len(report.questions):,})", Rank.VERDICT)
+    for question in report.questions:
+        parts = [
+            f"### {question.finding}: {text(question.title)}",
+            f"{code(question.location)}. {question.situation}",
+            "\n>\n".join(f"> {text(line)}" for line in question.text.splitlines() if line.strip()),
+            f"{question.yes_means}:",
+            fence(question.confirm, "sh"),
+            "If it is not a bug:",
+            fence(question.dismiss, "sh"),
+        ]
+        yield Block("\n\n".join(filter(None, parts)), noun="question")
+
+
+def _noticed(report: Report) -> Iterator[Block]:
+    if report.noticed:
+        yield Block("## Noticed, and left alone\n\nThese are the agents' own words. Nothing here was proved.")
+    for remark in report.noticed:
+        yield Block(f"- The {remark.who}, on {text(remark.about)}: {text(remark.text)}", Rank.DOUBT, "remark")
+
+
+def _lists(report: Report) -> Iterator[Block]:
     lists = ("The gate still waits for", report.missing), ("Warnings", report.warnings), ("Criteria", report.criteria)
     yield from (Block(f"**{title}**\n\n{_bullets(items)}", noun="list") for title, items in lists if items)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from gate.git.repo import Repo
 from gate.rules import evidence
 from gate.rules.budget import WIND_DOWN
+from gate.rules.questions import open_questions
 from gate.rules.state import State
 from gate.text import counted, duration, listed
 
@@ -36,7 +37,7 @@ def next_steps(state: State, repo: Repo, live: bool) -> list[Step]:
     if ending is None:
         return [Step("Its process died, and its work is kept. Continue it.", _resume(state))]
     if ending.outcome == "done":
-        return list(_after_done(state, repo)) or [Step("Nothing: no file changed, and there is nothing to merge.")]
+        return list(_after_done(state, repo)) or [Step("No file changed, so there is nothing to merge.")]
     return [*_to_go_on(state), *_salvage(state)]
 
 
@@ -45,25 +46,46 @@ def _resume(state: State, *flags: str) -> str:
 
 
 def _after_done(state: State, repo: Repo) -> Iterator[Step]:
-    plan, sent = state.plan, state.delivery
+    plan = state.plan
     if state.backlog.items:
-        yield Step("A task was added after the run ended. Resume to have it done.", _resume(state))
+        yield Step("You gave the run more work after it ended. Resume to have it done.", _resume(state))
     if not plan.has_maker:
         if confirmed := [finding for finding in state.findings.values() if finding.stage == "confirmed"]:
             flags = [word for command in plan.commands for word in ("--check", command)]
             flags += ["--setup", plan.setup] if plan.setup else []
             command = shlex.join(["supervisor", "sweep", "--level", "L2", "--sweep", plan.sweep, *flags])
             yield Step(f"Have the {counted(len(confirmed), 'confirmed bug')} fixed.", command)
-    elif sent and sent.url and sent.commit == state.head:
-        yield Step("Review and merge the pull request.", shlex.join(["gh", "pr", "view", "--web", sent.url]))
     elif state.head != state.base:
         judged = plan.branch if repo.resolve(f"refs/heads/{plan.branch}") == state.head else state.head[:12]
-        yield Step("Read the changes below, and merge them if you agree.", f"git merge {judged}")
-    if len(fixes := [f.id for f in state.findings.values() if f.landed and f.commit]) > 1:
-        yield Step("Or take only the fixes that you name.", f"supervisor harvest {plan.name} --only {','.join(fixes)}")
+        yield from _take(state, state.head, judged, "Read the changes below, and merge them if you agree.")
     for branch in dict.fromkeys(f.linked for f in state.findings.values() if f.linked and f.stage == "fixed"):
         mended = listed(f.id for f in state.findings.values() if f.linked == branch)
         yield Step(f"An earlier run's branch fixes {mended}.", shlex.join(["git", "merge", branch]))
+
+
+def _take(state: State, commit: str, ref: str, advice: str) -> Iterator[Step]:
+    """How to take the work up to a commit. A branch that holds a dismissed fix is never to be merged whole."""
+    harvest, sent = f"supervisor harvest {state.plan.name}", state.delivery
+    fixes = [finding.id for finding in state.findings.values() if finding.landed and finding.commit]
+    dismissed = listed(finding.id for finding in state.findings.values() if finding.landed and finding.dismissed)
+    if dismissed:
+        warning = f"You dismissed {dismissed}, and the branch still holds that fix."
+        if fixes:
+            yield Step(f"{warning} Take the other fixes alone.", f"{harvest} --only {','.join(fixes)}")
+        else:
+            yield Step(f"{warning} It holds no other fix, so leave it unmerged.")
+        return
+    if sent and sent.url and sent.commit == commit:
+        yield Step(advice, _view(sent.url))
+    else:
+        yield Step(advice, f"git merge {ref}")
+    if len(fixes) > 1:
+        yield Step("Or take only the fixes that you name.", f"{harvest} --only {','.join(fixes[:2])}")
+        yield Step("Or make a checked branch for each fix.", f"{harvest} --split")
+
+
+def _view(url: str) -> str:
+    return shlex.join(["gh", "pr", "view", "--web", url]) if "/pull/" in url else url
 
 
 def _to_go_on(state: State) -> Iterator[Step]:
@@ -90,15 +112,26 @@ def _to_go_on(state: State) -> Iterator[Step]:
             yield Step("The commit passed the gate. Deliver it again.", f"supervisor harvest {name} --deliver")
         case "credentials":
             yield Step("Fix the login, key or billing, and resume.", f"supervisor doctor && {_resume(state)}")
-        case "blocked" if aside := state.backlog.set_aside:
-            yield Step(f"Let the maker try {listed(item.id for item in aside)} afresh.", _resume(state))
-            yield Step("Or dismiss what is not a bug.", f"supervisor dismiss {name} {aside[0].id} 'YOUR REASON'")
+        case "blocked" if state.plan.sweeps and not state.streaks.blocked and not state.streaks.failures["maker"]:
+            yield from _unfixed_bugs(state)
         case "time-budget" | "cost-budget" | "max-iters":
             yield Step("Resume with a higher cap.", _resume(state, *_raised_caps(state)))
         case _ if reason in _ADVICE and state.plan.has_maker:
             yield Step(_ADVICE[reason], _tell(state, "YOUR ADVICE"))
         case _:
             yield Step("Continue where it left off.", _resume(state))
+
+
+def _unfixed_bugs(state: State) -> Iterator[Step]:
+    asked = {question.finding.id for question in open_questions(state)}
+    failed = [item.id for item in state.backlog.set_aside if item.id not in asked]
+    if failed:
+        yield Step(f"Let the maker try {listed(failed)} afresh.", _resume(state))
+        yield Step("Or dismiss what is not a bug.", f"supervisor dismiss {state.plan.name} {failed[0]} 'YOUR REASON'")
+    elif state.backlog.set_aside:
+        yield Step("Answer the maker's questions below, and resume.", _resume(state))
+    else:
+        yield Step("You have answered. Resume to let the run finish.", _resume(state))
 
 
 def _tell(state: State, text: str) -> str:
@@ -117,11 +150,8 @@ def _raised_caps(state: State) -> Iterator[str]:
 
 
 def _salvage(state: State) -> Iterator[Step]:
-    green, sent = state.green_commit, state.delivery
+    green = state.green_commit
     if green is None or green == state.base or (state.ending and state.ending.reason == "delivery-failed"):
         return
-    text = f"Or take what was green and inspected clean, up to {green[:7]}. The gate has not called it done."
-    if sent and sent.url and sent.commit == green:
-        yield Step(text, shlex.join(["gh", "pr", "view", "--web", sent.url]))
-    else:
-        yield Step(text, f"git merge {green[:12]}")
+    advice = f"Or take what was green and inspected clean, up to {green[:7]}. The gate has not called it done."
+    yield from _take(state, green, green[:12], advice)

@@ -1,7 +1,6 @@
 """Everything that a report says, cleaned and bounded, before any format has a say."""
 
 import time
-from collections import Counter
 from dataclasses import dataclass
 
 from gate.git.repo import Repo
@@ -19,7 +18,9 @@ from supervisor.report.history import Denial, History
 from supervisor.report.judgments import Checks, Oracle, Review, Tone
 from supervisor.report.steps import Step, next_steps
 from supervisor.report.timeline import Timeline
-from supervisor.views.summary import summarize
+from supervisor.views import ending
+from supervisor.views.questions import QuestionSummary
+from supervisor.views.summary import Summary, summarize
 
 _TONES: dict[str, Tone] = {"done": "good", "needs-human": "warn", "halted": "warn", "interrupted": "bad"}
 _HEADLINES = {
@@ -67,6 +68,13 @@ class Pass:
 
 
 @dataclass(frozen=True)
+class Remark:
+    who: str
+    about: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Report:
     name: str
     goal: str
@@ -78,6 +86,8 @@ class Report:
     detail: str
     missing: list[str]  # conditions of `done` that `detail` does not already name
     steps: list[Step]
+    questions: list[QuestionSummary]
+    noticed: list[Remark]  # what agents saw and left alone
     warnings: list[str]
     figures: list[Fact]
     about: list[Fact]
@@ -114,10 +124,12 @@ def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
         outcome=summary.outcome,
         reason=summary.reason or "",
         tone=_TONES.get(summary.outcome, "plain"),
-        headline=_headline(state, summary.reason or summary.outcome, findings),
-        detail=clean.output(detail),
+        headline=_headline(state, summary),
+        detail=clean.output(_detail(state, summary)),
         missing=[clean(gap, 1000) for gap in gaps if gap not in detail],
         steps=next_steps(state, repo, live),
+        questions=summary.questions,
+        noticed=_noticed(state, clean),
         warnings=[clean(warning, 1000) for warning in _warnings(state)],
         figures=_figures(state, summary.seconds, findings),
         about=_about(state),
@@ -147,19 +159,32 @@ def _changed_beyond_fixes(state: State, repo: Repo) -> bool:
     return not commits or not {f.commit for f in state.findings.values() if f.landed}.issuperset(commits)
 
 
-def _headline(state: State, ending: str, findings: list[FindingView]) -> str:
-    if ending == "blocked" and (aside := state.backlog.set_aside):
-        return f"{counted(len(aside), 'confirmed bug')} could not be fixed"
-    if ending != "done" or (state.plan.goal_is_task and state.plan.has_maker):
-        return _HEADLINES[ending]
-    count = Counter(finding.standing for finding in findings)
-    said = {
-        Standing.FIXED: "proved and fixed",
-        Standing.CONFIRMED: "confirmed",
-        Standing.LINKED: "already fixed on another branch",
-    }
-    parts = [f"{counted(count[standing], 'bug')} {what}" for standing, what in said.items() if count[standing]]
-    return ", ".join(parts) or ("The sweep confirmed no bug" if state.plan.sweeps else "Only the checks were run")
+def _headline(state: State, summary: Summary) -> str:
+    """A sweep leads with what it won, however it ended."""
+    if won := ending.what_was_won(summary):
+        return won
+    if summary.outcome == "done" and not state.plan.goal_is_task:
+        return "The sweep confirmed no bug" if state.plan.sweeps else "Only the checks were run"
+    return _HEADLINES[summary.reason or summary.outcome]
+
+
+def _detail(state: State, summary: Summary) -> str:
+    """Why the run ended, where the headline does not say."""
+    lines = ending.general_detail(summary) if state.ending else []
+    if summary.reason == "oracle-changed" and "" in lines:
+        del lines[lines.index("") :]  # the changed tests' diffs follow, and they have a section of their own
+    if ending.what_was_won(summary) and summary.outcome != "done" and summary.reason != "blocked":
+        reason = _HEADLINES[summary.reason or summary.outcome]
+        lines[:1] = [" ".join([f"{reason}.", *lines[:1]])]
+    return "\n".join(lines)
+
+
+def _noticed(state: State, clean: Cleaner) -> list[Remark]:
+    remarks = [Remark(note.role, note.about, clean(note.text, 3000)) for note in state.noticed]
+    for row in state.followed.noted:
+        reason = f" ({row.reason})" if row.reason else ""
+        remarks.append(Remark("seeker", row.location, clean(row.finding + reason, 3000)))
+    return remarks
 
 
 def _warnings(state: State) -> list[str]:
@@ -178,7 +203,9 @@ def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[
         real, fixed = sum(f.real for f in findings), sum(f.standing is Standing.FIXED for f in findings)
         dry, needed = state.coverage.progress
         bugs = Fact("Bugs fixed", f"{fixed:,}", f"of {real:,}") if fixed else Fact("Bugs", f"{real:,}")
-        figures += [bugs, Fact("Dry cells", f"{dry:,}", f"of {needed:,}")]
+        figures.append(bugs)
+        if needed:
+            figures.append(Fact("Sweep finished", f"{dry:,}", f"of {counted(needed, 'cell')}"))
     if plan.judges_change:
         figures.append(Fact("Passes", f"{len(state.passes):,}"))
     cap = "" if limits.max_budget_usd is None else f"of ${limits.max_budget_usd:.2f}"

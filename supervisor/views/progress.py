@@ -110,13 +110,18 @@ def _sweep(event: e.Event, state: State) -> str | None:
             why = "" if event.status == "confirmed" else f"; {event.why}"
             return f"{event.finding} {event.status}: {claim.title} ({claim.location}){why}"
         case e.FindingFixed():
-            return f"{event.finding} fixed at {event.trial.commit[:7]}" + (
-                f", on {event.linked} and not here" if event.linked else ""
-            )
+            elsewhere = f", on {event.linked} and not here" if event.linked else ""
+            return f"{event.finding} fixed at {event.trial.commit[:7]}{elsewhere}"
         case e.FixRefused():
             return f"{event.finding} fix refused: {one_line(event.why, 160)}"
         case e.Reproduced() if event.trial.result != "passed" and state.findings[event.finding].green:
             return f"{event.finding} was fixed once, but its reproduction fails again on {event.trial.commit[:7]}"
+        case e.FixReviewed(passed=True):
+            return f"verifier passed the fix for {event.finding}"
+        case e.FixReviewed():
+            return f"verifier sent the fix for {event.finding} back: {event.reason}"
+        case e.Confirmed():
+            return f"{event.finding} confirmed by you"
         case e.Dismissed():
             return f"{event.finding} dismissed"
     return None

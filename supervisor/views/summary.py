@@ -9,11 +9,13 @@ from gate.events import Outcome, Reason
 from gate.git.repo import Repo
 from gate.ledger import Row
 from gate.plan import Record
+from gate.records import Severity
 from gate.rules import flakes
 from gate.rules.findings import Finding, Status
 from gate.rules.state import State
 from gate.store.home import RunFolder
 from gate.store.journal import Journal
+from supervisor.views.questions import QuestionSummary, questions
 
 EXIT_CODES = {"done": 0, "needs-human": 2, "halted": 3}
 
@@ -22,7 +24,7 @@ class FindingSummary(Record):
     id: str
     title: str
     location: str
-    severity: str
+    severity: Severity
     status: Status
     commit: str | None
     linked: str | None  # another run's branch, when the fix is there and not here
@@ -56,6 +58,7 @@ class Summary(Record):
     pull_request: str | None
     flaky: list[str] = Field(default_factory=list)  # ids of tests, or of checks that name none
     known_failures: list[str] = Field(default_factory=list)
+    questions: list[QuestionSummary] = Field(default_factory=list)
 
 
 def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Summary:
@@ -64,7 +67,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
     advice = "" if live else f"Continue with `supervisor run {state.plan.name}{' --resume' if state.starts else ''}`."
     warnings = state.warnings
     if ending and ending.outcome == "done" and state.backlog.items:
-        warnings.append("A task was added after the run ended. Resume it to have that done.")
+        warnings.append("You gave the run more work after it ended. Resume it to have that done.")
     if repo and not live and (moved := moved_since(repo, state)):
         warnings.append(moved)
     return Summary(
@@ -88,6 +91,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
             for i in state.inspections
         ],
         warnings=warnings,
+        questions=questions(state),
         flaky=list(state.flaky),
         known_failures=flakes.known_failures(state),
         pull_request=(state.delivery.url or None) if state.delivery else None,

@@ -22,7 +22,7 @@ def test_each_missing_condition_is_named():
         "the checks have not run on this commit",
         "the verifier has not signed off on this commit",
         "the seeker has not released this commit",
-        "the backlog holds goal",
+        "the maker has yet to meet the goal",
     )
 
 

@@ -89,7 +89,8 @@ class Night:
         self.add(e.FindingReported(finding=name, claim=Claim(**claim | {"repro": repro} | fields), commit=self.base))
         if status:
             red = Trial(commit=self.base, result="failed", excerpt=f"{self.folder}/work/proofs/tree/calc.py: 1 != 1.5")
-            self.add(e.FindingRuled(finding=name, status=status, by="verifier", why="as documented", trial=red))
+            trial = None if status == "suspected" else red
+            self.add(e.FindingRuled(finding=name, status=status, by="verifier", why="as documented", trial=trial))
         return name
 
     def fix(self, name, commit, **how):
@@ -145,7 +146,7 @@ def test_a_run_at_every_stage(night):
     assert (night.view(live=True).outcome, night.commands(live=True)) == ("running", ["supervisor stop job"])
     assert "has not ended" in night.pages(live=True)[0]
     assert (night.view().outcome, night.commands()) == ("interrupted", ["supervisor run job --resume"])
-    night.shows("the backlog holds goal", "Commands ran with no sandbox.")
+    night.shows("the maker has yet to meet the goal", "Commands ran with no sandbox.")
 
 
 def test_a_finished_task_shows_its_diff_and_how_to_take_it(night):
@@ -247,7 +248,10 @@ def test_findings_by_what_became_of_them(findings):
         ("F4", "SUSPECTED", False, False),
         ("F1", "REFUTED", False, False),
     ]
-    assert report.headline == "1 confirmed bug could not be fixed" and report.diff is None
+    assert (
+        report.headline == "2 bugs fixed, 1 bug already fixed on another branch, 2 questions for you"
+        and report.diff is None
+    )
     assert [file.path for file in report.findings[1].diff.files] == ["calc.py"]
     assert report.findings[1].red.output == "calc.py: 1 != 1.5"
     findings.shows("no commit of its own", "supervisor/earlier", "The attempt is on r/a", "no schema", "1 passed")

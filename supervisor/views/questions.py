@@ -1,0 +1,45 @@
+"""The questions that a run leaves for a person, each whole, and each with the commands that answer it."""
+
+from gate.plan import Record
+from gate.rules.questions import Kind, open_questions
+from gate.rules.state import State
+
+# What is asked, and what a yes means.
+_WORDS: dict[Kind, tuple[str, str]] = {
+    "asked": ("The maker could not decide how to fix this.", "Answer it"),
+    "declined": ("The maker thinks that this bug is not worth the code to fix it.", "Have it fixed anyway"),
+    "doubted": ("Its test fails, but the verifier thinks that the behaviour is intended.", "If it is a bug"),
+    "unruled": ("Its test fails, but the verifier gave no ruling.", "If it is a bug"),
+}
+
+
+class QuestionSummary(Record):
+    finding: str
+    title: str
+    location: str
+    situation: str
+    text: str  # the agent's own words
+    yes_means: str
+    confirm: str  # a command
+    dismiss: str  # a command
+
+
+def questions(state: State) -> list[QuestionSummary]:
+    name, found = state.plan.name, []
+    for question in open_questions(state):
+        finding = question.finding
+        situation, yes_means = _WORDS[question.kind]
+        answer = " 'YOUR ANSWER'" if question.kind == "asked" else ""
+        found.append(
+            QuestionSummary(
+                finding=finding.id,
+                title=finding.claim.title,
+                location=finding.claim.location,
+                situation=situation,
+                text=question.text,
+                yes_means=yes_means,
+                confirm=f"supervisor confirm {name} {finding.id}{answer}",
+                dismiss=f"supervisor dismiss {name} {finding.id} 'YOUR REASON'",
+            )
+        )
+    return found
