@@ -24,11 +24,11 @@ class Step:
     commits: list[str]
 
 
-def material(repo: Repo, base: str, commit: str, folder: Path) -> str:
+def material(repo: Repo, base: str, commit: str, folder: Path, package: str = "") -> str:
     """What code can find for the seeker. It calls git, so run it in a thread."""
     symbols, uses = consumers(repo, base, commit)
     return compose(
-        briefing.diff(change.describe(repo, base, commit), folder),
+        briefing.diff(change.describe(repo, base, commit, package), folder),
         section("changed_symbols", ", ".join(symbols)),
         briefing.attached("consumers", uses, folder),
         section("changed_files_with_inline_tests", bullets(change.inline_tests(repo, base, commit))),

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 from gate.errors import SupervisorError
 from gate.git.command import GitError, git, join, setting, split
 from gate.git.committer import Committer
+from gate.git.version import require_recent_git
 from gate.oracle.model import FileChange
 
 __all__ = ["FILE", "LINK", "SUBMODULE", "Entry", "GitError", "Repo", "former", "git", "join", "raw_change", "split"]
@@ -40,6 +41,7 @@ class Repo:
     def find(cls, start: Path) -> Self:
         if not start.is_dir():
             raise SupervisorError(f"{start} is not a folder. Give the path of a git repository.")
+        require_recent_git(start)
         questions = ("--show-toplevel", "--git-dir", "--git-common-dir")
         try:  # one at a time, since a path may hold a newline
             answers = [git(start, "rev-parse", "--path-format=absolute", question) for question in questions]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gate.filekinds import is_source, is_test_file
+from gate.files import inside
 from gate.git.repo import Repo
 from gate.oracle.markers import has_inline_tests
 
@@ -11,15 +12,23 @@ from gate.oracle.markers import has_inline_tests
 class Change:
     diff: str
     stat: str
+    outside: tuple[str, ...] = ()  # the changed files that lie outside the run's `dir`
 
 
-def describe(repo: Repo, base: str, commit: str) -> Change:
+def describe(repo: Repo, base: str, commit: str, package: str = "") -> Change:
     diff = repo.diff(base, commit, "--find-renames")
     counts = (row.split("\t", 2) for row in repo.diff(base, commit, "--numstat", "-z", "--no-renames").split("\0")[:-1])
     # One NUL byte in a comment makes git call a source file binary, and show none of it.
     if hidden := [path for added, _, path in counts if added == "-" and is_source(path)]:
         diff += "\n" + repo.diff(base, commit, "--text", paths=hidden)
-    return Change(diff, repo.diff(base, commit, "--stat=120", "--stat-count=200"))
+    stat = repo.diff(base, commit, "--stat=120", "--stat-count=200")
+    return Change(diff, stat, outside(repo, base, commit, package))
+
+
+def outside(repo: Repo, base: str, commit: str, package: str) -> tuple[str, ...]:
+    """The changed files that lie outside this folder. There are none outside the root, which is ""."""
+    changes = repo.changes(base, commit) if package else []
+    return tuple(change.path for change in changes if not inside(change.path, [package]))
 
 
 def inline_tests(repo: Repo, base: str, commit: str) -> list[str]:

@@ -1,6 +1,5 @@
 """`doctor`."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator
 from importlib import metadata
@@ -14,17 +13,18 @@ from agents.login import Login
 from gate import sandbox
 from gate.errors import SupervisorError
 from gate.events import ToolJudged
-from gate.git.repo import Repo, git
+from gate.git.repo import Repo
+from gate.git.version import require_recent_git
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal, JournalError
 from gate.text import counted
 from supervisor.cli.common import say
 from supervisor.planning import config
+from supervisor.planning.folders import from_root
 from supervisor.planning.plans import require_one_sandbox
 
 Result = tuple[Literal["ok", "warn", "fail"], str]
 
-_OLDEST_GIT = (2, 36)
 _CLASHES = ("supervisor", "openai-agents", "agents", "gate")
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
@@ -62,7 +62,9 @@ def _repo() -> Repo | None:
 
 def _settings() -> config.Settings:
     repo = _repo()
-    return config.settings(repo.root if repo else None, {})
+    if repo is None:
+        return config.settings(None, {})
+    return config.settings(repo.root, {}, from_root(repo.root, Path.cwd()) or "")
 
 
 def _sound_settings() -> config.Settings:
@@ -74,9 +76,7 @@ def _sound_settings() -> config.Settings:
 
 
 def _git() -> Iterator[Result]:
-    found = git(Path.cwd(), "version").decode().strip()
-    recent = tuple(map(int, re.findall(r"\d+", found)[:2])) >= _OLDEST_GIT
-    yield ("ok", found) if recent else ("fail", f"{found} is too old. Install 2.36 or later.")
+    yield "ok", require_recent_git(Path.cwd())
     if _repo() is None:
         yield "warn", "this folder is not in a repository. Run supervisor from inside one."
 

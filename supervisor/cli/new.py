@@ -33,7 +33,7 @@ def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
     require_person()
     repo, order = here(), Order(Path.cwd(), name, given(flags | {"goal": goal}))
     require_free(repo, _provisional(order).plan(repo).name)  # bad input is refused before any question
-    stated = config.from_files(repo.root) | order.given
+    stated = order.stored(repo) | order.given
     if not yes and "tier" not in stated:
         _ask_for_tier()
     proposed, spent = anyio.run(proposal.propose, _provisional(order).plan(repo), repo)
@@ -70,7 +70,7 @@ def _provisional(order: Order) -> Order:
 
 def _under_the_users_word(proposed: Proposal, order: Order, repo: Repo) -> dict[str, Any]:
     """What flags or config files say stands. Pushing is never taken on a model's say alone."""
-    stated = config.from_files(repo.root)
+    stated = order.stored(repo)
     options = {key: value for key, value in proposal.as_options(proposed).items() if key not in stated}
     if options.get("level") == "L3":
         say("The intake agent suggests L3, which pushes. Ask for it yourself, here or with --level L3.", err=True)

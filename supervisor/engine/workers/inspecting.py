@@ -16,7 +16,9 @@ async def inspect(run: Run, commit: str) -> None:
     since = agenda.inspect_since(state)
     with run.gate.working("seeker", "inspection", commit) as work:
         await checkout.sync(commit)
-        material = await run_sync(seeker.material, run.repo, since or state.base, commit, checkout.exchange)
+        material = await run_sync(
+            seeker.material, run.repo, since or state.base, commit, checkout.exchange, state.plan.dir
+        )
         step = seeker.Step(since, await run_sync(commits, run.repo, since, commit)) if since else None
         request, tasks = seeker.request(state, material, checkout.exchange, step), len(state.tasks)
         if answer := await run.ask(request, checkout, work, lambda answer: answer):

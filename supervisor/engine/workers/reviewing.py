@@ -39,7 +39,7 @@ async def sign_off(run: Run, commit: str) -> None:
     with run.gate.working("verifier", "sign-off", commit) as work, run.checkouts.borrow("verifier") as checkout:
         checked = state.checked[commit]
         await checkout.sync(commit)
-        diff = await run_sync(change.describe, run.repo, state.base, commit)
+        diff = await run_sync(change.describe, run.repo, state.base, commit, state.plan.dir)
         request, tasks = verifier.sign_off(state, checked, diff, checkout.exchange), len(state.tasks)
         if reply := await run.ask(request, checkout, work, _read_verdict):
             passed, reason = reply.verdict == "pass", clip(reply.reason, _REASON)
@@ -52,7 +52,7 @@ async def review_fix(run: Run, fix: Fix) -> None:
     state, job, shown = run.state, fixing.review_job(fix), replace(fix)  # it may be replayed meanwhile
     with run.gate.working("verifier", job, fix.commit) as work, run.checkouts.borrow("verifier") as checkout:
         await checkout.sync(shown.commit)
-        diff = await run_sync(change.describe, run.repo, shown.parent, shown.commit)
+        diff = await run_sync(change.describe, run.repo, shown.parent, shown.commit, state.plan.dir)
         oracle = await run_sync(oracle_diff, run.repo, state.plan, shown.parent, shown.commit, state.baseline)
         request = verifier.fix_review(state, shown, diff, oracle, checkout.exchange)
 
