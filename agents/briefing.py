@@ -8,6 +8,7 @@ from pathlib import Path
 from gate.ledger import Row
 from gate.plan import Check
 from gate.records import Claim
+from gate.rules.evidence import command_of
 from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.survey.change import Change
@@ -15,6 +16,7 @@ from gate.text import clip, one_line
 
 INLINE = 100_000
 _KNOWN = 80
+_TEST_LIST = 8000
 NOTICED = "Faults outside this job that you saw and left alone, each with its place, for the person. Usually empty."
 
 
@@ -44,6 +46,7 @@ def system(name: str, state: State, *more: str) -> str:
         section("acceptance_criteria", bullets(plan.criteria)),
         section("spec", plan.spec_text),
         section("checks", bullets(map(_check, plan.checks))),
+        _known_failures(state),
         *more,
         section("analyzer_notes", state.notes or ""),
     )
@@ -54,6 +57,36 @@ def _check(check: Check) -> str:
         return f"{check.id}: a person will confirm this"
     output = f" and print a match for /{check.expect_output}/" if check.expect_output else ""
     return f"`{check.cmd}` must exit {check.expect}{output}"
+
+
+def _known_failures(state: State) -> str:
+    if not state.plan.known_failures or not (tests := _failing_on_base(state)):
+        return ""
+    return section(
+        "known_failures",
+        "These tests fail on the base. The user has excused them, so the checks count as green while they still run "
+        "and fail. Green checks therefore say nothing about them: if the goal is about one, run it yourself.\n"
+        + clip(bullets(tests), _TEST_LIST),
+    )
+
+
+def _failing_on_base(state: State) -> list[str]:
+    return [test for check, failure in state.base_failures.items() for test in failure.ids if test != check]
+
+
+def unreliable_checks(state: State) -> str:
+    """For a reviewer: where the gate let something through that is not a plain pass."""
+    flaky = red_base = ""
+    if state.flaky:
+        flaky = (
+            "The gate saw each of these fail once and then pass twice. It "
+            "does not hold that against the change. Consider whether the change could be what made one flaky.\n"
+            + clip(bullets(command_of(state, name) for name in state.flaky), _TEST_LIST)
+        )
+    if state.base_stays_red and not state.plan.known_failures:
+        failing = _failing_on_base(state) or [command_of(state, check) for check in state.base_failures]
+        red_base = "These fail on the base too, so they are not held against the change.\n" + bullets(failing)
+    return compose(section("flaky_tests", flaky), section("failing_on_the_base", clip(red_base, _TEST_LIST)))
 
 
 def added_tasks(state: State) -> str:

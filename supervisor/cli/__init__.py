@@ -15,6 +15,7 @@ from gate.errors import SupervisorError
 COMMANDS = {
     "run": ("run", "Start a run, or continue one."),
     "sweep": ("run", "Hunt bugs, prove each with a failing test, and fix it."),
+    "check": ("check", "Rehearse set-up and the checks, with no model."),
     "new": ("new", "Propose a run from one sentence."),
     "status": ("status", "Show one run, or all."),
     "why": ("why", "List every guard and gate verdict."),
