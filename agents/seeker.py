@@ -42,6 +42,7 @@ def request(state: State, found: str, folder: Path, step: Step | None = None) ->
     prompt = compose(
         briefing.prompt("seeker-step") if step else "",
         briefing.added_tasks(state),
+        briefing.unreliable_checks(state),
         briefing.fixes(state) if step is None and state.followed.commit else _new_fixes(state, step),
         found,
         briefing.attached("makers_claims", claims, folder),

@@ -48,7 +48,7 @@ class Toolchains:
         self._lock = threading.Lock()
         self._overlaid: list[Path] = []
         self._not_overlaid: list[Path] = []
-        lent = {name: _lent_path(plan, name) for name in plan.lend}
+        lent = {name: lent_path(plan, name) for name in plan.lend}
         read_only = list(lent.values())
         if sandbox.confines and sandbox.host_tools:
             self._sort_out(self._writable_folders(list(filter(_is_plain_folder, lent.values()))), sandbox)
@@ -131,7 +131,7 @@ def _as_named(plan: Plan, name: str) -> Path:
     return Path(plan.repo, os.path.expanduser(name.removeprefix("unix://")))
 
 
-def _lent_path(plan: Plan, name: str) -> Path:
+def lent_path(plan: Plan, name: str) -> Path:
     path = Path(os.path.realpath(_as_named(plan, name)))
     if path.is_relative_to(plan.repo):
         raise SupervisorError(f"lend: {name} is inside the repository. Name it under `carry` instead.")

@@ -26,7 +26,6 @@ _EXAMPLES = 20
 _OUR_OWN = ("ANTHROPIC_", "CLAUDE")  # every user has these, so they are tried only if the output names them
 _ABOUT_CREDENTIALS = re.compile(r"passw|credential|authentica|unauthori[sz]ed|api.?key|secret|not set|environ", re.I)
 _UNREACHABLE = re.compile(r"connect|No such file|ENOENT|not found|not exist|denied|EACCES|not a socket", re.I)
-_READ_ONLY = re.compile(r"Read-only file system|\bEROFS\b", re.I)
 _SEE_CHECK = "`supervisor check` compares the sandbox with your own shell, and tries each config line."
 
 
@@ -36,14 +35,18 @@ async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult)
         return ""
     complaints = _complaints(check, result, failures(check, result))
     plan = checkout.shared.plan
-    if needed := await _secrets_read(checkout, check, result) or await _paths_missed(checkout, result, complaints):
+    needed = withheld.read_only_folders(checkout.shared, "\n".join(complaints.values()))
+    needed = needed or await _secrets_read(checkout, check, result) or await _paths_missed(checkout, result, complaints)
+    if needed:
         lines = "\n".join(f"    {line}" for line in withheld.config_lines(plan, needed))
         return (
             f"`{check.cmd}` fails for want of {listed(needed)}, which the run withholds. No maker can mend that. "
             f"Add this to {config_file(plan)}, knowing that agents' commands will see it too:"
             f"\n\n{lines}\n\n{_SEE_CHECK}"
         )
-    if checkout.shared.sandbox.confines and (line := next(filter(_READ_ONLY.search, complaints.values()), None)):
+    if checkout.shared.sandbox.confines and (
+        line := next(filter(withheld.READ_ONLY.search, complaints.values()), None)
+    ):
         return (
             f"`{check.cmd}` writes outside its checkout, which the sandbox forbids: {line}\nNo maker can mend that. "
             f"Point the tool at the checkout or /tmp, or resume with --sandbox off. {_SEE_CHECK}"

@@ -15,6 +15,7 @@ from anyio.to_thread import run_sync
 from gate.checkout import environment
 from gate.checkout.checkouts import Checkout, Checkouts
 from gate.checkout.lending import other_ignored
+from gate.checkout.toolchains import lent_path
 from gate.errors import SupervisorError
 from gate.filekinds import is_source, is_test_file
 from gate.plan import Plan
@@ -25,6 +26,7 @@ Setting = Literal["pass_env", "carry", "lend"]
 _TRIAL_BYTES = 200 << 20
 _MOST_PATHS = 200
 _PATH = re.compile(r"(?:(?<![\w./~-])|(?<=unix://))~?(?:/[\w.@+-]+)+")
+READ_ONLY = re.compile(r"Read-only file system|\bEROFS\b", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"^(?:export +)?([A-Za-z_]\w*) *=", re.MULTILINE | re.ASCII)
 _ORDINARY_PLACES = ("HOME", "PATH", "PWD", "OLDPWD", "TMPDIR", "VIRTUAL_ENV", "_")
 # What each path is, as a command sees it. The sandbox hides a path by putting an empty one in its place.
@@ -122,6 +124,15 @@ async def hidden_paths(checkout: Checkout, text: str) -> list[Withheld]:
     return [as_lent(path, named[path]) for path in sorted(hidden, key=lambda path: -len(path.parts))]
 
 
+def read_only_folders(checkouts: Checkouts, text: str) -> list[Withheld]:
+    """The folders in which this output says that a write was refused. A lent folder takes writes, and drops them."""
+    lines = filter(READ_ONLY.search, text.splitlines()) if checkouts.sandbox.confines else ()
+    written = (Path(spelling).expanduser() for line in lines for spelling in _PATH.findall(line)[-1:])
+    folders = {next(folder for folder in (path, *path.parents) if os.path.isdir(folder)) for path in written}
+    writable = (folder for folder in sorted(folders) if os.access(folder, os.W_OK))
+    return [as_lent(folder) for folder in writable if can_be_lent(checkouts.plan, folder)]
+
+
 def as_lent(path: Path, variables: Iterable[str] = ()) -> Withheld:
     short = f"~/{path.relative_to(Path.home())}" if Path.home() in path.parents else str(path)
     return Withheld("lend", short, (str(path), *variables))
@@ -134,7 +145,7 @@ def _paths_named(plan: Plan, text: str) -> dict[Path, list[str]]:
     for variable, value in sources.items():
         for spelling in dict.fromkeys(_PATH.findall(value)):
             for path in _with_its_sockets(Path(spelling.rstrip(".")).expanduser()):
-                if can_be_lent(plan, path):
+                if _kind(path) != "empty" and can_be_lent(plan, path):
                     named.setdefault(path, []).extend(filter(None, [variable]))
     return dict(list(named.items())[:_MOST_PATHS])
 
@@ -149,8 +160,8 @@ def _with_its_sockets(path: Path) -> list[Path]:
 
 def can_be_lent(plan: Plan, path: Path) -> bool:
     try:
-        environment.lent_paths(plan.model_copy(update={"lend": (str(path),)}))
-        return path.parts[1] != "dev" and _kind(path) != "empty"
+        lent_path(plan, str(path))
+        return path.parts[1] != "dev"
     except (SupervisorError, OSError):
         return False
 

@@ -54,6 +54,7 @@ class Differences:
         """Everything that may matter, and what it mends. Credentials that nothing names are tried only if need be."""
         checkouts, checkout = self._checkouts, self._checkouts.get("checks", "gate")
         candidates = withheld.variables(checkouts) + await run_sync(withheld.ignored_files, checkouts)
+        candidates += withheld.read_only_folders(checkouts, output)
         in_code = await run_sync(withheld.paths_in_code, checkouts, self._plan.base)
         candidates += await withheld.hidden_paths(checkout, "\n".join([output, *self._plan.commands, in_code]))
         mended = await self._passes_with(candidates) if candidates else set()
