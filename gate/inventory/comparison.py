@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from gate.inventory.model import FAILING, SUBTEST, SUITE, UNNAMED, WHOLE_PACKAGE, Gap, Inventory, Problem
+from gate.inventory.model import FAILING, SUBTEST, SUITE, WHOLE_PACKAGE, Gap, Inventory, Problem
 
 _BOUNDARY = re.compile(r"::|\.| \(")
+# Journals of format 1 may hold tests that a quiet runner only counted, under ids such as "unnamed batch 1::#3".
+_COUNTED = "unnamed batch "
 
 
 def compare(base: Inventory | None, now: Inventory | None, may_skip: bool = True) -> list[Problem]:
@@ -31,8 +32,14 @@ def base_tests_problems(base: Inventory, now: Inventory | None, may_skip: bool =
     counted = {*base.tests, *base.uncollected}
     counted.update(group for test in base.tests for group in _groups(test))
     counted.update(test for tests in _mended(base, now).values() for test in tests)
-    failures = [p for p in _failures(now) if p.test in counted or UNNAMED.match(p.test) or SUITE in base.uncollected]
+    base_names_all = SUITE not in base.uncollected and not any(map(was_only_counted, base.tests))
+    failures = [problem for problem in _failures(now) if problem.test in counted or not base_names_all]
     return list(dict.fromkeys([*failures, *_losses(base, now, may_skip)]))
+
+
+def was_only_counted(test: str) -> bool:
+    """Whether this stored id stands for a test with no name, so that no later run will show it."""
+    return test.startswith(_COUNTED)
 
 
 def _failures(now: Inventory) -> list[Problem]:
@@ -46,7 +53,7 @@ def _losses(base: Inventory, now: Inventory, may_skip: bool) -> list[Problem]:
     return [
         *_lost_named(base, now),
         *_lost_subtests(base, now),
-        *_lost_unnamed(base, now),
+        *_lost_counted(base, now),
         *_still_uncollected(base, now, may_skip),
     ]
 
@@ -64,7 +71,7 @@ def _groups(test: str) -> list[str]:
 def _lost_named(base: Inventory, now: Inventory) -> Iterator[Problem]:
     packages_run = {test.partition("::")[0] for test, outcome in now.tests.items() if outcome != "skipped"}
     for test, before in base.tests.items():
-        if before == "skipped" or UNNAMED.match(test) or now.tests.get(test, "skipped") != "skipped":
+        if before == "skipped" or was_only_counted(test) or now.tests.get(test, "skipped") != "skipped":
             continue
         package = test.partition("::")[0]
         whole = package + WHOLE_PACKAGE
@@ -82,46 +89,17 @@ def _lost_subtests(base: Inventory, now: Inventory) -> Iterator[Problem]:
             yield Problem(kind="skipped", test=test)
 
 
-@dataclass
-class _Batch:
-    ran: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-
-
-def _batches(inventory: Inventory, pooled: bool) -> list[_Batch]:
-    batches = [_Batch()]
-    for test, outcome in inventory.tests.items():
-        if match := UNNAMED.fullmatch(test):
-            index = 0 if pooled else int(match[1]) - 1
-            batches.extend(_Batch() for _ in range(index + 1 - len(batches)))
-            (batches[index].skipped if outcome == "skipped" else batches[index].ran).append(test)
-    return batches
-
-
-def _shortfall(before: _Batch, after: _Batch) -> list[Problem]:
-    skipped = [Problem(kind="skipped", test=test) for test in after.skipped[len(before.skipped) :]]
-    return skipped + [Problem(kind="vanished", test=test) for test in before.ran[len(after.ran) + len(skipped) :]]
-
-
-def _lost_unnamed(base: Inventory, now: Inventory) -> Iterator[Problem]:
-    """Compares counts: in total, or batch by batch if the base stopped before its last one.
-
-    The first batch holds the unit tests and keeps its place. A new test file may push the later ones down.
-    """
-    if not any(map(UNNAMED.match, base.tests)):
-        return
-    later = _batches(now, pooled=not base.partial)
-    for number, before in enumerate(_batches(base, pooled=not base.partial)):
-        if number and not before.ran:
-            continue
-        fits = (index for index, after in enumerate(later) if not _shortfall(before, after))
-        index = next(fits, 0) if number else 0
-        yield from _shortfall(before, later[index] if later else _Batch())
-        del later[: index + 1]
+def _lost_counted(base: Inventory, now: Inventory) -> Iterator[Problem]:
+    """For each test that the base ran under no name, some test that it does not list must run now."""
+    counted = [test for test, outcome in base.tests.items() if was_only_counted(test) and outcome != "skipped"]
+    unlisted = [test for test, outcome in now.tests.items() if test not in base.tests and outcome != "skipped"]
+    for test in counted[len(unlisted) :]:
+        yield Problem(kind="vanished", test=test)
 
 
 def _gap(base: Inventory, name: str) -> Gap:
-    return base.gaps.get(name, Gap(prefix=name))
+    gap = base.gaps.get(name, Gap(prefix=name))
+    return Gap(prefix="", has_tests=gap.has_tests) if was_only_counted(gap.prefix) else gap
 
 
 def _mended(base: Inventory, now: Inventory) -> dict[str, list[str]]:
@@ -142,8 +120,11 @@ def _still_uncollected(base: Inventory, now: Inventory, may_skip: bool) -> Itera
         if not tests and not excused:
             yield Problem(kind="uncollected", test=name)
         # A test file that did not load must now run whole. A whole crate or suite may always have had its skips.
-        for test in tests if may_skip or name not in base.gaps else ():
-            # Unnamed ids shift as tests are added, so where the base has some, only their counts can be compared.
-            counted = UNNAMED.match(test) and f"{test.partition('::')[0]}::#1" in base.tests
-            if now.tests[test] == "skipped" and base.tests.get(test) != "skipped" and not counted:
-                yield Problem(kind="skipped", test=test)
+        if may_skip or name not in base.gaps:
+            yield from _new_skips(base, now, tests)
+
+
+def _new_skips(base: Inventory, now: Inventory, tests: list[str]) -> list[Problem]:
+    skipped = [test for test in tests if now.tests[test] == "skipped" and base.tests.get(test) != "skipped"]
+    counted_on_base = sum(map(was_only_counted, base.skipped))
+    return [Problem(kind="skipped", test=test) for test in skipped[counted_on_base:]]

@@ -13,6 +13,7 @@ from gate.files import inside
 from gate.git.repo import Repo
 from gate.guard import Guard
 from gate.judging.attempts import Attempts
+from gate.judging.reach import doubt_about_failure, doubt_about_pass
 from gate.judging.runner import CommandResult
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import FileChange, OracleRules
@@ -27,21 +28,6 @@ _EXCERPT = 4000
 _NAME_BYTES, _PATH_BYTES = 200, 800
 
 _PATH = re.compile(r"[\w.@+][\w.@+ -]{0,120}(/[\w.@+][\w.@+ -]{0,120}){0,20}")
-_NEVER_RAN = re.compile(
-    r"^\s*(?:E\s+)?(?:ModuleNotFoundError|ImportError|IndentationError|TabError)\b"
-    r"|command not found|can't open file|No module named|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND"
-    r"|Failed to (?:load url|resolve import)|No test files found|No tests found|Test suite failed to run|Failed Suites"
-    r"|could not compile|no test target named|\[(?:build|setup) failed\]|COMPILATION ERROR|Missing script"
-    r"|: line \d+: syntax error|^\s*\^+\s*\n+\s*SyntaxError|Transform failed|undefined reference to",
-    re.MULTILINE,
-)
-_CRASHED = re.compile(
-    r"^Fatal Python error: (?:Segmentation|Abort|Bus|Floating)|\(signal: \d+, SIG(?:ABRT|SEGV)"
-    r"|^(?:panic|fatal error): .*\n(?s:.*)^goroutine \d",
-    re.MULTILINE,
-)
-_UNDEFINED_IN_JS = r"^\W*(?:ReferenceError: |name: 'ReferenceError'|TypeError: (?:\(0 ?, |__vi)\S+ is not a function)"
-_IMPORT_ERROR = re.compile(r"\W*(ModuleNotFoundError|ImportError)\b")
 
 
 def objection(checkouts: Checkouts, commit: str, repro: Reproduction) -> str | None:
@@ -145,15 +131,14 @@ async def trial(
     ran = await _run(checkouts, commit, tree, repro.command)
     if isinstance(ran, str):
         return Trial(commit=commit, result="invalid", why="its checkout could not be prepared", excerpt=ran)
-    crashed = bool(ran.why and _CRASHED.search(ran.excerpt))
-    unfinished = ran.inventory.uncollected if crashed and ran.inventory else ()  # not tests, so they can never pass
-    failing = tuple(test for test in ran.failing if test not in unfinished)
+    failing = tuple(ran.inventory.failed) if ran.inventory else ()
     seen = Trial(commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-_EXCERPT:], failing=failing)
     if not ran.why or ran.short_of_coverage:
-        seen, hollow = seen.model_copy(update={"result": "passed", "why": ""}), _hollow_pass(ran, red)
+        seen = seen.model_copy(update={"result": "passed", "why": ""})
+        doubt = doubt_about_pass(ran, repro, red)
     else:
-        hollow = None if crashed else _hollow_failure(ran, repro)
-    return seen.model_copy(update={"result": "invalid", "why": hollow}) if hollow else seen
+        doubt = doubt_about_failure(ran, repro)
+    return seen.model_copy(update={"result": "invalid", "why": doubt}) if doubt else seen
 
 
 async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> CommandResult | str:
@@ -166,44 +151,3 @@ async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Co
         except SetupFailed as error:
             return str(error)
         return await Attempts(checkout, Check(id="reproduction", cmd=command, timeout=timeout)).counted()
-
-
-def _hollow_pass(ran: CommandResult, red: Trial | None) -> str | None:
-    inventory = ran.inventory
-    passed = {test for test, outcome in inventory.tests.items() if outcome == "passed"} if inventory else set()
-    if red and not passed.issuperset(red.failing):
-        return "it exited 0, but the tests that failed before did not run and pass"
-    return "it ran no test" if inventory and not passed else None
-
-
-def _hollow_failure(ran: CommandResult, repro: Reproduction) -> str | None:
-    """Why this failure says nothing about the bug."""
-    inventory = ran.inventory
-    if ran.code is None or ran.code in (126, 127):
-        return ran.why
-    if inventory is None:
-        unreported = re.search(r"\bpytest\b", repro.command)  # so it stopped at its options or its config
-        return (
-            "it failed before it reached the code"
-            if unreported or _NEVER_RAN.search(ran.excerpt)
-            else _own_slip(ran, repro)
-        )
-    failed = [test for test, outcome in inventory.tests.items() if outcome == "failed"]
-    # unittest calls every exception an error, where pytest keeps that word for fixtures.
-    failed += ran.failing if "unittest" in repro.command and not _NEVER_RAN.search(ran.excerpt) else []
-    if inventory.uncollected or all(_IMPORT_ERROR.match(inventory.reasons.get(test, "")) for test in failed):
-        return "it failed before it reached the code"
-    return _own_slip(ran, repro)
-
-
-def _own_slip(ran: CommandResult, repro: Reproduction) -> str | None:
-    """An undefined name or bad syntax in the reproduction itself is the hunter's bug."""
-    name = re.escape(PurePosixPath(repro.path).name)
-    slips = (
-        rf"{name}:\d+: NameError$",  # pytest
-        rf'{name}", line \d+.*\n(?:(?!\s*File ).*\n){{0,3}}NameError',  # Python
-        rf"{name}:\d+\n(?:.*\n){{0,3}}\W*SyntaxError",  # node
-        rf"{_UNDEFINED_IN_JS}.*\n(?:(?!.*:\d+:\d+).*\n){{0,12}}.*{name}:\d+:\d+",  # in the stack's first frame
-        rf"{name}(?::\d+:\d+|(?<=java):\d+|\(\d+,\d+\))(?::| -) (?:fatal )?error\b",  # a compiler
-    )
-    return "it has a mistake of its own" if re.search("|".join(slips), ran.excerpt, re.MULTILINE) else None

@@ -1,13 +1,15 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
-from gate.inventory import junit
 from gate.inventory.comparison import base_tests_problems, compare
-from gate.inventory.junit import read_junit
-from gate.inventory.model import CUT_SHORT, Inventory, Problem
-from gate.inventory.output import read_output
+from gate.inventory.model import CUT_SHORT, Gap, Inventory, Problem, Tally
+from gate.plan import Check
+from gate.runners.support import junit, python
+from gate.runners.support.protocol import Site, Traces
+from gate.runners.support.registry import read_all
 
 FAILURE = '<failure message="assert 1 == 2&#10;more"/>'
 NOT_COLLECTED = '<error message="collection failure">trace\nE   ImportError: no mul</error>'
@@ -15,6 +17,12 @@ NOT_COLLECTED = '<error message="collection failure">trace\nE   ImportError: no 
 
 def case(name, inner="", group="tests.test_a"):
     return f'<testcase classname="{group}" name="{name}">{inner}</testcase>'
+
+
+def read_junit(paths, roots):
+    tally = Tally(roots)
+    junit.read_junit(paths, tally, python.cause_in_junit)
+    return tally.inventory()
 
 
 @pytest.fixture
@@ -28,7 +36,9 @@ def report(tmp_path):
 
 
 def printed(text):
-    return read_output(text.splitlines(keepends=True), ["/slot/1"])
+    nowhere = Path("/nowhere")
+    site = Site(Check(id="tests", cmd="make test"), nowhere, "", nowhere, nowhere, ())
+    return read_all(Traces(site, 0, text, text.splitlines), ["/slot/1"]).inventory
 
 
 def found(problems):
@@ -229,21 +239,23 @@ def test_a_crate_that_did_not_compile():
 
 
 @pytest.mark.parametrize(
-    ("base", "now", "kinds"),
+    ("outcomes", "kinds"),
     [
-        ([(3, 0, 1), (2, 0, 0)], [(1, 0, 1), (5, 0, 0)], []),
-        ([(3, 0, 0)], [(2, 0, 0)], ["vanished"]),
-        ([(3, 0, 0)], [(3, 0, 1)], ["skipped"]),
-        ([(2, 1, 0)], [(3, 0, 0), (4, 0, 2)], []),
-        ([(2, 1, 0)], [(2, 0, 1), (4, 0, 0)], ["skipped"]),
-        ([(0, 0, 0), (2, 1, 0)], [(0, 0, 0), (1, 0, 0), (3, 0, 0)], []),
+        (["passed", "passed", "skipped"], []),
+        (["passed", "passed", "passed", "passed"], []),
+        (["passed", "skipped", "skipped"], ["vanished", "skipped"]),
+        (["passed"], ["vanished"]),
     ],
 )
-def test_quiet_cargo_goes_by_counts(base, now, kinds):
-    def quiet(batches):
-        return printed("".join(f"\nrunning {sum(counts)} tests\n...\n{result(*counts)}" for counts in batches))
+def test_a_stored_baseline_that_only_counted_its_tests_still_compares(outcomes, kinds):
+    counted = {f"unnamed batch 1::#{n}": outcome for n, outcome in enumerate(["failed", "passed", "skipped"], 1)}
+    now = Inventory(tests={f"m.T::test_{n}": outcome for n, outcome in enumerate(outcomes)})
+    assert [problem.kind for problem in compare(Inventory(tests=counted).joined(CUT_SHORT), now)] == kinds
 
-    assert [problem.kind for problem in compare(quiet(base), quiet(now))] == kinds
+
+def test_a_stored_batch_that_crashed_is_mended_by_named_tests():
+    base = Inventory(uncollected=("unnamed batch 1",), gaps={"unnamed batch 1": Gap(prefix="unnamed batch 1")})
+    assert compare(base, Inventory(tests={"shop (src/lib.rs)::adds": "passed"})) == []
 
 
 def test_plain_go():
@@ -283,11 +295,11 @@ def test_unittest():
     )
     skipping = names.format("expected failure", "\n  test_b (m.T.test_b) (i=0) ... skipped 'x'") + ran + "OK"
     assert [problem.kind for problem in compare(red, printed(skipping))] == ["skipped", "skipped"]
-    plain = printed(failure + ran + "FAILED (failures=1)")
-    assert compare(plain, printed(ran + "OK")) == []
-    assert [problem.kind for problem in compare(plain, printed(ran + "OK (skipped=1)"))] == ["skipped"]
 
 
-@pytest.mark.parametrize("text", ["", "2 passed in 0.1s", "ok 1 - adds\nFAIL src/a.test.js", "running 3 tests\nOK"])
+@pytest.mark.parametrize(
+    "text",
+    ["", "2 passed in 0.1s", "ok 1 - adds\nFAIL src/a.test.js", "running 3 tests\nOK", "Ran 2 tests in 0.1s\n\nOK"],
+)
 def test_other_output_is_no_inventory(text):
     assert printed(text) is None

@@ -1,6 +1,7 @@
 import pytest
 
-from gate.judging.runner import _adapted, _short_of_coverage
+from gate.judging.runner import _short_of_coverage
+from gate.runners.support.python import keeping_shim
 
 
 @pytest.mark.parametrize(
@@ -10,12 +11,10 @@ from gate.judging.runner import _adapted, _short_of_coverage
         "cd a && A=1 PYTHONPATH=+'my src' pytest; export PYTHONPATH=+.",
         "! git grep -q 'PYTHONPATH=src' && ! grep PYTHONPATH=src a && echo \"; PYTHONPATH=a\" 'cargo test'",
         "PYTHONPATH= pytest",
-        "cargo test! -- --nocapture; cargo test --no-fail-fast",
     ],
 )
-def test_a_command_is_adapted_only_where_it_sets_the_path_or_runs_cargo(expected):
-    given = expected.replace("+", "").replace("test!", "test")
-    assert _adapted(given, True) == expected.replace("+", '"$SUPERVISOR_SHIM":').replace("test!", "test --no-fail-fast")
+def test_a_command_is_adapted_only_where_it_sets_the_path(expected):
+    assert keeping_shim(expected.replace("+", "")) == expected.replace("+", '"$SUPERVISOR_SHIM":')
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,15 @@
 import os
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from gate.inventory.model import Gap, Inventory, Outcome, Tally
-from gate.oracle.patterns import is_test_file
+from gate.filekinds import is_test_file
+from gate.inventory.model import Cause, Gap, Outcome, Tally
+from gate.runners.support.protocol import Site, Traces, within
 
 MAX_REPORT_BYTES = 64 * 2**20
 
@@ -26,12 +27,40 @@ _FIXTURE = re.compile(
     r"^(?:|initializationError|classMethod|executionError|TestMain|(?:setUp|tearDown)(?:Class|Module)\b.*)$"
     r'|"(?:before|after) (?:all|each)" hook|^\[(?:build|setup) failed\]$'
 )
-_ANYWHERE = Gap(prefix="", has_tests=False)
+_PYTEST_FLAG = re.compile(r"--junit-?xml[= ]['\"]?([^\s'\";&|]+)")
+ANYWHERE = Gap(prefix="", has_tests=False)
+
+# From a failed test's outcome, message and details.
+Explain = Callable[[Outcome, str, str], Cause]
 
 
-def read_junit(paths: Sequence[Path], roots: Sequence[str]) -> Inventory | None:
-    """The sum of the reports, or None if none can be read. `roots` are the checkout's paths."""
-    tally = Tally(roots)
+def report_patterns(site: Site) -> list[str]:
+    """Where the check itself says that its reports are."""
+    return [site.check.junit] if site.check.junit else _PYTEST_FLAG.findall(site.command)
+
+
+def named_reports(site: Site) -> list[Path]:
+    found = []
+    for pattern in report_patterns(site):
+        if pattern.startswith("/tmp/"):
+            found += within(site.tmp, sorted(site.tmp.glob(pattern.removeprefix("/tmp/"))))
+        elif not pattern.startswith("/"):
+            found += within(site.tree, sorted((site.tree / site.folder).glob(pattern)))
+    return found
+
+
+def printed_lines(traces: Traces, program: str) -> Iterable[str]:
+    """The output, for a runner that reads its tests there; or nothing, where its lines would be someone else's.
+
+    A pytest suite may run cargo or go on a sample project, and print what they say.
+    """
+    site = traces.site
+    has_other_report = named_reports(site) or any(site.exchange.glob("*.xml"))
+    was_started = site.was_noted(f"{program}-started") or f"{program} test" in site.command
+    return traces.lines() if was_started or not has_other_report else ()
+
+
+def read_junit(paths: Sequence[Path], tally: Tally, explain: Explain) -> None:
     unreadable = []
     for path in dict.fromkeys(paths):
         try:
@@ -41,23 +70,25 @@ def read_junit(paths: Sequence[Path], roots: Sequence[str]) -> Inventory | None:
         except (OSError, ValueError, LookupError, expat.ExpatError):
             unreadable.append(path)
         else:
-            _read_report(report, tally)
+            _read_report(report, tally, explain)
     if tally.recognised and unreadable:  # it may be the one that held the failures
-        tally.add_uncollected("an unreadable report", unreadable[0].name, _ANYWHERE)
-    return tally.inventory()
+        tally.add_uncollected("an unreadable report", unreadable[0].name, ANYWHERE)
 
 
 def _refuse_entity(*_: object) -> NoReturn:
     raise ValueError("the report declares an entity")
 
 
-def _parse(path: Path) -> Element:
+def read_untrusted(path: Path) -> bytes:
     # A link could lead out of the sandbox, and a named pipe would block for ever.
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_REPORT_BYTES:
             raise ValueError("the report is too large, or not a file")
-        content = file.read(MAX_REPORT_BYTES)
+        return file.read(MAX_REPORT_BYTES)
+
+
+def _parse(path: Path) -> Element:
     builder = TreeBuilder()
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -65,20 +96,20 @@ def _parse(path: Path) -> Element:
     parser.StartElementHandler = builder.start
     parser.EndElementHandler = builder.end
     parser.CharacterDataHandler = builder.data
-    parser.Parse(content.lstrip(), True)
+    parser.Parse(read_untrusted(path).lstrip(), True)
     root = builder.close()
     if root.tag not in _SUITES:
         raise ValueError("not a JUnit report")
     return root
 
 
-def _read_report(report: Element, tally: Tally) -> None:
+def _read_report(report: Element, tally: Tally, explain: Explain) -> None:
     tally.recognised = True
     for parent in report.iter():
         previous = None
         for case in parent.iterfind("testcase"):
             if not _repeats_for_teardown(case, previous):
-                _read_case(case, parent.get("name", ""), tally)
+                _read_case(case, parent.get("name", ""), tally, explain)
             previous = case
         # node lists a test as a suite once it gets as far as its subtests.
         if (
@@ -112,13 +143,14 @@ def _result(case: Element) -> tuple[Outcome, str]:
     return _STATUSES.get(case.get("status", "").lower(), "passed"), ""
 
 
-def _read_case(case: Element, suite: str, tally: Tally) -> None:
+def _read_case(case: Element, suite: str, tally: Tally, explain: Explain) -> None:
     group, name = case.get("classname", ""), case.get("name", "")
     test = "::".join(filter(None, (group, name)))
     outcome, message = _result(case)
+    file = case.get("file") or group  # vitest gives the file as the class
     if outcome in ("passed", "skipped"):
         if name:  # an interrupted pytest leaves a nameless case
-            tally.add(test, outcome, message)
+            tally.add(test, outcome, message, file)
     elif message == "collection failure":
         cause = case.findtext("error", "").strip().rpartition("\n")[2].removeprefix("E ")
         module = test.replace("::", ".")
@@ -127,9 +159,10 @@ def _read_case(case: Element, suite: str, tally: Tally) -> None:
         # A file that did not load. Only vitest will put its name in the ids of its tests.
         tally.add_uncollected(name, message, None if group == name == suite else Gap(prefix=""))
     elif _FIXTURE.search(name) or test == "pytest::internal" or name == group == suite:
-        tally.add_uncollected(test or suite or "a suite", message, _ANYWHERE)
+        tally.add_uncollected(test or suite or "a suite", message, ANYWHERE)
     else:
-        tally.add(test, outcome, message)
+        details = case.findtext("error") or case.findtext("failure") or ""
+        tally.add(test, outcome, message, file, explain(outcome, message, details))
 
 
 def _gap_of(module: str) -> Gap | None:
@@ -152,7 +185,7 @@ def _read_suite_errors(report: Element, tally: Tally) -> None:
         elif element.tag in _SUITES and _claims_failure(element):
             failed.add(element)
             name = f"the suite {element.get('name', '')}".strip()
-            tally.add_uncollected(name, _result(element)[1] or "it reports errors outside its tests", _ANYWHERE)
+            tally.add_uncollected(name, _result(element)[1] or "it reports errors outside its tests", ANYWHERE)
 
 
 def _claims_failure(suite: Element) -> bool:

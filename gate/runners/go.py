@@ -1,17 +1,55 @@
-"""The output of `go test`: plain, -v or -json."""
+"""`go test`, from its output: plain, -v or -json."""
 
 import json
 import re
 from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from gate.inventory.model import FAILING, WHOLE_PACKAGE, Gap, Outcome, Tally
+from gate.inventory.model import FAILING, WHOLE_PACKAGE, Cause, Gap, Outcome, Tally
+from gate.runners.support.junit import printed_lines
+from gate.runners.support.locating import closest, definitions
+from gate.runners.support.protocol import Launch, Traces
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _PACKAGE = re.compile(r"(ok  |FAIL|\?   |)\t(\S+)[\t ]+(\d[\d.]*s\b.*|\(cached\).*|\[[a-z ]+\]|coverage: .*)$")
 _RUN = re.compile(r"=== (RUN|CONT|NAME) +(\S+)$")
 _VERDICT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(\d[\d.]*s\)$")
 _MESSAGE = re.compile(r"\s+\S+\.go:\d+: |panic: ")
+_CRASH = re.compile(r"(?:panic|fatal error): ")
+_FUNCTION = r"((?:Test|Example|Fuzz)\w*)"
+_TEST_ID = re.compile(rf"([^:\s]+)::{_FUNCTION}(?:/.*| #\d+)?")
+
+
+def prepare(launch: Launch) -> None:
+    # Otherwise Go answers a repeat from its cache, and names no test that passes.
+    flags = [launch.given.get("GOFLAGS") or _saved_flags(launch.given), "-test.count=1", "-test.v"]
+    chosen = sorted({found[2] for found in map(_TEST_ID.fullmatch, launch.only) if found})
+    if chosen:
+        flags.append(f"-test.run=^({'|'.join(chosen)})$")
+    launch.variables["GOFLAGS"] = " ".join(flags).strip()
+
+
+def read(traces: Traces, tally: Tally) -> None:
+    reader = _Reader(tally)
+    for line in printed_lines(traces, "go"):
+        reader.feed(line)
+    reader.close()
+    tests = [found for found in map(_TEST_ID.fullmatch, tally.names) if found]
+    if tests:
+        files = definitions(traces.site, "_test.go", re.compile(rf"^func {_FUNCTION}\(", re.MULTILINE))
+        for test in tests:
+            tally.locate(test[0], closest(test[1], files[test[2]]))
+
+
+def _saved_flags(given: Mapping[str, str]) -> str:
+    """Those that `go env -w` saved, which the variable would hide."""
+    with suppress(OSError, KeyError):
+        saved = Path(given.get("GOENV") or Path(given.get("XDG_CONFIG_HOME") or f"{given['HOME']}/.config", "go/env"))
+        return " ".join(re.findall(r"(?m)^GOFLAGS=(.*)", saved.read_text(errors="replace")))
+    return ""
 
 
 @dataclass
@@ -21,6 +59,7 @@ class _Package:
     messages: dict[str, str] = field(default_factory=dict)
     current: str = ""
     verbose: bool = False
+    crashed: bool = False
 
     def start(self, test: str) -> None:
         self.running[test] = None
@@ -32,11 +71,13 @@ class _Package:
         self.current = test
 
     def note(self, test: str, line: str) -> None:
+        if _CRASH.match(line):
+            self.crashed = True
         if _MESSAGE.match(line):
             self.messages.setdefault(test, line)
 
 
-class GoReader:
+class _Reader:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         # Text names a package only after its tests, so they wait under the empty name.
@@ -53,8 +94,8 @@ class GoReader:
             self._open[""].current = run[2]
         elif verdict := _VERDICT.search(line):
             self._open[""].end(verdict[2], _OUTCOMES[verdict[1].lower()])
-        elif package := self._open.get(""):
-            package.note(package.current, line)
+        elif "" in self._open or _CRASH.match(line):
+            self._open[""].note(self._open[""].current, line)
 
     def close(self) -> None:
         for name, package in self._open.items():
@@ -73,7 +114,7 @@ class GoReader:
             self._open[name].start(test)
         elif test and action in _OUTCOMES:
             self._open[name].end(test, _OUTCOMES[action])
-        elif summary := _PACKAGE.match(output.rstrip("\n")) if not test else None:
+        elif not test and (summary := _PACKAGE.match(output.rstrip("\n"))):
             self._finish(summary, self._open.pop(name, _Package()))
         elif output:
             self._open[name].note(test, output)
@@ -98,6 +139,8 @@ class GoReader:
         results += [(test, "error") for test in package.running]
         for test, outcome in results:
             self._tally.add(f"{name}::{test}", outcome, package.messages.get(test, ""))
+        if package.crashed and (failed or package.running):
+            self._tally.causes.append(Cause("crash"))
         unexplained = failed and not any(outcome in FAILING for _, outcome in results)
         if unexplained or not package.verbose:
             self._tally.add(name + WHOLE_PACKAGE, "failed" if failed else "passed", package.messages.get("", ""))

@@ -1,9 +1,14 @@
-"""The output of `cargo test`: a batch of tests for each binary, and one or more for each crate's doctests."""
+"""`cargo test`, from its output: a batch of tests for each binary, and one or more for each crate's doctests."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from gate.inventory.model import Gap, Outcome, Tally, batch_name
+from gate.inventory.model import Cause, Gap, Outcome, Tally
+from gate.runners.support import rust
+from gate.runners.support.junit import printed_lines
+from gate.runners.support.locating import locate_rust_tests
+from gate.runners.support.protocol import Launch, Traces
 
 _BINARY = re.compile(r"\s+Running (?:(?:unittests )?(\S.*?) \()?.*?/([\w-]+)-[0-9a-f]{16}(?:\.exe)?(?:\)$|[` ]|$)")
 _DOCTESTS = re.compile(r"\s+Doc-tests (\S+)$")
@@ -14,6 +19,28 @@ _CAPTURED = re.compile(r"---- (.+) stdout ----$")
 _NOT_COMPILED = re.compile(r'error: could not compile `([\w-]+)`(?: \((\w[\w ]*?)(?: "([^"]+)")?( test)?\))?')
 _DOCTEST_LINE = re.compile(r" ?\(line \d+\)")
 _MODE = re.compile(r" - (?:should panic|compile fail|compile)$")
+_CRASH = re.compile(r"  process didn't exit successfully: .*\(signal: \d+, SIG(?:ABRT|SEGV)")
+
+
+def prepare(launch: Launch) -> None:
+    rust.wrap_cargo(launch)
+
+
+def read(traces: Traces, tally: Tally) -> None:
+    reader = _Reader(tally)
+    for line in _outside_nextest(printed_lines(traces, "cargo")):
+        reader.feed(line)
+    reader.close()
+    locate_rust_tests(traces.site, tally)
+
+
+def _outside_nextest(lines: Iterable[str]) -> Iterator[str]:
+    """nextest replays the output of a failed test, which looks like a batch of its own."""
+    inside = False
+    for line in lines:
+        inside = bool(rust.NEXTEST_START.match(line)) or (inside and not rust.NEXTEST_END.match(line))
+        if not inside:
+            yield line
 
 
 @dataclass
@@ -27,12 +54,11 @@ class _Batch:
     message_next: bool = False
 
 
-class CargoReader:
+class _Reader:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._target = ""
         self._batch: _Batch | None = None
-        self._quiet = True
         self._error = ""
         self._not_compiled: list[re.Match[str]] = []
 
@@ -56,16 +82,14 @@ class CargoReader:
                 continue
             prefix = (name or package).replace("-", "_")
             gap = Gap(prefix=prefix, has_tests=kind == "test" or bool(as_test))
-            if self._quiet:  # no binary will be named, but unit tests come first
-                gap = Gap(prefix=prefix if kind == "test" else batch_name(1), has_tests=False)
             label = match[0].removeprefix("error: could not compile ").replace("`", "")
             self._tally.add_uncollected(label, self._error, gap)
             self._tally.partial = True
 
     def _feed_cargo(self, line: str) -> None:
         """Cargo's own lines, between the batches."""
-        if line.startswith(("   Compiling ", "       Fresh ", "    Checking ")):
-            self._quiet = False
+        if _CRASH.match(line):
+            self._tally.causes.append(Cause("crash"))
         elif doctests := _DOCTESTS.match(line):
             self._abandon()
             self._target = f"doctests of {doctests[1]}"
@@ -108,13 +132,12 @@ class CargoReader:
         if batch.summing_up and not failed and passed + ignored + measured != batch.size:
             return False  # a result that a test printed
         self._batch = None
+        if not batch.tests and (batch.size or not self._target):
+            return True  # `--quiet` got past the wrapper, so nothing is named
         self._tally.recognised = True
         self._tally.partial |= bool(failed)
         failures = batch.failed if failed else {}
-        if not batch.tests and (batch.size or not self._target):
-            messages = [f"{name}: {message}".rstrip(": ") for name, message in failures.items()]
-            self._tally.add_unnamed((messages + [""] * failed)[:failed], passed + measured, ignored)
-        elif self._record(batch, failures, "passed") < failed:
+        if self._record(batch, failures, "passed") < failed:
             self._add_unfinished(self._target, "it counts more failures than it names")
         return True
 
@@ -127,7 +150,7 @@ class CargoReader:
             if verdict.startswith("FAILED") or (message is not None and verdict != "ok"):
                 outcome, failed = "failed", failed + 1
             elif verdict == "ignored" or verdict.startswith("ignored, "):
-                outcome = "skipped"
+                outcome, message = "skipped", verdict.partition(", ")[2]
             # The mode stays in the id: a test that gains `should_panic` or `no_run` is no longer the same test.
             test = "::".join(filter(None, (self._target, _DOCTEST_LINE.sub("", name))))
             self._tally.add(test, outcome, message or "")
@@ -139,7 +162,7 @@ class CargoReader:
         if batch is None or not (self._target or batch.tests or self._tally.recognised):
             return  # other tools print "running 3 tests" too
         self._record(batch, batch.failed, "error")
-        self._add_unfinished(self._target or self._tally.add_unnamed([], 0, 0), "it ended before its result")
+        self._add_unfinished(self._target, "it ended before its result")
 
     def _add_unfinished(self, target: str, message: str) -> None:
         self._tally.add_uncollected(target or "cargo test", message, Gap(prefix=target))

@@ -1,0 +1,13 @@
+"""jest, however it is started. `shims/jest.cjs` reports its results and chooses test files."""
+
+from gate.inventory.model import Tally
+from gate.runners.support import javascript
+from gate.runners.support.protocol import Launch, Traces
+
+
+def prepare(launch: Launch) -> None:
+    javascript.load_shim(launch)
+
+
+def read(traces: Traces, tally: Tally) -> None:
+    javascript.read_reports("jest", traces, tally)

@@ -1,0 +1,13 @@
+"""mocha, in one process or several. `shims/mocha.cjs` reports its results and chooses test files."""
+
+from gate.inventory.model import Tally
+from gate.runners.support import javascript
+from gate.runners.support.protocol import Launch, Traces
+
+
+def prepare(launch: Launch) -> None:
+    javascript.load_shim(launch)
+
+
+def read(traces: Traces, tally: Tally) -> None:
+    javascript.read_reports("mocha", traces, tally)

@@ -1,0 +1,55 @@
+// Listens to the runner that `Mocha#run` returns. With `--parallel` that one repeats its workers' events.
+'use strict'
+const { begin, describe, keepChosen } = require('./report.cjs')
+
+const watched = new WeakSet()
+let owner = null // the Mocha that is being reported; any other belongs to one of its tests
+let finish = null
+
+function watch(Mocha) {
+  const mocha = Mocha.prototype
+  if (!mocha || !mocha.run || !mocha.loadFiles || watched.has(mocha)) return
+  watched.add(mocha)
+  const { loadFilesAsync, run } = mocha
+
+  // A file that fails to load ends the process before `run`, and must leave an unfinished report.
+  mocha.loadFilesAsync = function (...args) {
+    claim(this)
+    return loadFilesAsync.apply(this, args)
+  }
+
+  mocha.run = function (...args) {
+    if (!claim(this)) return run.apply(this, args)
+    // Every file is still loaded, since any of them may add a root hook.
+    this.suite.suites = keepChosen(this.suite.suites, suite => suite.file)
+    const runner = run.apply(this, args)
+    listen(runner)
+    return runner
+  }
+}
+
+function claim(mocha) {
+  if (!owner) {
+    owner = mocha
+    finish = begin('mocha')
+    mocha.bail(false)
+    mocha.options.bail = false // which is what its workers are given
+  }
+  return owner === mocha
+}
+
+function listen(runner) {
+  const entries = []
+  const add = (test, outcome, error) => {
+    entries.push({ file: test.file || '', name: test.titlePath().join(' > '), outcome, ...describe(error) })
+  }
+  runner.on('pass', test => add(test, 'passed'))
+  runner.on('pending', test => add(test, 'skipped'))
+  runner.on('fail', (test, error) => add(test, test.type === 'test' ? 'failed' : 'unloaded', error))
+  runner.prependOnceListener('end', () => {
+    owner = null
+    finish(entries)
+  })
+}
+
+module.exports = { watch }

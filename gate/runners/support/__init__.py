@@ -1,0 +1,1 @@
+"""The protocol that runners follow, and what several of them share."""

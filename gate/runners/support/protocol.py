@@ -1,0 +1,130 @@
+"""What a runner is: a module that knows one test framework.
+
+Nobody asks which framework a command uses, since `make test` does not say. Every runner prepares every command, in a
+way that does nothing unless its framework starts. Afterwards every runner looks for what its framework left behind.
+"""
+
+import re
+import shlex
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from gate.filekinds import name_of
+from gate.inventory.model import Tally
+from gate.plan import Check
+
+LARGEST_FILE = 2 << 20
+LONGEST_LINE = 8000
+
+_COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B|\]8;[^\x07\x1b]*(?:\x07|\x1b\\))|\x0f")
+_LAUNCHERS = ("makefile", "justfile", "package.json", "taskfile.yml", ".mk", ".sh")
+# It leaves PATH before it starts the real program, or a version manager's shim could start it again, for ever.
+_WRAPPER = """#!/usr/bin/env bash
+here=${{0%/*}}
+PATH=${{PATH//"$here:"/}}
+{body}
+exec {program} "$@"
+"""
+
+
+class Runner(Protocol):
+    def prepare(self, launch: "Launch") -> None:
+        """Switches the framework's report on, keeps it going past a failure, and has it choose `launch.only`."""
+
+    def read(self, traces: "Traces", tally: Tally) -> None:
+        """Adds each test that the framework reported, with its file, and for a failure its cause."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a command runs. The command can write to all of these folders, so nothing in them is trusted."""
+
+    check: Check
+    tree: Path
+    folder: str  # the command's working folder, inside the tree
+    tmp: Path  # which the command sees as /tmp
+    exchange: Path  # for reports; empty when the command starts
+    tracked: Collection[str]  # the paths in the commit under test
+
+    @property
+    def shims(self) -> Path:
+        return self.exchange / "shim"
+
+    @property
+    def command(self) -> str:
+        return self.check.cmd or ""
+
+    def tracked_ending(self, *endings: str) -> list[str]:
+        return [path for path in self.tracked if path.endswith(endings)]
+
+    def text(self, path: str) -> str:
+        """The start of a file in the tree, or nothing if it is missing or leads out of the tree."""
+        for file in within(self.tree, [self.tree / path]):
+            with file.open(errors="replace") as opened:
+                return opened.read(LARGEST_FILE)
+        return ""
+
+    def was_noted(self, name: str) -> bool:
+        """Whether a shim or a wrapper left this marker."""
+        return (self.shims / name).exists()
+
+
+@dataclass
+class Launch:
+    """A command that is about to run. Runners change it and add variables."""
+
+    site: Site
+    command: str
+    given: Mapping[str, str]  # the variables that it would have without us
+    only: Collection[str] = ()  # ids of the tests to run; empty for all
+    variables: dict[str, str] = field(default_factory=dict)
+    _wrapped: list[str] = field(default_factory=list)
+
+    def wrap(self, program: str, body: str) -> None:
+        """Runs these lines of bash before `program`, wherever the command or its children find that on PATH."""
+        if program not in self._wrapped:
+            script = self.site.shims / "wrappers" / program / program
+            script.parent.mkdir(parents=True)
+            script.write_text(_WRAPPER.format(program=program, body=body))
+            script.chmod(0o755)
+            self._wrapped.append(program)
+
+    def may_replace(self, variable: str) -> bool:
+        """Whether the command, or a Makefile or script that it may run, sets this variable and so drops our value."""
+        launchers = (path for path in self.site.tracked if name_of(path).lower().endswith(_LAUNCHERS))
+        assignment = re.compile(rf"\b{variable} *:?=")
+        return any(assignment.search(text) for text in (self.command, *map(self.site.text, launchers)))
+
+    def full_command(self) -> str:
+        """The command, after a few words that put the wrappers on PATH for the programs that are installed."""
+        steps = []
+        for program in self._wrapped:
+            folder = shlex.quote(str(self.site.shims / "wrappers" / program))
+            steps.append(f'type -P {program} >/dev/null && PATH={folder}:"$PATH"; ')
+        return "".join(steps) + self.command
+
+
+@dataclass(frozen=True)
+class Traces:
+    """What a command left behind."""
+
+    site: Site
+    code: int
+    text: str  # the start and the end of its output
+    all_lines: Callable[[], Iterable[str]]
+
+    def lines(self) -> Iterator[str]:
+        """All of the output, without colours or line ends."""
+        for line in self.all_lines():
+            yield plain(line[:LONGEST_LINE]).rstrip("\r\n")
+
+
+def plain(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
+def within(root: Path, paths: Iterable[Path]) -> list[Path]:
+    """Those that are files under `root`. The command could have made any of them a link to a file of the user's."""
+    return [path for path in paths if path.is_file() and path.resolve().is_relative_to(root)]

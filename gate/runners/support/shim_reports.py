@@ -1,0 +1,67 @@
+"""The reports that our shims write: one JSON file for each run of a framework.
+
+A shim writes `{"finished": false}` when the tests begin, and the whole report when they end. So a process that exits
+half-way, even with code 0, leaves a report that says so.
+"""
+
+from typing import Literal
+
+from pydantic import ValidationError
+
+from gate.inventory.model import Gap, Outcome, Tally
+from gate.plan import Record
+from gate.runners.support.junit import ANYWHERE, read_untrusted
+from gate.runners.support.protocol import Site, within
+
+
+class Entry(Record):
+    outcome: Outcome | Literal["unloaded"]  # unloaded: a file or a hook failed, outside any test
+    name: str = ""  # empty if it is the whole file that failed
+    file: str = ""
+    message: str = ""
+    details: str = ""  # the traceback or the stack
+    is_script: bool = False  # the file may be a test itself, which fails by throwing
+
+
+class _Report(Record):
+    finished: bool
+    entries: tuple[Entry, ...] = ()
+
+
+def exists(runner: str, site: Site) -> bool:
+    return any(site.exchange.glob(f"{runner}-*.json"))
+
+
+def read(runner: str, site: Site, tally: Tally) -> list[Entry]:
+    """The entries of this runner's reports. One that is unfinished or unreadable is tallied as a failure."""
+    entries: list[Entry] = []
+    for path in sorted(site.exchange.glob(f"{runner}-*.json")):
+        tally.recognised = True
+        try:
+            report = _Report.model_validate_json(read_untrusted(path))
+        except (OSError, ValueError, ValidationError):
+            report = _Report(finished=False)
+        entries += report.entries
+        if not report.finished:
+            tally.add_uncollected(runner, "it ended before its tests did", Gap(prefix=""))
+            tally.partial = True
+    return entries
+
+
+def add_unloaded(entry: Entry, tally: Tally) -> None:
+    """A file that did not load owes its tests. A failed hook only has to stop failing."""
+    if entry.name:
+        tally.add_uncollected("::".join(filter(None, (entry.file, entry.name))), entry.message, ANYWHERE)
+    else:
+        tally.add_uncollected(entry.file, entry.message)
+
+
+def read_table(site: Site, name: str) -> dict[str, str]:
+    """A shim's notes: a key and a value on each line, with a tab between."""
+    table = {}
+    for path in within(site.exchange, [site.shims / name]):
+        for line in path.read_text(errors="replace").splitlines():
+            key, tab, value = line.rpartition("\t")
+            if tab:
+                table[key] = value
+    return table

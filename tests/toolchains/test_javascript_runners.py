@@ -1,0 +1,141 @@
+"""jest, vitest, mocha and node:test have an inventory behind a plain `npm test`, on the real tools."""
+
+import fcntl
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import bench
+import pytest
+
+PACKAGES = ["jest@29", "vitest@3", "vite@6", "mocha@10", "pnpm@9"]
+COMMANDS = {"jest": "jest", "vitest": "vitest run", "mocha": "mocha", "node": "node --test"}
+HEADERS = {
+    "jest": "",
+    "vitest": "import { describe, it } from 'vitest'\n",
+    "mocha": "",
+    "node": "const { describe, it } = require('node:test')\n",
+}
+SOURCE = "exports.half = x => x / 3\nexports.broken = () => undefined_in_the_source\n"
+SUMS = """describe('sums', () => {
+  it('adds', () => {})
+  it('halves', () => require('assert').equal(require('../calc.js').half(4), 2))
+  it.skip('rounds', () => {})
+})
+"""
+OTHER = "describe('other', () => { it('works', () => {}) })\n"
+EXPECTED = {
+    "test/sums.test.js::sums > adds": "passed",
+    "test/sums.test.js::sums > halves": "failed",
+    "test/sums.test.js::sums > rounds": "skipped",
+    "test/other.test.js::other > works": "passed",
+}
+each_runner = pytest.mark.parametrize("runner", COMMANDS)
+
+
+@pytest.fixture(scope="session")
+def node_modules():
+    """Installed once, into the development environment."""
+    if shutil.which("npm") is None:
+        assert not os.environ.get("CI"), "CI must have npm"
+        pytest.skip("npm is not installed")
+    folder = Path(sys.prefix, "javascript-runners", "-".join(PACKAGES))
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "node_modules/.package-lock.json").exists():
+            install = ["npm", "install", "--prefix", ".", "--silent", "--no-audit", "--no-fund", *PACKAGES]
+            subprocess.run(install, cwd=folder, check=True)
+    return folder / "node_modules"
+
+
+@pytest.fixture
+def package(project, node_modules):
+    def make(runner, script=None, files=None):
+        manifest = {"scripts": {"test": script or COMMANDS[runner]}}
+        tests = {"test/sums.test.js": HEADERS[runner] + SUMS, "test/other.test.js": HEADERS[runner] + OTHER}
+        basics = {".gitignore": "node_modules\n", "package.json": json.dumps(manifest), "calc.js": SOURCE}
+        project.commit(basics | tests | (files or {}))
+        return project
+
+    project.env["PATH"] += f":{Path(shutil.which('node')).parent}:{node_modules / '.bin'}"
+    project.env["npm_config_update_notifier"] = "false"
+    (project.root / "node_modules").symlink_to(node_modules)
+    return make
+
+
+@each_runner
+def test_each_test_is_listed_with_its_outcome_and_its_file(package, runner):
+    inventory = bench.run(package(runner), "npm test").inventory
+    assert inventory.tests == EXPECTED
+    assert inventory.files == {test: test.partition("::")[0] for test in EXPECTED}
+    assert inventory.uncollected == ()
+
+
+@each_runner
+def test_only_the_files_of_the_chosen_tests_run(package, runner):
+    chosen = "test/other.test.js::other > works"
+    assert bench.run(package(runner), COMMANDS[runner], only=[chosen]).inventory.tests == {chosen: "passed"}
+
+
+@each_runner
+def test_source_that_exits_with_0_is_not_green(package, runner):
+    project = package(runner, files={"calc.js": "process.exit(0)\n"})
+    assert bench.run(project, COMMANDS[runner]).why
+
+
+@pytest.mark.parametrize(
+    ("runner", "script", "files", "shown"),
+    [
+        ("jest", "jest --bail", {"jest.config.js": "exports.reporters = ['summary']"}, "Tests:"),
+        ("vitest", "vitest run", {"vitest.config.mjs": "export default {test: {bail: 1, reporters: 'tap'}}"}, "TAP"),
+        ("mocha", "mocha --bail --parallel --jobs 2 --reporter tap", {}, "not ok"),
+        ("node", "node --test --test-reporter=spec", {}, "▶ sums"),
+    ],
+)
+def test_the_users_reporter_still_reports_and_bail_hides_no_test(package, runner, script, files, shown):
+    result = bench.run(package(runner, files=files), script)
+    assert shown in result.excerpt
+    assert result.inventory.tests == EXPECTED
+
+
+def test_a_script_under_pnpm_may_set_node_options(package):
+    titled = "it('has its title', () => require('assert').equal(process.title, 'mine'))"
+    project = package("mocha", "NODE_OPTIONS=--title=mine mocha test/title.js", {"test/title.js": titled})
+    assert bench.run(project, "pnpm test").inventory.tests == {"test/title.js::has its title": "passed"}
+
+
+def test_the_users_own_node_options_are_kept(package):
+    project = package("node")
+    project.env["NODE_OPTIONS"] = "--title=mine"
+    assert bench.run(project, "node -p process.title").excerpt == "mine"
+
+
+def test_a_runner_that_a_test_starts_is_not_reported(package):
+    starts = "it('starts', () => { require('child_process').spawnSync('mocha', ['test/sums.test.js']) }).timeout(0)"
+    project = package("mocha", files={"starts.js": starts})
+    assert bench.run(project, "mocha starts.js").inventory.tests == {"starts.js::starts": "passed"}
+
+
+@each_runner
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("require('../calc.js').broken()", "failed"),
+        ("undefined_in_the_test()", "it has a mistake of its own"),
+        ("require('../nothing.js')", "it failed before it reached the code"),
+        ("(", "it failed before it reached the code"),
+    ],
+)
+def test_a_reproduction_counts_only_if_it_fails_in_the_code(package, runner, body, verdict):
+    path, content = "test/bug.test.js", f"{HEADERS[runner]}it('shows the bug', () => {{ {body} }})\n"
+    assert bench.trial(package(runner), f"{COMMANDS[runner]} {path}", path, content) == verdict
+
+
+@pytest.mark.parametrize("command", ["node bug.js", "node --test bug.js"])
+def test_a_script_that_only_asserts_is_a_reproduction(package, command):
+    content = "require('assert').equal(require('./calc.js').half(4), 2)\n"
+    assert bench.trial(package("node"), command, "bug.js", content) == "failed"
