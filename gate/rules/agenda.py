@@ -52,15 +52,21 @@ def needs_head_check(state: State) -> bool:
 
 
 def needs_area_plan(state: State) -> bool:
-    if not state.plan.sweeps or state.coverage.commit == state.head or "goal" in state.backlog.items:
-        return False
-    return not state.plan.has_maker or is_green(state, state.head)
+    """Hunters wait for a goal to be built, and never for the checks to be green."""
+    return state.plan.sweeps and state.coverage.commit != state.head and "goal" not in state.backlog.items
 
 
 def next_cell(state: State) -> Cell | None:
     if needs_analysis(state) or state.budget.winding_down or needs_area_plan(state):
         return None
-    return state.coverage.next_cell(state.plan, [work.cell for work in state.in_flight.values() if work.cell])
+    in_flight = [work.cell for work in state.in_flight.values() if work.cell]
+    return state.coverage.next_cell(state.plan, in_flight, _unsettled(state))
+
+
+def _unsettled(state: State) -> dict[str, Finding]:
+    """The findings that await a proof, a ruling or a fix."""
+    to_fix = {item.id for item in state.backlog.live}
+    return {name: finding for name, finding in state.findings.items() if finding.undecided or name in to_fix}
 
 
 def next_proof(state: State) -> Finding | None:
@@ -77,7 +83,7 @@ def hunt_is_over(state: State) -> bool:
         state.coverage.commit == state.head
         and not any(work.cell for work in state.in_flight.values())
         and not any(finding.undecided for finding in state.findings.values())
-        and state.coverage.next_cell(state.plan, ()) is None
+        and state.coverage.next_cell(state.plan, (), _unsettled(state)) is None
     )
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gate.events import Paused
+from gate.events import Estimated, Paused
 from gate.plan import Limits
 
 WIND_DOWN = 0.85
@@ -17,6 +17,7 @@ class Budget:
     usd: float = 0
     by_role: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     models: dict[str, list[str]] = field(default_factory=dict)  # by role, those that really answered
+    estimate: Estimated | None = None  # noted only where there is no cost cap
     seconds: float = 0
     mark: float | None = None  # the wall-clock time of `seconds`, so that time asleep counts; None when not running
     winding_down: Cap | None = None

@@ -1,21 +1,19 @@
-"""Which cells are dry, which are waiting, and whether the sweep bar is met."""
+"""A sweep's coverage: every area's tally, and the cell that the next hunter should take."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from gate.events import AreasPlanned, CellSwept
+from gate.events import AreasPlanned, CellSwept, WorkStarted
 from gate.plan import Plan
-from gate.records import Area, Cell, digest
+from gate.records import Area, Cell, Earlier, Look, digest
 from gate.rules.findings import Finding
-
-CELL_ATTEMPTS = 3
-
-Look = tuple[str, int]  # a lens and a round
+from gate.rules.tally import Dry, Tally, Task
 
 
 def looks(plan: Plan, area: Area) -> frozenset[Look]:
-    """The cells of an area that count for this run."""
+    """The looks at an area that count for this run."""
     rounds = (1, 2) if plan.sweep == "exhaustive" else (1,)
     every = [(lens, number) for number in rounds for lens in plan.lenses]
     if plan.shard is None:
@@ -26,99 +24,170 @@ def looks(plan: Plan, area: Area) -> frozenset[Look]:
     return frozenset(look for look, key in keys.items() if int(key, 16) % count == index - 1)
 
 
-@dataclass
-class Tally:
-    """One area at its present content. A change of content starts a new tally."""
+def hunter_model(plan: Plan) -> str:
+    return plan.roles["hunter"].model if "hunter" in plan.roles else ""
 
-    area: Area
-    looks: frozenset[Look]
-    bar: int
-    dry: set[Look] = field(default_factory=set)
-    remembered: set[Look] = field(default_factory=set)
-    awaiting: dict[Look, tuple[str, ...]] = field(default_factory=dict)  # swept; these findings are undecided
-    failures: Counter[Look] = field(default_factory=Counter)
 
-    @property
-    def uncovered(self) -> set[Look]:
-        return {look for look, count in self.failures.items() if count >= CELL_ATTEMPTS} if self.failures else set()
+def new_tally(plan: Plan, area: Area, remembered: Iterable[Look], earlier: Earlier) -> Tally:
+    wanted = looks(plan, area)
+    tally = Tally(area, wanted, _quota(plan, wanted), versions={area.digest: area}, model=hunter_model(plan))
+    tally.remembered = set(remembered) & wanted
+    tally.dry = dict.fromkeys(tally.remembered, Dry(area, tally.model))
+    tally.alone = tally.remembered - set(earlier.shared)
+    tally.ranking, tally.refused, tally.since = earlier.ranking, set(earlier.refused), earlier.since
+    if tally.remembered and tally.since is None:
+        tally.since = area.blobs
+    tally.recount()
+    return tally
 
-    @property
-    def met(self) -> bool:
-        return len(self.dry) >= self.bar
+
+def _quota(plan: Plan, wanted: frozenset[Look]) -> int:
+    if plan.sweep == "exhaustive":
+        return len(wanted)
+    if plan.review:  # its change cell has every lens. Others are for the lenses that are named, or ranked later.
+        return 0 if plan.lenses_by_fit else len(wanted)
+    return plan.dry_sweeps
 
 
 @dataclass
 class Coverage:
     commit: str | None = None
     tallies: dict[str, Tally] = field(default_factory=dict)  # most-changed area first
-    last_used: dict[str, int] = field(default_factory=dict)
+    unswept: dict[str, str] = field(default_factory=dict)  # source files that no hunter can be given, and why
+    last_used: dict[str, int] = field(default_factory=dict)  # by lens
+    bugs_by_lens: Counter[str] = field(default_factory=Counter)
+    bugs_by_folder: Counter[str] = field(default_factory=Counter)
+    refusals: Counter[str] = field(default_factory=Counter)  # by lens
 
     def planned(self, plan: Plan, event: AreasPlanned) -> None:
-        self.commit = event.commit
+        self.commit, self.unswept = event.commit, event.unswept
         for area_id in event.removed:
             del self.tallies[area_id]
         for area in event.changed:
-            wanted = looks(plan, area)
-            bar = len(wanted) if plan.sweep == "exhaustive" else min(plan.dry_sweeps, len(wanted))
-            remembered = set(event.remembered.get(area.digest, ())) & wanted
-            self.tallies[area.id] = Tally(area, wanted, bar, set(remembered), remembered)
+            if area.id in event.kept:
+                self._keep(area, is_untouched=area.id in event.untouched)
+            else:
+                self._start_afresh(plan, area, event)
+
+    def _keep(self, area: Area, is_untouched: bool) -> None:
+        tally = self.tallies[area.id]
+        tally.area = tally.versions[area.digest] = area
+        if is_untouched and tally.since is not None:
+            tally.since = tally.since | area.files
+        tally.recount()
+
+    def _start_afresh(self, plan: Plan, area: Area, event: AreasPlanned) -> None:
+        earlier = event.earlier.get(area.id, Earlier())
+        if before := self.tallies.get(area.id):
+            lasting = {"ranking": before.ranking or earlier.ranking, "refused": (*before.refused, *earlier.refused)}
+            earlier = earlier.model_copy(update=lasting)
+        self.tallies[area.id] = new_tally(plan, area, event.remembered.get(area.digest, ()), earlier)
+
+    def resumed(self, plan: Plan) -> None:
+        """Failed cells get new attempts. A refused lens gets one only if it may not have been the lens's fault."""
+        for tally in self.tallies.values():
+            tally.failures.clear()
+            tally.pinned = None  # the cache has gone cold, so an old version is no cheaper than the new
+            if not tally.dry or tally.model != hunter_model(plan):
+                tally.refused.clear()
+            tally.recount()
 
     def tally_of(self, cell: Cell) -> Tally | None:
-        """None if the area has changed since the cell was taken."""
+        """None if the area has gone, or has started afresh, since the cell was taken."""
         tally = self.tallies.get(cell.area)
-        return tally if tally and tally.area.digest == cell.digest else None
+        return tally if tally and cell.digest in tally.versions else None
 
-    def swept(self, event: CellSwept) -> None:
-        look, tally = (event.cell.lens, event.cell.round), self.tally_of(event.cell)
-        if tally is None or look not in tally.looks:
+    def commit_of(self, cell: Cell) -> str:
+        """A commit that holds the cell's version of its area."""
+        tally = self.tallies[cell.area]
+        if tally.pinned and cell.digest != tally.area.digest:
+            return tally.pinned[1]
+        assert self.commit is not None
+        return self.commit
+
+    def begun(self, work: WorkStarted, cell: Cell) -> None:
+        self.last_used[cell.lens] = work.seq
+        if tally := self.tally_of(cell):
+            tally.begin(cell, work.commit)
+            tally.recount()
+
+    def swept(self, plan: Plan, event: CellSwept) -> None:
+        cell, tally = event.cell, self.tally_of(event.cell)
+        if tally is None:
             return
-        if event.failure:
-            tally.failures[look] += 1
+        tally.model = hunter_model(plan)
+        if event.refused:
+            self.refusals[cell.lens] += 1
+            tally.give_way(cell)
+            tally.quota = max(tally.quota, plan.dry_sweeps) if plan.review else tally.quota
+        elif event.failure:
+            tally.failures[Task.of(cell)] += 1
         else:
-            tally.awaiting[look] = event.findings
+            tally.awaiting[Task.of(cell)] = event
+        if event.ranking and plan.lenses_by_fit and not tally.ranking:
+            tally.ranking = event.ranking
+            if plan.review:
+                tally.quota = max(tally.quota, min(plan.dry_sweeps, len(event.ranking)))
+        tally.recount()
 
     def settle(self, findings: Mapping[str, Finding]) -> None:
-        """A swept cell turns dry once none of its findings proved real."""
         for tally in self.tallies.values():
-            for look, ids in list(tally.awaiting.items()):
-                if not any(findings[name].undecided for name in ids):
-                    del tally.awaiting[look]
-                    if not any(findings[name].real and not findings[name].linked for name in ids):
-                        tally.dry.add(look)
+            if tally.awaiting:
+                bugs = tally.settle(findings)
+                self.bugs_by_lens.update(bug.claim.lens for bug in bugs)
+                self.bugs_by_folder.update(posixpath.dirname(bug.claim.file) for bug in bugs)
+                tally.recount()
 
     @property
     def uncovered(self) -> list[Cell]:
-        return [_cell(tally, look) for tally in self.tallies.values() for look in sorted(tally.uncovered)]
+        return [tally.cell(task) for tally in self.tallies.values() for task in sorted(tally.uncovered)]
 
     @property
     def progress(self) -> tuple[int, int]:
-        """Dry cells, and the cells that the bar needs."""
-        tallies = self.tallies.values()
-        return sum(min(len(tally.dry), tally.bar) for tally in tallies), sum(tally.bar for tally in tallies)
+        """Dry cells, and the cells that the sweep needs."""
+        each = [tally.progress for tally in self.tallies.values()]
+        return sum(dry for dry, _ in each), sum(needed for _, needed in each)
 
-    def next_cell(self, plan: Plan, in_flight: Iterable[Cell]) -> Cell | None:
-        """The least-covered area, through its least recently used lens."""
-        flying: dict[str, set[Look]] = {}
+    def next_cell(self, plan: Plan, in_flight: Iterable[Cell], unsettled: Mapping[str, Finding]) -> Cell | None:
+        """The best cell of the best area. `unsettled` holds the findings that await a ruling or a fix."""
+        taken: dict[str, set[Task]] = {}
         for cell in in_flight:
             if self.tally_of(cell):
-                flying.setdefault(cell.area, set()).add((cell.lens, cell.round))
-        best: tuple[Tally, set[Look]] | None = None
-        for tally in self.tallies.values():
-            if tally.met:
-                continue
-            taken = tally.dry.union(tally.awaiting, tally.uncovered, flying.get(tally.area.id, ()))
-            if len(taken) < tally.bar and (best is None or len(taken) < len(best[1])):
-                best = tally, taken
-        if best is None:
-            return None
-        chosen, taken = best
+                taken.setdefault(cell.area, set()).add(Task.of(cell))
+        files_to_fix = {finding.claim.file for finding in unsettled.values()}
+        unfinished = [tally for tally in self.tallies.values() if not tally.met]
+        for tally in sorted(unfinished, key=self._area_order):
+            fix_waiting = not files_to_fix.isdisjoint(tally.area.blobs)
+            if tasks := tally.open_tasks(taken.get(tally.area.id, ()), unsettled, fix_waiting):
+                return tally.cell(self._best_task(plan, tally, tasks))
+        return None
 
-        def order(look: Look) -> tuple[bool, int, int, int]:
-            lens, number = look
-            return look not in chosen.failures, number, self.last_used.get(lens, 0), plan.lenses.index(lens)
+    def _area_order(self, tally: Tally) -> tuple[bool, bool, int]:
+        """An area that is begun is finished first, while its source is in the cache. Among equals, churn decides."""
+        folder = posixpath.dirname(next(iter(tally.area.files)))
+        return tally.area.peripheral, tally.pinned is None, -self.bugs_by_folder[folder]
 
-        return _cell(chosen, min(chosen.looks - taken, key=order))
+    def _best_task(self, plan: Plan, tally: Tally, tasks: list[Task]) -> Task:
+        def is_taken_up(task: Task) -> bool:
+            return task in tally.fruitful or task in tally.failures
 
+        def fit(task: Task) -> int:
+            if not plan.lenses_by_fit:  # the person named them all, so they take turns
+                return self.last_used.get(task.lens, 0)
+            if task.lens in tally.ranking:
+                return tally.ranking.index(task.lens)
+            return -1 if task.lens in tally.promoted else len(tally.ranking)
 
-def _cell(tally: Tally, look: Look) -> Cell:
-    return Cell(lens=look[0], round=look[1], area=tally.area.id, digest=tally.area.digest)
+        def order(task: Task) -> tuple[int, ...]:
+            usual_place = plan.lenses.index(task.lens) if task.kind == "lens" else 0
+            return (
+                not is_taken_up(task),
+                task.round,
+                task.kind == "shared",
+                self.refusals[task.lens],
+                fit(task),
+                -self.bugs_by_lens[task.lens],
+                usual_place,
+            )
+
+        return min(tasks, key=order)

@@ -1,29 +1,44 @@
 """What earlier runs in a repository learned, keyed by content. This is a stored format."""
 
+import json
+import re
 import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import ValidationError
 
 from gate.errors import SupervisorError
 from gate.files import private_file
 from gate.plan import SWEEP_GOAL, Plan, Record
-from gate.records import Area, Claim, digest
-from gate.rules.cells import Look
+from gate.records import Area, Claim, Look, digest
+from gate.rules.cells import hunter_model
 
 FORMAT = 1
-_SCHEMA = f"""
+# Tables are only ever added, so every release can read its own. `dry` is the first release's `swept`, with no model.
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS dry (file TEXT, look TEXT, PRIMARY KEY (file, look)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS swept (
+    file TEXT, look TEXT, model TEXT, how TEXT, PRIMARY KEY (file, look, model, how)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS versions (name TEXT, blob TEXT, file TEXT, noted REAL, PRIMARY KEY (name, file));
+CREATE TABLE IF NOT EXISTS rankings (area TEXT PRIMARY KEY, lenses TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS lenses (name TEXT PRIMARY KEY, used REAL NOT NULL);
 CREATE TABLE IF NOT EXISTS findings (key TEXT PRIMARY KEY, body TEXT NOT NULL);
-PRAGMA user_version = {FORMAT};
 """
+_MARKS = (
+    "SELECT look, model, how FROM swept WHERE file = :key UNION SELECT look, '', 'alone' FROM dry WHERE file = :key"
+)
+_VERSIONS_TRIED = 20
+_FAMILIES = ("haiku", "sonnet", "opus")  # weakest first
 
+How = Literal["alone", "shared", "refused"]
 Verdict = Literal["undecided", "unproved", "confirmed", "fixed", "refuted", "dismissed", "closed"]
 
 
@@ -36,34 +51,108 @@ class Remembered(Record):
     commit: str | None = None  # where it was fixed, passed or proved nothing; elsewhere it still stands
 
 
+class Version(NamedTuple):
+    """One content of a file, or of a part of a large file."""
+
+    name: str  # the same for every content
+    blob: str
+    key: str
+
+    @classmethod
+    def of(cls, path: str, blob: str) -> "Version":
+        return cls(path, blob, digest(path, blob))
+
+
+def versions_of(area: Area) -> dict[str, Version]:
+    """By path. Marks are per file, so they hold even where a later night draws the areas differently."""
+    versions = {path: Version.of(path, blob) for path, blob in area.blobs.items()}
+    if area.span:
+        versions |= {path: Version(area.id, blob, digest(path, blob, *area.span)) for path, blob in area.files.items()}
+    return versions
+
+
+class Mark(NamedTuple):
+    """A look at one version of an area came back dry, or was refused."""
+
+    area: Area
+    look: Look
+    model: str
+    how: How
+
+
+@dataclass
+class Marks:
+    """The marks on a file that count for this run."""
+
+    dry: set[Look] = field(default_factory=set)
+    alone: set[Look] = field(default_factory=set)  # dry in a cell of its own
+    refused: set[str] = field(default_factory=set)
+
+    def joined(self, other: "Marks") -> "Marks":
+        return Marks(self.dry | other.dry, self.alone | other.alone, self.refused | other.refused)
+
+    @staticmethod
+    def common(files: list["Marks"]) -> "Marks":
+        return Marks(
+            set.intersection(*(marks.dry for marks in files)),
+            set.intersection(*(marks.alone for marks in files)),
+            set.intersection(*(marks.refused for marks in files)),
+        )
+
+
 class Memory:
     """Each call opens the file anew: runs in several processes share it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def dry(self, plan: Plan, areas: Iterable[Area]) -> dict[str, tuple[Look, ...]]:
-        """Marks are per file, so they hold even where a later night draws the areas differently."""
-        if plan.fresh or not self.path.exists():
-            return {}
-        marks = {_mark(plan, (lens, number)): (lens, number) for lens in plan.lenses for number in (1, 2)}
-        found = {}
+    def marks(self, plan: Plan, keys: Iterable[str]) -> dict[str, Marks]:
+        """By a version's key. What a weaker model swept does not count, nor a shared cell for a lens now named."""
+        rounds = (1, 2) if plan.sweep == "exhaustive" else (1,)
+        looks = {_question(plan, (lens, number)): (lens, number) for lens in plan.lenses for number in rounds}
+        model, found = hunter_model(plan), defaultdict[str, Marks](Marks)
         with self._open() as db:
-            for area in areas:
-                keys = area.contents
-                query = (
-                    f"SELECT look FROM dry WHERE file IN ({','.join('?' * len(keys))}) GROUP BY look HAVING count() = ?"
-                )
-                if looks := tuple(marks[look] for (look,) in db.execute(query, (*keys, len(keys))) if look in marks):
-                    found[area.digest] = looks
-        return found
+            for key in keys:
+                for question, swept_by, how in db.execute(_MARKS, {"key": key}):
+                    look = looks.get(question)
+                    if look is None or may_be_stronger(model, swept_by):
+                        continue
+                    if how == "alone":
+                        found[key].alone.add(look)
+                    if how == "alone" or (how == "shared" and plan.lenses_by_fit):
+                        found[key].dry.add(look)
+                    if how == "refused" and swept_by == model:
+                        found[key].refused.add(look[0])
+        return dict(found)
 
-    def note_cells(self, plan: Plan, cells: Iterable[tuple[Area, Look]]) -> None:
+    def has_first_format_marks(self) -> bool:
         with self._open() as db:
-            for area, look in cells:
-                rows = [(key, _mark(plan, look)) for key in area.contents]
-                db.executemany("INSERT OR IGNORE INTO dry VALUES (?, ?)", rows)
-                db.execute("INSERT OR REPLACE INTO lenses VALUES (?, ?)", (look[0], time.time()))
+            return db.execute("SELECT 1 FROM dry LIMIT 1").fetchone() is not None
+
+    def versions(self, names: Iterable[str]) -> dict[str, list[Version]]:
+        """The swept versions of each, newest first."""
+        query = f"SELECT name, blob, file FROM versions WHERE name = ? ORDER BY noted DESC LIMIT {_VERSIONS_TRIED}"
+        with self._open() as db:
+            return {name: [Version(*row) for row in db.execute(query, (name,))] for name in names}
+
+    def rankings(self, plan: Plan) -> dict[str, tuple[str, ...]]:
+        """By area, the lenses that it deserves."""
+        if not plan.lenses_by_fit:
+            return {}
+        with self._open() as db:
+            rows = db.execute("SELECT area, lenses FROM rankings").fetchall()
+        return {area: tuple(lens for lens in json.loads(lenses) if lens in plan.lenses) for area, lenses in rows}
+
+    def note_cells(self, plan: Plan, marks: Iterable[Mark], rankings: dict[str, tuple[str, ...]]) -> None:
+        with self._open() as db:
+            for area, look, model, how in marks:
+                now, versions = time.time(), versions_of(area).values()
+                rows = [(version.key, _question(plan, look), model, how) for version in versions]
+                db.executemany("INSERT OR IGNORE INTO swept VALUES (?, ?, ?, ?)", rows)
+                db.executemany("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?)", [(*v, now) for v in versions])
+                db.execute("INSERT OR REPLACE INTO lenses VALUES (?, ?)", (look[0], now))
+            ranked = [(area_id, json.dumps(lenses)) for area_id, lenses in rankings.items()]
+            db.executemany("INSERT OR REPLACE INTO rankings VALUES (?, ?)", ranked)
 
     def least_recent_first(self, lenses: Iterable[str]) -> list[str]:
         used: dict[str, float] = defaultdict(float)
@@ -78,14 +167,15 @@ class Memory:
         with self._open() as db:
             return [Remembered.model_validate_json(body) for (body,) in db.execute("SELECT body FROM findings")]
 
-    def note_finding(self, finding: Remembered) -> None:
+    def note_finding(self, finding: Remembered, overrule: bool = False) -> None:
+        """A person's dismissal stands, unless `overrule` says that this is a person's word too."""
         claim = finding.claim
         key = digest(*claim.repro.content.split()) if claim.repro else digest(claim.file, claim.title)
         with self._open() as db:
             db.execute(
                 "INSERT INTO findings VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET body = excluded.body "
-                "WHERE json_extract(body, '$.verdict') != 'dismissed'",
-                (key, finding.model_dump_json()),
+                "WHERE ? OR json_extract(body, '$.verdict') != 'dismissed'",
+                (key, finding.model_dump_json(), overrule),
             )
 
     @contextmanager
@@ -95,8 +185,9 @@ class Memory:
                 (version,) = db.execute("PRAGMA user_version").fetchone()
                 if version > FORMAT:
                     raise SupervisorError(f"A newer version wrote the memory {self.path}. Upgrade gated-supervisor.")
+                db.executescript(_SCHEMA)
                 if version < FORMAT:
-                    db.executescript(_SCHEMA)
+                    db.execute(f"PRAGMA user_version = {FORMAT}")
                 with db:
                     yield db
         except (sqlite3.Error, ValidationError) as error:
@@ -106,7 +197,29 @@ class Memory:
             ) from error
 
 
-def _mark(plan: Plan, look: Look) -> str:
+@cache
+def may_be_stronger(model: str, earlier: str) -> bool:
+    """A higher family, a later release of the same family, or another model whose family is not known."""
+    if not earlier or model == earlier:
+        return False
+    family, earlier_family = _family(model), _family(earlier)
+    if family is None or earlier_family is None:
+        return True
+    if family != earlier_family:
+        return family > earlier_family
+    return bool(_release(earlier)) and _release(model) > _release(earlier)
+
+
+def _family(model: str) -> int | None:
+    return next((rank for rank, family in enumerate(_FAMILIES) if family in model.lower()), None)
+
+
+def _release(model: str) -> list[int]:
+    """[4, 5] for `claude-sonnet-4-5-20250929`, and nothing for an alias."""
+    return [int(number) for number in re.findall(r"-(\d{1,2})\b", model)]
+
+
+def _question(plan: Plan, look: Look) -> str:
     """A cell that was dry for one question is not dry for another: a special goal or brief is part of the key."""
     lens, number = look
     asked = ("" if plan.goal == SWEEP_GOAL or plan.goal_is_task else plan.goal) + plan.briefs.get(lens, "")

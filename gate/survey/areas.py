@@ -1,136 +1,147 @@
-"""Cuts the tracked source into areas that one hunter can read."""
+"""Cuts the tracked source into areas that one hunter can be given."""
 
 import math
-import os
-import re
+import posixpath
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 
 from gate.errors import SupervisorError
-from gate.filekinds import is_declaration, is_test_file
-from gate.filekinds import is_source as is_source
-from gate.git.repo import LINK, SUBMODULE, Repo, join, split
+from gate.git.repo import Repo, split
 from gate.guard.denylist import Denylist
 from gate.plan import Plan
 from gate.records import Area, digest
+from gate.survey.data_files import DataFiles
+from gate.survey.sources import Source, in_scope, read_sources
 from gate.text import listed
 
 AREA_LINES = 3000
 AREA_FILES = 40
-PART_BYTES = 100_000  # about what one Read shows; a file of more than two parts is cut up
-_HISTORY = 500  # commits counted to find what changes most
+AREA_BYTES = 200_000  # a larger file is cut into parts of half this size
+HISTORY = 500  # commits that are looked back on
 
-_NOT_OURS = re.compile(
-    r"(^|/)(vendor|_vendor|vendored|third[_-]?party|node_modules|site-packages|\.yarn|dist|_*generated_*)/"
-    r"|\.(min\.js|d\.ts|pb\.(go|cc|h)|g\.dart|(gen|generated)\.\w+)$|_(pb2|pb2_grpc|generated)\.\w+$"
-    r"|(^|/)(conftest|noxfile)\.py$"
-)
-_GENERATED = "@generated|[Gg]enerated.*(DO NOT EDIT|[Dd]o not edit)|[Aa]uto-?generated (by|file)"
-_HEADER_LINES = 5  # further down, that is a generator's template
+
+@dataclass(frozen=True)
+class Layout:
+    areas: list[Area]
+    unswept: dict[str, str]  # source files that no hunter can be given, and why
 
 
 def plan_areas(
-    repo: Repo, plan: Plan, commit: str, known: Mapping[str, Area], skip: Collection[str] = ()
-) -> list[Area]:
-    """The commit's areas. Files stay in the areas that `known` gave them, so a change reopens only its own."""
-    blobs = _source(repo, plan, commit, skip)
-    areas = []
-    for area in known.values():
-        files = {path: blobs[path] for path in area.files if path in blobs}
-        if files == area.files:
-            areas.append(area)
-        elif files and not area.span:  # a large file that changed is cut anew
-            areas.append(_area(area.id, files, area.lines))
-    placed = {path for area in areas for path in area.files}
-    if unplaced := {path: blob for path, blob in blobs.items() if path not in placed}:
-        fresh = list(_new_areas(repo, commit, unplaced, {area.id for area in areas}))
-        areas += _most_changed_first(repo, commit, fresh)
-    return areas
+    repo: Repo, plan: Plan, commit: str, known: Mapping[str, Area], skip: Collection[str] = (), base: str | None = None
+) -> Layout:
+    """The commit's areas, or with `base` those of the files that differ from it.
 
+    A file stays in the area that `known` gave it, and a new file joins its neighbours, so a change touches few areas.
+    """
+    entries = repo.entries(commit)
+    files = {path: blob for path, blob in in_scope(plan, entries).items() if path not in skip}
+    if base:
+        changed = {change.path for change in repo.changes(base, commit) if change.old != change.new}
+        files = {path: blob for path, blob in files.items() if path in changed}
+    data = DataFiles(repo, entries, Denylist(plan.denylist))
+    same = {name for name, area in known.items() if area.files.items() <= files.items()}
+    already_read = {path for name in same for path in known[name].files}
+    sources = read_sources(repo, plan, {path: files[path] for path in files if path not in already_read}, data.names)
 
-def _new_areas(repo: Repo, commit: str, blobs: dict[str, str], names_in_use: set[str]) -> Iterator[Area]:
-    paths = sorted(blobs, key=lambda path: os.path.split(path))
-    lines = _line_counts(repo, commit, paths)
-    ids = "".join(f"{blobs[path]}\n" for path in paths).encode()
-    sizes = dict(
-        zip(paths, map(int, repo.raw("cat-file", "--batch-check=%(objectsize)", stdin=ids).split()), strict=True)
-    )
-    paths = [path for path in paths if path in lines and not _is_minified(sizes[path], lines[path])]
-    for group in _pack({path: lines[path] for path in paths if sizes[path] <= 2 * PART_BYTES}):
-        name = max(group, key=lines.__getitem__) + " and others" * (len(group) > 1)
-        name += f" @{commit[:7]}" * (name in names_in_use)
-        yield _area(name, {path: blobs[path] for path in group}, sum(lines[path] for path in group))
-    for path in (path for path in paths if sizes[path] > 2 * PART_BYTES):
-        parts = math.ceil(sizes[path] / PART_BYTES)
-        for part in range(parts):
-            first, last = lines[path] * part // parts + 1, lines[path] * (part + 1) // parts
-            yield _area(f"{path} part {part + 1}", {path: blobs[path]}, last - first + 1, (first, last))
+    unplaced, areas = dict(sources.found), list[Area]()
+    for name, area in known.items():
+        if name in same:
+            areas.append(_edited(area, data=data.current(area.data)))
+        elif staying := _take_small_files(unplaced, () if area.span else area.files):
+            areas.append(_area(name, staying, data))
+    areas = [_with_new_neighbours(area, unplaced, data) for area in areas]
+    fresh = list(_new_areas(commit, unplaced, data, {area.id for area in areas}))
+    return Layout(areas + _most_changed_first(repo, commit, fresh), sources.unswept)
 
 
 def require_source(repo: Repo, plan: Plan) -> None:
-    """A sweep of nothing would end `done`. Only a goal that is still to be built may start with no source."""
-    if not plan.goal_is_task and not _source(repo, plan, plan.base, ()):
+    """A sweep of nothing would end `done`. A goal that is still to be built, or a review, may have no source."""
+    if not plan.goal_is_task and not plan.review and not in_scope(plan, repo.entries(plan.base)):
         where = f"matches --scope {listed(plan.scope)}" if plan.scope else "was found"
+        if plan.dir:
+            where += f" in {plan.dir}"
         raise SupervisorError(f"No tracked source file {where}, so there is nothing to sweep. Name files with --scope.")
 
 
-def _area(name: str, files: dict[str, str], lines: int, span: tuple[int, int] | None = None) -> Area:
-    return Area(id=name, files=files, lines=lines, digest=digest(*files.items(), *span or ()), span=span)
+def _area(name: str, sources: Mapping[str, Source], data: DataFiles) -> Area:
+    loaded = data.loaded_by({path: source.names for path, source in sources.items()})
+    area = Area(
+        id=name,
+        files={path: source.blob for path, source in sources.items()},
+        data={path: blob for path, blob in loaded.items() if path not in sources},
+        lines=sum(source.lines for source in sources.values()),
+        size=sum(source.size for source in sources.values()),
+        peripheral=all(source.peripheral for source in sources.values()),
+        digest="",
+    )
+    return _edited(area)
 
 
-def _source(repo: Repo, plan: Plan, commit: str, skip: Collection[str]) -> dict[str, str]:
-    from pathspec import GitIgnoreSpec
-
-    scope = GitIgnoreSpec.from_lines([glob.removeprefix("./") for glob in plan.scope]) if plan.scope else None
-    denylist = Denylist(plan.denylist)
-    return {
-        path: entry.blob
-        for path, entry in repo.entries(commit).items()
-        if entry.mode not in (LINK, SUBMODULE)
-        and _is_code(path, entry.mode, named=path in plan.scope)
-        and (scope is None or scope.match_file(path))
-        and not (path in skip or _NOT_OURS.search(path) or is_test_file(path) or denylist.covers(path))
-    }
+def _edited(area: Area, **changes: object) -> Area:
+    area = area.model_copy(update=changes)
+    return area.model_copy(update={"digest": digest(*area.files.items(), *area.span or (), *area.data.items())})
 
 
-def _is_code(path: str, mode: str, named: bool) -> bool:
-    is_script = mode == "100755" and "." not in os.path.basename(path)
-    runs = is_source(path) and not is_declaration(path)
-    return path.isprintable() and (named or runs or is_script)
+def _take_small_files(unplaced: dict[str, Source], paths: Collection[str]) -> dict[str, Source]:
+    return {path: unplaced.pop(path) for path in paths if path in unplaced and unplaced[path].size <= AREA_BYTES}
 
 
-def _is_minified(size: int, lines: int) -> bool:
-    """No person wrote it, and Read cannot open it."""
-    return size > 50_000 and size > 1000 * lines
+def _has_room(files: int, lines: int, size: int, source: Source) -> bool:
+    return files < AREA_FILES and lines + source.lines <= AREA_LINES and size + source.size <= AREA_BYTES
 
 
-def _line_counts(repo: Repo, commit: str, paths: list[str]) -> dict[str, int]:
-    """Leaves out empty, binary and generated files."""
-    within = paths if len(paths) < 200 else []
+def _with_new_neighbours(area: Area, unplaced: dict[str, Source], data: DataFiles) -> Area:
+    """A helper that a fix adds is then part of that area's change, and not a whole sweep of its own."""
+    folders = set() if area.span else {posixpath.dirname(path) for path in area.files}
+    for path, source in list(unplaced.items()):
+        if posixpath.dirname(path) in folders and _has_room(len(area.files), area.lines, area.size, source):
+            del unplaced[path]
+            area = _edited(
+                area,
+                files=area.files | {path: source.blob},
+                data=area.data | data.loaded_by({path: source.names}),
+                lines=area.lines + source.lines,
+                size=area.size + source.size,
+            )
+    return area
 
-    def grep(*options: str) -> str:
-        return os.fsdecode(repo.raw("--literal-pathspecs", "grep", "-Iz", *options, commit, "--", *within, ok=(0, 1)))
 
-    start = len(commit) + 1
-    rows = (row.partition("\0") for row in grep("-c", "-e", "").split("\n"))
-    counts = {name[start:]: int(count) for name, _, count in rows if count.isdigit()}
-    hits = (row.split("\0") for row in grep("-noE", "-e", _GENERATED).split("\n"))
-    generated = {hit[0][start:] for hit in hits if len(hit) == 3 and int(hit[1]) <= _HEADER_LINES}
-    marks = split(repo.raw("check-attr", "-z", "--stdin", "linguist-generated", "linguist-vendored", stdin=join(paths)))
-    generated |= {path for path, value in zip(marks[::3], marks[2::3], strict=True) if value in ("set", "true")}
-    return {path: count for path, count in counts.items() if path not in generated}
+def _new_areas(commit: str, sources: dict[str, Source], data: DataFiles, names_in_use: set[str]) -> Iterator[Area]:
+    paths = sorted(sources, key=posixpath.split)
+    small = [path for path in paths if sources[path].size <= AREA_BYTES]
+    for peripheral in (False, True):
+        for group in _pack({path: sources[path] for path in small if sources[path].peripheral == peripheral}):
+            name = max(group, key=lambda path: sources[path].lines)
+            if len(group) > 1:
+                name += " and others"
+            if name in names_in_use:
+                name += f" @{commit[:7]}"
+            yield _area(name, group, data)
+    for path in paths:
+        if sources[path].size > AREA_BYTES:
+            yield from _parts(_area(path, {path: sources[path]}, data))
 
 
-def _pack(lines: dict[str, int]) -> Iterator[list[str]]:
-    """Neighbours together. A file larger than an area is an area of its own."""
-    group, total = list[str](), 0
-    for path, count in lines.items():
-        new_folder = bool(group) and os.path.dirname(path) != os.path.dirname(group[-1]) and total > AREA_LINES // 2
-        if group and (total + count > AREA_LINES or len(group) == AREA_FILES or new_folder):
+def _parts(whole: Area) -> Iterator[Area]:
+    count = min(math.ceil(2 * whole.size / AREA_BYTES), whole.lines)
+    for part in range(count):
+        first, last = whole.lines * part // count + 1, whole.lines * (part + 1) // count
+        name = f"{whole.id} part {part + 1} of {count}"
+        yield _edited(whole, id=name, span=(first, last), lines=last - first + 1, size=whole.size // count)
+
+
+def _pack(sources: dict[str, Source]) -> Iterator[dict[str, Source]]:
+    """Neighbours together. A file longer than an area is an area of its own."""
+    group: dict[str, Source] = {}
+    lines, size, folder = 0, 0, ""
+    for path, source in sources.items():
+        is_good_place_to_cut = posixpath.dirname(path) != folder and lines > AREA_LINES // 2
+        if group and (is_good_place_to_cut or not _has_room(len(group), lines, size, source)):
             yield group
-            group, total = [], 0
-        group.append(path)
-        total += count
+            group, lines, size = {}, 0, 0
+        group[path] = source
+        lines, size, folder = lines + source.lines, size + source.size, posixpath.dirname(path)
     if group:
         yield group
 
@@ -138,6 +149,6 @@ def _pack(lines: dict[str, int]) -> Iterator[list[str]]:
 def _most_changed_first(repo: Repo, commit: str, areas: list[Area]) -> list[Area]:
     if len(areas) < 2:
         return areas
-    log = repo.raw("log", f"-{_HISTORY}", "-z", "--format=", "--name-only", "--no-renames", "--min-parents=1", commit)
+    log = repo.raw("log", f"-{HISTORY}", "-z", "--format=", "--name-only", "--no-renames", "--min-parents=1", commit)
     changes = Counter(split(log))
-    return sorted(areas, key=lambda area: -sum(changes[path] for path in area.files))
+    return sorted(areas, key=lambda area: (area.peripheral, -sum(changes[path] for path in area.files)))

@@ -22,7 +22,7 @@ from gate.rules.state import State
 from gate.survey.areas import require_source
 from gate.text import REDACTED, counted
 from supervisor import report
-from supervisor.engine import policy, salvage
+from supervisor.engine import overspending, policy, salvage
 from supervisor.engine.awake import keep_awake
 from supervisor.engine.delivery import deliver_ending
 from supervisor.engine.jobs import WANTS
@@ -132,6 +132,7 @@ async def _supervise(run: Run, notifier: Notifier, stop: anyio.Event | None) -> 
     try:
         async with anyio.create_task_group() as helpers:
             helpers.start_soon(notifier.pauses, run.gate)
+            helpers.start_soon(overspending.watch, run, notifier)
             if stop:
                 helpers.start_soon(_stop_when, run, stop)
             decision = await supervise(run)

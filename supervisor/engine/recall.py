@@ -1,16 +1,18 @@
 """Between a live run and the repository's memory of earlier ones."""
 
+from collections.abc import Iterator
+
 from anyio.to_thread import run_sync
 
 from agents import briefing
 from gate.git.repo import Repo
 from gate.judging.proofs import is_taken, renamed
 from gate.records import Area, Claim
-from gate.rules.cells import Look
-from gate.rules.findings import Finding, Stage, moved_line, same_reproduction
+from gate.rules.findings import Finding, Stage, moved_line, same_reproduction, same_words
 from gate.rules.state import State
+from gate.rules.tally import Tally
 from gate.store.home import Store
-from gate.store.memory import Memory, Remembered, Verdict
+from gate.store.memory import Mark, Memory, Remembered, Verdict
 from gate.text import one_line
 
 _VERDICTS: dict[Stage, Verdict] = {
@@ -57,13 +59,16 @@ class Recall:
         return claim.model_copy(update={"location": f"{claim.file}:{line}"}) if line else None
 
     def ruled_out_section(self, files: list[str]) -> str:
-        near = [finding for finding in self.ruled_out if finding.claim.file in files][:_RULED_OUT_SHOWN]
-        lines = (f"{f.claim.location}: {f.claim.title} ({one_line(f.why)})" for f in near)
+        """Leaves out this run's own findings, which are in the memory too, and are listed as known."""
+        own = [finding.claim for finding in self._state.findings.values() if finding.judged_no_bug]
+        near = [finding for finding in self.ruled_out if finding.claim.file in files]
+        near = [finding for finding in near if not any(same_words(finding.claim, claim) for claim in own)]
+        lines = (f"{f.claim.location}: {f.claim.title} ({one_line(f.why)})" for f in near[:_RULED_OUT_SHOWN])
         return briefing.section("ruled_out_earlier", briefing.bullets(lines))
 
     def left_open(self, commit: str, areas: list[Area]) -> list[Claim]:
         """Calls git. What earlier nights reported and nobody has closed. Its cells may well be dry."""
-        repo, swept = self._repo, {path for area in areas for path in area.files}
+        repo, swept = self._repo, {path for area in areas for path in area.blobs}
         tracked = repo.entries(commit) if self._earlier else {}
 
         def in_scope(claim: Claim) -> bool:
@@ -97,25 +102,25 @@ class Recall:
 
     async def save(self) -> None:
         state = self._state
-        cells = {
-            (tally.area.digest, look): (tally.area, look)
-            for tally in state.coverage.tallies.values()
-            for look in sorted(tally.dry - tally.remembered)
-            if (tally.area.digest, look) not in self._saved
-        }
+        if state.plan.review:  # a stranger's branch must not shape what later nights skip, believe or run
+            return
+        tallies = state.coverage.tallies.values()
+        marks = {(mark.area.digest, *mark[1:]): mark for tally in tallies for mark in _marks(tally)}
+        marks = {key: mark for key, mark in marks.items() if key not in self._saved}
+        rankings = {tally.area.id: tally.ranking for tally in tallies if tally.ranking}
         findings = {
             (finding.id, finding.stage, finding.commit): (finding.seen_on, remembered)
             for finding in state.findings.values()
             if (finding.id, finding.stage, finding.commit) not in self._saved and (remembered := self._entry(finding))
         }
-        if cells or findings:
-            await run_sync(self._write, list(cells.values()), list(findings.values()))
-            self._saved.update(cells, findings)
+        if marks or findings:
+            await run_sync(self._write, list(marks.values()), rankings, list(findings.values()))
+            self._saved.update(marks, findings)
 
     def _entry(self, finding: Finding) -> Remembered | None:
         if finding.judged_no_bug:
             return Remembered(
-                claim=finding.claim, verdict="dismissed" if finding.by == "person" else "refuted", why=finding.why
+                claim=finding.claim, verdict="dismissed" if finding.dismissed else "refuted", why=finding.why
             )
         if finding.stage == "fixed" and not finding.linked:
             return Remembered(
@@ -129,9 +134,27 @@ class Recall:
             return known.model_copy(update={"verdict": verdict, "commit": finding.seen_on})  # with its failing blob
         return Remembered(claim=finding.claim, verdict=verdict)
 
-    def _write(self, cells: list[tuple[Area, Look]], findings: list[tuple[str, Remembered]]) -> None:
+    def _write(
+        self, marks: list[Mark], rankings: dict[str, tuple[str, ...]], findings: list[tuple[str, Remembered]]
+    ) -> None:
         # Findings first: a dry cell whose bug was forgotten would hide that bug from every later night.
         for commit, entry in findings:
             blob = entry.blob or self._repo.blob_id(commit, entry.claim.file)
             self.memory.note_finding(entry.model_copy(update={"blob": blob}))
-        self.memory.note_cells(self._state.plan, cells)
+        self.memory.note_cells(self._state.plan, marks, rankings)
+
+
+def remember_confirmed(repo: Repo, finding: Finding, note: str) -> None:
+    """A person ruled that it is a bug, so no earlier dismissal or refutation may silence it on a later night."""
+    blob = repo.blob_id(finding.seen_on, finding.claim.file)
+    entry = Remembered(claim=finding.claim, verdict="confirmed", why=note, blob=blob)
+    Memory(Store(repo).memory).note_finding(entry, overrule=True)
+
+
+def _marks(tally: Tally) -> Iterator[Mark]:
+    for look, dry in sorted(tally.dry.items()):
+        if look not in tally.remembered:
+            yield Mark(dry.version, look, dry.model, "alone" if look in tally.alone else "shared")
+    if tally.dry:  # where every lens was refused, the cause is more likely the service or the settings
+        for lens in sorted(tally.refused):
+            yield Mark(tally.area, (lens, 1), tally.model, "refused")

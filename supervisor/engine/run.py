@@ -18,6 +18,7 @@ from gate.store.journal import Journal
 from gate.task import Gate
 from gate.text import clip
 from supervisor.engine.recall import Recall
+from supervisor.engine.warming import Warming
 
 T = TypeVar("T")
 
@@ -36,6 +37,7 @@ class Run:
         self.state = journal.state
         self.gate = Gate(journal, wants)
         self.branch = Branch(self.repo, self.state.plan.name)
+        self.warming = Warming()
         self.recall = Recall(self.repo, self.state)
         self.kept_tests = KeptTests(checkouts)
         self.extensions = Extensions()

@@ -23,7 +23,7 @@ NIGHT = 8 * 3600
 _SPEC_BYTES = 200_000
 _AS_GIVEN = {"criteria", "tier", "level", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
 _AS_GIVEN |= {"pass_env", "denylist", "strict", "strict_allow", "sandbox", "image", "network", "pr_base"}
-_AS_GIVEN |= {"deliver_partial", "lend", "known_failures", "signoff", "git_hooks"}
+_AS_GIVEN |= {"deliver_partial", "min_severity", "lend", "known_failures", "signoff", "git_hooks"}
 
 
 def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
@@ -51,6 +51,7 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         limits=Limits.model_validate(limits | settings.limits.model_dump(exclude_none=True)),
         sweep=sweep,
         lenses=() if sweep == "none" else _lenses(repo, settings),
+        lenses_by_fit=not _named_lenses(settings),
         briefs={lens: brief for lens, brief in settings.lenses.items() if brief},
         dry_sweeps=preset.dry_sweeps,
         seekers_on=settings.seekers.on,
@@ -110,13 +111,18 @@ def _lenses(repo: Repo, settings: Settings) -> tuple[str, ...]:
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
             raise SupervisorError(f"lenses: {name!r} cannot name a lens. Use letters, digits and hyphens.")
     known = list(dict.fromkeys([*own, *catalogue()]))
-    named = settings.lens or [name for name, brief in settings.lenses.items() if not brief]
-    chosen = [name.strip().lower() for names in named for name in names.split(",")]
+    chosen = _named_lenses(settings)
     for name in chosen:
         if name not in known:
             raise SupervisorError(f"--lens: unknown lens {name!r}{nearest(name, known)}")
-    lenses = dict.fromkeys(chosen or known)
-    return tuple(lenses if settings.fresh else Memory(Store(repo).memory).least_recent_first(lenses))
+    if not chosen or settings.fresh:
+        return tuple(dict.fromkeys(chosen or known))
+    return tuple(Memory(Store(repo).memory).least_recent_first(dict.fromkeys(chosen)))
+
+
+def _named_lenses(settings: Settings) -> list[str]:
+    named = settings.lens or [name for name, brief in settings.lenses.items() if not brief]
+    return [name.strip().lower() for names in named for name in names.split(",")]
 
 
 def _spec(repo: Repo, spec: str | None, cwd: Path) -> dict[str, Any]:

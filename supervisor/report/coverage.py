@@ -1,12 +1,13 @@
 """The lens × area map. Its totals count every cell, however few rows are drawn."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gate.rules.cells import Look, Tally
+from gate.records import Look
 from gate.rules.state import State
+from gate.rules.tally import Tally
 from gate.text import counted, listed
 from supervisor.report.history import Place
 
@@ -16,10 +17,12 @@ NAMED = 500
 
 class Mark(StrEnum):
     DRY = "dry"
+    SHARED = "shared"
     REMEMBERED = "remembered"
     AWAITING = "awaiting"
     DUE = "due again"
     UNCOVERED = "uncovered"
+    REFUSED = "refused"
     NEVER = "never swept"
     SPARE = "not needed"
     ELSEWHERE = "other shard"
@@ -27,10 +30,12 @@ class Mark(StrEnum):
 
 MEANINGS = {
     Mark.DRY: "swept, with no new bug",
-    Mark.REMEMBERED: "dry on an earlier night, and unchanged since",
+    Mark.SHARED: "swept together with other lenses, with no new bug",
+    Mark.REMEMBERED: "swept on an earlier night",
     Mark.AWAITING: "swept; a finding awaits its proof or ruling",
-    Mark.DUE: "it found a bug, its area changed, or its hunter failed",
+    Mark.DUE: "it found a bug, its area was rewritten, or its hunter failed",
     Mark.UNCOVERED: "its hunters failed three times",
+    Mark.REFUSED: "the service refused to run this lens here",
     Mark.NEVER: "no hunter has finished it",
     Mark.SPARE: "its area is dry through enough other lenses",
     Mark.ELSEWHERE: "another shard's to sweep",
@@ -71,7 +76,7 @@ def coverage_map(state: State, swept: Mapping[Place, list[str]]) -> CoverageMap 
     lenses, rounds = sorted(state.plan.lenses), (1, 2) if state.plan.sweep == "exhaustive" else (1,)
     looks = [(lens, number) for lens in lenses for number in rounds]
     tallies = [tally for tally in state.coverage.tallies.values() if tally.looks]
-    bugs = {place: real for place, ids in swept.items() if (real := [i for i in ids if state.findings[i].real])}
+    bugs = _bugs_by_lens(state, swept)
     tried, buggy = {place[0] for place in swept}, {place[0] for place in bugs}
     totals = Counter(_mark(tally, look, swept) for tally in tallies for look in looks)
     untouched = [tally.area.id for tally in tallies if not tally.dry and tally.area.id not in tried]
@@ -85,8 +90,8 @@ def coverage_map(state: State, swept: Mapping[Place, list[str]]) -> CoverageMap 
             [Square(_mark(tally, (lens, n), swept), bugs.get((area.id, lens, n), [])) for n in rounds]
             for lens in lenses
         ]
-        dry = min(len(tally.dry), tally.bar)
-        return AreaRow(area.id, listed(area.files, 40), len(area.files) - 1, dry, tally.bar, squares)
+        dry, needed = tally.progress
+        return AreaRow(area.id, listed(area.files, 40), len(area.files) - 1, dry, needed, squares)
 
     return CoverageMap(
         summary=_summary(state, tallies, len(untouched)),
@@ -100,18 +105,33 @@ def coverage_map(state: State, swept: Mapping[Place, list[str]]) -> CoverageMap 
     )
 
 
+def _bugs_by_lens(state: State, swept: Mapping[Place, list[str]]) -> dict[Place, list[str]]:
+    """A bug from a shared cell or a change cell is put under the lens that its hunter named."""
+    bugs = defaultdict(list)
+    for (area, lens, number), names in swept.items():
+        for finding in (state.findings[name] for name in names):
+            if finding.real:
+                bugs[area, lens if lens in state.plan.lenses else finding.claim.lens, number].append(finding.id)
+    return bugs
+
+
 def _mark(tally: Tally, look: Look, swept: Mapping[Place, list[str]]) -> Mark:
     if look not in tally.looks:
         return Mark.ELSEWHERE
+    if look in tally.remembered:
+        return Mark.REMEMBERED
     if look in tally.dry:
-        return Mark.REMEMBERED if look in tally.remembered else Mark.DRY
-    if look in tally.awaiting:
+        return Mark.DRY if look in tally.alone else Mark.SHARED
+    if look[0] in tally.refused:
+        return Mark.REFUSED
+    task = tally.task_of(look)
+    if task in tally.awaiting:
         return Mark.AWAITING
-    if look in tally.uncovered:
+    if task in tally.uncovered:
         return Mark.UNCOVERED
-    if tally.met:
+    if len(tally.dry_tasks) >= tally.bar:
         return Mark.SPARE
-    return Mark.DUE if (tally.area.id, *look) in swept else Mark.NEVER
+    return Mark.DUE if (tally.area.id, task.lens, task.round) in swept else Mark.NEVER
 
 
 def _summary(state: State, tallies: list[Tally], untouched: int) -> str:
@@ -119,12 +139,22 @@ def _summary(state: State, tallies: list[Tally], untouched: int) -> str:
     if coverage.commit is None:
         return "The sweep has not begun, so nothing has been swept."
     dry, needed = coverage.progress
+    finished = sum(tally.met for tally in tallies)
     parts = [
-        f"Dry: {dry:,} of the {counted(needed, 'cell')} that this {plan.sweep} sweep needs, "
-        f"and {sum(tally.met for tally in tallies):,} of {counted(len(tallies), 'area')} in full."
+        f"Fully swept: {finished:,} of {counted(len(tallies), 'area')} of the source.",
+        f"A cell is one hunter's search of one area. This {'review' if plan.review else f'{plan.sweep} sweep'} "
+        f"needs {counted(needed, 'cell')} to end with no new bug, and {dry:,} did.",
     ]
+    if not tallies:
+        parts = ["There was no source to sweep."]
+    if changes := sum(tally.changes_swept for tally in tallies):
+        parts.append(f"Of those, {changes:,} searched a change, through all lenses at once.")
+    if changed := [tally.area.id for tally in tallies if tally.needs_change_cell]:
+        parts.append(f"The latest change is not swept yet in {listed(changed)}.")
     if untouched:
         parts.append(f"Never swept through any lens: {counted(untouched, 'area')}.")
+    if coverage.unswept:
+        parts.append(f"Could not be given to a hunter: {listed(coverage.unswept, 20)}.")
     if plan.shard:
         parts.append(f"This is shard {plan.shard[0]} of {plan.shard[1]}; the other shards' cells are not counted.")
     if plan.scope:

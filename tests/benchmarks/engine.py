@@ -85,7 +85,7 @@ def snapshot(project, _):
 def planning(project, _):
     large(project)
     repo, areas = Repo.find(project.root), []
-    took = seconds(lambda: areas.extend(plan_areas(repo, plan(), repo.resolve("HEAD"), {})))
+    took = seconds(lambda: areas.extend(plan_areas(repo, plan(), repo.resolve("HEAD"), {}).areas))
     return None, f"{FILES:,} files into {len(areas):,} areas in {took:.1f} s"
 
 

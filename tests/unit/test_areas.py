@@ -4,13 +4,17 @@ from story import bug, plan
 from gate.errors import SupervisorError
 from gate.git.repo import Repo
 from gate.store.memory import Memory, Remembered
+from gate.survey import listing
 from gate.survey.areas import plan_areas
 
 
+def layout(project, known=(), **fields):
+    head = project.git("rev-parse", "HEAD")
+    return plan_areas(Repo.find(project.root), plan(**fields), head, {area.id: area for area in known})
+
+
 def areas(project, known=(), **fields):
-    found = plan_areas(
-        Repo.find(project.root), plan(**fields), project.git("rev-parse", "HEAD"), {a.id: a for a in known}
-    )
+    found = layout(project, known, **fields).areas
     return found, [list(area.files) for area in found]
 
 
@@ -43,36 +47,84 @@ def test_areas_fit_one_hunter_and_the_most_changed_comes_first(inside):
 def test_a_change_within_a_run_moves_no_other_file(inside):
     inside.commit({"a.py": "x\n" * 2000, "b.py": "x\n" * 900, "c.py": "x\n" * 2000})
     before, _ = areas(inside)
-    inside.commit({"a.py": "x\n" * 2900, "new.py": "x\n"})
+    inside.commit({"a.py": "x\n" * 2900, "lib/new.py": "x\n"})
     after, files = areas(inside, before)
-    assert files == [["a.py", "b.py"], ["c.py", "shop.py"], ["new.py"]]
+    assert files == [["a.py", "b.py"], ["c.py", "shop.py"], ["lib/new.py"]]
     assert after[0].digest != before[0].digest and after[1] == before[1]
 
 
-def test_a_file_too_large_for_one_hunter_is_cut_and_each_part_is_remembered_alone(inside):
+def test_a_new_file_joins_its_neighbours(inside):
+    before, _ = areas(inside)
+    inside.commit({"helper.py": "x\n"})
+    assert areas(inside, before)[1] == [["shop.py", "helper.py"]]
+
+
+def test_a_file_too_large_for_one_hunter_is_cut_into_parts(inside):
     line = "x" * 49 + "\n"
     inside.commit({"big.py": line * 6000})
     before, _ = areas(inside)
     assert [a.span for a in before if "big.py" in a.files] == [(1, 2000), (2001, 4000), (4001, 6000)]
-    memory, sweep = Memory(inside.folder / "memory.db"), plan(lenses=["x"])
-    memory.note_cells(sweep, [(before[1], ("x", 1))])
-    assert list(memory.dry(sweep, before)) == [before[1].digest] and len({a.digest for a in before}) == 4
+    assert len({area.digest for area in before}) == 4
     inside.commit({"big.py": line * 6004})
     after, _ = areas(inside, before)
     assert [a.span for a in after] == [None, (1, 1501), (1502, 3002), (3003, 4503), (4504, 6004)]
     assert areas(inside, after)[0] == after
 
 
-def test_memory_is_keyed_by_content_and_by_the_question_asked(inside):
-    memory, sweep = Memory(inside.folder / "memory.db"), {"lenses": ["x", "y"], "goal": "find and fix real bugs"}
-    (area,), _ = areas(inside)
-    memory.note_cells(plan(**sweep), [(area, ("x", 1))])
-    assert memory.dry(plan(**sweep), [area]) == {area.digest: (("x", 1),)}
-    assert memory.least_recent_first("xy") == ["y", "x"]
-    for other in ({"fresh": True}, {"goal": "audit the auth", "goal_is_task": False}, {"briefs": {"x": "mine"}}):
-        assert memory.dry(plan(**sweep | other), [area]) == {}
-    inside.commit({"new.py": "x\n"})
-    assert memory.dry(plan(**sweep), areas(inside)[0]) == {}
+def test_a_source_file_that_cannot_be_swept_is_named(inside):
+    files = {"bundle.js": "x" * 60_000, "wide.cs": "c\0l\0a\0s\0s\0", "two\nlines.py": "x\n", "private.py": "x\n"}
+    inside.commit(files | {"vendor/quiet.js": "x" * 60_000, "empty.py": ""})
+    assert layout(inside, denylist=["private.py"]).unswept == {
+        "bundle.js": "it is minified, or has a very long line",
+        "wide.cs": "it is binary, or in UTF-16",
+        "'two\\nlines.py'": "its name cannot be printed",
+        "private.py": "it is denylisted",
+    }
+
+
+def test_neither_a_stray_nul_nor_an_attribute_hides_source(inside):
+    inside.commit({"nul.py": "# \0\n" + "x = 1\n" * 50, ".gitattributes": "shop.py binary\n"})
+    assert areas(inside)[1] == [["nul.py", "shop.py"]]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"scope": ["app/[id]/page.tsx"]}, ["app/[id]/page.tsx"]),
+        ({"scope": ["app/[id]"]}, ["app/[id]/page.tsx"]),
+        ({"scope": ["vendor/lib"]}, ["vendor/lib/a.py"]),
+        ({"scope": ["tests/test_shop.py"]}, ["tests/test_shop.py"]),
+        ({"dir": "app"}, ["app/main.ts", "app/[id]/page.tsx"]),
+    ],
+)
+def test_what_is_asked_for_by_name_is_swept(inside, fields, expected):
+    paths = ["app/[id]/page.tsx", "app/[id]/page.test.tsx", "app/main.ts", "vendor/lib/a.py"]
+    inside.commit(dict.fromkeys(paths, "x\n"))
+    assert areas(inside, **fields)[1] == [expected]
+
+
+def test_examples_and_tables_come_last_however_often_they_change(inside):
+    table = "WIDTHS = [\n" + '    (0x300, 879, "mark"),\n' * 200 + "]\n"
+    for number in range(2):
+        inside.commit({"examples/tour.py": f"x = {number}\n", "widths.py": table + "\n" * number})
+    inside.commit({"src/java/com/example/App.java": "class App {}\n"})
+    assert areas(inside)[1] == [["shop.py", "src/java/com/example/App.java"], ["widths.py", "examples/tour.py"]]
+
+
+def test_the_data_that_an_area_loads_is_listed_with_it(inside):
+    code = 'open("rates.json")\nHERE / "locale"\nrender(f"{name}.html")\n"secrets.json"\n"package.json"\n'
+    loaded = ["pkg/locale/de/app.po", "pkg/views/cart.html", "rates.json"]
+    others = ["unused.json", "pkg/unused.csv", "site/index.html", "secrets.json", "package.json"]
+    inside.commit({"pkg/app.py": code} | dict.fromkeys(loaded + others, "x\n"))
+    assert [list(area.data) for area in areas(inside, denylist=["secrets.json"])[0]] == [loaded]
+
+
+def test_a_hunter_gets_numbered_source_and_as_much_data_as_fits(inside):
+    code = '\ufeffopen("small.csv")\r\n\f\r\nopen("large.csv")'
+    inside.commit({"shop.py": code, "small.csv": "a,b\n", "large.csv": "x" * 20_000})
+    shown = listing.whole(Repo.find(inside.root), areas(inside)[0][0])
+    assert shown.source == {"shop.py": '1 open("small.csv")\n2 \f\n3 open("large.csv")'}
+    assert shown.data == {"small.csv": "a,b", "large.csv": None}
 
 
 def test_a_dismissal_is_never_overwritten_and_a_damaged_memory_is_named(tmp_path):

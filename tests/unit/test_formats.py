@@ -9,7 +9,7 @@ import pytest
 from story import area, plan
 
 from gate.store.journal import Journal
-from gate.store.memory import Memory
+from gate.store.memory import Memory, versions_of
 from supervisor.planning import config
 from supervisor.views.summary import summarize
 
@@ -45,7 +45,8 @@ def test_the_journal(stored, tmp_path):
 
 def test_the_memory(stored, tmp_path):
     memory = Memory(database(stored, "memory", tmp_path))
-    assert memory.dry(plan(lenses=["boundary"]), [area()]) == {"a.py-1": (("boundary", 1),)}
+    key, strongest = versions_of(area())["a.py"].key, plan(lenses=["boundary"], roles={"hunter": {"model": "opus"}})
+    assert memory.marks(strongest, [key])[key].dry == {("boundary", 1)}
     assert [(known.verdict, known.commit) for known in memory.findings()] == [("fixed", "two"), ("dismissed", None)]
 
 

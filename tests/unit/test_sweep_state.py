@@ -4,8 +4,8 @@ from story import ROW, Story, area, bug, checked, plan
 from agents import hunter
 from agents.request import Answer
 from gate import events as e
-from gate.records import Trial
-from gate.rules import agenda
+from gate.records import Cell, Trial
+from gate.rules import agenda, fixing
 from gate.rules.cells import looks
 from gate.rules.decide import decide
 from gate.rules.findings import Finding, repeats
@@ -33,9 +33,9 @@ def lands(story, name, commit):
     return story.tell(e.FindingFixed(finding=name, trial=Trial(commit=commit, result="passed"), lands=True))
 
 
-def test_every_area_gets_one_look_before_any_gets_two_and_lenses_rotate():
+def test_an_area_is_finished_before_the_next_begins_and_named_lenses_take_turns():
     cells = sweep_all(sweep(area("a"), area("b")))
-    assert cells == [("a", "x", 1), ("b", "y", 1), ("a", "z", 1), ("b", "x", 1)]
+    assert cells == [("a", "x", 1), ("a", "y", 1), ("b", "z", 1), ("b", "x", 1)]
 
 
 def test_exhaustive_needs_every_lens_in_two_rounds():
@@ -44,7 +44,7 @@ def test_exhaustive_needs_every_lens_in_two_rounds():
     assert story.reviewed("base").ending() == ("done", None)
 
 
-def test_a_change_reopens_only_its_own_area():
+def test_a_rewrite_reopens_only_its_own_area():
     story = sweep(area("a"), area("b"))
     sweep_all(story)
     story.tell(e.AreasPlanned(commit="base", changed=(area("b", 2),)))
@@ -94,9 +94,9 @@ def test_failures_count_against_their_finding_alone():
     assert story.ending() == (None, None) and story.state.head == "base" and agenda.next_item(story.state).id == "F2"
 
 
-def test_a_red_base_is_made_green_before_anything_is_hunted():
+def test_hunters_do_not_wait_while_a_red_base_is_made_green():
     story = Story(sweep="until-dry", lenses=LENSES, goal_is_task=False).tell(checked("base", ok=False))
-    assert agenda.next_item(story.state).id == "checks" and not agenda.needs_area_plan(story.state)
+    assert agenda.next_item(story.state).id == "checks" and agenda.needs_area_plan(story.state)
 
 
 def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
@@ -122,7 +122,7 @@ def test_a_finding_whose_reproduction_has_no_place_stays_confirmed_and_needs_a_p
     story = sweep().confirms("F1").tell(e.FixRefused(finding="F1", why="its path is taken", final=True))
     sweep_all(story)
     assert story.reviewed("base").ending() == ("needs-human", "blocked")
-    assert agenda.next_retry(story.tell(e.Started(), checked("base")).state).id == "F1"
+    assert fixing.next_retry(story.tell(e.Started(), checked("base")).state).id == "F1"
 
 
 def test_a_moved_head_revives_no_finding_that_was_set_aside():
@@ -135,7 +135,7 @@ def test_an_l1_report_proves_its_findings_again_after_a_rebase():
     sweep_all(story)
     assert story.ending() == ("done", None)
     story.tell(e.HeadMoved(commit="new", base="new"), checked("new"), e.AreasPlanned(commit="new", changed=()))
-    assert story.ending() == (None, None) and agenda.next_retry(story.state).id == "F1"
+    assert story.ending() == (None, None) and fixing.next_retry(story.state).id == "F1"
     assert story.tell(e.Reproduced(finding="F1", trial=Trial(commit="new", result="failed"))).ending()[0] == "done"
 
 
@@ -170,7 +170,7 @@ def test_what_counts_as_a_repeat(stage, by, claim, expected):
 
 def test_a_finding_is_run_again_on_a_new_head_even_at_the_pass_cap():
     story = lands(sweep(limits={"max_iters": 1}).confirms("F1").confirms("F2"), "F1", "one")
-    assert story.ending() == (None, None) and agenda.next_retry(story.state).id == "F2"
+    assert story.ending() == (None, None) and fixing.next_retry(story.state).id == "F2"
     story.tell(e.Reproduced(finding="F2", trial=Trial(commit="one", result="failed")))
     assert story.ending() == ("halted", "max-iters")
 
@@ -178,7 +178,7 @@ def test_a_finding_is_run_again_on_a_new_head_even_at_the_pass_cap():
 def test_a_persons_commit_gets_a_set_aside_finding_run_again():
     story = sweep().confirms("F1").passes("base", "blocked", "F1")
     story.tell(e.Started(), e.HeadMoved(commit="theirs", base="base"), checked("theirs"))
-    assert agenda.next_item(story.state) is None and agenda.next_retry(story.state).id == "F1"
+    assert agenda.next_item(story.state) is None and fixing.next_retry(story.state).id == "F1"
 
 
 def test_a_maker_that_fails_on_one_finding_goes_on_to_the_next():
@@ -201,5 +201,6 @@ def test_a_maker_that_fails_on_one_finding_goes_on_to_the_next():
 )
 def test_a_sloppy_location_is_put_in_order(given, expected):
     answer = Answer(structured={"findings": [{"title": "t", "location": given, "severity": "high", "why": ""}]})
-    (claim,) = hunter.read(answer, "x", "/checkout", area())
+    cell = Cell(lens="x", area="a.py", digest="")
+    (claim,) = hunter.read(answer, plan(), cell, area(), "/checkout", file_at=lambda _: None).claims
     assert (claim.location, claim.severity) == (expected, "HIGH")

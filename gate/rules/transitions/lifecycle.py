@@ -21,8 +21,7 @@ def started(state: State, event: e.Started) -> None:
     fixes.resume(state)
     for finding in state.findings.values():
         finding.passes_on = None
-    for tally in state.coverage.tallies.values():
-        tally.failures.clear()
+    state.coverage.resumed(state.plan)
 
 
 def warned(state: State, event: e.Warned) -> None:

@@ -13,6 +13,10 @@ def model_answered(state: State, event: e.ModelAnswered) -> None:
     state.budget.models.setdefault(event.role, []).append(event.model)
 
 
+def estimated(state: State, event: e.Estimated) -> None:
+    state.budget.estimate = event
+
+
 def ticked(state: State, event: e.Ticked) -> None:
     state.budget.seconds, state.budget.mark = event.seconds, event.time
 

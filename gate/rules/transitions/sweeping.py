@@ -9,5 +9,5 @@ def areas_planned(state: State, event: e.AreasPlanned) -> None:
 
 
 def cell_swept(state: State, event: e.CellSwept) -> None:
-    state.coverage.swept(event)
+    state.coverage.swept(state.plan, event)
     state.coverage.settle(state.findings)

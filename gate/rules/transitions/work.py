@@ -10,7 +10,7 @@ from gate.rules.transitions import findings, fixes
 def work_started(state: State, event: e.WorkStarted) -> None:
     state.in_flight[event.seq] = event
     if event.cell:
-        state.coverage.last_used[event.cell.lens] = event.seq
+        state.coverage.begun(event, event.cell)
 
 
 def work_ended(state: State, event: e.WorkEnded) -> None:

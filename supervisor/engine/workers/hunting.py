@@ -1,79 +1,134 @@
 """Sweeps: planning the areas, hunting in cells, and proving what the hunters report."""
 
+from functools import partial
+from pathlib import Path
+
 import anyio
 from anyio.to_thread import run_sync
 
 from agents import hunter
-from agents.request import AgentFailure
-from gate.events import AgentFailed, AreasPlanned, CellSwept, FindingFixed, FindingReported, FindingRuled
+from agents.briefing import compose
+from agents.known_findings import known
+from agents.request import AgentFailure, Request
+from gate.checkout.checkouts import Checkout
+from gate.events import AgentFailed, CellSwept, Event, FindingFixed, FindingReported, FindingRuled
+from gate.files import is_direct
 from gate.judging import proofs
 from gate.records import Cell, Claim, Reproduction, Trial
 from gate.rules.findings import Finding, repeats, same_place, same_reproduction
-from gate.survey.areas import plan_areas
+from gate.rules.tally import Tally, Task
+from gate.survey import listing
+from gate.survey.sweep_plan import SoFar, plan_sweep
 from gate.text import listed
 from supervisor.engine.run import Run
 
 _SAVE_EVERY = 30
+_OLDER_VERSION = "Your source and checkout are older than some of those fixes, so you may still see those bugs."
 
 
 async def plan(run: Run, commit: str) -> None:
     state, coverage = run.state, run.state.coverage
-    with run.gate.working("gate", "areas", commit) as work:
-        known = {name: tally.area for name, tally in coverage.tallies.items()}
-        tests = {f.claim.repro.path for f in state.findings.values() if f.landed and f.claim.repro}
-        areas = await run_sync(plan_areas, run.repo, state.plan, work.commit, known, tests)
-        run.warn(None if areas else "No source file is in scope, so nothing was swept.")
-        changed = tuple(area for area in areas if area != known.get(area.id))
-        remembered = await run_sync(run.recall.memory.dry, state.plan, changed)
-        await run_sync(run.recall.load, work.commit)
-        if coverage.commit is None:
-            for claim in await run_sync(run.recall.left_open, work.commit, areas):
-                _report(run, claim, work.commit, remembered=True)
-        removed = tuple(known.keys() - {area.id for area in areas})
-        run.journal.append(AreasPlanned(commit=work.commit, changed=changed, removed=removed, remembered=remembered))
+    with run.gate.working("gate", "areas", commit):
+        so_far = SoFar(
+            areas={name: tally.area for name, tally in coverage.tallies.items()},
+            since={name: tally.since for name, tally in coverage.tallies.items()},
+            landed_tests={f.claim.repro.path for f in state.findings.values() if f.landed and f.claim.repro},
+        )
+        planned = await run_sync(plan_sweep, run.repo, run.recall.memory, state.plan, state.base, commit, so_far)
+        await run_sync(run.recall.load, commit)
+        if coverage.commit is None and not state.plan.review:
+            for claim in await run_sync(run.recall.left_open, commit, list(planned.changed)):
+                _report(run, claim, commit, remembered=True)
+        run.journal.append(planned)
+        nothing = "The branch changes no source file" if state.plan.review else "No source file is in scope"
+        run.warn(None if coverage.tallies else f"{nothing}, so no hunter had anything to sweep.", "no-source")
+        unswept = listed((f"{path} ({why})" for path, why in planned.unswept.items()), 20)
+        run.warn(f"These source files cannot be swept: {unswept}." if unswept else None, "unswept")
 
 
 async def hunt(run: Run, cell: Cell) -> None:
-    state = run.state
-    tally = state.coverage.tallies[cell.area]
-    commit = state.coverage.commit or state.head
+    coverage, tally = run.state.coverage, run.state.coverage.tallies[cell.area]
+    area, commit = tally.versions[cell.digest], coverage.commit_of(cell)
     with run.gate.working("hunter", cell.lens, commit, cell) as work, run.checkouts.borrow("hunter") as checkout:
-        await checkout.sync(work.commit)
-        missed = (
-            "Open every listed file with Read, to its end, and reply." if tally.failures[cell.lens, cell.round] else ""
-        )
-        request = hunter.request(state, cell, tally.area, run.recall.ruled_out_section(list(tally.area.files)), missed)
+        await checkout.sync(commit)
+        agents = await run.load_agents()
         try:
-            answer = await (await run.load_agents()).ask(request, checkout, work)
-            claims = hunter.read(answer, cell.lens, str(checkout.path), tally.area)
+            async with run.warming.turn(await _request(run, cell, tally, checkout)) as request:
+                answer = await agents.ask(request, checkout, work)
+            left_behind = partial(_left_behind, run, checkout.path)
+            report = hunter.read(answer, run.state.plan, cell, area, str(checkout.path), left_behind)
         except AgentFailure as failure:
-            refused = AgentFailed(role="hunter", why=str(failure), credentials=True)
-            run.journal.append(refused if failure.credentials else CellSwept(cell=cell, failure=str(failure)))
+            run.journal.append(_failed(cell, failure))
+            _name_refusals(run)
             return
         found: list[str] = []
-        for claim in claims:
-            if len(found) < hunter.MOST_FINDINGS and (name := _report(run, claim, work.commit)):
+        for claim in report.claims:
+            if len(found) < hunter.MOST_FINDINGS and (name := _report(run, claim, commit)):
                 found.append(name)
-        unread = listed(hunter.unread(answer, tally.area))
-        run.journal.append(
-            CellSwept(cell=cell, findings=tuple(found), failure=unread and f"it read under half of {unread}")
-        )
+        run.journal.append(CellSwept(cell=cell, findings=tuple(found), ranking=report.ranking, tried=report.tried))
+
+
+async def _request(run: Run, cell: Cell, tally: Tally, checkout: Checkout) -> Request:
+    state, area = run.state, tally.versions[cell.digest]
+    if state.plan.review and (cell.kind != "change" or not tally.changes_swept):
+        on_the_base = await run_sync(run.repo.entries, state.base)
+        since = {path: on_the_base[path].blob for path in area.blobs if path in on_the_base}
+        shown = await run_sync(listing.changed, run.repo, area, since)
+    elif cell.kind == "change":
+        shown = await run_sync(listing.changed, run.repo, area, tally.since or {})
+    else:
+        shown = await run_sync(listing.whole, run.repo, area)
+    last_time = tally.fruitful.get(Task.of(cell))
+    reported = compose(
+        known(state, area.blobs, also=last_time.findings if last_time else ()),
+        _OLDER_VERSION if area != tally.area else "",
+        run.recall.ruled_out_section(list(area.blobs)),
+    )
+    return hunter.request(state, cell, tally, shown, reported, checkout.exchange)
+
+
+def _left_behind(run: Run, root: Path, path: str) -> str | None:
+    """A file in the hunter's checkout. The hunter chose the path, and this process is not confined as it was."""
+    is_plain = path.isprintable() and not path.startswith("/") and ".." not in path.split("/")
+    try:
+        if not is_plain or run.checkouts.denylist.covers(path) or not is_direct(root, path):
+            return None
+        if not (root / path).is_file():  # opening a named pipe would wait for ever
+            return None
+        with (root / path).open("rb") as file:
+            return file.read(proofs.MAX_BYTES + 1).decode(errors="replace")
+    except OSError:
+        return None
+
+
+def _failed(cell: Cell, failure: AgentFailure) -> Event:
+    if failure.credentials:
+        return AgentFailed(role="hunter", why=str(failure), credentials=True)
+    return CellSwept(cell=cell, failure=str(failure) or "it failed", refused=failure.refused)
+
+
+def _name_refusals(run: Run) -> None:
+    tallies = run.state.coverage.tallies.values()
+    cells = listed(f"{lens} × {tally.area.id}" for tally in tallies for lens in sorted(tally.refused))
+    run.warn(
+        f"The service refused to run {cells}. Those lenses were left out there." if cells else None, "refused-lenses"
+    )
 
 
 def _report(run: Run, claim: Claim, commit: str, remembered: bool = False) -> str | None:
     """Files a claim unless it repeats one. It does not await, so two hunters cannot both file the same."""
-    known = run.state.findings.values()
+    filed = run.state.findings.values()
     if claim.repro and run.journal.redact.knows(claim.repro.content + claim.repro.command):
         cleaned = {field: run.journal.redact(text) for field, text in claim.repro.model_dump().items()}
         claim = claim.with_repro(Reproduction(**cleaned))
         run.warn(f"A reproduction at {claim.location} held a secret variable's value. Blanking it may have broken it.")
     # What an earlier night left open was told apart from the rest then.
-    if original := repeats(claim, [] if remembered else [*known, *run.recall.ruled_out]):
-        return original.id if original.undecided else None  # the cell is not dry until that one is decided
-    if remembered and any(same_reproduction(claim, other.claim) for other in known):
+    if not remembered and repeats(claim, [*filed, *run.recall.ruled_out]):
         return None
-    name = f"F{len(known) + 1}"
-    taken = {f.claim.repro.path for f in known if f.claim.repro and (f.real or f.undecided)}
+    if remembered and any(same_reproduction(claim, other.claim) for other in filed):
+        return None
+    name = f"F{len(filed) + 1}"
+    taken = {f.claim.repro.path for f in filed if f.claim.repro and (f.real or f.undecided)}
     if claim.repro and claim.repro.path in taken:
         claim = claim.with_repro(proofs.renamed(claim.repro, name))
     run.journal.append(FindingReported(finding=name, claim=claim, commit=commit, remembered=remembered))

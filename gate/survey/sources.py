@@ -1,0 +1,153 @@
+"""Which of a commit's files a sweep covers, and what their content says about them."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gate.filekinds import is_declaration, is_source, is_test_file, name_of
+from gate.files import inside
+from gate.git import blobs
+from gate.git.repo import LINK, SUBMODULE, Entry, Repo, join, split
+from gate.guard.denylist import Denylist
+from gate.plan import Plan
+from gate.survey.data_files import is_data, names_in
+
+LARGEST_FILE = 5_000_000  # bytes
+LONGEST_LINE = 100_000
+
+_NOT_OURS = re.compile(
+    r"(^|/)(vendor|_vendor|vendored|third[_-]?party|node_modules|site-packages|\.yarn|dist|_*generated_*)/"
+    r"|\.(min\.js|pb\.(go|cc|h)|g\.dart|(gen|generated)\.\w+)$|_(pb2|pb2_grpc|generated)\.\w+$"
+    r"|(^|/)(conftest|noxfile)\.py$"
+)
+_GENERATED = re.compile(r"@generated|[Gg]enerated.*(DO NOT EDIT|[Dd]o not edit)|[Aa]uto-?generated (by|file)")
+_HEADER_LINES = 5  # further down, that mark is a generator's template
+
+_PERIPHERAL_FOLDERS = frozenset(
+    {"example", "examples", "sample", "samples", "demo", "demos", "bench", "benches", "benchmark", "benchmarks"}
+    | {"doc", "docs", "documentation", "website", "site"}
+)
+_JVM_ROOTS = frozenset({"java", "kotlin", "scala"})  # below these, folders are a package's name, as in com/example
+_LITERAL = re.compile(r"""\w?"[^"]*"|\w?'[^']*'|\b\d\w*|\b(?i:true|false|none|null|nil)\b|(#|//).*""")
+_TABLE_LINES = 100
+
+
+@dataclass(frozen=True)
+class Source:
+    blob: str
+    size: int
+    lines: int
+    peripheral: bool
+    names: frozenset[str]  # the files and folders that its text may name
+
+
+@dataclass
+class Sources:
+    found: dict[str, Source] = field(default_factory=dict)
+    unswept: dict[str, str] = field(default_factory=dict)  # files that no hunter can be given, and why
+
+
+def in_scope(plan: Plan, entries: Mapping[str, Entry]) -> dict[str, str]:
+    """Path to blob id, for the files that count as source by their path alone.
+
+    A review also takes data, and what looks vendored or generated: the branch's author chose those names.
+    """
+    from pathspec import GitIgnoreSpec
+
+    scope = GitIgnoreSpec.from_lines([glob.removeprefix("./") for glob in plan.scope]) if plan.scope else None
+
+    named_folders = [entry.removeprefix("./").rstrip("/") for entry in plan.scope]
+
+    def counts(path: str, mode: str) -> bool:
+        if mode in (LINK, SUBMODULE) or (plan.dir and not inside(path, [plan.dir])):
+            return False
+        if is_named(plan, path):
+            return True
+        folder = max((folder for folder in named_folders if inside(path, [folder])), key=len, default="")
+        if scope and not folder and not scope.match_file(path):
+            return False
+        below = path.removeprefix(f"{folder or plan.dir}/")  # a folder that was asked for is swept, whatever its name
+        is_script = mode == "100755" and "." not in name_of(path)
+        is_code = is_script or (is_source(path) and not is_declaration(path))
+        if plan.review:
+            return (is_code or is_data(path)) and not is_test_file(below)
+        return is_code and not _NOT_OURS.search(below) and not is_test_file(below)
+
+    return {path: entry.blob for path, entry in entries.items() if counts(path, entry.mode)}
+
+
+def is_named(plan: Plan, path: str) -> bool:
+    """`--scope` gave this very file, so it is swept whatever it looks like."""
+    return path in plan.scope or f"./{path}" in plan.scope
+
+
+def read_sources(repo: Repo, plan: Plan, files: Mapping[str, str], data_names: frozenset[str]) -> Sources:
+    """Empty and generated files are left out in silence. Any other that cannot be swept is named, with the reason."""
+    sources, readable = Sources(), {}
+    denylist, sizes = Denylist(plan.denylist), blobs.sizes(repo, files.values())
+    may_be_generated = set() if plan.review else {path for path in files if not is_named(plan, path)}
+    generated = _marked_generated(repo, list(may_be_generated))
+    for path, blob in files.items():
+        if path in generated:
+            continue
+        if not path.isprintable():
+            sources.unswept[ascii(path)] = "its name cannot be printed"
+        elif denylist.covers(path):
+            sources.unswept[path] = "it is denylisted"
+        elif sizes.get(blob, 0) > LARGEST_FILE:
+            sources.unswept[path] = f"it is over {LARGEST_FILE // 1_000_000} MB"
+        else:
+            readable[path] = blob
+    for (path, blob), content in zip(readable.items(), blobs.contents(repo, readable.values()), strict=True):
+        lines = lines_of(content)
+        has_generated_header = any(_GENERATED.search(line[:500]) for line in lines[:_HEADER_LINES])
+        if not lines or (has_generated_header and path in may_be_generated):
+            continue
+        if why := _why_unreadable(content, lines):
+            sources.unswept[path] = why
+        else:
+            peripheral = _in_peripheral_folder(path) or _is_table(lines)
+            names = names_in("\n".join(lines)) & data_names if data_names else frozenset()
+            sources.found[path] = Source(blob, len(content), len(lines), peripheral, names)
+    return sources
+
+
+def lines_of(content: bytes) -> list[str]:
+    """Numbered as git and editors number them: only a line feed ends a line."""
+    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _why_unreadable(content: bytes, lines: list[str]) -> str | None:
+    if content.count(b"\0") * 100 > len(content):  # a stray NUL, in a string or a comment, does no harm
+        return "it is binary, or in UTF-16"
+    is_minified = len(content) > 50_000 and len(content) > 1000 * len(lines)
+    if is_minified or max(map(len, lines)) > LONGEST_LINE:
+        return "it is minified, or has a very long line"
+    return None
+
+
+def _marked_generated(repo: Repo, paths: list[str]) -> set[str]:
+    if not paths:
+        return set()
+    marks = split(repo.raw("check-attr", "-z", "--stdin", "linguist-generated", "linguist-vendored", stdin=join(paths)))
+    return {path for path, value in zip(marks[::3], marks[2::3], strict=True) if value in ("set", "true")}
+
+
+def _in_peripheral_folder(path: str) -> bool:
+    for folder in posixpath.dirname(path).lower().split("/"):
+        if folder in _JVM_ROOTS:
+            break
+        if folder.lstrip("_") in _PERIPHERAL_FOLDERS:
+            return True
+    return False
+
+
+def _is_table(lines: list[str]) -> bool:
+    """Whether nine lines in ten hold only literals, judged by a sample."""
+    if len(lines) < _TABLE_LINES:
+        return False
+    sample = [line[:300] for line in lines[:: len(lines) // _TABLE_LINES] if re.match(r"\s*[^\s#/*]", line)]
+    rows = [line for line in sample if not any(map(str.isalpha, _LITERAL.sub("", line)))]
+    return len(rows) > 0.9 * len(sample)

@@ -1,0 +1,184 @@
+"""Which cell comes next: lenses by fit, reruns, change cells and refusals."""
+
+from story import Story, area, bug, checked
+
+from gate import events as e
+from gate.records import Trial
+from gate.rules import agenda
+
+LENSES = ["w", "x", "y", "z"]
+
+
+class Sweep(Story):
+    def __init__(self, *areas, **fields):
+        usual = {"sweep": "exhaustive", "lenses": LENSES, "lenses_by_fit": True, "goal_is_task": False}
+        super().__init__(**usual | fields)
+        self.tell(checked("base"), e.AreasPlanned(commit="base", changed=areas or (area(),)))
+
+    def take(self):
+        cell = agenda.next_cell(self.state)
+        commit = self.state.coverage.commit_of(cell)
+        self.tell(e.WorkStarted(role="hunter", job=cell.lens, commit=commit, cell=cell))
+        return cell, self.state.seq
+
+    def hunt(self, **result):
+        cell, work = self.take()
+        self.tell(e.CellSwept(cell=cell, **result), e.WorkEnded(work=work))
+        return cell
+
+    def rest(self, **result):
+        cells = []
+        while agenda.next_cell(self.state):
+            cells.append(self.hunt(**result))
+        return cells
+
+    def finds(self, name, lens=None, file="a.py"):
+        claim = bug(location=f"{file}:1").model_copy(update={"lens": lens or agenda.next_cell(self.state).lens})
+        self.confirms(name, claim)
+        return self.hunt(findings=(name,))
+
+    def fixes(self, name, version):
+        commit = f"commit-{version}"
+        fixed = e.FindingFixed(finding=name, trial=Trial(commit=commit, result="passed"), lands=True)
+        self.tell(
+            checked(commit), fixed, e.AreasPlanned(commit=commit, changed=(area(version=version),), kept=("a.py",))
+        )
+
+
+def names(cells):
+    return [f"{cell.lens}{cell.round}" for cell in cells]
+
+
+def test_ranked_lenses_get_their_own_cells_in_order_and_the_rest_share_one():
+    sweep = Sweep()
+    sweep.hunt(ranking=("z", "w"))
+    cells = sweep.rest()
+    assert names(cells) == ["z1", "other1", "z2", "w2", "other2"]
+    assert cells[1].lenses == ("x", "y")
+    assert sweep.reviewed("base").ending() == ("done", None)
+
+
+def test_the_first_ranking_stands():
+    sweep = Sweep()
+    sweep.hunt(ranking=("w",))
+    assert names(sweep.rest(ranking=("x", "y"))) == ["other1", "w2", "other2"]
+
+
+def test_no_hunter_waits_for_a_ranking_and_a_lens_in_hand_is_not_shared():
+    sweep = Sweep()
+    (first, _), (second, _) = sweep.take(), sweep.take()
+    sweep.tell(e.CellSwept(cell=first, ranking=("w",)))
+    assert second.lens == "x"
+    assert sweep.hunt().lenses == ("y", "z")
+
+
+def test_named_lenses_keep_their_own_cells_whatever_the_ranking():
+    assert len(Sweep(lenses_by_fit=False).rest(ranking=("w",))) == 8
+
+
+def test_a_lens_that_finds_a_bug_in_the_shared_cell_gets_its_own():
+    sweep = Sweep(level="L1", sweep="until-dry")
+    sweep.hunt(ranking=("w",))
+    sweep.finds("F1", lens="y")
+    assert [cell.lenses or cell.lens for cell in sweep.rest()] == [("x", "z"), "y"]
+
+
+def test_a_cell_that_found_a_bug_runs_again_only_once_that_is_settled():
+    sweep = Sweep(sweep="until-dry")
+    sweep.finds("F1")
+    assert names(sweep.rest()) == ["x1"]
+    sweep.fixes("F1", version=2)
+    again, change = sweep.rest()
+    assert (again.lens, again.digest) == ("w", "a.py-2")
+    assert (change.lens, change.lenses) == ("change", tuple(LENSES))
+
+
+def test_a_bug_that_is_set_aside_is_settled_too():
+    sweep = Sweep(sweep="until-dry", dry_sweeps=1)
+    sweep.finds("F1")
+    sweep.tell(e.FixRefused(finding="F1", why="no", final=True))
+    assert names(sweep.rest()) == ["w1"]
+
+
+def test_first_runs_stay_on_one_version_while_fixes_land():
+    sweep = Sweep()
+    sweep.finds("F1")
+    sweep.fixes("F1", version=2)
+    cells = sweep.rest()
+    assert [cell.digest for cell in cells] == ["a.py-2", *["a.py-1"] * 7, "a.py-2"]
+
+
+def test_many_fixes_cost_one_change_cell_which_done_waits_for():
+    sweep = Sweep()
+    sweep.rest()
+    sweep.confirms("F1").confirms("F2").fixes("F1", version=2)
+    assert sweep.rest() == []
+    sweep.fixes("F2", version=3)
+    assert sweep.state.coverage.progress == (8, 9)
+    assert names(sweep.rest()) == ["change1"]
+    assert sweep.state.coverage.progress == (9, 9)
+
+
+def test_a_change_that_lands_during_a_change_cell_gets_another():
+    sweep = Sweep()
+    sweep.rest()
+    sweep.confirms("F1").fixes("F1", version=2)
+    cell, work = sweep.take()
+    sweep.confirms("F2").fixes("F2", version=3)
+    sweep.tell(e.CellSwept(cell=cell), e.WorkEnded(work=work))
+    assert [cell.digest for cell in sweep.rest()] == ["a.py-3"]
+
+
+def test_an_area_that_no_hunter_has_seen_needs_no_change_cell():
+    sweep = Sweep(sweep="until-dry")
+    sweep.confirms("F1").fixes("F1", version=2)
+    assert names(sweep.rest()) == ["w1", "x1"]
+
+
+def test_a_lens_and_a_folder_that_have_yielded_go_first():
+    sweep = Sweep(area("lib/a.py"), area("app/b.py"), area("lib/c.py"), sweep="until-dry", level="L1")
+    sweep.hunt()
+    sweep.finds("F1", file="lib/a.py")
+    cells = [(cell.area, cell.lens) for cell in sweep.rest()]
+    assert cells[:2] == [("lib/a.py", "x"), ("lib/c.py", "x")]
+
+
+def test_a_peripheral_area_comes_last():
+    examples = area("examples/tour.py").model_copy(update={"peripheral": True})
+    assert Sweep(examples, area()).rest()[0].area == "a.py"
+
+
+def test_a_refused_lens_gives_way_and_a_resume_does_not_ask_again():
+    sweep = Sweep()
+    sweep.hunt(failure="declined", refused=True)
+    sweep.hunt()
+    sweep.tell(e.Started(), checked("base"))
+    assert names(sweep.rest()) == ["y1", "z1", "x2", "y2", "z2"]
+    assert sweep.reviewed("base").ending() == ("done", None)
+
+
+def test_a_refused_lens_goes_last_in_other_areas():
+    sweep = Sweep(area("a.py"), area("b.py"), sweep="until-dry")
+    sweep.hunt(failure="declined", refused=True)
+    assert names(sweep.rest()) == ["x1", "y1", "x1", "y1"]
+
+
+def test_an_area_that_every_lens_was_refused_for_is_not_swept():
+    sweep = Sweep()
+    assert len(sweep.rest(failure="declined", refused=True)) == 4
+    assert sweep.reviewed("base").ending() == ("needs-human", "review-failed")
+
+
+def test_the_lenses_of_a_refused_shared_cell_are_tried_alone():
+    sweep = Sweep(sweep="until-dry")
+    sweep.hunt(ranking=("w",))
+    assert sweep.hunt(failure="declined", refused=True).lens == "other"
+    assert names(sweep.rest()) == ["x1"]
+
+
+def test_a_refused_change_cell_is_made_up_for_by_lens_cells():
+    sweep = Sweep(sweep="until-dry")
+    sweep.rest()
+    sweep.confirms("F1").fixes("F1", version=2)
+    sweep.hunt(failure="declined", refused=True)
+    assert [cell.digest for cell in sweep.rest()] == ["a.py-2", "a.py-2"]
