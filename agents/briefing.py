@@ -47,6 +47,7 @@ def system(name: str, state: State, *more: str) -> str:
         section("spec", plan.spec_text),
         section("checks", bullets(map(_check, plan.checks))),
         _known_failures(state),
+        section("package", prompt("package").replace("{dir}", plan.dir) if plan.dir else ""),
         *more,
         section("analyzer_notes", state.notes or ""),
     )
@@ -106,7 +107,14 @@ def attached(tag: str, text: str, folder: Path) -> str:
 def diff(change: Change, folder: Path) -> str:
     if not change.diff:
         return section("diff", "The commit does not differ from the base.")
-    return compose(section("changed_files", change.stat), attached("diff", change.diff, folder))
+    outside = ""
+    if change.outside:
+        outside = compose(prompt("outside-the-package"), clip(bullets(change.outside), 10_000))
+    return compose(
+        section("changed_files", change.stat),
+        section("changed_outside_the_package", outside),
+        attached("diff", change.diff, folder),
+    )
 
 
 def claim(found: Claim) -> str:

@@ -3,12 +3,12 @@
 from anyio.to_thread import run_sync
 
 from gate.events import HeadMoved
-from gate.files import inside
 from gate.judging.checks import check_commit
 from gate.records import RegressionTest
 from gate.rules.backlog import Item
 from gate.rules.findings import Finding
 from gate.rules.state import State
+from gate.survey import change
 from gate.text import listed
 from supervisor.engine.messages import message
 from supervisor.engine.run import Run
@@ -28,12 +28,15 @@ async def check_head(run: Run, commit: str) -> None:
 async def check(run: Run, commit: str, claim: str | None) -> None:
     checked = await check_commit(run.checkouts, run.state, commit, claim)
     run.warn(run.checkouts.dependency_notes.get(checked.tree) or None, "dependencies")
-    if run.state.plan.dir:
-        changes = await run_sync(run.repo.changes, run.state.base, commit)
-        outside = listed(change.path for change in changes if not inside(change.path, [run.state.plan.dir]))
-        text = f"These changes lie outside {run.state.plan.dir}, where the checks may not cover them: {outside}."
-        run.warn(text if outside else None, "outside")
+    await _name_changes_outside(run, commit)
     run.journal.append(checked)
+
+
+async def _name_changes_outside(run: Run, commit: str) -> None:
+    package = run.state.plan.dir
+    outside = await run_sync(change.outside, run.repo, run.state.base, commit, package)
+    text = f"These changes lie outside {package}, so the checks may not cover them: {listed(outside)}."
+    run.warn(text if outside else None, "outside")
 
 
 def landed_tests(state: State) -> list[tuple[Finding, RegressionTest | None]]:
