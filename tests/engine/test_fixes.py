@@ -1,0 +1,143 @@
+"""From a confirmed finding to a landed commit, on the real workers."""
+
+import re
+import threading
+
+import marked
+from harness import DONE, ending, once, statuses
+from marked import bug, good_maker, mend, night
+
+from gate import events as e
+from supervisor.testing import bash, claim, hunt, ledger, refusal, reply, verdict, write
+
+NEIGHBOURS = "set -e\ngrep -q . shop.py\n"
+
+
+def plant(project, model, count, gap=4):
+    project.commit({"shop.py": marked.source(count, gap), "tests/all.sh": NEIGHBOURS})
+    model.script("hunter", hunt(*(bug(number, gap) for number in range(count))), hunt())
+    model.script("maker", good_maker)
+
+
+def in_turn(**turns):
+    """For each bug, named as `bug0`, the turns that it gets one after another. The last one repeats."""
+
+    def answer(call):
+        left = turns[f"bug{marked.number_of(call)}"]
+        return left.pop(0) if len(left) > 1 else left[0]
+
+    return answer
+
+
+def commits(project):
+    return project.git("rev-list", "--reverse", "main..supervisor/job").split()
+
+
+def test_the_verifier_runs_both_trees_and_a_conflict_behind_its_rejection_is_made_again(project, model):
+    plant(project, model, 2, gap=0)
+    both_aboard = threading.Event()
+    compare = bash("git checkout -q HEAD~1; echo before: $(head -1 shop.py); git checkout -q work; head -1 shop.py")
+    model.script("maker", in_turn(bug0=[mend(0, "hasty"), mend(0)], bug1=[mend(1)]))
+    reviews = in_turn(bug0=[[compare, verdict("reject", "too hasty")], [verdict()]], bug1=[[verdict()]])
+    model.script("verifier/fix", once(both_aboard.wait, reviews))
+
+    def listen(event):
+        if isinstance(event, e.PassEnded) and event.item == "F2":
+            both_aboard.set()
+
+    summary = night(project, on_event=listen)
+    heard = "\n".join(call.text for call in model.calls)
+    assert ending(summary) == DONE
+    assert "before: # BUG0_\n# mended0_ hasty" in heard
+    assert re.search(r"`git show \w+` shows it", heard)
+    assert len(commits(project)) == 2
+    assert "hasty" not in project.git("log", "--patch", "main..supervisor/job")
+    assert not any("conflict" in warning for warning in summary["warnings"])
+
+
+def test_a_bug_that_another_fix_mended_costs_no_pass_and_its_test_lands(project, model):
+    plant(project, model, 2, gap=0)
+    model.script("maker", [mend(1)[0], *mend(0)])
+    summary = night(project)
+    assert (statuses(summary), summary["passes"]) == (["fixed", "fixed"], 1)
+    assert project.git("show", "--format=", "--name-only", commits(project)[1]) == "tests/bug1.sh"
+
+
+def test_a_flaky_reproduction_is_not_fixed_by_an_unrelated_commit(project, model):
+    plant(project, model, 1, gap=0)
+    lucky = project.folder / "lucky"
+    racy = bug(1, gap=0)
+    racy["repro"]["content"] = f"test -e {lucky} || {{ echo lost; exit 1; }}\n"
+    model.script("hunter", hunt(bug(0, gap=0), racy), hunt())
+    model.script("maker", in_turn(bug0=[mend(0)], bug1=[[claim("blocked")]]))
+    both_proved = threading.Event()
+    model.script("verifier/finding", once(both_proved.wait, [verdict()]))
+
+    def listen(event):
+        if isinstance(event, e.FindingRuled) and (event.finding, event.status) == ("F2", "proved"):
+            lucky.touch()
+            both_proved.set()
+
+    summary = night(project, on_event=listen)
+    assert statuses(summary) == ["fixed", "confirmed"]
+    assert "It is flaky" in model.turns("maker")[-1].text
+
+
+def moves_its_test(number, line):
+    return [bash(f"rm tests/bug{number}.sh; echo '{line}' >> tests/all.sh"), *mend(number)]
+
+
+def test_a_moved_test_lands_only_if_it_fails_without_the_fix(project, model):
+    plant(project, model, 2)
+    strong, weak = moves_its_test(0, "grep -q mended0_ shop.py"), moves_its_test(1, "true")
+    model.script("maker", in_turn(bug0=[strong], bug1=[weak]))
+    assert ending(night(project)) == DONE
+    assert [path for path in project.files() if path.endswith(".sh")] == ["tests/all.sh", "tests/bug1.sh"]
+    assert project.cli("verify", "job").returncode == 0
+
+
+def test_a_repair_names_the_fix_and_cannot_drop_its_moved_test(project, model):
+    plant(project, model, 1)
+    repair = [write("tests/all.sh", NEIGHBOURS), *mend(0, "better")]
+    model.script("maker", moves_its_test(0, "grep -q mended0_ shop.py"), repair)
+    row, note = "MEDIUM | could be better | shop.py:1", "LOW | a stale comment | shop.py:2 | open | "
+    model.script("seeker", [ledger(f"{row} | open | ", note)], [ledger(f"{row} | resolved | ")])
+    assert ending(night(project)) == DONE
+    assert "Supervisor-Repairs: F1" in project.git("show", "--no-patch", commits(project)[1])
+    assert "tests/bug0.sh" in project.files()
+    assert "-# BUG0_" not in model.turns("seeker")[1].text
+    assert "a stale comment" in model.turns("verifier", "sign-off")[0].text
+
+
+def test_refusals_cost_one_finding_each_and_are_not_bought_again(project, model):
+    plant(project, model, 3)
+    model.script("verifier/finding", in_turn(bug0=[[refusal()]], bug1=[[verdict()]], bug2=[[verdict()]]))
+    model.script("maker", in_turn(bug1=[[refusal()]], bug2=[mend(2)]))
+    model.script("verifier/fix", [refusal()])
+    summary = night(project)
+    asked = len(model.calls)
+    assert (ending(summary), statuses(summary)) == (("needs-human", "blocked"), ["suspected", "confirmed", "confirmed"])
+    assert commits(project) == []
+    assert ending(project.embed(resume=True)) == ("needs-human", "blocked")
+    assert len(model.calls) == asked
+
+
+def test_a_minor_bug_is_left_until_a_person_confirms_it(project, model):
+    plant(project, model, 1)
+    model.script("verifier/finding", [reply(verdict="pass", reason="small", severity="LOW", noticed="a typo")])
+    events = []
+    summary = night(project, min_severity="medium", on_event=events.append)
+    assert ending(summary) == DONE
+    assert [(found["status"], found["severity"]) for found in summary["findings"]] == [("confirmed", "LOW")]
+    assert [event.text for event in events if isinstance(event, e.Noticed)] == ["a typo"]
+    assert project.cli("confirm", "job", "F1", "It matters to us.").returncode == 0
+    assert statuses(project.embed(resume=True)) == ["fixed"]
+    assert "It matters to us." in model.turns("maker")[0].text
+
+
+def test_rulings_that_queue_run_side_by_side(project, model):
+    plant(project, model, 3)
+    together = threading.Barrier(3)
+    model.script("verifier/finding", once(together.wait, [verdict()]))
+    assert statuses(night(project, level="L1")) == ["confirmed"] * 3
+    assert not together.broken
