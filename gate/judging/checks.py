@@ -22,6 +22,7 @@ from gate.oracle import markers
 from gate.plan import Check
 from gate.records import CheckResult
 from gate.rules.flakes import expectations
+from gate.rules.repair import was_red_on_base
 from gate.rules.state import State
 
 _GREEN_EXCERPT = 600
@@ -71,10 +72,9 @@ async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bo
 
 def _fails_in_a_new_way(state: State, result: CheckResult) -> bool:
     """Mending the code can uncover a fault of the environment that the base's failure hid from preflight."""
-    on_base = state.base_failures.get(result.id)
-    if on_base is None or state.base_stays_red or result.why == on_base.why:
+    if state.base_stays_red or not was_red_on_base(state, result):
         return False
-    return set(result.red) <= {*on_base.ids, result.id}
+    return result.why != state.base_failures[result.id].why
 
 
 def _is_inherited(problem: Problem, check: Check, standing: Standing) -> bool:

@@ -56,7 +56,7 @@ def _tolerated(state: State, check: Check, on_base: frozenset[str]) -> frozenset
 def remember(state: State, checked: Checked) -> None:
     """What turned red stays a suspect until it has passed three times running, so that an edit buys no new luck."""
     for result in checked.results:
-        state.flaky.update(dict.fromkeys(result.flaky))
+        state.flaky.update(dict.fromkeys(result.flaky, result.id))
         if result.ok or result.inherited:
             state.seen_red.pop(result.id, None)
         else:

@@ -107,7 +107,7 @@ class State:
     last_checked: Checked | None = None
     ever_red: set[tuple[str, str]] = field(default_factory=set)  # a tree and a check
     seen_red: dict[str, set[str]] = field(default_factory=dict)  # by check, what failed since it was last green
-    flaky: dict[str, None] = field(default_factory=dict)  # tests' or checks' ids, in the order in which they flaked
+    flaky: dict[str, str] = field(default_factory=dict)  # a test's or a check's id, and the check that it flaked in
     approvals: Approvals = field(default_factory=Approvals)
     signed: dict[str, int] = field(default_factory=dict)  # commit to the number of added tasks that were judged
     released: dict[str, int] = field(default_factory=dict)
