@@ -1,5 +1,6 @@
 """A sweep on a red base: the maker tries to make it green, and the night goes on if it cannot."""
 
+from gate.records import CheckResult
 from gate.rules import evidence
 from gate.rules.backlog import IDLE_PASSES
 from gate.rules.state import State
@@ -45,3 +46,16 @@ def advice(state: State) -> str | None:
         resume = f"supervisor run {state.plan.name} --resume --known-failures"
         lines.append(f"To excuse the tests that fail on the base, and finish: `{resume}`.")
     return "\n".join(lines)
+
+
+def fails_only_as_the_base_did(state: State) -> bool:
+    """Whether the last commit checked is red only where the base was, so the fault may not be the maker's."""
+    results = state.last_checked.results if state.last_checked else ()
+    failed = [result for result in results if result.red or (result.inherited and not state.plan.known_failures)]
+    return bool(failed) and all(was_red_on_base(state, result) for result in failed)
+
+
+def was_red_on_base(state: State, result: CheckResult) -> bool:
+    """Whether this check was red on the base, and no test fails now that passed there."""
+    on_base = state.base_failures.get(result.id)
+    return on_base is not None and set(result.red) <= {*on_base.ids, result.id}
