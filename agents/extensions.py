@@ -17,7 +17,16 @@ Server = Mapping[str, Any]  # in the SDK's form
 Matcher = Any  # the SDK's `HookMatcher`; this module is loaded where the SDK is not
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?}")
-_SHORTEST_SECRET = 8
+_SERVER_NAME = re.compile(r"[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*")  # `__` would end it, in `mcp__NAME__TOOL`
+_TOKEN = re.compile(r"[\w+=.:~-][\w+/=.:~-]{15,}")
+# By a server's type, its keys and what each holds. The first is required.
+_SERVER_KEYS: dict[str, dict[str, type]] = {
+    "stdio": {"command": str, "args": list, "env": dict},
+    "http": {"url": str, "headers": dict},
+    "sse": {"url": str, "headers": dict},
+    "sdk": {"instance": object, "name": str},
+}
+_FORMS = {str: "text", list: "a list of texts", dict: "a table of texts"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +55,41 @@ def function_name(function: object) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
+def check_servers(servers: Any) -> dict[str, Any]:
+    """Returns them as they are, or raises a `ValueError` that quotes no value, since any may be a token."""
+    if not isinstance(servers, Mapping):
+        raise ValueError("it must be a table of servers, by name")
+    for name, server in servers.items():
+        if not _SERVER_NAME.fullmatch(str(name)):
+            raise ValueError(f"{name!r} cannot name a server. Use letters, digits, hyphens and single underscores")
+        if not isinstance(server, Mapping):
+            raise ValueError(f"{name} must be a table with a command or a url, or come from create_sdk_mcp_server()")
+        _check_server(name, server)
+    return dict(servers)
+
+
+def _check_server(name: str, server: Mapping[str, Any]) -> None:
+    keys = _SERVER_KEYS.get(str(server.get("type", "http" if "url" in server else "stdio")))
+    if keys is None:
+        raise ValueError(f"{name} has an unknown type; choose from {', '.join(_SERVER_KEYS)}")
+    required = next(iter(keys))
+    if not server.get(required):
+        raise ValueError(f"{name} has no {required}")
+    for key in server.keys() - {"type", "instance"}:
+        if key not in keys:
+            raise ValueError(f"{name} has an unknown key {key!r}; choose from {', '.join(keys)}")
+        if not _holds_text(server[key], keys[key]):
+            raise ValueError(f"{name}.{key} must be {_FORMS[keys[key]]}")
+
+
+def _holds_text(value: Any, form: type[Any]) -> bool:
+    if not isinstance(value, form):
+        return False
+    if isinstance(value, dict):
+        value = list(value.values())
+    return isinstance(value, str) or all(isinstance(text, str) for text in value)
+
+
 def with_variables(name: str, server: Server) -> dict[str, Any]:
     """The server with `${NAME}` and `${NAME:-default}` filled in from the environment."""
 
@@ -60,12 +104,16 @@ def with_variables(name: str, server: Server) -> dict[str, Any]:
 
 
 def _secrets(server: Server) -> list[str]:
-    """A header is there to log in with. A variable or an option counts if its name says that it is secret."""
-    named = dict(server.get("env") or {})
-    words = [word for argument in server.get("args") or () for word in argument.split("=", 1)]
-    for option, value in pairwise(words):
-        if option.startswith("-"):
-            named[option.replace("-", "_")] = value
-    named |= dict(re.findall(r"[?&](\w+)=([^&#]+)", server.get("url") or ""))
-    tokens = [value.rpartition(" ")[2] for value in (server.get("headers") or {}).values()]  # without "Bearer"
-    return [*secret_values(named).values(), *(token for token in tokens if len(token) >= _SHORTEST_SECRET)]
+    """The options, variables and headers with a secret's name, and the variables and headers with a token's shape."""
+    words = [word for argument in server.get("args", ()) for word in argument.split("=", 1)]
+    options = {option.replace("-", "_"): value for option, value in pairwise(words) if option.startswith("-")}
+    options |= dict(re.findall(r"[?&](\w+)=([^&#]+)", server.get("url", "")))
+    named = dict(server.get("env", {}))
+    for header, value in server.get("headers", {}).items():
+        named[header.replace("-", "_")] = value.rpartition(" ")[2]  # without "Bearer"
+    return [*secret_values(options | named).values(), *filter(_could_be_token, named.values())]
+
+
+def _could_be_token(value: str) -> bool:
+    """Blanking `LOG_LEVEL=verbose` or `ROOT=src/shop` everywhere would spoil what the agents read."""
+    return _TOKEN.fullmatch(value) is not None and any(map(str.isdigit, value))

@@ -108,5 +108,9 @@ class Hooks:
 
 
 def write_shell_prefix(checkout: Checkout) -> dict[str, str]:
-    # The binary keeps its own files here and writes them unconfined, so commands must not plant links among them.
-    return checkout.write_shell_prefix(hidden=[checkout.exchange / f"claude-{os.getuid()}"])
+    return checkout.write_shell_prefix(hidden=[binary_folder(checkout)])
+
+
+def binary_folder(checkout: Checkout) -> Path:
+    """The binary keeps its own files here and writes them unconfined, so commands must not plant links among them."""
+    return checkout.exchange / f"claude-{os.getuid()}"

@@ -45,9 +45,14 @@ class Redactor:
     """Blanks known secret values, and anything shaped like a well-known token."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        # We store much as JSON, where a quote or a backslash would disguise a secret.
-        forms = ((s, json.dumps(s)[1:-1], json.dumps(s, ensure_ascii=False)[1:-1]) for s in secrets)
-        self._secrets = sorted({form for each in forms for form in each}, key=len, reverse=True)
+        self._secrets: list[str] = []  # the longest first
+        self.learn(secrets)
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        forms = set(self._secrets)
+        for secret in secrets:  # we store much as JSON, where a quote or a backslash would disguise it
+            forms |= {secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+        self._secrets = sorted(forms, key=len, reverse=True)
 
     @classmethod
     def of(cls, *environments: Mapping[str, str]) -> "Redactor":

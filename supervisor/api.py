@@ -16,7 +16,7 @@ from gate.events import Created, Event
 from gate.git.repo import Repo
 from gate.rules.state import State
 from supervisor.engine.driver import drive, log, plain_errors
-from supervisor.planning import config, estimate
+from supervisor.planning import config, estimate, extending
 from supervisor.planning.launch import Order
 from supervisor.views.summary import Summary, summarize
 
@@ -25,6 +25,8 @@ OnEvent = Callable[[Event], object]
 
 class Supervisor:
     """Takes the flags of `supervisor run` and the config keys as keywords.
+
+    A script can also give `hooks`, functions among the `checks`, and in-process servers in `roles`.
 
     It prints nothing and installs no signal handler. Cancelling the task halts the run with its work kept.
     Bad input raises `SupervisorError`.
@@ -41,7 +43,9 @@ class Supervisor:
         **options: Any,
     ) -> None:
         self._dry_run = dry_run
-        self._order = Order(Path(repo).absolute(), name, config.layer(options, "Supervisor()"), resume, rebase)
+        settings, extensions = extending.separate(options)
+        given = config.layer(settings, "Supervisor()")
+        self._order = Order(Path(repo).absolute(), name, given, resume, rebase, extensions=extensions)
 
     async def run(self, on_event: OnEvent | None = None) -> Summary:
         """`on_event` gets each journal event in order. It may be async; a plain function must not block."""

@@ -146,6 +146,7 @@ def fault(status: int, kind: str = "api_error", message: str = "scripted", **hea
 
 
 _OBLIGING: dict[str, Turn] = {
+    "intake": [reply(name="scripted-run", checks=["true"])],
     "analyzer": [reply(notes="")],
     "maker": [claim()],
     "verifier": [verdict()],

@@ -6,6 +6,7 @@ from agents import binary
 from agents.commands import longest_command
 from agents.hooks import write_shell_prefix
 from agents.request import Request
+from agents.sdk.servers import prepare_servers
 from agents.sdk.service import Service
 from gate.checkout.checkouts import Checkout
 from gate.sandbox import MARKER
@@ -19,9 +20,10 @@ def safe_options(service: Service, request: Request, checkout: Checkout, marker:
     system = checkout.slot / "system.md"  # a file: one argument holds at most 128 KB
     system.write_text(service.journal.redact(plain(request.system)), encoding="utf-8")
     env = binary.binary_environment(service.login, request.role, request.job, role.effort, longest_command(state.plan))
-    env |= write_shell_prefix(checkout)
+    servers = prepare_servers(request.servers, checkout)
+    env |= write_shell_prefix(checkout) | servers.variables
     env |= {
-        "CLAUDE_CODE_SHELL_PREFIX": binary.prefix(checkout.shell_prefix),
+        "CLAUDE_CODE_SHELL_PREFIX": binary.prefix(servers.prefix),
         "CLAUDE_CODE_TMPDIR": str(checkout.exchange),
         MARKER: marker,
     }
@@ -39,6 +41,7 @@ def safe_options(service: Service, request: Request, checkout: Checkout, marker:
         permission_mode="default",
         setting_sources=[],  # a repository's own hooks and MCP servers would run past the guard
         settings=service.login.binary_settings(),  # with no sources, the user's key helper would be lost
+        mcp_servers=servers.configs,
         strict_mcp_config=True,
         verbatim_prompts=True,  # "@/path" in a prompt would inline that file past the guard
         max_buffer_size=64 << 20,  # one edit of a 2 MB file overflows the default

@@ -15,6 +15,7 @@ from agents.meter import ProcessCost
 from agents.request import AgentFailure, Answer
 from agents.sdk.callbacks import Callbacks
 from agents.sdk.options import safe_options
+from agents.sdk.servers import has_stdio_server
 from agents.sdk.service import Service
 from agents.sdk.stream import Stream, announced_wait
 from agents.sdk.watchdog import Watchdog
@@ -58,7 +59,7 @@ class Process:
     async def converse(self, prompt: str) -> Answer:
         """Raises `AgentFailure`, or `Restart`, `Refused` or `LoginRefused` where another process may yet succeed."""
         await self._service.pacing.clearance()
-        if any("command" in server for server in self._request.servers.values()):
+        if has_stdio_server(self._request.servers):
             await self._calls.hooks.prepare_shell()  # a server may be one of the project's dependencies
         client = sdk.ClaudeSDKClient(await run_sync(self._options))
         connected = False
@@ -128,6 +129,8 @@ class Process:
             await run_sync(self._checkout.release)
         finally:
             self._calls.hooks.commands.close()
+        if has_stdio_server(self._request.servers):
+            await run_sync(self._checkout.release_servers)
         if not self._request.thread:
             await run_sync(binary.forget, self._conversation.id)
 

@@ -33,7 +33,7 @@ class Checkouts(Shared):
         super().__init__(plan, repo, folder)
         self.limiter = anyio.Semaphore(plan.limits.check_jobs)  # suites share ports and databases
         self.quiet = Quiet()
-        self.functions: Mapping[str, Callable[..., object]] = {}  # a script's own checks, by their ids
+        self.functions: Mapping[str, Callable[..., object]] = {}  # a script's own checks, by their `cmd`
         self._made: dict[str, Checkout] = {}
         self._borrowed: set[str] = set()
 
@@ -151,8 +151,14 @@ class Checkout(Place):
         output = Output(self.slot / "output", expected)
         return await execute(argv, env, output, timeout, self.release), output
 
-    def server_line(self, command: str, variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-        return self._confiner.server_line(command, variables)
+    def server_line(
+        self, command: str, variables: Mapping[str, str], hidden: Sequence[Path] = ()
+    ) -> tuple[list[str], dict[str, str]]:
+        """Under a marker of its own, so that `release`, which follows a command, leaves the server running."""
+        return self._confiner.server_line(command, variables, hidden, f"{self.marker}-servers")
+
+    def release_servers(self) -> None:
+        self.shared.sandbox.release(f"{self.marker}-servers")
 
     def write_shell_prefix(self, hidden: Sequence[Path] = ()) -> dict[str, str]:
         return self._confiner.write_shell_prefix(hidden)

@@ -32,12 +32,14 @@ class Confiner:
         folder = self._place.cwd / self._shared.plan.dir
         return [*self._launcher(box), str(folder), moved(command, self._dependencies.borrowed.moves)], box.env
 
-    def server_line(self, command: str, variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    def server_line(
+        self, command: str, variables: Mapping[str, str], hidden: Sequence[Path], marker: str
+    ) -> tuple[list[str], dict[str, str]]:
         """The same for a server that lasts as long as an agent, and reads its standard input.
 
         It has no watcher, which would take all that the agent writes meanwhile for the server's own.
         """
-        box = replace(self._confinement(variables, for_setup=False), reads_input=True)
+        box = replace(self._confinement(variables, for_setup=False, hidden=hidden), reads_input=True, marker=marker)
         return [*self._shared.sandbox.wrap(box), *_ENTER, str(self._place.cwd), command], box.env
 
     def write_shell_prefix(self, hidden: Sequence[Path]) -> dict[str, str]:

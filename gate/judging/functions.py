@@ -6,24 +6,44 @@ import inspect
 import threading
 import traceback
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import dataclass
 
 import anyio
 
+from gate.checkout.checkouts import Checkout
+from gate.errors import SupervisorError
+from gate.plan import Check
 from gate.text import duration, one_line
 
 
-async def judge(function: Callable[..., object], folder: Path, timeout: float) -> tuple[str, str]:
-    """Why the function finds the checkout red, and the details. Both are empty if it is green."""
-    with anyio.move_on_after(timeout):
+@dataclass(frozen=True)
+class Outcome:
+    code: int | None  # as a command's would be: 0, 1, or None after a time-out
+    why: str = ""
+    output: str = ""
+
+
+async def run_function(checkout: Checkout, check: Check) -> Outcome:
+    """The function runs outside the sandbox, so it gets a checkout of its own, in which no command has run."""
+    shared = checkout.shared
+    function = shared.functions.get(check.cmd or "")
+    if function is None:
+        raise SupervisorError(
+            f"The check {check.cmd} is a function of the script that started this run, and cannot be stored. "
+            "Only that script can run it: resume the run from there."
+        )
+    clean = shared.get(f"{checkout.name}-function", "gate")
+    await clean.sync(checkout.commit, checkout.tree)
+    with anyio.move_on_after(check.timeout):
         try:
-            result = await _in_a_thread(lambda: function(folder))
+            result = await _in_a_thread(lambda: function(clean.path))
             if inspect.isawaitable(result):
                 result = await result
-            return ("" if result else f"returned {one_line(repr(result))}"), ""
+            return Outcome(0) if result else Outcome(1, f"returned {one_line(repr(result))}")
         except Exception as error:
-            return one_line(f"raised {type(error).__name__}: {error}"), "".join(traceback.format_exception(error))
-    return f"timed out after {duration(timeout)}", ""
+            why = one_line(f"raised {type(error).__name__}: {error}")
+            return Outcome(1, why, "".join(traceback.format_exception(error)))
+    return Outcome(None, f"timed out after {duration(check.timeout)}")
 
 
 async def _in_a_thread(call: Callable[[], object]) -> object:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from agents.extensions import check_servers
 from gate.errors import SupervisorError
 from gate.plan import Effort, Level, RoleName, SandboxMode, Severity, Sweep, Tier
 from gate.store.home import user_config
@@ -139,11 +140,14 @@ class CheckTable(Table):
     repeat: Count = 1
     junit: PathGlob | None = None
     human_required: bool = False
+    function: bool = False  # set by `extending`, where a script gave a function as the cmd
 
     @model_validator(mode="after")
     def _runs_or_asks(self) -> "CheckTable":
         if self.human_required == (self.cmd is not None):
             raise ValueError("a check needs either a cmd, or human_required = true with no cmd")
+        if self.function and (self.expect or self.expect_output or self.junit):
+            raise ValueError("a function has no exit code or output, so expect, expect_output and junit do not apply")
         return self
 
 
@@ -162,6 +166,8 @@ class LimitsTable(Table):
 class RoleTable(Table):
     model: Text | None = None
     effort: Annotated[Effort, Lower] | None = None
+    instructions: Annotated[Text, Field(max_length=40_000)] | None = None
+    mcp_servers: Annotated[dict[str, Any], BeforeValidator(check_servers)] = {}
 
 
 class SeekersTable(Table):
@@ -258,6 +264,8 @@ def _explain(problem: Mapping[str, Any]) -> str:
     if problem["type"] == "literal_error":
         choices = re.findall(r"'([^']+)'", problem["ctx"]["expected"])
         what = f"unknown value {given!r}{nearest(given, choices)}"
+    elif problem["type"] in ("string_too_long", "too_long"):
+        what = f"it is over {problem['ctx']['max_length']:,} characters"
     elif problem["type"] == "value_error":
         what = str(problem["ctx"]["error"])
     else:
@@ -269,7 +277,9 @@ def merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """Tables merge and other values are replaced. The denylist adds up, so that no layer can narrow another's."""
     merged = dict(under)
     for key, value in over.items():
-        if isinstance(value, dict) and isinstance(merged.get(key), dict):
+        if key == "mcp_servers" and isinstance(value, dict):  # whole, or one layer's token could go to another's url
+            value = merged.get(key, {}) | value
+        elif isinstance(value, dict) and isinstance(merged.get(key), dict):
             value = merge(merged[key], value)
         elif key == "denylist" and isinstance(value, list):
             value = list(dict.fromkeys([*merged.get(key, []), *value]))

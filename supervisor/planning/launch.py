@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agents.extensions import Extensions
 from gate.checkout import environment
 from gate.errors import SupervisorError
 from gate.events import Created, Spent
@@ -20,7 +21,7 @@ from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.store.moving import working_folder
 from gate.text import each_string
-from supervisor.planning import config, folders, resuming
+from supervisor.planning import config, extending, folders, resuming
 from supervisor.planning.plans import make_plan, slug
 
 
@@ -35,6 +36,7 @@ class Order:
     rebase: bool = False
     sweep: bool = False  # the `sweep` command
     spent: float = 0  # by intake, before the run existed
+    extensions: Extensions = field(default_factory=Extensions)  # a script's
 
     def creates(self, repo: Repo) -> bool:
         if self.resume:
@@ -79,7 +81,7 @@ class Order:
         plan = make_plan(repo, name, settings, self.cwd)
         if not plan.sweeps and (flag := next((key for key in ("lens", "scope", "shard") if key in self.given), None)):
             raise SupervisorError(f"--{flag} steers a sweep, and this run has none. Add --sweep until-dry, or drop it.")
-        return self.with_config_digests(repo, plan)
+        return self.with_config_digests(repo, plan.amended(extending.newly_added(plan, self.extensions)))
 
     def with_config_digests(self, repo: Repo, plan: Plan) -> Plan:
         return plan.model_copy(update={"config_digests": resuming.config_digests(_config_of(repo, plan))})
@@ -97,6 +99,7 @@ class Opened:
     journal: Journal
     amendments: dict[str, Any]
     notify: list[str]  # URLs hold tokens, so they are read anew each time and never stored
+    extensions: Extensions  # likewise
     frozen: str | None = None  # a warning, where the config has changed in ways that this run does not follow
 
 
@@ -115,6 +118,7 @@ def hold_run(order: Order, proposal: dict[str, Any] | None = None) -> Iterator[O
 @contextlib.contextmanager
 def _create(order: Order, repo: Repo, proposal: dict[str, Any] | None) -> Iterator[Opened]:
     plan, store, notify = order.plan(repo), Store(repo), order.settings(repo).notify
+    extensions = extending.for_run(plan, order.extensions, _config_of(repo, plan))
     if order.name is None:
         plan = plan.model_copy(update={"name": _claim_name(repo, slug(plan.goal))})
     folder = store.folder(plan.name)
@@ -126,7 +130,7 @@ def _create(order: Order, repo: Repo, proposal: dict[str, Any] | None) -> Iterat
             with _first_event(folder, plan, proposal, order.spent) as journal:
                 store.leave_note()
                 branch.pin(plan.base)
-                yield Opened(repo, folder, journal, {}, notify)
+                yield Opened(repo, folder, journal, {}, notify, extensions)
         except Exception:
             if journal is None or not journal.state.begun:
                 store.discard(folder)
@@ -142,6 +146,7 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
         journal = stack.enter_context(Journal(folder.journal))
         state = journal.state
         notify, (plan, changes) = order.settings(repo).notify, replanned(order, repo, state)
+        extensions = extending.for_run(plan, order.extensions, _config_of(repo, plan))
         if changes is None:
             added = [event for event in journal.events() if event.kind == "task-added"]
             journal.close()
@@ -151,7 +156,8 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
         else:
             journal.redact = environment.redactor(plan)
         frozen = resuming.frozen_in_config(plan, order.given, _config_of(repo, plan))
-        yield Opened(working_folder(journal.state.plan, repo), folder, journal, changes or {}, notify, frozen)
+        changes = (changes or {}) | extending.newly_added(plan, order.extensions)
+        yield Opened(working_folder(journal.state.plan, repo), folder, journal, changes, notify, extensions, frozen)
 
 
 def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, Any] | None]:

@@ -23,6 +23,9 @@ _REF_PREFIXES = ("", "refs/", "refs/heads/", "refs/tags/", "refs/remotes/")
 def config_digests(stored: Mapping[str, Any]) -> dict[str, str]:
     """A fingerprint of each setting in the config files, by which a resume tells what was changed since."""
     settings = {key: value for key, value in stored.items() if key not in _READ_EACH_TIME}
+    if "roles" in settings:  # their MCP servers are read each time too
+        roles = settings["roles"].items()
+        settings["roles"] = {role: {**table, "mcp_servers": None} for role, table in roles}
     return {key: digest(json.dumps(value, sort_keys=True, default=str)) for key, value in settings.items()}
 
 

@@ -1,0 +1,108 @@
+"""Takes a script's hooks, servers and functions apart from the settings, which are stored."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from agents.extensions import Extensions, Server, check_servers, function_name, with_variables
+from gate.errors import SupervisorError
+from gate.plan import Plan
+from gate.text import listed
+from supervisor.planning.config import nearest
+
+# Not `PermissionRequest`: its hooks can allow a call, with any input, behind the guard's back.
+_EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "Stop", "PreCompact", "Notification"]
+_EVENTS += ["SubagentStart", "SubagentStop"]
+_SOURCE = "Supervisor()"
+
+
+def separate(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], Extensions]:
+    """`Supervisor`'s keywords as plain settings, and what cannot be stored."""
+    options = dict(keywords)
+    hooks = _checked_hooks(options.pop("hooks", None) or {})
+    functions: dict[str, Any] = {}
+    for key in ("check", "checks"):
+        if given := options.get(key):
+            checks = given if isinstance(given, list | tuple) else [given]
+            options[key] = [_name_function(check, functions) for check in checks]
+    servers = {}
+    if isinstance(options.get("roles"), Mapping):
+        options["roles"] = dict(options["roles"])
+        for role, table in options["roles"].items():
+            if isinstance(table, Mapping) and "mcp_servers" in table:
+                options["roles"][role] = {key: value for key, value in table.items() if key != "mcp_servers"}
+                servers[str(role).strip().lower()] = _checked_servers(role, table["mcp_servers"] or {})
+    return options, Extensions(hooks, servers, functions)
+
+
+def for_run(plan: Plan, from_script: Extensions, config: Mapping[str, Any]) -> Extensions:
+    """The script's extensions over the config's servers. Refuses to go on without one that the run has had."""
+    servers: dict[str, dict[str, Server]] = {}
+    for role in plan.roles:
+        configured = config.get("roles", {}).get(role, {}).get("mcp_servers", {})
+        wanted = {**configured, **from_script.servers.get(role, {})}
+        servers[role] = {name: with_variables(name, server) for name, server in wanted.items()}
+    extensions = replace(from_script, servers=servers)
+    if missing := [name for name in plan.extensions if name not in extensions.names()]:
+        raise SupervisorError(
+            f"The run {plan.name} was started by a script, with {listed(missing, 30)}. These cannot be stored. "
+            f'Resume it from Python, and pass them again: Supervisor(name="{plan.name}", resume=True, …).'
+        )
+    return extensions
+
+
+def newly_added(plan: Plan, from_script: Extensions) -> dict[str, Any]:
+    """The amendment by which later resumes also ask for what this one adds."""
+    names = list(dict.fromkeys([*plan.extensions, *from_script.names()]))
+    return {"extensions": names} if names != list(plan.extensions) else {}
+
+
+def _name_function(check: object, functions: dict[str, Any]) -> object:
+    """Puts a name in the place of a check's function, and files the function under it."""
+    table = check if isinstance(check, Mapping) else {"cmd": check}
+    function = table.get("cmd")
+    if not callable(function):
+        return check
+    name = f"{function_name(function)}()"
+    if name in functions:  # two lambdas, say
+        name += f" #{len(functions) + 1}"
+    functions[name] = function
+    return {**table, "cmd": name, "function": True}
+
+
+def _checked_servers(role: object, servers: Any) -> dict[str, Any]:
+    try:
+        return check_servers(servers)
+    except ValueError as error:
+        raise SupervisorError(f"{_SOURCE}: roles.{role}.mcp_servers: {error}") from None
+
+
+def _checked_hooks(hooks: object) -> dict[str, list[Any]]:
+    form = 'write it as {"PreToolUse": [HookMatcher(matcher="Bash", hooks=[function])]}'
+    if not isinstance(hooks, Mapping):
+        raise SupervisorError(f"{_SOURCE}: hooks: {form}")
+    for event, matchers in hooks.items():
+        if event == "PermissionRequest":
+            raise SupervisorError(f"{_SOURCE}: hooks: a {event} hook could overrule the guard. Use PreToolUse.")
+        if event not in _EVENTS:
+            raise SupervisorError(f"{_SOURCE}: hooks: unknown event {event!r}{nearest(event, _EVENTS)}")
+        if not isinstance(matchers, list | tuple) or not all(map(_is_matcher, matchers)):
+            raise SupervisorError(f"{_SOURCE}: hooks.{event}: {form}")
+        for matcher in matchers:
+            _require_pattern(event, matcher.matcher)
+    return {event: list(matchers) for event, matchers in hooks.items()}
+
+
+def _is_matcher(value: Any) -> bool:
+    has_fields = all(hasattr(value, name) for name in ("matcher", "hooks", "timeout"))
+    return has_fields and isinstance(value.hooks, list | tuple) and all(map(callable, value.hooks))
+
+
+def _require_pattern(event: str, pattern: str | None) -> None:
+    """A pattern that matched nothing would let every call past its hook."""
+    try:
+        if pattern and pattern != "*":
+            re.compile(pattern)
+    except (re.error, TypeError) as error:
+        raise SupervisorError(f"{_SOURCE}: hooks.{event}: {pattern!r} is not a regular expression: {error}") from None
