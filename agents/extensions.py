@@ -26,7 +26,7 @@ _SERVER_KEYS: dict[str, dict[str, type]] = {
     "sse": {"url": str, "headers": dict},
     "sdk": {"instance": object, "name": str},
 }
-_FORMS = {str: "text", list: "a list of texts", dict: "a table of texts"}
+_FORMS: dict[type, str] = {str: "text", list: "a list of texts", dict: "a table of texts"}
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,7 +6,7 @@ import re
 import shutil
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -16,6 +16,7 @@ from gate.checkout.checkouts import Checkout
 from gate.checkout.process import Output, excerpt
 from gate.files import remove
 from gate.inventory.model import Cause, Inventory
+from gate.judging.functions import run_function
 from gate.plan import Check
 from gate.runners import pytest
 from gate.runners.support.protocol import Launch, Site, Traces
@@ -42,10 +43,11 @@ class CommandResult:
     excerpt: str
     log: str
     inventory: Inventory | None
-    imports: dict[str, str]  # module to file; on the base only
-    started_pytest: bool
-    lost_shim: bool  # pytest reported, but did not load our plugin
-    short_of_coverage: bool  # by its output, nothing failed but a coverage floor, which part of a suite cannot meet
+    imports: dict[str, str] = field(default_factory=dict)  # module to file; on the base only
+    started_pytest: bool = False
+    lost_shim: bool = False  # pytest reported, but did not load our plugin
+    # By its output, nothing failed but a coverage floor, which part of a suite cannot meet.
+    short_of_coverage: bool = False
     causes: tuple[Cause, ...] = ()  # of its failures, as the runners saw them
     seconds: float = 0
 
@@ -61,10 +63,21 @@ async def run_once(
 
     Other tests may run as well, so with `only` read the outcomes from the inventory, and not from `why`.
     """
+    if check.function:
+        return await _call(checkout, check)
     result = await _run(checkout, check, on_base, only)
     if _missed_some(result.inventory, only):
         return await _run(checkout, check, on_base, ())
     return result
+
+
+async def _call(checkout: Checkout, check: Check) -> CommandResult:
+    started = time.monotonic()
+    outcome = await run_function(checkout, check)
+    text = checkout.shared.redact(outcome.output)
+    log = checkout.shared.keep_log("function", text)
+    seconds = time.monotonic() - started
+    return CommandResult(outcome.code, outcome.why, excerpt(text), log, inventory=None, seconds=seconds)
 
 
 def _missed_some(inventory: Inventory | None, chosen: Collection[str]) -> bool:

@@ -51,6 +51,7 @@ async def drive(order: Order, observe: Observer | None = None, stop: anyio.Event
         plan = state.plan.amended(opened.amendments)
         await run_sync(_require_sound, opened, plan)
         run = Run(opened.journal, await run_sync(Checkouts, plan, opened.repo, opened.folder), WANTS)
+        run.extend(opened.extensions)
         try:
             with plain_errors():
                 async with run.checkouts.reaping(), keep_awake():

@@ -40,16 +40,21 @@ class Run:
         self.warming = Warming()
         self.recall = Recall(self.repo, self.state)
         self.kept_tests = KeptTests(checkouts)
-        self.extensions = Extensions()
+        self._extensions = Extensions()
         self._agents: Agents | None = None
+
+    def extend(self, extensions: Extensions) -> None:
+        """Takes the user's hooks, servers and functions. Call it before any work begins."""
+        self._extensions, self.checkouts.functions = extensions, extensions.checks
+        for redactor in (self.journal.redact, self.checkouts.redact):
+            redactor.learn(extensions.secrets())
 
     async def load_agents(self) -> Agents:
         """The SDK takes seconds to import, so that happens in a thread, beside preflight."""
         if self._agents is None:
             adapter = await run_sync(_import_adapter)
-            self._agents = self._agents or BriefedAgents(
-                adapter(self.journal, self.checkouts), self.state, self.extensions
-            )
+            if self._agents is None:  # another worker may have been waiting for the same import
+                self._agents = BriefedAgents(adapter(self.journal, self.checkouts), self.state, self._extensions)
         return self._agents
 
     async def ask(
@@ -74,8 +79,15 @@ class Run:
             if failure.refused and if_refused:
                 self.journal.append(if_refused(str(failure)))
             else:
-                why, credentials = str(failure), failure.credentials
-                self.journal.append(AgentFailed(role=request.role, why=why, credentials=credentials, finding=finding))
+                self.journal.append(
+                    AgentFailed(
+                        role=request.role,
+                        why=str(failure),
+                        credentials=failure.credentials,
+                        finding=finding,
+                        refused_on=work.commit if failure.refused else None,
+                    )
+                )
             return None
 
     async def move_head(self, commit: str, event: Event | None = None, adopted: str | None = None) -> None:

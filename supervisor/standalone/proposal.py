@@ -9,6 +9,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from agents import hunter, intake
+from agents.extensions import Extensions
 from agents.request import Answer
 from gate.errors import SupervisorError
 from gate.events import Created, Started
@@ -18,6 +19,7 @@ from gate.plan import Plan
 from gate.store.journal import Journal
 from gate.text import one_line, plain
 from supervisor.engine.run import Run
+from supervisor.planning import config, extending
 from supervisor.standalone.recheck import scratch
 
 _SWEEPS = {"quick": "none", "thorough": "until-dry", "overnight": "exhaustive"}
@@ -31,6 +33,7 @@ async def propose(plan: Plan, repo: Repo) -> tuple[intake.Proposal, float]:
         with Journal.create(checkouts.folder.journal, Created(plan=plan), checkouts.redact) as journal:
             journal.append(Started())
             run, checkout = Run(journal, checkouts), checkouts.get("intake")
+            run.extend(extending.for_run(plan, Extensions(), config.from_files(repo.root, plan.dir)))
             await checkout.sync(plan.base)
             request = intake.request(
                 plan.goal, await run_sync(_telling_files, repo, plan.base), checkouts.lending.paths
