@@ -195,7 +195,7 @@ class AgentFailed(Event, kind="agent-failed"):
     why: Prose
     credentials: bool = False
     finding: str | None = None  # it was ruling on this finding or reviewing its fix, and only that pays
-    refused: bool = False  # the service declined this very request
+    refused_on: str | None = None  # the commit, where the service declined this very request
 
 
 class Analyzed(Event, kind="analyzed"):

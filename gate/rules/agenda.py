@@ -10,7 +10,7 @@ from gate.rules import fixing
 from gate.rules.backlog import Item
 from gate.rules.evidence import fixes_may_land, is_green
 from gate.rules.findings import Finding
-from gate.rules.reviews import released, signed_off
+from gate.rules.reviews import released, signed_off, was_refused
 from gate.rules.state import State
 
 Want = Callable[[State], object]  # gives a job's next piece of work, if there is one
@@ -112,6 +112,8 @@ def _is_final(state: State) -> bool:
 
 
 def needs_sign_off(state: State) -> bool:
+    if was_refused(state, "verifier"):
+        return False
     if signed_off(state, state.head) or fixing.is_under_way(state, "verifier", "sign-off"):
         return False
     if state.plan.sweeps and needs_inspection(state):  # the seeker's LOW rows go to the sign-off
@@ -123,7 +125,9 @@ def needs_inspection(state: State) -> bool:
     if released(state, state.head) or "seeker" in state.backlog.items or needs_analysis(state):
         return False
     if _is_final(state):
-        return True
+        return not was_refused(state, "seeker")
+    if "seeker" in state.streaks.refusals:  # every later step would hold what was refused, so it waits for the end
+        return False
     # In a sweep the seeker does not wait for the end of the night.
     has_news = state.head != (state.followed.commit or state.base) or bool(state.open_rows)
     end_is_near = _at_rest(state)  # only reproductions remain, and the whole change is read after them
@@ -149,7 +153,7 @@ def cited(state: State) -> list[Finding]:
 
 
 def needs_spot_check(state: State) -> bool:
-    if fixing.is_under_way(state, "verifier", "spot-check"):
+    if fixing.is_under_way(state, "verifier", "spot-check") or was_refused(state, "verifier"):
         return False
     return state.spot_check is None and bool(cited(state)) and hunt_is_over(state)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gate.events import Checked, Outcome, Reason
 from gate.rules import agenda, approvals, evidence, fixing, flakes, repair
 from gate.rules.backlog import IDLE_PASSES
+from gate.rules.reviews import was_refused
 from gate.rules.state import State
 from gate.text import counted, duration, listed, one_line
 
@@ -214,6 +215,9 @@ def _left_for_a_person(state: State) -> Iterator[Stop]:
         yield "blocked", f"{item.id} ({title}) is confirmed and not fixed: {why}{kept}"
     if cells := state.coverage.uncovered:
         yield "review-failed", "Hunters failed to cover " + listed(f"{cell.lens} × {cell.area}" for cell in cells)
+    for role, refusal in state.streaks.refusals.items():
+        if was_refused(state, role):
+            yield "review-failed", f"The {role} could not judge this commit: {refusal.why}. A resume asks once more."
     if state.spot_check and not state.spot_check.passed:
         yield "review-unresolved", f"The verifier disputes the cited locations: {state.spot_check.reason}"
     if conditions := _human_conditions(state):

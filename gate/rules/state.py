@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from gate.events import (
+    AgentFailed,
     BaseStaysRed,
     Checked,
     Created,
@@ -41,6 +42,7 @@ class Streaks:
     hold_passes: int = 0
     failures: Counter[str] = field(default_factory=Counter)  # by role
     last_failure: dict[str, str] = field(default_factory=dict)
+    refusals: dict[str, AgentFailed] = field(default_factory=dict)  # by reviewer, the service's latest
     blocked: str | None = None
     credentials: str | None = None
     environment: str | None = None  # the advice on what the checks lack
