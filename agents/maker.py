@@ -1,6 +1,6 @@
 """The one agent that changes the code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel, Field
 
@@ -26,12 +26,22 @@ class Report(BaseModel):
     noticed: str = Field(default="", description=briefing.NOTICED)
 
 
-def request(state: State, item: Item, on_start: Callable[[str], object], conflicted: str | None = None) -> Request:
-    """`conflicted` is the commit of the item's earlier work, where that could not be put in the workspace."""
+def request(
+    state: State,
+    item: Item,
+    on_start: Callable[[str], object],
+    conflicted: str | None = None,
+    subjects: Sequence[str] = (),
+) -> Request:
+    """`conflicted` is the commit of the item's earlier work, where that could not be put in the workspace.
+
+    `subjects` are those of the project's recent commits.
+    """
     on_bugs = briefing.prompt("maker-finding") if state.plan.sweeps else ""
     allowed = section("tests_you_may_edit", bullets(state.plan.may_edit))
-    system = briefing.system("maker", state, on_bugs, allowed)
-    news = compose(_persons_notes(state, item), _feedback(item), _conflict(conflicted))
+    style = section("recent_commit_subjects", bullets(one_line(subject, 150) for subject in subjects))
+    system = briefing.system("maker", state, on_bugs, allowed, style)
+    news = compose(_persons_notes(state, item), _left_out(state, item), _feedback(item), _conflict(conflicted))
     fresh = compose(briefing.added_tasks(state), _earlier_passes(state, item), _task(state, item), news)
     opening = "Continue." if conflicted else "Continue. The workspace holds your work so far."
     thread = Thread(item.conversation, compose(opening, news), on_start)
@@ -87,6 +97,13 @@ def _persons_notes(state: State, item: Item) -> str:
         return ""
     ruling = "The person who owns this code has ruled that this is a bug, and wants it fixed."
     return compose(ruling, section("their_note", compose(*finding.notes)))
+
+
+def _left_out(state: State, item: Item) -> str:
+    last = state.passes[-1] if state.passes else None
+    if last is None or not last.left_out or (last.item != item.id and item.kind == "finding"):
+        return ""
+    return f"{last.left_out} No check or reviewer sees that. Delete what is a by-product; else say so in your summary."
 
 
 def _conflict(commit: str | None) -> str:

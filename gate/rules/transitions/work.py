@@ -6,6 +6,8 @@ from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.rules.transitions import findings, fixes
 
+HOOK_REFUSALS = 3
+
 
 def work_started(state: State, event: e.WorkStarted) -> None:
     state.in_flight[event.seq] = event
@@ -66,7 +68,9 @@ def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
     item.commit_message = event.commit_message
     if not item.free:
         state.counted_passes += 1
-    if event.status == "done":
+    if event.hooks_refusal:
+        _refused_by_hooks(state, item, event.hooks_refusal)
+    elif event.status == "done":
         item.status = "claimed"
         if item.kind == "finding":
             fixes.board(state, event, parent=state.passing_onto or state.head)
@@ -86,3 +90,10 @@ def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
         streaks.hold_passes += 1
     else:
         streaks.idle_passes = streaks.idle_passes + 1 if idle else 0
+
+
+def _refused_by_hooks(state: State, item: Item, why: str) -> None:
+    item.feedback, item.failures = why, item.failures + 1
+    if item.failures >= HOOK_REFUSALS:
+        state.streaks.blocked = f"git's hooks refused its commit {item.failures} times. {why}"
+        item.failures = 0

@@ -10,11 +10,14 @@ from agents import maker
 from agents.request import Answer
 from gate.checkout.checkouts import Checkout
 from gate.errors import SupervisorError
-from gate.events import FixRefused, PassEnded, PassStarted
+from gate.events import FixRefused, PassEnded, PassStarted, PassStatus
 from gate.git.branch import Conflict, replay
+from gate.git.log import recent_subjects
 from gate.judging import proofs
+from gate.judging.githooks import run_hooks
 from gate.rules import fixing
 from gate.rules.backlog import Item
+from gate.rules.state import State
 from gate.survey.repairs import repaired_fixes
 from gate.text import listed
 from supervisor.engine import salvage
@@ -35,7 +38,8 @@ async def make_pass(run: Run, item: Item) -> None:
         if onto != state.head:
             await run_sync(run.branch.keep, _PARENT_REF, onto)
         conflicted = await _lay_out(run, workspace, item, onto)
-        request = maker.request(state, item, partial(_note_start, run, item, onto), conflicted)
+        subjects = await run_sync(recent_subjects, run.repo, state.base)
+        request = maker.request(state, item, partial(_note_start, run, item, onto), conflicted, subjects)
         if_refused = partial(_refused, item) if finding else None
         report, written = await run.ask(request, workspace, work, _read, if_refused) or (None, frozenset())
         await snapshot(run, report)
@@ -63,13 +67,14 @@ def _left_out(run: Run, workspace: Checkout, written: frozenset[str]) -> list[st
     paths = {path for path in written if (workspace.path / path).is_file() and not run.repo.blob_id(tree, path)}
     with suppress(SupervisorError):  # a submodule that cannot be read stops the next checkout, with its cause
         paths.update(workspace.files.edited_submodules())
-    return sorted(paths | workspace.denied)
+    return sorted((paths | workspace.denied) - workspace.files.refused.keys())
 
 
 async def _lay_out(run: Run, workspace: Checkout, item: Item, onto: str) -> str | None:
     """Puts the item's work so far, on top of `onto`, in the workspace. Returns its commit if it does not apply there.
 
     A workspace that is already right is left alone, so that stashes and build products last between passes.
+    Either way the maker's own git shows all recorded work as committed.
     """
     finding, earlier = run.state.findings.get(item.id), item.draft
     draft = await run_sync(_replayed, run, earlier, onto) if earlier else None
@@ -82,9 +87,11 @@ async def _lay_out(run: Run, workspace: Checkout, item: Item, onto: str) -> str 
     conflicted = None if draft else earlier
     if conflicted:
         await drafts.keep_conflicted(run, item.id, conflicted)
-    if workspace.tree != tree or not (workspace.path / ".git/HEAD").exists():
-        await workspace.sync(onto, tree)
+    if workspace.tree != tree:
+        await workspace.sync(draft or onto, tree)
         await run_sync(salvage.return_git, workspace, item.conversation is not None)
+    if not await run_sync(workspace.files.follow, draft or onto):
+        await workspace.sync(draft or onto, tree)
     return conflicted
 
 
@@ -116,14 +123,20 @@ async def snapshot(run: Run, report: maker.Report | None = None) -> None:
             tree = await run_sync(run.repo.tree_of, draft or parent)
         else:
             tree = await run_sync(run.repo.tree_of, parent)
-        commit, side_ref = None, None
+        commit = None
         repairs: list[str] = []
         if tree != await run_sync(run.repo.tree_of, parent):
             repairs = await _repairs(run, item, parent, tree, report)
             commit = await run_sync(run.repo.commit, tree, parent, message(run, item_id, summary, written, repairs))
-            # A fix reaches the branch only by the train, and a sweep's branch takes nothing unfinished.
-            if item_id in state.findings or (status != "done" and state.plan.sweeps):
-                side_ref = await drafts.keep(run, item_id, commit)
+    hooks_refusal = ""
+    if commit and status == "done" and item_id not in state.findings:  # a fix meets the hooks on the train
+        commit, hooks_refusal = await run_hooks(run.checkouts, commit)  # if this is stopped, a new snapshot follows
+    with anyio.CancelScope(shield=True):
+        side_ref = None
+        if commit and (hooks_refusal or _stays_a_draft(state, item_id, status)):
+            side_ref = await drafts.keep(run, item_id, commit)
+        left_out = _refused_files(workspace)
+        run.warn(left_out)
         ended = PassEnded(
             item=item_id,
             status=status,
@@ -134,6 +147,8 @@ async def snapshot(run: Run, report: maker.Report | None = None) -> None:
             side_ref=side_ref,
             repairs=tuple(repairs),
             declines=bool(report and report.declines),
+            hooks_refusal=hooks_refusal,
+            left_out=left_out,
         )
         if commit and not side_ref:
             await run.move_head(commit, ended)
@@ -143,6 +158,18 @@ async def snapshot(run: Run, report: maker.Report | None = None) -> None:
             await run_sync(run.branch.drop, superseded)
         if item_id in state.findings:
             await run_sync(run.branch.drop, f"{run.branch.private}/{_PARENT_REF}")
+
+
+def _stays_a_draft(state: State, item_id: str, status: PassStatus | None) -> bool:
+    """A fix reaches the branch only by the train. Nothing unfinished does in a sweep, or where hooks must pass it."""
+    if item_id in state.findings:
+        return True
+    return status != "done" and (state.plan.sweeps or state.plan.git_hooks)
+
+
+def _refused_files(workspace: Checkout) -> str:
+    reasons = [f"{path} ({why})" for path, why in workspace.files.refused.items()]
+    return f"The snapshot of the maker's work leaves out {listed(reasons, 5)}." if reasons else ""
 
 
 async def _repairs(run: Run, item: Item | None, parent: str, tree: str, report: maker.Report | None) -> list[str]:

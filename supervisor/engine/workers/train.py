@@ -9,6 +9,7 @@ from anyio.to_thread import run_sync
 from gate.events import Event, FindingFixed, FixProved, FixRefused, FixReplayed
 from gate.git.branch import Conflict, replay
 from gate.judging import originals, regressions
+from gate.judging.githooks import run_hooks
 from gate.records import RegressionTest, Trial
 from gate.rules import evidence, fixing
 from gate.rules.findings import Finding
@@ -49,6 +50,12 @@ async def prove_fix(run: Run, fix: Fix) -> None:
                 run.journal.append(FixRefused(finding=finding.id, why=objection, blameless=fix.replayed))
             return
         test, amended = (fix.test, commit) if fix.test else await _with_sound_tests(run, fix, parent, commit)
+        if amended != parent and not fix.test:  # with a test, it has been through the hooks before
+            amended, hooks_refusal = await run_hooks(run.checkouts, amended)
+            if hooks_refusal:
+                if _is_still_at(run, fix, commit):
+                    run.journal.append(FixRefused(finding=finding.id, why=hooks_refusal))
+                return
         if amended != commit:
             side_ref = await drafts.keep(run, finding.id, amended)
         trial = trial.model_copy(update={"commit": amended})  # it ran on the source alone, which is the same
