@@ -26,6 +26,10 @@ def agent_failed(state: State, event: e.AgentFailed) -> None:
         _count_against_finding(state, state.findings[event.finding], event.why)
     elif event.role == "maker" and (item := state.backlog.items.get(state.passing or "")) and item.kind == "finding":
         item.refuse(f"The maker failed: {event.why}")
+    elif event.refused_on and event.role == "maker":
+        state.streaks.blocked = event.why
+    elif event.refused_on and event.role in ("verifier", "seeker"):
+        state.streaks.refusals[event.role] = event
     else:
         state.streaks.count_failure(event.role, event.why)
 
