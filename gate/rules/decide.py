@@ -130,19 +130,13 @@ def _refused_claims(state: State, checked: Checked, check: str, count: int) -> s
 
 
 def _red_base_advice(state: State) -> str:
-    """For a run that ends on nothing but what its base failed too: the fault may not be the maker's."""
-    results = state.last_checked.results if state.last_checked else ()
-    red = [result for result in results if result.red or result.inherited]
-    for result in red:
-        on_base = state.base_failures.get(result.id)
-        if on_base is None or not set(result.red) <= {*on_base.ids, result.id}:
-            return ""
-    if not red:
+    if not repair.fails_only_as_the_base_did(state):
         return ""
-    return (
-        "\nThat check fails on the base too. If it passes in your own shell, `supervisor check` finds the config line "
-        "that it lacks here. If those tests are no part of the goal, resume with --known-failures."
-    )
+    advice = "\nThat check fails on the base too. If it passes in your shell, `supervisor check` finds what it lacks."
+    names_tests = all(check not in failure.ids for check, failure in state.base_failures.items())
+    if names_tests and not state.plan.known_failures:
+        advice += " If those tests are no part of the goal, resume with --known-failures."
+    return advice
 
 
 def _drafts(state: State) -> str:

@@ -91,17 +91,31 @@ def _check(state: State, check: Check, checked: Checked | None, on_base: Checked
     if checked is None or result is None:
         return CheckView(check.id, command, "not run", "plain")
     refusal, before = evidence.refusals(state, checked).get(check.id), _result(on_base, check)
+    inherited = [test for test in result.inherited if test != check.id]
     facts = [
         refusal,
         "no test inventory" if result.tests is None else counted(result.tests, "test"),
         f"{result.failing:,} failing" if result.failing else "",
         counted(result.runs, "run") if result.runs > 1 else "",
         before and f"{'green' if before.ok else 'red'} on the base",
+        _named("flaky, since it failed and then passed twice", _flaky(state, check)),
+        _named("failing on the base too" if refusal else "excused as known failures", inherited),
+        f"its log is logs/{result.log} in the run's folder" if refusal and result.log else "",
     ]
-    said = clean("; ".join(fact for fact in facts if isinstance(fact, str) and fact), 2000)
+    said = clean("; ".join(fact for fact in facts if isinstance(fact, str) and fact), 20_000)
     if refusal:
         return CheckView(check.id, command, "red", "bad", said, clean.failure(result.excerpt))
     return CheckView(check.id, command, "green", "good", said)
+
+
+def _flaky(state: State, check: Check) -> list[str]:
+    """All that flaked in this check during the run, and not only on this commit."""
+    names = [name for name, flaked_in in state.flaky.items() if flaked_in == check.id]
+    return ["the whole check" if name == check.id else name for name in names]
+
+
+def _named(what: str, tests: list[str]) -> str:
+    return f"{what}: {listed(tests, 100)}" if tests else ""
 
 
 def _result(checked: Checked | None, check: Check) -> CheckResult | None:

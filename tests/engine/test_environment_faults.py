@@ -1,0 +1,113 @@
+"""What the sandbox withholds: preflight's advice, the `check` command, and a resume that takes the mended config."""
+
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+from harness import DONE, FIX, FIXED, PYTEST, ending
+
+from supervisor.testing import claim, write
+
+PASSWORD = "correct-horse-battery"
+# Like a database's client, it never names the variable, and is not content with just any value.
+LOG_IN = f"""case "$(printenv SHOP_DB_PASSWORD)" in
+  "") echo "error: no password supplied"; exit 1;;
+  {PASSWORD[:7]}*) ;;
+  *) echo "error: authentication failed"; exit 1;;
+esac
+"""
+NEEDS_DAEMON = """import os, socket, pytest
+
+
+@pytest.mark.skipif(bool(socket.socket(socket.AF_UNIX).connect_ex(os.environ["SHOP_DAEMON"])), reason="no daemon")
+def test_daemon():
+    pass
+"""
+
+
+@pytest.fixture
+def secrets(project):
+    project.env |= {"SHOP_DB_PASSWORD": PASSWORD, "OTHER_TOKEN": "unrelated-token", "THIRD_SECRET": "unrelated-secret"}
+    project.commit({"log-in.sh": LOG_IN})
+
+
+@pytest.fixture
+def daemon(project, tmp_path_factory):
+    """A bare socket under /tmp, which the sandbox replaces with its own."""
+    address = tmp_path_factory.mktemp("d") / "s"
+    if not address.is_relative_to("/tmp"):
+        pytest.skip("the temporary folder is not under /tmp")
+    project.env["SHOP_DAEMON"] = str(address)
+    project.commit({"shop.py": FIXED, "tests/test_daemon.py": NEEDS_DAEMON})
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(address))
+        server.listen(64)
+        yield address
+
+
+def test_a_withheld_password_ends_the_run_before_any_model_call_and_a_resume_takes_the_line(project, model, secrets):
+    summary = project.embed(checks=["sh log-in.sh"])
+    assert (summary["outcome"], model.calls) == ("needs-human", [])
+    assert '    pass_env = ["SHOP_DB_PASSWORD"]\n' in summary["detail"]
+    project.write({"supervisor.toml": 'pass_env = ["SHOP_DB_PASSWORD"]\ntier = "light"\n'})
+    resumed = project.embed(resume=True)
+    assert ending(resumed) == DONE
+    assert any(warning.endswith("frozen for it: tier.") for warning in resumed["warnings"])
+
+
+def test_a_fault_that_the_red_code_hid_costs_one_pass(project, model, secrets):
+    model.script("maker", FIX)
+    summary = project.embed(checks=["grep -q 'return sum(prices)$' shop.py && sh log-in.sh"])
+    assert (summary["passes"], "pass_env" in summary["detail"]) == (1, True)
+    resumed = project.embed(resume=True, pass_env=["SHOP_DB_PASSWORD"])
+    assert (ending(resumed), resumed["passes"]) == (DONE, 1)
+
+
+def test_a_secret_that_the_failure_does_not_depend_on_is_not_blamed(project, model, secrets):
+    model.script("maker", [write("made", ""), claim()])
+    check = 'test -z "$OTHER_TOKEN" || { echo "error: cannot parse it"; exit 1; }; cat made'
+    assert ending(project.embed(checks=[check])) == DONE
+
+
+def test_preflight_names_a_secret_file_without_lending_it(project, model):
+    project.commit({".gitignore": ".env\n"})
+    project.write({".env": f"DB_URL={PASSWORD}\n"})
+    summary = project.embed(checks=['test ! -e .env || . ./.env; cat .env 2>/dev/null; : "${DB_URL:?}"'])
+    assert 'carry = [".env"]' in summary["detail"]
+    assert not any(PASSWORD in log.read_text() for log in project.run_folder().glob("logs/*"))
+
+
+def test_preflight_says_what_was_skipped_and_the_likely_socket(project, model, daemon):
+    warning = next(text for text in project.embed()["warnings"] if "skipped" in text)
+    assert "1 test was skipped" in warning
+    assert f"the socket {daemon}" in warning
+
+
+def test_check_is_green_with_no_model_and_no_run(project, model):
+    project.commit({"shop.py": FIXED})
+    done = project.cli("check", "--check", PYTEST)
+    assert (done.returncode, model.calls, list(project.state.glob("repos/*/runs/*"))) == (0, [], [])
+    assert "2 passed, 0 failed, 0 skipped" in done.stdout
+    assert "your shell" not in done.stdout
+
+
+def test_check_prints_just_the_lines_that_are_needed(project, secrets):
+    project.write({"needed.local": "", "other.local": ""})
+    done = project.cli("check", "--check", "sh log-in.sh && cat needed.local")
+    assert done.returncode == 2
+    assert '    pass_env = ["SHOP_DB_PASSWORD"]\n    carry = ["needed.local"]\n' in done.stdout
+    assert done.stdout.index("as your shell would") < done.stdout.index("green in your shell")
+    assert Path(done.stdout.partition("log: ")[2].splitlines()[0]).read_text() == "error: no password supplied\n"
+
+
+def test_check_finds_the_socket_that_a_skipped_test_needs(project, daemon):
+    done = project.cli("check", "--check", PYTEST)
+    assert done.returncode == 0
+    assert f'    lend = ["{daemon}"]\n' in done.stdout
+
+
+def test_check_blames_no_setting_for_red_code(project, secrets):
+    done = project.cli("check", "--check", f"{sys.executable} -c 'import shop; assert shop.total([1, 2]) == 3'")
+    assert done.returncode == 2
+    assert "no setting would help" in done.stdout
