@@ -9,13 +9,11 @@ from gate.ledger import Row
 from gate.plan import Check
 from gate.records import Claim
 from gate.rules.evidence import command_of
-from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.survey.change import Change
-from gate.text import clip, one_line
+from gate.text import clip
 
 INLINE = 100_000
-_KNOWN = 80
 _TEST_LIST = 8000
 NOTICED = "Faults outside this job that you saw and left alone, each with its place, for the person. Usually empty."
 
@@ -43,6 +41,7 @@ def system(name: str, state: State, *more: str) -> str:
     return compose(
         prompt(name),
         section("goal", plan.goal),
+        section("review", prompt("review") if plan.review else ""),
         section("acceptance_criteria", bullets(plan.criteria)),
         section("spec", plan.spec_text),
         section("checks", bullets(map(_check, plan.checks))),
@@ -122,17 +121,6 @@ def claim(found: Claim) -> str:
     if repro := found.repro:
         parts += [f"Reproduction, run with `{repro.command}`, in {repro.path}:", repro.content]
     return compose(*parts)
-
-
-def known(findings: Iterable[Finding], near: Iterable[str]) -> str:
-    """Those in the given files first, since the list is bounded."""
-    files_in_view = set(near)
-    ordered = sorted(findings, key=lambda finding: finding.claim.file not in files_in_view)[:_KNOWN]
-    lines = (
-        f"{f.id} [{f.status}] {f.claim.location}: {f.claim.title}" + (f" ({one_line(f.why)})" if f.why else "")
-        for f in ordered
-    )
-    return section("known_findings", clip(bullets(lines), 30_000))
 
 
 def fixes(state: State) -> str:

@@ -4,16 +4,14 @@ from collections.abc import Collection
 
 from agents.briefing import bullets, section
 from gate.rules.findings import Finding
-from gate.rules.state import State
 from gate.text import one_line
 
 _NEAR = 80  # findings shown from the files in view
 _ELSEWHERE = 15  # and from other files
 
 
-def known(state: State, near: Collection[str], also: Collection[str] = (), but: str = "") -> str:
+def known(findings: Collection[Finding], near: Collection[str], also: Collection[str] = ()) -> str:
     """One line each, for the latest findings in the files `near`, those named in `also`, and a few others."""
-    findings = [finding for finding in state.listed_findings if finding.id != but]
     in_view = [finding for finding in findings if finding.claim.file in near or finding.id in also]
     elsewhere = [finding for finding in findings if finding.claim.file not in near and finding.id not in also]
     return section("known_findings", bullets(map(_line, in_view[-_NEAR:] + elsewhere[-_ELSEWHERE:])))

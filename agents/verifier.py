@@ -7,14 +7,21 @@ from pydantic import BaseModel, Field
 
 from agents import briefing
 from agents.briefing import bullets, compose, section
+from agents.known_findings import known
 from agents.request import RUN, Request
 from gate.events import Checked
 from gate.oracle.model import OracleDiff
+from gate.plan import Plan
 from gate.records import Severity
 from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.rules.train import Fix
 from gate.survey.change import Change
+
+_ON_THE_BASE: dict[bool | None, str] = {
+    True: "It does not fail that way on the base, so the branch brought this behaviour.",
+    False: "It fails the same way on the base, so this behaviour is older than the branch.",
+}
 
 
 class Verdict(BaseModel):
@@ -42,10 +49,16 @@ def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Re
         briefing.diff(change, folder),
         section("seekers_notes", bullets(map(briefing.row, state.followed.noted))),
         section("your_earlier_rejections", bullets(rejections)),
-        f"The base is {state.base}. Judge commit {checked.commit}, which is your working directory."
-        + ("" if state.plan.goal_is_task else f" {briefing.prompt('verifier-sweep')}"),
+        f"The base is {state.base}. Judge commit {checked.commit}, which is your working directory.",
+        _what_to_judge(state.plan),
     )
     return Request("verifier", "sign-off", briefing.system("verifier", state), prompt, RUN, Verdict)
+
+
+def _what_to_judge(plan: Plan) -> str:
+    if plan.review:
+        return briefing.prompt("verifier-review")
+    return "" if plan.goal_is_task else briefing.prompt("verifier-sweep")
 
 
 def _oracle_changes(oracle: OracleDiff) -> list[str]:
@@ -73,10 +86,11 @@ def fix_review(state: State, fix: Fix, change: Change, oracle: OracleDiff, folde
 def ruling(state: State, finding: Finding, remembered: str) -> Request:
     others = [other for other in state.listed_findings if other.real or other.judged_no_bug]
     prompt = compose(
-        briefing.known(others, [finding.claim.file]),
+        known(others, [finding.claim.file]),
         remembered,
         section("finding", briefing.claim(finding.claim)),
         section("its_failure", finding.red.excerpt if finding.red else ""),
+        section("on_the_base", _ON_THE_BASE.get(finding.introduced, "")),
     )
     return Request("verifier", "finding", briefing.system("verifier-finding", state), prompt, RUN, Ruling)
 

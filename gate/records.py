@@ -84,6 +84,7 @@ class Trial(Record):
     why: Prose = ""
     excerpt: Prose = ""
     failing: tuple[str, ...] = ()
+    symptom: str = ""  # a digest of how it failed
 
 
 class RegressionTest(Record):

@@ -9,14 +9,6 @@ _BATCH = 2000  # blobs held in memory at a time
 _HUNK = re.compile(r"^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
-def sizes(repo: Repo, blobs: Collection[str]) -> dict[str, int]:
-    """In bytes. A blob that the repository no longer has is left out."""
-    if not blobs:
-        return {}
-    rows = repo.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=_lines(blobs)).splitlines()
-    return {blob: int(size) for blob, size in map(str.split, rows) if size.isdigit()}
-
-
 def contents(repo: Repo, blobs: Collection[str]) -> Iterator[bytes]:
     """In the order given."""
     wanted = list(blobs)

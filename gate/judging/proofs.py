@@ -15,6 +15,7 @@ from gate.guard import Guard
 from gate.judging.attempts import Attempts
 from gate.judging.reach import doubt_about_failure, doubt_about_pass
 from gate.judging.runner import CommandResult
+from gate.judging.symptoms import symptom
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import FileChange, OracleRules
 from gate.oracle.patterns import is_config_file
@@ -133,6 +134,8 @@ async def trial(
         return Trial(commit=commit, result="invalid", why="its checkout could not be prepared", excerpt=ran)
     failing = tuple(ran.inventory.failed) if ran.inventory else ()
     seen = Trial(commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-_EXCERPT:], failing=failing)
+    if ran.why:
+        seen = seen.model_copy(update={"symptom": symptom(ran)})
     if not ran.why or ran.short_of_coverage:
         seen = seen.model_copy(update={"result": "passed", "why": ""})
         doubt = doubt_about_pass(ran, repro, red)

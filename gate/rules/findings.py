@@ -29,6 +29,7 @@ class Finding:
     fails_on: str | None = None  # and the latest on which it was seen not to
     landed: bool = False  # green.commit is this finding's own commit
     linked: str | None = None
+    introduced: bool | None = None  # by the branch under review; None in any other run, and until it is proved
     reopened: int = 0
     graded: Severity | None = None  # by the verifier
     failed_rulings: int = 0  # the verifier gave no usable answer

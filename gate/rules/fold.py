@@ -80,6 +80,7 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.AreasPlanned: sweeping.areas_planned,
     e.CellSwept: sweeping.cell_swept,
     e.FindingReported: findings.finding_reported,
+    e.Attributed: findings.attributed,
     e.FindingRuled: findings.finding_ruled,
     e.FoundMended: fixes.found_mended,
     e.FixReplayed: fixes.fix_replayed,

@@ -7,6 +7,8 @@ from gate.files import inside
 from gate.git.repo import Repo
 from gate.oracle.markers import has_inline_tests
 
+_LARGEST_TEXT = 200_000  # bytes; a larger file that is marked as binary is left so
+
 
 @dataclass(frozen=True)
 class Change:
@@ -18,11 +20,17 @@ class Change:
 def describe(repo: Repo, base: str, commit: str, package: str = "") -> Change:
     diff = repo.diff(base, commit, "--find-renames")
     counts = (row.split("\t", 2) for row in repo.diff(base, commit, "--numstat", "-z", "--no-renames").split("\0")[:-1])
-    # One NUL byte in a comment makes git call a source file binary, and show none of it.
-    if hidden := [path for added, _, path in counts if added == "-" and is_source(path)]:
+    # One NUL byte in a comment, or a line in .gitattributes, makes git call a file binary and show none of it.
+    binary = [path for added, _, path in counts if added == "-"]
+    if hidden := [path for path in binary if is_source(path) or _is_text(repo, commit, path)]:
         diff += "\n" + repo.diff(base, commit, "--text", paths=hidden)
     stat = repo.diff(base, commit, "--stat=120", "--stat-count=200")
     return Change(diff, stat, outside(repo, base, commit, package))
+
+
+def _is_text(repo: Repo, commit: str, path: str) -> bool:
+    blob = repo.blob_id(commit, path)
+    return blob is not None and repo.sizes([blob]).get(blob, 0) <= _LARGEST_TEXT and b"\0" not in repo.blob(blob)
 
 
 def outside(repo: Repo, base: str, commit: str, package: str) -> tuple[str, ...]:

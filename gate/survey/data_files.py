@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from gate.filekinds import is_config_file, is_dependency_file, is_document, is_source, is_test_file
-from gate.git import blobs
 from gate.git.repo import FILE, Entry, Repo
 from gate.guard.denylist import Denylist
 
@@ -44,7 +43,7 @@ class DataFiles:
             for path, entry in entries.items()
             if entry.mode == FILE and is_data(path) and path.isprintable() and not denylist.covers(path)
         }
-        sizes = blobs.sizes(repo, candidates.values())
+        sizes = repo.sizes(candidates.values())
         self._blobs = {path: blob for path, blob in candidates.items() if 0 < sizes.get(blob, 0) <= LARGEST_FILE}
         self._by_name: dict[str, list[str]] = defaultdict(list)
         code_folders = {folder for path in entries if is_source(path) for folder in _folders_above(path)}

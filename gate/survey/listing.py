@@ -26,7 +26,7 @@ def changed(repo: Repo, area: Area, since: Mapping[str, str]) -> Listing:
     """The files that differ from `since`, with the diff. Where only data changed, the code that loads it is shown."""
     differing = {path: blob for path, blob in area.blobs.items() if since.get(path) != blob}
     source = {path: blob for path, blob in area.files.items() if path in differing} or area.files
-    still_stored = blobs.sizes(repo, [since[path] for path in differing if path in since])
+    still_stored = repo.sizes([since[path] for path in differing if path in since])
     diffs = []
     for path, blob in differing.items():
         if since.get(path) in still_stored:

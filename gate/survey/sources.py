@@ -85,7 +85,7 @@ def is_named(plan: Plan, path: str) -> bool:
 def read_sources(repo: Repo, plan: Plan, files: Mapping[str, str], data_names: frozenset[str]) -> Sources:
     """Empty and generated files are left out in silence. Any other that cannot be swept is named, with the reason."""
     sources, readable = Sources(), {}
-    denylist, sizes = Denylist(plan.denylist), blobs.sizes(repo, files.values())
+    denylist, sizes = Denylist(plan.denylist), repo.sizes(files.values())
     may_be_generated = set() if plan.review else {path for path in files if not is_named(plan, path)}
     generated = _marked_generated(repo, list(may_be_generated))
     for path, blob in files.items():

@@ -61,7 +61,7 @@ def plan_sweep(repo: Repo, memory: Memory, plan: Plan, base: str, commit: str, s
 def changed_lines(repo: Repo, area: Area, since: Mapping[str, str]) -> int:
     """How many lines of the area's source differ from `since`. Every line of a new file does."""
     changed = {path: blob for path, blob in area.files.items() if since.get(path) != blob}
-    still_stored = blobs.sizes(repo, [since[path] for path in changed if path in since])
+    still_stored = repo.sizes([since[path] for path in changed if path in since])
     total = 0
     for path, blob in changed.items():
         if since.get(path) in still_stored:

@@ -30,6 +30,7 @@ class FindingSummary(Record):
     linked: str | None  # another run's branch, when the fix is there and not here
     lens: str
     note: str
+    introduced: bool | None = None  # in a review: whether the branch brought it, once its test was seen to fail
 
 
 class InspectionSummary(Record):
@@ -123,6 +124,7 @@ def _finding(finding: Finding) -> FindingSummary:
         status=finding.status,
         commit=finding.commit,
         linked=finding.linked,
+        introduced=finding.introduced,
         note="the run ended before it was ruled on" if finding.undecided else finding.why,
         severity=finding.severity,
         **finding.claim.model_dump(include={"title", "location", "lens"}),

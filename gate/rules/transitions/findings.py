@@ -16,6 +16,10 @@ def finding_reported(state: State, event: e.FindingReported) -> None:
     state.findings[finding.id] = finding
 
 
+def attributed(state: State, event: e.Attributed) -> None:
+    state.findings[event.finding].introduced = event.introduced
+
+
 def finding_ruled(state: State, event: e.FindingRuled) -> None:
     finding = state.findings[event.finding]
     if event.by == "verifier":
@@ -43,6 +47,8 @@ def ruling_failed(state: State, finding: Finding, why: str) -> None:
 
 def queue_fix(state: State, finding: Finding) -> Item | None:
     if not state.plan.has_maker or finding.is_minor(state.plan.min_severity):
+        return None
+    if finding.introduced is False and not finding.notes:  # a review mends an old bug only if a person asks
         return None
     return state.backlog.open(Item(finding.id, "finding", rank=SEVERITIES.index(finding.severity)))
 

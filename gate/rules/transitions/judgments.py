@@ -74,7 +74,8 @@ def verified(state: State, event: e.Verified) -> None:
         note_green(state, event.commit)
     else:
         state.signed.pop(event.commit, None)
-        state.backlog.open(Item("verifier", "verifier")).text = event.reason
+        if state.plan.has_maker:
+            state.backlog.open(Item("verifier", "verifier")).text = event.reason
 
 
 def inspected(state: State, event: e.Inspected) -> None:
@@ -90,7 +91,8 @@ def inspected(state: State, event: e.Inspected) -> None:
     streaks.failures["seeker"] = streaks.hold_passes = 0
     streaks.holds = streaks.holds + 1 if state.open_rows else 0
     if state.open_rows:
-        state.backlog.open(Item("seeker", "seeker"))
+        if state.plan.has_maker:
+            state.backlog.open(Item("seeker", "seeker"))
         return
     if event.since is None or state.followed.saw_whole:
         state.released[event.commit] = event.tasks

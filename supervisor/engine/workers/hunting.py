@@ -11,9 +11,10 @@ from agents.briefing import compose
 from agents.known_findings import known
 from agents.request import AgentFailure, Request
 from gate.checkout.checkouts import Checkout
-from gate.events import AgentFailed, CellSwept, Event, FindingFixed, FindingReported, FindingRuled
+from gate.events import AgentFailed, Attributed, CellSwept, Event, FindingFixed, FindingReported, FindingRuled
 from gate.files import is_direct
 from gate.judging import proofs
+from gate.judging.symptoms import fails_the_same_way
 from gate.records import Cell, Claim, Reproduction, Trial
 from gate.rules.findings import Finding, repeats, same_place, same_reproduction
 from gate.rules.tally import Tally, Task
@@ -80,7 +81,7 @@ async def _request(run: Run, cell: Cell, tally: Tally, checkout: Checkout) -> Re
         shown = await run_sync(listing.whole, run.repo, area)
     last_time = tally.fruitful.get(Task.of(cell))
     reported = compose(
-        known(state, area.blobs, also=last_time.findings if last_time else ()),
+        known(state.listed_findings, area.blobs, also=last_time.findings if last_time else ()),
         _OLDER_VERSION if area != tally.area else "",
         run.recall.ruled_out_section(list(area.blobs)),
     )
@@ -138,7 +139,9 @@ def _report(run: Run, claim: Claim, commit: str, remembered: bool = False) -> st
 async def prove(run: Run, finding: Finding) -> None:
     with run.gate.working("gate", f"proof of {finding.id}", finding.seen_on):
         ruled, linked = await _proof(run, finding), None
-        if ruled.status == "proved" and ruled.trial:
+        if ruled.status == "proved" and ruled.trial and run.state.plan.review:
+            run.journal.append(await _attribution(run, finding, ruled.trial))
+        elif ruled.status == "proved" and ruled.trial:
             linked = await _fix_elsewhere(run, finding, ruled.trial)
         run.journal.append(ruled)
         if linked:
@@ -167,6 +170,12 @@ async def _proof(run: Run, finding: Finding) -> FindingRuled:
     else:
         status, why = "repeat" if mended or finding.remembered else "refuted", "its reproduction passes"
     return ruled.model_copy(update={"status": status, "why": why, "trial": trial})
+
+
+async def _attribution(run: Run, finding: Finding, red: Trial) -> Attributed:
+    """The bug is older than the branch only if it is proved on the base too. Doubt counts against the branch."""
+    on_the_base = await proofs.prove(run.checkouts, run.state.base, finding.repro)
+    return Attributed(finding=finding.id, introduced=not fails_the_same_way(red, on_the_base), trial=on_the_base)
 
 
 async def _fix_elsewhere(run: Run, finding: Finding, red: Trial) -> FindingFixed | None:

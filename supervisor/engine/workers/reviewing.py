@@ -26,6 +26,8 @@ _read_ruling = partial(Answer.parsed, reply=verifier.Ruling)
 
 async def analyze(run: Run, commit: str) -> None:
     checkout = run.checkouts.get("seeker")  # free until there are notes
+    if run.state.plan.review:  # its notes join every role's instructions, so the branch must have no say in them
+        commit = run.state.base
     with run.gate.working("analyzer", "analysis", commit) as work:
         await checkout.sync(work.commit)
         notes = await run.ask(analyzer.request(run.state), checkout, work, analyzer.read)

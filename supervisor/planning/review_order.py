@@ -1,0 +1,96 @@
+"""From `supervisor review` to a plan: which commits are judged, against what, and under whose settings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gate.errors import SupervisorError
+from gate.git.repo import Repo
+from gate.plan import Plan, Review
+from supervisor.planning import config, folders
+from supervisor.planning.base_config import base_config
+from supervisor.planning.launch import Order
+from supervisor.planning.plans import resolve_base
+
+# The branch's name and its commit messages are its author's words, so the goal holds neither.
+GOAL = "review a proposed change: it must be sound, and break nothing that worked"
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+
+
+@dataclass(frozen=True)
+class ReviewOrder(Order):
+    """A request for a new review. It is resumed like any run."""
+
+    ref: str = "HEAD"
+    fix: bool = False
+
+    def creates(self, repo: Repo) -> bool:
+        return True
+
+    def stored(self, repo: Repo) -> dict[str, Any]:
+        """From the base's tip. Its merge base with the branch would be the author's choice."""
+        folder = self.flags(repo).get("dir") or folders.from_root(repo.root, self.cwd)
+        return base_config(repo, resolve_base(repo, self._base(repo)), folder or "")
+
+    def settings(self, repo: Repo, proposal: dict[str, Any] | None = None) -> config.Settings:
+        usual = {"goal": GOAL, "sweep": "until-dry"}
+        fixed = {"base": self._base(repo), "level": self._level(), "hunts_only": True}
+        return config.Settings.model_validate(config.merge(usual | self.stored(repo), self.flags(repo)) | fixed)
+
+    def plan(self, repo: Repo) -> Plan:
+        commit = repo.resolve(self.ref)
+        if commit is None:
+            raise SupervisorError(f"{self.ref!r} is not a commit in this repository. Fetch it, or check its spelling.")
+        fork_point = _fork_point(repo, self.ref, commit, self._base(repo))
+        if not self.settings(repo).checks:
+            raise SupervisorError(
+                'There is no check. Add one, as in --check "pytest -q". A review reads supervisor.toml only as it is '
+                f"committed on {_short(self._base(repo))}."
+            )
+        plan = super().plan(repo)
+        changes: dict[str, Any] = {"base": fork_point, "review": Review(ref=self.ref, commit=commit)}
+        if plan.spec and (on_the_base := repo.read(plan.base, plan.spec)) is not None:
+            changes["spec_text"] = on_the_base
+        return plan.model_copy(update=changes)
+
+    def config_of(self, repo: Repo, plan: Plan) -> dict[str, Any]:
+        return base_config(repo, resolve_base(repo, self._base(repo)), plan.dir)
+
+    def _base(self, repo: Repo) -> str:
+        return str(self.given.get("base") or default_branch(repo))
+
+    def _level(self) -> str:
+        level = self.given.get("level", "L2" if self.fix else "L1")
+        if self.fix and level == "L1":
+            raise SupervisorError("--fix makes commits, and --level L1 only reports. Drop one of them.")
+        if not self.fix and level != "L1":
+            raise SupervisorError(f"--level {level} makes commits. Add --fix, or drop it.")
+        return str(level)
+
+
+def default_branch(repo: Repo) -> str:
+    """As a whole ref, so that no tag of the same name can stand in for it."""
+    candidates = [repo.text("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", ok=(0, 1, 128))]
+    names = [repo.text("config", "init.defaultBranch", ok=(0, 1)), *_USUAL_DEFAULTS]
+    candidates += [prefix + name for name in names if name for prefix in ("refs/heads/", "refs/remotes/origin/")]
+    for ref in candidates:
+        if ref and repo.resolve(ref):
+            return ref
+    raise SupervisorError("This repository's default branch is not known. Name it with --base.")
+
+
+def _fork_point(repo: Repo, ref: str, commit: str, base: str) -> str:
+    fork_point = repo.text("merge-base", resolve_base(repo, base), commit, ok=(0, 1))
+    if not fork_point:
+        raise SupervisorError(
+            f"{ref} and {_short(base)} share no commit. In a shallow clone, run `git fetch --unshallow` first."
+        )
+    if fork_point == commit:
+        raise SupervisorError(
+            f"{ref} has no commit that {_short(base)} lacks, so there is nothing to review. Commit your work, name "
+            "the branch, or give another --base."
+        )
+    return fork_point
+
+
+def _short(ref: str) -> str:
+    return ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
