@@ -32,3 +32,8 @@ def telling_line(output: str) -> str:
     lines = [line for line in output.splitlines() if line.strip()]
     troubled = [line for line in lines if _TROUBLE.search(line)]
     return one_line((troubled or lines or [""])[-1])
+
+
+def without_numbers(text: str) -> str:
+    """For comparing two failures, whose ports, times and addresses differ from run to run."""
+    return re.sub(r"[0-9a-f]*\d[0-9a-f]*", "", text)

@@ -14,7 +14,7 @@ from anyio.to_thread import run_sync
 from gate.checkout.checkouts import Checkout
 from gate.judging import withheld
 from gate.judging.attempts import Attempts
-from gate.judging.causes import telling_line
+from gate.judging.causes import telling_line, without_numbers
 from gate.judging.reruns import failures
 from gate.judging.runner import CommandResult
 from gate.judging.withheld import Withheld, config_file
@@ -123,11 +123,7 @@ def _has_moved(before: str, after: str | None, decoys: Sequence[Withheld]) -> bo
     if after is None:
         return True
     was_about_them = _ABOUT_CREDENTIALS.search(before) or not decoys or any(d.is_named_in(before) for d in decoys)
-    return bool(was_about_them) and _without_numbers(after) != _without_numbers(before)
-
-
-def _without_numbers(text: str) -> str:
-    return re.sub(r"[0-9a-f]*\d[0-9a-f]*", "", text)
+    return bool(was_about_them) and without_numbers(after) != without_numbers(before)
 
 
 async def _paths_missed(checkout: Checkout, result: CommandResult, complaints: dict[str, str]) -> list[Withheld]:

@@ -13,6 +13,7 @@ from gate.files import inside
 from gate.git.repo import Repo
 from gate.guard import Guard
 from gate.judging.attempts import Attempts
+from gate.judging.causes import without_numbers
 from gate.judging.reach import doubt_about_failure, doubt_about_pass
 from gate.judging.runner import CommandResult
 from gate.judging.symptoms import symptom
@@ -108,12 +109,8 @@ async def _against_a_blank(checkouts: Checkouts, repro: Reproduction, red: Trial
     if red.failing:
         own = any(test not in blank.failing for test in red.failing)
     else:
-        own = blank.why != red.why or _without_numbers(blank.excerpt[-_EXCERPT:]) != _without_numbers(red.excerpt)
+        own = blank.why != red.why or without_numbers(blank.excerpt[-_EXCERPT:]) != without_numbers(red.excerpt)
     return red if own else red.model_copy(update={"result": "invalid", "why": "it fails the same way when it is empty"})
-
-
-def _without_numbers(text: str) -> str:
-    return re.sub(r"[0-9a-f]*\d[0-9a-f]*", "", text)
 
 
 async def mended(

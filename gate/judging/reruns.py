@@ -11,6 +11,7 @@
 from dataclasses import dataclass, field
 
 from gate.judging.attempts import Attempts
+from gate.judging.causes import without_numbers
 from gate.judging.runner import CommandResult
 from gate.plan import Check
 from gate.rules.flakes import RUNS_AFTER_RED, Expectations
@@ -79,6 +80,8 @@ class Reruns:
         for _ in range(_FLAKY_ROUNDS):
             failed = self._new_failures(standing.whole)
             alone = await self._attempts.run(_choose(failed, standing.whole))
+            if self._still_fails(failed, alone) and not _fails_alike(failed, standing.whole, alone):
+                alone = await self._attempts.run()  # it may only have missed a test that it depends on
             if self._still_fails(failed, alone):
                 self._make_red(standing, alone)
                 return
@@ -147,6 +150,15 @@ class Reruns:
             standing.inherited.add(self._check.id)
         elif failure:
             standing.failure, standing.red = failure, {self._check.id}
+
+
+def _fails_alike(ids: set[str], whole: CommandResult, alone: CommandResult) -> bool:
+    """Whether one of these fails by itself for the reason that it gave in the whole check."""
+    if whole.inventory is None or alone.inventory is None or len(alone.inventory.tests) >= len(whole.inventory.tests):
+        return True
+    before, now = whole.inventory.reasons, alone.inventory.reasons
+    failing_again = ids.intersection(alone.failing)
+    return any(without_numbers(before.get(test, "")) == without_numbers(now.get(test, "")) for test in failing_again)
 
 
 def _choose(ids: set[str], whole: CommandResult) -> set[str]:
