@@ -43,7 +43,9 @@ class Shared:
         outside = self.virtualenvs.outside(repo.root)
         borrowed = [folder for folder in outside if folder == self.virtualenvs.project]
         overlaid = [*((repo.root / path).resolve() for path in self.lending.folders), *borrowed]
-        self.sandbox, self.warning = sandbox.choose(plan.sandbox, plan.image, plan.network, overlaid)
+        self.sandbox, self.warning = sandbox.choose(
+            plan.sandbox, plan.image, plan.network, overlaid, for_review=plan.review is not None
+        )
         self.toolchains = Toolchains(plan, self.sandbox, borrowed, self.private, folder.work / "seeds")
         self.bounds = Bounds.measure(plan.limits.max_processes)
         # These would import the user's own files, so each checkout gets a copy that points at its own.

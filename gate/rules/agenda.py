@@ -6,7 +6,7 @@ Workers hold no queue of their own, so a resumed run needs no special path: it a
 from collections.abc import Callable, Iterable
 
 from gate.records import SEVERITIES, Cell
-from gate.rules import fixing
+from gate.rules import branch_review, fixing
 from gate.rules.backlog import Item
 from gate.rules.evidence import fixes_may_land, is_green
 from gate.rules.findings import Finding
@@ -96,6 +96,8 @@ def unconfirmed_fixes(state: State) -> list[Finding]:
 def _at_rest(state: State) -> bool:
     if needs_analysis(state) or state.backlog.live or state.train.fixes:
         return False
+    if branch_review.only_judges(state):  # nobody will mend a red branch, and its author still wants the review
+        return state.head in state.checked and hunt_is_over(state)
     return fixes_may_land(state, state.head) and hunt_is_over(state)
 
 
@@ -112,7 +114,7 @@ def _is_final(state: State) -> bool:
 
 
 def needs_sign_off(state: State) -> bool:
-    if was_refused(state, "verifier"):
+    if was_refused(state, "verifier") or branch_review.rejection(state):
         return False
     if signed_off(state, state.head) or fixing.is_under_way(state, "verifier", "sign-off"):
         return False
@@ -125,7 +127,9 @@ def needs_inspection(state: State) -> bool:
     if released(state, state.head) or "seeker" in state.backlog.items or needs_analysis(state):
         return False
     if _is_final(state):
-        return not was_refused(state, "seeker")
+        return not was_refused(state, "seeker") and not branch_review.seeker_has_spoken(state)
+    if state.plan.review:  # it is short, so the whole change is read once, at its end
+        return False
     if "seeker" in state.streaks.refusals:  # every later step would hold what was refused, so it waits for the end
         return False
     # In a sweep the seeker does not wait for the end of the night.

@@ -40,7 +40,7 @@ def unruled_failures(state: State) -> list[Finding]:
 
 def unread_files(state: State) -> dict[str, str]:
     """Changed source that no hunter could be given, unless a person has accepted the commit as it is."""
-    is_accepted = not state.approvals.commits.isdisjoint({state.head, state.plan.start})
+    is_accepted = not state.approvals.commits.isdisjoint({state.head, state.start})
     return state.coverage.unswept if state.plan.review and not is_accepted else {}
 
 
@@ -72,6 +72,18 @@ def objections(state: State) -> Iterator[tuple[Reason, str]]:
         named = listed(f"{path} ({why})" for path, why in files.items())
         advice = f"Read them yourself, then run `supervisor accept {state.plan.name}` and resume."
         yield "review-failed", f"No hunter could read these changed files: {named}. {advice}"
+
+
+def what_was_proved(state: State) -> str:
+    """For a review that ends `done`."""
+    brought = [finding for finding in state.findings.values() if finding.introduced and finding.real]
+    if fixed := [finding.id for finding in brought if finding.stage == "fixed"]:
+        return f"That is {state.plan.branch}, which fixes {listed(fixed)}. The reviewed branch still has those bugs."
+    if state.head != state.start:
+        return f"That is {state.plan.branch}, which adds the maker's commits to the reviewed branch."
+    if brought:
+        return f"The bugs that the branch brings are below --min-severity {state.plan.min_severity}."
+    return "No bug was confirmed that the branch brings."
 
 
 def _why_red(state: State) -> str | None:

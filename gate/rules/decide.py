@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gate.events import Checked, Outcome, Reason
-from gate.rules import agenda, approvals, evidence, fixing, flakes, repair
+from gate.rules import agenda, approvals, branch_review, evidence, fixing, flakes, repair
 from gate.rules.backlog import IDLE_PASSES
 from gate.rules.reviews import was_refused
 from gate.rules.state import State
@@ -76,6 +76,7 @@ def unmet(state: State) -> Iterator[str]:
         if fixes := agenda.unconfirmed_fixes(state):
             yield f"reproductions have not passed on this commit: {listed(finding.id for finding in fixes)}"
     yield from _sweep_unmet(state)
+    yield from branch_review.unmet(state)
     if conditions := _human_conditions(state):
         yield f"a person must confirm {listed(conditions)}"
 
@@ -90,7 +91,7 @@ def _sweep_unmet(state: State) -> Iterator[str]:
         if state.coverage.commit != state.head:
             yield "this commit has not been swept"
         elif dry < needed:
-            yield f"{dry} of {needed} cells are dry"
+            yield f"{needed - dry} of {counted(needed, 'cell')} must still be swept"
     if agenda.cited(state) and not (state.spot_check and state.spot_check.passed):
         yield "the verifier has not confirmed the cited locations"
 
@@ -197,6 +198,7 @@ def _oracle_stop(state: State) -> Stop | None:
 
 def _left_for_a_person(state: State) -> Iterator[Stop]:
     """What remains when the agents have done all that they can."""
+    yield from branch_review.objections(state)
     if state.plan.judges_change and (stop := _oracle_stop(state)):
         yield stop
     if red_base := repair.advice(state):
@@ -237,6 +239,8 @@ def _proof(state: State) -> str:
     seeker = "the seeker released it" if plan.seekers_on else "the seeker was off"
     checks = counted(len(plan.runnable), "check")
     sentences = [f"{checks} passed on {state.head[:12]}, the verifier signed off, and {seeker}."]
+    if plan.review:
+        sentences.append(branch_review.what_was_proved(state))
     if known := flakes.known_failures(state):
         sentences.append(f"Excused, as failing on the base too: {counted(len(known), 'test')}.")
     if state.head == state.base:

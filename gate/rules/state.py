@@ -134,6 +134,11 @@ class State:
         return state
 
     @property
+    def start(self) -> str:
+        """The commit after which the run's own commits begin: its base, or the branch that it reviews."""
+        return self.plan.review.commit if self.plan.review else self.base
+
+    @property
     def begun(self) -> bool:
         """Whether preflight was ever passed."""
         return self.baseline is not None or self.notes is not None

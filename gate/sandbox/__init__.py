@@ -16,7 +16,11 @@ __all__ = ["MARKER", "Confinement", "Mount", "Sandbox", "choose"]
 
 
 def choose(
-    mode: SandboxMode, image: str | None = None, network: str | None = None, lent: Sequence[Path] = ()
+    mode: SandboxMode,
+    image: str | None = None,
+    network: str | None = None,
+    lent: Sequence[Path] = (),
+    for_review: bool = False,
 ) -> tuple[Sandbox, str | None]:
     """A back end that was seen to start, and a warning if commands will run unconfined."""
     if mode == "off":
@@ -27,6 +31,11 @@ def choose(
         if image:
             raise SupervisorError(
                 f"Cannot start a container from {image}: {why}. Check the engine and image."
+            ) from None
+        if for_review:
+            raise SupervisorError(
+                f"A review runs the branch's code, so it needs a sandbox, but {why}. {why.advice} "
+                "If you trust the branch as your own, add --sandbox off."
             ) from None
         if mode == "required":
             raise SupervisorError(f"A sandbox is required, but {why}. {why.advice}") from None

@@ -16,6 +16,7 @@ COMMANDS = {
     "run": ("run", "Start a run, or continue one."),
     "sweep": ("run", "Hunt bugs, prove each with a failing test, and fix it."),
     "check": ("check", "Rehearse set-up and the checks, with no model."),
+    "review": ("run", "Judge a branch that someone else wrote, and prove each bug that it brings."),
     "new": ("new", "Propose a run from one sentence."),
     "status": ("status", "Show one run, or all."),
     "why": ("why", "List every guard and gate verdict."),

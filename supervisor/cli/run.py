@@ -1,7 +1,8 @@
-"""`run` and `sweep`."""
+"""`run`, `sweep` and `review`."""
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ import click
 from supervisor.cli.common import here, journal_of, require_person, say
 from supervisor.cli.detach import start_detached
 from supervisor.cli.driving import drive_to_the_end
-from supervisor.cli.flags import given, settings_flags
+from supervisor.cli.flags import F, given, settings_flags
 from supervisor.planning import estimate
-from supervisor.planning.launch import Order, replanned
+from supervisor.planning.launch import Order, replanned, unused_name
+from supervisor.planning.review_order import ReviewOrder
 
 
-def _run_flags(command: Callable[..., int]) -> click.Command:
+def _run_flags(command: F) -> F:
     for option in (
         click.option("--yes", is_flag=True, help="With no check anywhere, take the proposed ones without asking."),
         click.option("--dry-run", is_flag=True, help="Print models, limits, cells and an estimate; start nothing."),
@@ -25,26 +27,46 @@ def _run_flags(command: Callable[..., int]) -> click.Command:
         click.option("--resume", is_flag=True, help="Continue the run; the latest if unnamed."),
         settings_flags,
         click.option("--goal", metavar="TEXT", help="What should be true afterwards."),
-        click.argument("name", required=False),
     ):
         command = option(command)
-    return click.command()(command)
+    return command
 
 
+@click.command()
+@click.argument("name", required=False)
 @_run_flags
 def run(**flags: Any) -> int:
     """The work lands on the branch supervisor/NAME. Your checkout is never touched."""
-    return _start(False, **flags)
+    return _start(Order, **flags)
 
 
+@click.command()
+@click.argument("name", required=False)
 @_run_flags
 def sweep(**flags: Any) -> int:
     """Sweeps exhaustively for 8 hours unless told otherwise. A --goal here steers the hunters."""
-    return _start(True, **flags)
+    return _start(partial(Order, sweep=True), **flags)
+
+
+@click.command()
+@click.argument("ref", default="HEAD")
+@click.option("--name", metavar="NAME", help="The run's name; by default it is made from REF.")
+@click.option("--fix", is_flag=True, help="Fix the bugs that the branch brings, on supervisor/NAME.")
+@_run_flags
+def review(ref: str, name: str | None, fix: bool, **flags: Any) -> int:
+    """Judges REF, by default HEAD, against its merge base with --base, by default the default branch.
+
+    Config and instruction files come from the base. A --goal says what the branch is meant to do.
+    """
+    if flags["resume"]:
+        return _start(Order, name=name, **flags)
+    if name is None:
+        name = unused_name(here(), f"review {ref}")
+    return _start(partial(ReviewOrder, ref=ref, fix=fix), name=name, **flags)
 
 
 def _start(
-    sweeps: bool,
+    new_order: Callable[..., Order],
     name: str | None,
     resume: bool,
     rebase: bool,
@@ -54,12 +76,12 @@ def _start(
     detach: bool,
     **flags: Any,
 ) -> int:
-    order, repo = Order(Path.cwd(), name, given(flags), resume, rebase, sweeps), here()
+    order, repo = new_order(Path.cwd(), name, given(flags), resume, rebase), here()
     if dry_run:
         return _dry_run(order, as_json)
     require_person()
     if order.creates(repo):
-        if sweeps and not order.settings(repo).checks:
+        if order.sweep and not order.settings(repo).checks:
             from supervisor.cli.new import with_proposed_checks
 
             order = with_proposed_checks(order, repo, yes)

@@ -120,8 +120,11 @@ def _started(run: Run, opened: Opened) -> Started:
 
 
 async def _note_drift(run: Run, tip: str | None) -> None:
-    text = None
-    if tip and tip != run.state.base and not await run_sync(run.repo.is_ancestor, tip, run.state.head):
+    text, review = None, run.state.plan.review
+    if review:
+        if await run_sync(run.repo.resolve, review.ref) not in (None, review.commit):
+            text = f"{review.ref} has moved. This review is of {review.commit[:12]}; start another for the new commit."
+    elif tip and tip != run.state.base and not await run_sync(run.repo.is_ancestor, tip, run.state.head):
         name = run.state.plan.base_ref.removeprefix("refs/heads/")
         behind = await run_sync(run.repo.text, "rev-list", "--count", f"{run.state.base}..{tip}")
         text = f"{name} has moved {counted(int(behind), 'commit')} from the base; `--resume --rebase` follows it."

@@ -22,6 +22,7 @@ from gate.store.journal import Journal
 from gate.store.moving import working_folder
 from gate.text import each_string
 from supervisor.planning import config, extending, folders, resuming
+from supervisor.planning.base_config import base_config
 from supervisor.planning.plans import make_plan, slug
 
 
@@ -78,10 +79,13 @@ class Order:
         settings, store = self.settings(repo), Store(repo)
         name = self.name if self.name is not None else next(_unused_names(repo, slug(settings.goal or "")))
         store.folder(name)
-        plan = make_plan(repo, name, settings, self.cwd)
+        plan = self._make_plan(repo, name, settings)
         if not plan.sweeps and (flag := next((key for key in ("lens", "scope", "shard") if key in self.given), None)):
             raise SupervisorError(f"--{flag} steers a sweep, and this run has none. Add --sweep until-dry, or drop it.")
         return self.with_config_digests(repo, plan.amended(extending.newly_added(plan, self.extensions)))
+
+    def _make_plan(self, repo: Repo, name: str, settings: config.Settings) -> Plan:
+        return make_plan(repo, name, settings, self.cwd)
 
     def with_config_digests(self, repo: Repo, plan: Plan) -> Plan:
         return plan.model_copy(update={"config_digests": resuming.config_digests(_config_of(repo, plan))})
@@ -89,6 +93,8 @@ class Order:
 
 def _config_of(repo: Repo, plan: Plan) -> dict[str, Any]:
     """The config files of the run's own worktree and folder, wherever it is resumed from."""
+    if plan.review:
+        return base_config(repo, repo.resolve(plan.base_ref) or plan.base, plan.dir)
     return config.from_files(working_folder(plan, repo).root, plan.dir)
 
 
@@ -129,7 +135,7 @@ def _create(order: Order, repo: Repo, proposal: dict[str, Any] | None) -> Iterat
             branch.require_free()
             with _first_event(folder, plan, proposal, order.spent) as journal:
                 store.leave_note()
-                branch.pin(plan.base)
+                branch.pin(plan.start)
                 yield Opened(repo, folder, journal, {}, notify, extensions)
         except Exception:
             if journal is None or not journal.state.begun:
@@ -145,7 +151,10 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
     with folder.lock(), contextlib.ExitStack() as stack:
         journal = stack.enter_context(Journal(folder.journal))
         state = journal.state
-        notify, (plan, changes) = order.settings(repo).notify, replanned(order, repo, state)
+        if order.rebase and state.plan.review:
+            raise SupervisorError("A review is of one commit, so --rebase cannot move it. Start another review.")
+        plan, changes = replanned(order, repo, state)
+        notify = config.merge(_config_of(repo, plan), order.given).get("notify", [])
         extensions = extending.for_run(plan, order.extensions, _config_of(repo, plan))
         if changes is None:
             added = [event for event in journal.events() if event.kind == "task-added"]

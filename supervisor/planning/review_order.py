@@ -36,24 +36,21 @@ class ReviewOrder(Order):
         fixed = {"base": self._base(repo), "level": self._level(), "hunts_only": True}
         return config.Settings.model_validate(config.merge(usual | self.stored(repo), self.flags(repo)) | fixed)
 
-    def plan(self, repo: Repo) -> Plan:
+    def _make_plan(self, repo: Repo, name: str, settings: config.Settings) -> Plan:
         commit = repo.resolve(self.ref)
         if commit is None:
             raise SupervisorError(f"{self.ref!r} is not a commit in this repository. Fetch it, or check its spelling.")
         fork_point = _fork_point(repo, self.ref, commit, self._base(repo))
-        if not self.settings(repo).checks:
+        if not settings.checks:
             raise SupervisorError(
                 'There is no check. Add one, as in --check "pytest -q". A review reads supervisor.toml only as it is '
                 f"committed on {_short(self._base(repo))}."
             )
-        plan = super().plan(repo)
+        plan = super()._make_plan(repo, name, settings)
         changes: dict[str, Any] = {"base": fork_point, "review": Review(ref=self.ref, commit=commit)}
         if plan.spec and (on_the_base := repo.read(plan.base, plan.spec)) is not None:
             changes["spec_text"] = on_the_base
         return plan.model_copy(update=changes)
-
-    def config_of(self, repo: Repo, plan: Plan) -> dict[str, Any]:
-        return base_config(repo, resolve_base(repo, self._base(repo)), plan.dir)
 
     def _base(self, repo: Repo) -> str:
         return str(self.given.get("base") or default_branch(repo))
