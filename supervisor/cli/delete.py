@@ -47,7 +47,7 @@ def _would_lose(branch: Branch, refs: dict[str, str], state: State | None, folde
     repo = branch.repo
     # A copy of this branch on a remote, or on another run's branch, is not a merge.
     safe = ["--exclude=supervisor/*", "--branches", "--exclude=*/supervisor/*", "--remotes", "--tags"]
-    safe += [state.base] if state and repo.resolve(state.base) else []
+    safe += [state.start] if state and repo.resolve(state.start) else []
     copies = tuple(f"{branch.private}/{kind}" for kind in ("replaced-", "picked", "pinned/"))
     lost = [
         f"unmerged commits on {ref.removeprefix('refs/heads/')}"

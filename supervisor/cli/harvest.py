@@ -80,9 +80,9 @@ def _review(repo: Repo, name: str | None) -> None:
 
 def _show_work(repo: Repo, folder: RunFolder, state: State) -> None:
     show(summarize(state, folder.is_live(), repo), folder)
-    if state.head != state.base and repo.resolve(state.head):
-        say("\n" + repo.text("log", "--format=  %h %s", f"{state.base}..{state.head}"))
-        say("\n" + repo.diff(state.base, state.head, "--stat=78"))
+    if state.head != state.start and repo.resolve(state.head):
+        say("\n" + repo.text("log", "--format=  %h %s", f"{state.start}..{state.head}"))
+        say("\n" + repo.diff(state.start, state.head, "--stat=78"))
     branch = Branch(repo, folder.name)
     for ref in sorted(repo.refs(branch.private).keys() - branch.pins.keys()):
         say(f"  Also kept: {ref}")

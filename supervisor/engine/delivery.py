@@ -122,9 +122,9 @@ async def deliver(journal: Journal, repo: Repo, parcel: Parcel, marker: str = ""
     """Raises `DeliveryFailed`. A remote that is neither GitHub nor GitLab is only pushed to, and that is no failure."""
     state, commit, commands = journal.state, parcel.commit, Commands(repo, marker)
     destination = await run_sync(find_destination, repo, state.plan)
-    if destination is None or commit == state.base:
+    if destination is None or commit == state.start:
         return Delivered(commit=commit, how="local", note="nothing changed" if destination else "there is no remote")
-    if await run_sync(signing.unsigned, repo, state.base, commit):
+    if await run_sync(signing.unsigned, repo, state.start, commit):
         raise DeliveryFailed("git is set to sign commits, and the signer needs you, so nothing was pushed.")
     forge = await github.find_github(commands, destination)
     text = await _description(journal, repo, parcel, forge)
@@ -151,7 +151,7 @@ async def deliver(journal: Journal, repo: Repo, parcel: Parcel, marker: str = ""
 
 async def _description(journal: Journal, repo: Repo, parcel: Parcel, forge: github.GitHub | None) -> Description:
     state = journal.state
-    commits = await run_sync(read_commits, repo, f"{state.base}..{parcel.commit}")
+    commits = await run_sync(read_commits, repo, f"{state.start}..{parcel.commit}")
     if parcel.account is not None:
         account = parcel.account
     elif await _report_must_stay_private(state, forge):

@@ -27,7 +27,7 @@ async def check_at_the_start(run: Run) -> None:
 
 async def note_unsigned_commits(run: Run) -> None:
     """When the run ends. A signer that worked at dusk may have locked itself since."""
-    unsigned = await run_sync(signing.unsigned, run.repo, run.state.base, run.state.head)
+    unsigned = await run_sync(signing.unsigned, run.repo, run.state.start, run.state.head)
     command = f"`supervisor harvest {run.state.plan.name}`"
     text = f"The signer could not run unattended, which left {counted(len(unsigned), 'commit')} unsigned. {command} "
     run.warn(f"{text}does the signing." if unsigned else None, SIGNING)

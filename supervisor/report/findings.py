@@ -51,6 +51,7 @@ class FindingView:
     red: Evidence | None
     green: Evidence | None
     diff: Diff | None
+    introduced: bool | None = None  # by the branch under review
 
     @property
     def real(self) -> bool:
@@ -74,6 +75,7 @@ def finding_views(state: State, differ: Differ, denylist: Denylist, clean: Clean
             lens=claim.lens,
             why=clean(claim.why, 3000),
             notes=[clean(note, 3000) for note in (_fate(state, finding), *_asides(state, finding)) if note],
+            introduced=finding.introduced,
             test=_test(claim.repro, denylist, clean),
             red=_evidence(finding.red, clean),
             green=_evidence(finding.green if finding.stage == "fixed" else None, clean),
@@ -111,6 +113,8 @@ def _fate(state: State, finding: Finding) -> str:
 
 def _why_unfixed(state: State, finding: Finding) -> str:
     item = state.backlog.items.get(finding.id)
+    if item is None and finding.introduced is False:
+        return "It does not count against the branch."
     if item is None and not state.plan.has_maker:
         return "This run only reports, and fixes nothing."
     if item is None:
@@ -127,6 +131,10 @@ def _why_unfixed(state: State, finding: Finding) -> str:
 
 def _asides(state: State, finding: Finding) -> list[str]:
     notes = []
+    if finding.introduced:
+        notes.append("The branch brought it: its reproduction does not fail this way on the base.")
+    elif finding.introduced is False:
+        notes.append("It is older than the branch: its reproduction fails the same way on the base.")
     if finding.real and finding.by == "verifier" and finding.why:
         notes.append(f"The verifier confirmed it: {finding.why}")
     if finding.notes:

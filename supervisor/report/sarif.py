@@ -1,6 +1,7 @@
 """SARIF 2.1.0, in the subset that GitHub code scanning reads.
 
-A fixed finding is still an alert: the log describes the base, where the bug stays until the branch is merged.
+A fixed finding is still an alert: the log describes the base, or the reviewed commit, where the bug stays until the
+run's branch is merged.
 """
 
 import json
@@ -54,16 +55,21 @@ def _result(finding: FindingView, lenses: list[str]) -> dict[str, Any]:
     title = finding.title if finding.real else f"Suspected: {finding.title}"
     words = sorted(re.findall(r"\w+", finding.title.casefold()))
     paragraphs = [title, _STANDINGS[finding.standing], finding.why, *finding.notes]
-    return {
+    counts = finding.real and finding.introduced is not False  # an older bug is no reason to hold a pull request
+    result: dict[str, Any] = {
         "ruleId": _lens(finding),
         "ruleIndex": lenses.index(_lens(finding)),
-        "level": _LEVELS[finding.severity] if finding.real else "note",
+        "level": _LEVELS[finding.severity] if counts else "note",
         "message": {"text": _literal("\n\n".join(filter(None, paragraphs)))},
         "locations": [{"physicalLocation": _place(finding)}],
         # Neither the line nor the id, which change from night to night.
         "partialFingerprints": {"supervisorFinding/v1": digest(finding.file, *words)},
         "properties": {"id": finding.id, "status": str(finding.standing), "severity": finding.severity},
     }
+    if finding.introduced is not None:
+        result["baselineState"] = "new" if finding.introduced else "unchanged"
+        result["properties"]["introduced"] = finding.introduced
+    return result
 
 
 def _place(finding: FindingView) -> dict[str, Any]:

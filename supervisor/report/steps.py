@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gate.git.repo import Repo
-from gate.rules import evidence, repair
+from gate.plan import Review
+from gate.rules import branch_review, evidence, repair
 from gate.rules.budget import WIND_DOWN
 from gate.rules.questions import open_questions
 from gate.rules.state import State
@@ -36,6 +37,8 @@ def next_steps(state: State, repo: Repo, live: bool) -> list[Step]:
         return [Step(f"The run's commit {state.head[:12]} is gone from this repository. Start a new run.")]
     if ending is None:
         return [Step("Its process died, and its work is kept. Continue it.", _resume(state))]
+    if state.plan.review and (steps := list(_after_review(state, state.plan.review))):
+        return steps
     if ending.outcome == "done":
         return list(_after_done(state, repo)) or [Step("No file changed, so there is nothing to merge.")]
     return [*_to_go_on(state), *_salvage(state)]
@@ -55,12 +58,44 @@ def _after_done(state: State, repo: Repo) -> Iterator[Step]:
             flags += ["--setup", plan.setup] if plan.setup else []
             command = shlex.join(["supervisor", "sweep", "--level", "L2", "--sweep", plan.sweep, *flags])
             yield Step(f"Have the {counted(len(confirmed), 'confirmed bug')} fixed.", command)
-    elif state.head != state.base:
+    elif state.head != state.start:
         judged = plan.branch if repo.resolve(f"refs/heads/{plan.branch}") == state.head else state.head[:12]
         yield from _take(state, state.head, judged, "Read the changes below, and merge them if you agree.")
     for branch in dict.fromkeys(f.linked for f in state.findings.values() if f.linked and f.stage == "fixed"):
         mended = listed(f.id for f in state.findings.values() if f.linked == branch)
         yield Step(f"An earlier run's branch fixes {mended}.", shlex.join(["git", "merge", branch]))
+
+
+def _after_review(state: State, review: Review) -> Iterator[Step]:
+    """Gives nothing where the advice is that of any run."""
+    assert state.ending is not None
+    name, reason = state.plan.name, state.ending.reason
+    if reason is None and state.head == state.start and not state.backlog.items:
+        yield Step(f"Nothing was found against {review.commit[:12]}. Whether to merge it is yours to decide.")
+    if state.plan.has_maker:
+        return
+    if reason in ("review-unresolved", "check-rejected") and not evidence.shortfall(state):
+        yield Step("Send this report to the branch's author.", f"supervisor report {name} --format md")
+        yield Step("Or have the branch mended, on a branch of its own.", _review_with_fixes(state, review))
+    if reason == "review-unresolved":
+        for finding in [*branch_review.introduced_bugs(state), *branch_review.unruled_failures(state)][:1]:
+            dismiss = f"supervisor dismiss {name} {finding.id} 'YOUR REASON' && {_resume(state)}"
+            yield Step("If a finding is not a bug, dismiss it and resume.", dismiss)
+    if reason == "oracle-changed" or (reason == "review-failed" and branch_review.unread_files(state)):
+        yield Step("Read the files named above. If they are right, accept them and resume.", _accept(state))
+
+
+def _review_with_fixes(state: State, review: Review) -> str:
+    plan = state.plan
+    flags = [word for command in plan.commands for word in ("--check", command)]
+    flags += ["--setup", plan.setup] if plan.setup else []
+    flags += ["--dir", plan.dir] if plan.dir else []
+    base = plan.base_ref.removeprefix("refs/heads/")
+    return shlex.join(["supervisor", "review", review.commit[:12], "--base", base, "--fix", *flags])
+
+
+def _accept(state: State) -> str:
+    return f"supervisor accept {state.plan.name} && {_resume(state)}"
 
 
 def _take(state: State, commit: str, ref: str, advice: str) -> Iterator[Step]:
@@ -100,11 +135,11 @@ def _to_go_on(state: State) -> Iterator[Step]:
             yield Step("It has been accepted. Resume to let the gate decide.", _resume(state))
         case "oracle-changed":
             text = "Read the oracle's diff below. If it is right, accept it and resume."
-            yield Step(text, f"supervisor accept {name} && {_resume(state)}")
+            yield Step(text, _accept(state))
             yield Step("If it is wrong, send the maker back.", _tell(state, "Restore the tests, and fix the code"))
         case "human-required":
             text = f"Confirm {listed(check.id for check in state.plan.checks if check.human_required)}, and resume."
-            yield Step(text, f"supervisor accept {name} && {_resume(state)}")
+            yield Step(text, _accept(state))
         case "no-runnable-check":
             command = shlex.join(["supervisor", "run", "--goal", state.plan.goal, "--check", "YOUR COMMAND"])
             yield Step("Start a new run, with a command that proves the goal.", command)
@@ -174,7 +209,7 @@ def _raised_caps(state: State) -> Iterator[str]:
 
 def _salvage(state: State) -> Iterator[Step]:
     green = state.green_commit
-    if green is None or green == state.base or (state.ending and state.ending.reason == "delivery-failed"):
+    if green is None or green == state.start or (state.ending and state.ending.reason == "delivery-failed"):
         return
     advice = f"Or take what was green and inspected clean, up to {green[:7]}. The gate has not called it done."
     yield from _take(state, green, green[:12], advice)

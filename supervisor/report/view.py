@@ -23,6 +23,10 @@ from supervisor.views.questions import QuestionSummary
 from supervisor.views.summary import Summary, summarize
 
 _TONES: dict[str, Tone] = {"done": "good", "needs-human": "warn", "halted": "warn", "interrupted": "bad"}
+_REVIEW_HEADLINES = {
+    "review-unresolved": "A reviewer objects to the branch",
+    "check-rejected": "The checks fail on the branch",
+}
 _HEADLINES = {
     "new": "The run has not started",
     "running": "The run is still going",
@@ -163,6 +167,10 @@ def _headline(state: State, summary: Summary) -> str:
     """A sweep leads with what it won, however it ended."""
     if won := ending.what_was_won(summary):
         return won
+    if state.plan.review and summary.outcome == "done":
+        return "The review found nothing against the branch"
+    if state.plan.review and summary.reason in _REVIEW_HEADLINES:
+        return _REVIEW_HEADLINES[summary.reason]
     if summary.outcome == "done" and not state.plan.goal_is_task:
         return "The sweep confirmed no bug" if state.plan.sweeps else "Only the checks were run"
     return _HEADLINES[summary.reason or summary.outcome]
@@ -206,7 +214,7 @@ def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[
         figures.append(bugs)
         if needed:
             figures.append(Fact("Sweep finished", f"{dry:,}", f"of {counted(needed, 'cell')}"))
-    if plan.judges_change:
+    if plan.has_maker:
         figures.append(Fact("Passes", f"{len(state.passes):,}"))
     cap = "" if limits.max_budget_usd is None else f"of ${limits.max_budget_usd:.2f}"
     return [
@@ -220,6 +228,7 @@ def _about(state: State) -> list[Fact]:
     plan, sent = state.plan, state.delivery
     facts = [
         Fact("Created", time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(state.created))),
+        Fact("Reviewed", f"{plan.review.ref} at {plan.review.commit[:12]}" if plan.review else ""),
         Fact("Base", state.base[:12]),
         Fact("Branch", f"{plan.branch} at {state.head[:12]}" if plan.has_maker else ""),
         Fact("Delivery", f"{sent.how}, {sent.commit[:7]}: {sent.url or sent.note}" if sent else ""),

@@ -58,7 +58,7 @@ async def build_split(repo: Repo, state: State) -> list[Built]:
 
 def parcel_of(repo: Repo, state: State, built: Built) -> Parcel:
     commit = built.verification.commit
-    commits = read_commits(repo, f"{state.base}..{commit}")
+    commits = read_commits(repo, f"{state.start}..{commit}")
     first_fix = next((each for each in commits if each.trailers(FINDING)), commits[0])
     title = first_fix.subject
     if len(built.fixes) > 1:
@@ -99,7 +99,7 @@ class _Builder:
     async def _verify(self, pieces: Pieces) -> Verification:
         if pieces not in self._verified:
             picks = [commit.id for commit in self._work.commits(pieces)]
-            commit, _ = await run_sync(replay, self._repo, picks, self._state.base)
+            commit, _ = await run_sync(replay, self._repo, picks, self._state.start)
             findings = [self._state.findings[fix] for fix in self._work.fixes(pieces)]
             self._verified[pieces] = await recheck(self._checkouts, self._state, commit, findings)
         return self._verified[pieces]
@@ -176,9 +176,9 @@ def _publish(repo: Repo, state: State, suffix: str, commit: str) -> str:
     _require_ours(repo, state, suffix)  # again, since the checks took a while
     branch = _branch(repo, state, suffix)
     tip = branch.tip
-    if tip and _content(repo, state.base, tip) == _content(repo, state.base, commit):
+    if tip and _content(repo, state.start, tip) == _content(repo, state.start, commit):
         commit = tip
-    commit = signing.sign(repo, state.base, commit).get(commit, commit)
+    commit = signing.sign(repo, state.start, commit).get(commit, commit)
     repo.raw("update-ref", branch.ref, commit, tip or "")
     Branch(repo, state.plan.name).keep(_our_copy(suffix), commit)
     return commit

@@ -63,7 +63,7 @@ def awaits_signing(repo: Repo, state: State) -> bool:
     if not state.plan.has_maker or not repo.committer.must_sign or repo.resolve(state.head) is None:
         return False
     merged = repo.is_ancestor(state.head, state.plan.base_ref)
-    return not merged and bool(signing.unsigned(repo, state.base, state.head))
+    return not merged and bool(signing.unsigned(repo, state.start, state.head))
 
 
 def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: bool) -> Harvest:
@@ -94,7 +94,7 @@ def _sign(journal: Journal, repo: Repo, folder: RunFolder) -> str:
     if branch.tip != state.head and not branch.behind:
         raise signing.SigningFailed(f"{branch.name} has moved, so it cannot be signed yet. Resume the run first.")
     head = state.head
-    renamed = signing.sign(repo, state.base, head)
+    renamed = signing.sign(repo, state.start, head)
     branch.keep(f"replaced-{head[:8]}", head)
     expected = branch.reserve(renamed[head], head)
     journal.append(HeadMoved(commit=renamed[head], base=state.base, renamed=renamed, signed=True))

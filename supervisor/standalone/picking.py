@@ -30,8 +30,8 @@ class Work:
     """The commits between a run's base and its head, as pieces."""
 
     def __init__(self, repo: Repo, state: State) -> None:
-        self._repo, self._base = repo, state.base
-        self._commits = log.read_commits(repo, "--no-merges", f"{state.base}..{state.head}")
+        self._repo, self._base = repo, state.start
+        self._commits = log.read_commits(repo, "--no-merges", f"{state.start}..{state.head}")
         fixed = {f.id: f.commit for f in state.findings.values() if f.landed and f.commit}
         by_name: dict[str, list[log.Commit]] = {}
         for commit in self._commits:

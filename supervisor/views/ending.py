@@ -27,6 +27,7 @@ def what_was_won(summary: Summary) -> str:
         "fixed": "fixed",
         "linked": "already fixed on another branch",
         "confirmed": "confirmed and not fixed" if summary.branch else "confirmed",
+        "older": "older than the branch",
     }
     parts = [f"{counted(count[standing], 'bug')} {what}" for standing, what in words.items() if count[standing]]
     if asked:
@@ -71,6 +72,8 @@ def on_one_screen(summary: Summary, columns: int, rows: int) -> list[str]:
 
 
 def _standing(finding: FindingSummary) -> str:
+    if finding.status == "confirmed" and finding.introduced is False:
+        return "older"
     return "linked" if finding.status == "fixed" and finding.linked else finding.status
 
 
@@ -82,9 +85,16 @@ def _findings(summary: Summary) -> list[str]:
     lines = []
     for finding in sorted(summary.findings, key=urgency):
         if finding.id not in asked:
-            elsewhere = f"; the fix is on {finding.linked}, not here" if finding.linked else ""
-            lines.append(f"{finding.id} {finding.status}: {finding.title} ({finding.location}){elsewhere}")
+            lines.append(f"{finding.id} {finding.status}: {finding.title} ({finding.location}){_aside(finding)}")
     return lines
+
+
+def _aside(finding: FindingSummary) -> str:
+    if finding.linked:
+        return f"; the fix is on {finding.linked}, not here"
+    if finding.introduced is None:
+        return ""
+    return "; the branch brought it" if finding.introduced else "; the base has it too"
 
 
 def _warnings(summary: Summary) -> list[str]:

@@ -104,7 +104,7 @@ def _sweep(event: e.Event, state: State) -> str | None:
             dry, needed = state.coverage.progress
             found = f"{counted(len(event.findings), 'finding')} to prove"  # another hunter may have filed them first
             result = f"not counted, {event.failure}" if event.failure else found
-            return f"swept {event.cell.lens} × {event.cell.area}: {result} ({dry}/{needed} dry)"
+            return f"swept {event.cell.lens} × {event.cell.area}: {result} ({dry} of {needed} cells finished)"
         case e.FindingRuled(status="confirmed" | "refuted" | "suspected"):
             claim = state.findings[event.finding].claim
             why = "" if event.status == "confirmed" else f"; {event.why}"
