@@ -42,6 +42,7 @@ class Check(Record):
     repeat: int = 1
     junit: str | None = None
     human_required: bool = False
+    at_root: bool = False  # a reproduction whose command starts from the root, though the run has a `dir`
     function: bool = False  # `cmd` only names it: it is a Python function of the script that starts the run
 
 

@@ -145,9 +145,11 @@ class Checkout(Place):
         variables: dict[str, str] | None = None,
         expected: str | None = None,
         setup: bool = False,
+        at_root: bool = False,
     ) -> tuple[int | None, Output]:
-        """Runs a command in the run's `dir`. The exit code is None after a time-out."""
-        argv, env = await run_sync(self._confiner.command_line, command, variables or {}, setup)
+        """Runs a command in the run's `dir`, or at the root. The exit code is None after a time-out."""
+        folder = self.cwd if at_root else self.cwd / self.shared.plan.dir
+        argv, env = await run_sync(self._confiner.command_line, command, folder, variables or {}, setup)
         output = Output(self.slot / "output", expected)
         return await execute(argv, env, output, timeout, self.release), output
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from gate.checkout import environment
 from gate.checkout.dependencies import Dependencies
 from gate.checkout.place import Place
-from gate.checkout.relocating import moved
+from gate.checkout.relocating import moved, moved_command
 from gate.checkout.toolchains import stand_in_variables
 from gate.sandbox import Confinement, Mount
 
@@ -25,12 +25,12 @@ class Confiner:
         self._place, self._shared, self._dependencies = place, place.shared, dependencies
 
     def command_line(
-        self, command: str, variables: Mapping[str, str], for_setup: bool
+        self, command: str, folder: Path, variables: Mapping[str, str], for_setup: bool
     ) -> tuple[list[str], dict[str, str]]:
         """The words and the environment that run one of the gate's commands."""
         box = self._confinement(variables, for_setup)
-        folder = self._place.cwd / self._shared.plan.dir
-        return [*self._launcher(box), str(folder), moved(command, self._dependencies.borrowed.moves)], box.env
+        command = moved_command(command, self._dependencies.borrowed.moves)
+        return [*self._launcher(box), str(folder), command], box.env
 
     def server_line(
         self, command: str, variables: Mapping[str, str], hidden: Sequence[Path], marker: str

@@ -28,6 +28,7 @@ class OwnShell(Checkout):
         variables: dict[str, str] | None = None,
         expected: str | None = None,
         setup: bool = False,
+        at_root: bool = False,
     ) -> tuple[int | None, Output]:
         folder = str(self.path / self.shared.plan.dir)
         argv = ["bash", "-c", 'cd -- "$0" && bash -c "$1"; exit', folder, command]

@@ -13,6 +13,7 @@ from pathlib import Path
 Moves = Mapping[Path, Path]  # from where something was, to where its copy is
 
 _LARGEST_SCRIPT = 1 << 20
+_QUOTED = r"'[^']*'" + r'|"(?:\\.|[^"\\])*"'
 _POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.json")
 # As installers write it: `#!PYTHON`, or for an awkward path a second line that is both shell and a Python string.
 _PYTHON_LINE = re.compile(r"""\A#!(?:/bin/sh\n'''exec' ['"]?([^\n]+?)['"]? "\$0" "\$@"\n' '''|(/\S*/python[\d.]*))\n""")
@@ -20,11 +21,22 @@ _PYTHON_LINE = re.compile(r"""\A#!(?:/bin/sh\n'''exec' ['"]?([^\n]+?)['"]? "\$0"
 
 def moved(text: str, moves: Moves) -> str:
     """The text, with each old path replaced by its new one."""
-    if not moves:
-        return text
+    return re.sub(_any_old_path(moves), lambda found: str(moves[Path(found[0])]), text) if moves else text
+
+
+def moved_command(command: str, moves: Moves) -> str:
+    """The same for a shell command. The new path may hold a space, so it gets quotes if it has none."""
+
+    def replacement(found: re.Match[str]) -> str:
+        new = moved(found[0], moves)
+        return new if found["quoted"] else shlex.quote(new)
+
+    return re.sub(f"(?P<quoted>{_QUOTED})|{_any_old_path(moves)}", replacement, command) if moves else command
+
+
+def _any_old_path(moves: Moves) -> str:
     longest_first = sorted(map(str, moves), key=len, reverse=True)
-    pattern = rf"(?<![\w.-])(?:{'|'.join(map(re.escape, longest_first))})(?![\w.-])"
-    return re.sub(pattern, lambda found: str(moves[Path(found[0])]), text)
+    return rf"(?<![\w.-])(?:{'|'.join(map(re.escape, longest_first))})(?![\w.-])"
 
 
 def relocate(copy: Path, moves: Moves) -> None:

@@ -88,7 +88,9 @@ def _missed_some(inventory: Inventory | None, chosen: Collection[str]) -> bool:
 async def _run(checkout: Checkout, check: Check, on_base: bool, only: Collection[str]) -> CommandResult:
     launch = await run_sync(_prepare, checkout, check, on_base, only)
     started = time.monotonic()
-    code, output = await checkout.run(launch.full_command(), check.timeout, launch.variables, check.expect_output)
+    code, output = await checkout.run(
+        launch.full_command(), check.timeout, launch.variables, check.expect_output, at_root=check.at_root
+    )
     return await run_sync(_read, checkout, launch.site, code, output, time.monotonic() - started)
 
 
@@ -96,7 +98,9 @@ def _prepare(checkout: Checkout, check: Check, on_base: bool, only: Collection[s
     assert check.cmd is not None
     shared = checkout.shared
     tracked = shared.repo.entries(checkout.tree) if checkout.tree else {}
-    site = Site(check, checkout.path, shared.plan.dir, checkout.tmp, checkout.exchange, tracked)
+    site = Site(
+        check, checkout.path, "" if check.at_root else shared.plan.dir, checkout.tmp, checkout.exchange, tracked
+    )
     for stale in site.exchange.iterdir():
         remove(stale)  # a report must come from this very run
     _install_shims(checkout, site, on_base, only)

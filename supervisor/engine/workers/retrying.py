@@ -6,7 +6,7 @@ from gate.checkout.checkouts import SetupFailed
 from gate.events import FindingFixed, FindingReported, FixRefused, FoundMended, Reproduced
 from gate.judging import proofs, regressions
 from gate.judging.attempts import Attempts
-from gate.plan import Check
+from gate.judging.packages import as_check
 from gate.records import Trial
 from gate.rules import fixing
 from gate.rules.findings import Finding
@@ -51,7 +51,7 @@ async def _why_it_still_fails(run: Run, finding: Finding, commit: str) -> str:
     except SetupFailed:
         return "its checkout could not be prepared"
     timeout = min(proofs.TIMEOUT, max(check.timeout for check in run.state.plan.runnable))
-    result = await Attempts(checkout, Check(id="reproduction", cmd=finding.repro.command, timeout=timeout)).run()
+    result = await Attempts(checkout, as_check(run.state.plan, finding.repro, timeout)).run()
     return "" if result.short_of_coverage else result.why
 
 

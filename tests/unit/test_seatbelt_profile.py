@@ -1,0 +1,54 @@
+"""The profile as text. Whether macOS reads it as we mean it is for tests/macos."""
+
+from pathlib import Path
+
+from gate.sandbox import Confinement, Mount
+from gate.sandbox.seatbelt import profile
+
+READ = "file-read-data file-read-xattr"
+
+
+def rules(**fields):
+    return profile(Confinement("marker", Path("/private/tmp/sv/checks"), **fields)).splitlines()
+
+
+def test_writes_are_denied_before_any_is_allowed():
+    writes = [rule for rule in rules() if "file-write*" in rule]
+    assert writes[0] == "(deny file-write*)"
+
+
+def test_a_checkout_inside_the_hidden_run_state_is_allowed_after_that_is_denied():
+    tree = Path("/state/work/tree")
+    found = rules(hidden=[Path("/state")], mounts=[Mount(tree, Path("/repo"), "write")])
+    assert found.index(f'(deny {READ} (subpath "/state"))') < found.index(f'(allow {READ} (subpath "{tree}"))')
+    assert found.index('(deny file-write* (subpath "/state"))') < found.index(f'(allow file-write* (subpath "{tree}"))')
+
+
+def test_a_hidden_folder_inside_a_shown_one_stays_hidden():
+    found = rules(hidden=[Path("/home/.ssh")], mounts=[Mount(Path("/home"), Path("/home"), "read")])
+    assert found.index(f'(allow {READ} (subpath "/home"))') < found.index(f'(deny {READ} (subpath "/home/.ssh"))')
+
+
+def test_gits_objects_can_be_read_and_not_written():
+    found = rules(hidden=[Path("/repo")], mounts=[Mount(Path("/repo/.git/objects"), Path("/state/objects"), "read")])
+    assert f'(allow {READ} (subpath "/repo/.git/objects"))' in found
+    assert '(deny file-write* (subpath "/repo/.git/objects"))' in found
+
+
+def test_a_hidden_socket_takes_no_connection():
+    assert '(deny network-outbound (remote unix-socket (subpath "/d.sock")))' in rules(hidden=[Path("/d.sock")])
+
+
+def test_the_network_is_open_by_default():
+    assert not any("remote ip" in rule for rule in rules())
+
+
+def test_with_no_network_local_ports_stay_open():
+    assert [rule for rule in rules(network=False) if "remote ip" in rule] == [
+        '(deny network-outbound (remote ip "*:*"))',
+        '(allow network-outbound (remote ip "localhost:*"))',
+    ]
+
+
+def test_a_quote_in_a_path_stays_part_of_the_path():
+    assert r'(deny file-write* (subpath "/a\"))(allow \\"))' in rules(hidden=[Path('/a"))(allow \\')])
