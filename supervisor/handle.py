@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +22,8 @@ from supervisor.views.summary import Summary, read_summary
 
 if TYPE_CHECKING:
     from supervisor.report import Format
+    from supervisor.standalone.harvest import Harvest
+    from supervisor.standalone.recheck import Verification
 
 _STOP_WAIT = 60
 
@@ -100,10 +102,13 @@ class RunHandle:
 
     def confirm(self, finding: str, note: str = "") -> None:
         """Rules that a finding whose test fails is a bug, or answers the maker's question on it. A resume fixes it."""
+        from supervisor.engine.recall import remember_confirmed
+
         with self._steering() as journal:
             found = _finding(journal.state, finding)
             if why := why_not_confirmable(found):
                 raise SupervisorError(f"{found.id} cannot be confirmed: {why}.")
+            remember_confirmed(self._repo, found, journal.redact(note))
             journal.append(Confirmed(finding=found.id, note=note))
 
     def dismiss(self, finding: str, reason: str) -> None:
@@ -116,6 +121,20 @@ class RunHandle:
             entry = Remembered(claim=found.claim, verdict="dismissed", why=journal.redact(reason), blob=blob)
             Memory(Store(self._repo).memory).note_finding(entry)
             journal.append(Dismissed(finding=found.id, reason=reason))
+
+    def verify(self) -> "Verification":
+        """Runs the checks and the reproductions again, on the run's commit. The result has `green` and `lines`."""
+        from supervisor.standalone.recheck import verify
+
+        return verify(self._repo, self.name)
+
+    def harvest(self, only: str | Sequence[str] | None = None, split: bool = False, deliver: bool = False) -> "Harvest":
+        """The run's branch; one built from `only` these fixes; or with `split`, one for each. `deliver` sends them."""
+        from supervisor.standalone.harvest import harvest
+
+        require_person()
+        fixes = [only] if isinstance(only, str) else only
+        return harvest(self._repo, self.name, only=fixes, split=split, deliver=deliver)
 
     @contextmanager
     def _steering(self) -> Iterator[Journal]:

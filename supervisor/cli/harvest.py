@@ -9,7 +9,8 @@ from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal, JournalError
 from gate.text import listed
-from supervisor.cli.common import here, require_person, say, show
+from supervisor.cli.common import here, say, show
+from supervisor.handle import open_run
 from supervisor.standalone import harvest as harvesting
 from supervisor.views.summary import summarize
 
@@ -26,8 +27,7 @@ def harvest(name: str | None, deliver: bool, only: str | None, split: bool) -> i
             _sign_if_due(repo, name)
         _review(repo, name)
         return 0
-    require_person()
-    result = harvesting.harvest(repo, name, only=None if only is None else [only], split=split, deliver=deliver)
+    result = open_run(".", name).harvest(only, split, deliver)
     for note in result.notes:
         say(note)
     for branch in result.branches:
@@ -55,9 +55,8 @@ def _sign_if_due(repo: Repo, name: str) -> None:
     with Journal(folder.journal, summary_only=True) as journal:
         if folder.is_live() or not harvesting.awaits_signing(repo, journal.state):
             return
-    require_person()
     try:
-        say("\n".join(harvesting.harvest(repo, name).notes))
+        say("\n".join(open_run(".", name).harvest().notes))
     except SigningFailed as failure:
         say(f"Warning: the run's commits are still unsigned. {failure}")
 

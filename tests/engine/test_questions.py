@@ -60,3 +60,12 @@ def test_a_fixed_finding_cannot_be_confirmed(sweep):
     sweep()
     with pytest.raises(SupervisorError, match="already fixed"):
         open_run(".", "job").confirm("F1")
+
+
+def test_a_script_can_verify_and_harvest(sweep):
+    sweep()
+    run = open_run(".", "job")
+    assert run.verify().green
+    assert [(branch.name, branch.green) for branch in run.harvest(only="F1").branches] == [
+        ("supervisor/job-picked", True)
+    ]
