@@ -14,13 +14,13 @@ from gate.git.repo import Repo
 from gate.guard import Guard
 from gate.judging.attempts import Attempts
 from gate.judging.causes import without_numbers
+from gate.judging.packages import as_check
 from gate.judging.reach import doubt_about_failure, doubt_about_pass
 from gate.judging.runner import CommandResult
 from gate.judging.symptoms import symptom
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import FileChange, OracleRules
 from gate.oracle.patterns import is_config_file
-from gate.plan import Check
 from gate.records import Reproduction, Trial
 
 MAX_BYTES = 64_000
@@ -48,7 +48,8 @@ def objection(checkouts: Checkouts, commit: str, repro: Reproduction) -> str | N
     entries = checkouts.repo.entries(commit)
     if is_taken(path, entries):
         return "its path would overwrite a file"
-    rules = OracleRules(globs=(), may_edit=(), commands=plan.commands, spec=plan.spec, manifests="whole")
+    commands = tuple(map(plan.from_root, plan.commands))
+    rules = OracleRules(globs=(), may_edit=(), commands=commands, spec=plan.spec, manifests="whole")
     change = FileChange(path, None, "new", "", "100644")
     steers = diff_oracle([change], lambda _: repro.content.encode(errors="replace"), rules, entries).changes
     if steers or is_config_file(path) or PurePosixPath(path).name.startswith("."):
@@ -103,7 +104,7 @@ async def _against_a_blank(checkouts: Checkouts, repro: Reproduction, red: Trial
     """What fails just the same with an empty file in its place is no failure of the reproduction's."""
     least = "".join(re.findall(r"(?m)^package .*\n", repro.content)[:1])  # Go compiles no file without that line
     tree = await run_sync(with_reproduction, checkouts.repo, red.commit, repro.model_copy(update={"content": least}))
-    blank = await _run(checkouts, red.commit, tree, repro.command)
+    blank = await _run(checkouts, red.commit, tree, repro)
     if isinstance(blank, str):
         return red.model_copy(update={"result": "invalid", "why": blank})
     if red.failing:
@@ -126,7 +127,7 @@ async def trial(
 ) -> Trial:
     """Runs the hunter's own bytes on a clean checkout. Given the `red` trial, its failing tests must now pass."""
     tree = await run_sync(with_reproduction, checkouts.repo, tree or commit, repro)
-    ran = await _run(checkouts, commit, tree, repro.command)
+    ran = await _run(checkouts, commit, tree, repro)
     if isinstance(ran, str):
         return Trial(commit=commit, result="invalid", why="its checkout could not be prepared", excerpt=ran)
     failing = tuple(ran.inventory.failed) if ran.inventory else ()
@@ -141,7 +142,7 @@ async def trial(
     return seen.model_copy(update={"result": "invalid", "why": doubt}) if doubt else seen
 
 
-async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> CommandResult | str:
+async def _run(checkouts: Checkouts, commit: str, tree: str, repro: Reproduction) -> CommandResult | str:
     checkout = checkouts.get("proofs", "gate")
     timeout = min(TIMEOUT, max(check.timeout for check in checkouts.plan.runnable))
     async with checkouts.limiter, checkout.turn:
@@ -150,4 +151,4 @@ async def _run(checkouts: Checkouts, commit: str, tree: str, command: str) -> Co
             await checkout.provision()
         except SetupFailed as error:
             return str(error)
-        return await Attempts(checkout, Check(id="reproduction", cmd=command, timeout=timeout)).counted()
+        return await Attempts(checkout, as_check(checkouts.plan, repro, timeout)).counted()
