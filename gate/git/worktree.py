@@ -6,6 +6,7 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from gate.errors import SupervisorError
@@ -17,6 +18,8 @@ from gate.oracle.model import FileChange
 from gate.records import digest
 
 LARGEST_FILE = 50_000_000  # bytes; a larger file is nearly always a dump or a log, and history keeps it for ever
+_PROGRAM = "100755"
+_ADD = ("update-index", "--add", "--replace", "-z", "--stdin")
 
 
 class Worktree:
@@ -30,6 +33,19 @@ class Worktree:
 
     def _git(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         return self.repo.in_tree(self.path, self._index, *args, stdin=stdin, ok=ok)
+
+    def _leniently(self, *args: str, stdin: bytes = b"") -> bytes:
+        """For a command that stores no filtered file.
+
+        git also runs filters merely to compare files that were written a moment ago, and a required one that fails
+        there would stop the whole snapshot.
+        """
+        return self._git(*self._no_filter_required, *args, stdin=stdin)
+
+    @cached_property
+    def _no_filter_required(self) -> list[str]:
+        keys = self.repo.raw("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.required$", ok=(0, 1))
+        return [word for key in split(keys) for word in ("-c", f"{key}=false")]
 
     def reset(self, tree: str, keep: Sequence[str] = ()) -> None:
         """Leaves exactly that tree's files, and the paths in `keep`."""
@@ -77,7 +93,7 @@ class Worktree:
         return untracked, {change.path for change in self._changes()}
 
     def _changes(self) -> list[FileChange]:
-        fields = split(self._git("diff-files", "-z", "--ignore-submodules=all"))
+        fields = split(self._leniently("diff-files", "-z", "--ignore-submodules=all"))
         changes = [raw_change(info, path) for info, path in zip(fields[::2], fields[1::2], strict=True)]
         return [change for change in changes if change.old_mode != SUBMODULE and not self._untouched(change)]
 
@@ -101,7 +117,7 @@ class Worktree:
         changes = [change for change in self._changes() if not frozen(change.path)]
         changed = [change.path for change in changes]
         if gone := [path for path in changed if not self._is_file(path)]:
-            self._git("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
+            self._leniently("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
         new = [path for path in self._new_files() if not frozen(path) and not unwanted(path)]
         paths = [path for path in (*changed, *new) if self._is_file(path)]
         self.refused = self._oversized(paths, changes)
@@ -117,7 +133,7 @@ class Worktree:
 
     def recorded(self) -> str:
         """The tree of the last `reset` or `record`."""
-        return self._git("write-tree").decode().strip()
+        return self._leniently("write-tree").decode().strip()
 
     def _store_again(self) -> None:
         rows = [row.split("\t", 1) for row in split(self._git("ls-files", "-z", "--stage"))]
@@ -125,7 +141,7 @@ class Worktree:
         found = self._git("cat-file", "--batch-check", stdin=ids).splitlines()
         lost = [path for (_, path), line in zip(rows, found, strict=True) if line.endswith(b" missing")]
         if lost := [path for path in lost if self._is_file(path)]:
-            self._git("update-index", "--force-remove", "-z", "--stdin", stdin=join(lost))
+            self._leniently("update-index", "--force-remove", "-z", "--stdin", stdin=join(lost))
             self._add(lost)
 
     def _oversized(self, paths: list[str], changes: list[FileChange]) -> dict[str, str]:
@@ -144,31 +160,50 @@ class Worktree:
         }
 
     def _goes_to_lfs(self, path: str) -> bool:
-        return self._filter(path) == "lfs" and bool(self.repo.setting("filter.lfs.clean"))
+        return self._filters([path]).get(path) == "lfs" and bool(self.repo.setting("filter.lfs.clean"))
 
-    def _filter(self, path: str) -> str | None:
-        """The name of the filter that git's attributes give this file."""
-        name = split(self._git("check-attr", "-z", "--stdin", "filter", stdin=join([path])))[2]
-        return None if name in ("unspecified", "unset", "set") else name
+    def _filters(self, paths: list[str]) -> dict[str, str]:
+        """The files to which git's attributes give a filter, each with its name."""
+        fields = split(self._git("check-attr", "-z", "--stdin", "filter", stdin=join(paths)))
+        named = zip(fields[::3], fields[2::3], strict=True)
+        return {path: name for path, name in named if name not in ("unspecified", "unset", "set")}
 
     def _add(self, paths: list[str]) -> None:
         """Puts files in the index. One that git rejects does not cost the others."""
         try:
-            self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=join(paths))
+            self._git(*_ADD, stdin=join(paths))
         except GitError:
-            if len(paths) == 1:
-                self._add_rejected(paths[0])
-            else:
-                self._add(paths[: len(paths) // 2])
-                self._add(paths[len(paths) // 2 :])
+            filters = self._filters(paths)
+            self._add_unfiltered([path for path in paths if path not in filters])
+            for path, name in filters.items():
+                self._add_filtered(path, name)
 
-    def _add_rejected(self, path: str) -> None:
-        """A file that only breaks an encoding rule is taken as it is. Never one with a filter, which may encrypt it."""
-        if name := self._filter(path):
-            self.refused[path] = f"git's filter `{name}` failed on it, and it is never stored unfiltered"
+    def _add_unfiltered(self, paths: list[str]) -> None:
+        """A file that breaks an encoding rule is found by halving, and taken as it is."""
+        try:
+            self._leniently(*_ADD, stdin=join(paths))
+        except GitError:
+            if len(paths) > 1:
+                self._add_unfiltered(paths[: len(paths) // 2])
+                self._add_unfiltered(paths[len(paths) // 2 :])
+            elif paths:
+                self._enter(paths[0], self._git("hash-object", "-w", "--no-filters", "--", paths[0]))
+
+    def _add_filtered(self, path: str, name: str) -> None:
+        """Through its filter or not at all, since that may be what encrypts it."""
+        if (self.path / path).is_symlink():  # git filters no link
+            self._add_unfiltered([path])
             return
-        blob = self._git("hash-object", "-w", "--no-filters", "--", path).decode().strip()
-        self._git("update-index", "--add", "--replace", "--cacheinfo", FILE, blob, path)
+        try:
+            blob = self._git("hash-object", "-w", "--", path)
+        except GitError:
+            self.refused[path] = f"git's filter `{name}` failed on it, and it is never stored unfiltered"
+        else:
+            self._enter(path, blob)
+
+    def _enter(self, path: str, blob: bytes) -> None:
+        mode = _PROGRAM if (self.path / path).stat().st_mode & stat.S_IXUSR else FILE
+        self._leniently("update-index", "--add", "--replace", "--cacheinfo", mode, blob.decode().strip(), path)
 
     def _remove_traps(self) -> None:
         """git would wait for ever to read a pipe under one of these names, and would pass over a closed folder."""
