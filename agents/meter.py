@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.prices import list_price as list_price
+from agents.prices import list_price
 from gate.events import Spent
 from gate.store.journal import Journal
 

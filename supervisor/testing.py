@@ -289,12 +289,13 @@ def _stream(message: dict[str, Any], block: dict[str, Any]) -> str:
         opening, delta = block | {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
     else:
         opening, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
+    ending = {key: message.get(key) for key in ("stop_reason", "stop_details")}
     events: dict[str, dict[str, Any]] = {
         "message_start": {"message": message | {"content": [], "stop_reason": None}},
         "content_block_start": {"index": 0, "content_block": opening},
         "content_block_delta": {"index": 0, "delta": delta},
         "content_block_stop": {"index": 0},
-        "message_delta": {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]},
+        "message_delta": {"delta": ending, "usage": message["usage"]},
         "message_stop": {},
     }
     return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind} | data)}\n\n" for kind, data in events.items())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agents.meter import list_price
+from agents.prices import list_price
 from gate.events import Estimated
 from gate.git.repo import Repo
 from gate.plan import Plan, RoleName
