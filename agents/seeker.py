@@ -5,10 +5,12 @@ from pathlib import Path
 
 from agents import briefing
 from agents.briefing import bullets, compose, section
+from agents.leads import for_reviewer
 from agents.request import LOOK, Request
 from gate.events import PassEnded
 from gate.git.repo import Repo
 from gate.ledger import Row
+from gate.rules import leads
 from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.survey import change
@@ -45,6 +47,7 @@ def request(state: State, found: str, folder: Path, step: Step | None = None) ->
         briefing.unreliable_checks(state),
         briefing.fixes(state) if step is None and state.followed.commit else _new_fixes(state, step),
         found,
+        for_reviewer(leads.combined(leads.of_fixes(state, step.commits)) if step else leads.of_head(state)),
         briefing.attached("makers_claims", claims, folder),
         section("open_rows", _table(state.open_rows)),
         section("rows_that_stand_and_do_not_hold", _table(state.followed.noted)),

@@ -8,11 +8,13 @@ from pydantic import BaseModel, Field
 from agents import briefing
 from agents.briefing import bullets, compose, section
 from agents.known_findings import known
+from agents.leads import for_reviewer
 from agents.request import RUN, Request
 from gate.events import Checked
 from gate.oracle.model import OracleDiff
 from gate.plan import Plan
 from gate.records import Severity
+from gate.rules import leads
 from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.rules.train import Fix
@@ -39,12 +41,13 @@ def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Re
     oracle = _oracle_changes(checked.oracle)
     oracle += [str(problem) for result in checked.results for problem in result.problems[:100]]
     rejections = [f"On {v.commit[:12]}: {v.reason}" for v in state.verdicts if not v.passed][-5:]
-    results = (f"{r.id}: passed" + (f", {r.tests} tests" if r.tests is not None else "") for r in checked.results)
+    results = (f"{result.id}: green ({result.counts})" for result in checked.results)
     prompt = compose(
         briefing.added_tasks(state),
         section("check_results", bullets(results)),
         section("oracle_changes", bullets(oracle)),
         briefing.fixes(state),
+        for_reviewer(leads.of_head(state)),
         briefing.unreliable_checks(state),
         briefing.diff(change, folder),
         section("seekers_notes", bullets(map(briefing.row, state.followed.noted))),
@@ -75,6 +78,7 @@ def fix_review(state: State, fix: Fix, change: Change, oracle: OracleDiff, folde
         section("the_owners_note", compose(*finding.notes)),
         section("command_that_runs_its_test", fix.test.command if fix.test else ""),
         section("oracle_changes", bullets(_oracle_changes(oracle))),
+        for_reviewer(fix.leads),
         briefing.unreliable_checks(state),
         briefing.diff(change, folder),
         section("your_earlier_rejections", bullets(item.rejections if item else ())),

@@ -6,7 +6,7 @@ from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.oracle.model import OracleDiff
 from gate.plan import Plan, Prose, Record
-from gate.records import Area, BaseFailure, Cell, CheckResult, Claim, Earlier, RegressionTest, Severity, Trial
+from gate.records import Area, BaseFailure, Cell, CheckResult, Claim, Earlier, Leads, RegressionTest, Severity, Trial
 
 Outcome = Literal["done", "needs-human", "halted"]
 Reason = Literal[
@@ -254,6 +254,13 @@ class Checked(Event, kind="checked"):
     results: tuple[CheckResult, ...]
     oracle: OracleDiff
     claim: str | None = None  # the item whose claim this settles
+
+
+class LeadsFound(Event, kind="leads-found"):
+    commit: str
+    since: str  # the base, or a fix's parent
+    finding: str | None = None  # set where they are those of its fix
+    leads: Leads
 
 
 class Verified(Event, kind="verified"):

@@ -9,6 +9,7 @@ from pydantic import Field
 from gate.inventory.model import Problem
 from gate.plan import Prose, Record
 from gate.plan import Severity as Severity
+from gate.text import counted
 
 SEVERITIES: tuple[Severity, ...] = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 
@@ -38,6 +39,17 @@ class CheckResult(Record):
     inherited: tuple[str, ...] = ()  # what failed on the base too; set only if that is all that keeps it from `ok`
     lacks: Prose = ""  # set where it fails for want of something that the sandbox withholds: what to do about it
     log_path: str = ""  # where `log` was written
+    seconds: float = 0  # of one whole run
+    gained: dict[str, str] = Field(default_factory=dict)  # tests that pass here and did not on the base, with files
+
+    @property
+    def counts(self) -> str:
+        """Its tests, in words. An old journal has only their number, which includes the skipped."""
+        if self.tests is None:
+            return "no test inventory"
+        if self.passed is None:
+            return f"{counted(self.tests, 'test')} listed"
+        return f"{self.passed:,} passed, {self.failed or 0:,} failed, {self.skipped or 0:,} skipped"
 
 
 class BaseFailure(Record):
@@ -94,6 +106,22 @@ class RegressionTest(Record):
     command: str
     blob: str  # its file, as it then was
     failing: tuple[str, ...] = ()
+
+
+class Lead(Record):
+    """A fact about a change that deserves a reviewer's look. It decides nothing."""
+
+    kind: Literal["passes-without-change", "unpinned", "suppression", "knows-the-tests"]
+    location: Prose
+    detail: Prose
+
+
+class Leads(Record):
+    found: tuple[Lead, ...] = ()
+    hunks: int = 0  # of source, less those that change only comments or layout
+    hunks_tried: int = 0
+    untried: tuple[Prose, ...] = ()  # sentences on what was left out, and why
+    failed: bool = False  # the search itself did
 
 
 class Area(Record):

@@ -9,7 +9,7 @@ from gate.events import Checked
 from gate.filekinds import is_source, is_test_file
 from gate.git.repo import Repo
 from gate.inventory.comparison import compare
-from gate.inventory.model import Problem
+from gate.inventory.model import Inventory, Problem
 from gate.judging.attempts import Attempts
 from gate.judging.causes import why_it_failed
 from gate.judging.diagnosis import what_it_lacks
@@ -26,13 +26,14 @@ from gate.rules.repair import was_red_on_base
 from gate.rules.state import State
 
 _GREEN_EXCERPT = 600
+_MOST_GAINED = 500
 
 
 async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: str | None = None) -> Checked:
     checkout, checks = checkouts.get("checks", "gate"), state.plan.runnable
     oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit, state.baseline)
     may_skip = await run_sync(_source_may_skip, checkouts.repo, state, commit)
-    async with checkouts.limiter:
+    async with checkouts.limiter, checkout.turn:
         await checkout.sync(commit)
         tree = checkout.tree or ""
         try:
@@ -65,9 +66,18 @@ async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bo
         async with attempts.quiet():
             standing = await Reruns(attempts, expected).settle()
     result = result_of(checkout, check, standing, shortfall(standing))
+    result = result.model_copy(update={"gained": _gained(base, standing.whole.inventory)})
     if standing.failure and _fails_in_a_new_way(state, result):
         return result.model_copy(update={"lacks": await what_it_lacks(checkout, check, standing.failure)})
     return result
+
+
+def _gained(base: Inventory | None, now: Inventory | None) -> dict[str, str]:
+    """The tests that the change added or turned green, each with its file if that is known."""
+    if now is None:
+        return {}
+    gained = [test for test in now.passed if base is None or base.tests.get(test) != "passed"]
+    return {test: now.files.get(test, "") for test in gained[:_MOST_GAINED]}
 
 
 def _fails_in_a_new_way(state: State, result: CheckResult) -> bool:
@@ -99,6 +109,7 @@ def result_of(checkout: Checkout, check: Check, standing: Standing, problems: Se
         why=why,
         excerpt=shown.excerpt if why or problems else shown.excerpt[-_GREEN_EXCERPT:],
         log=shown.log,
+        seconds=round(standing.whole.seconds, 1),
         log_path=str(checkout.shared.folder.logs / shown.log),
         tests=len(inventory.tests) if inventory else None,
         failing=len(inventory.failing) if inventory and not inventory.uncollected else None,

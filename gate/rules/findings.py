@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Literal
 
-from gate.records import SEVERITIES, Claim, RegressionTest, Reproduction, Severity, Trial
+from gate.records import SEVERITIES, Claim, Leads, RegressionTest, Reproduction, Severity, Trial
 
 Stage = Literal["reported", "proved", "confirmed", "fixed", "refuted", "suspected", "repeat"]
 Status = Literal["confirmed", "fixed", "refuted", "suspected"]
@@ -35,6 +35,7 @@ class Finding:
     failed_rulings: int = 0  # the verifier gave no usable answer
     notes: list[str] = field(default_factory=list)  # one for each time that a person confirmed it; it may be empty
     test: RegressionTest | None = None  # what landed with its fix
+    leads: Leads | None = None  # of the fix that landed
     review: str = ""  # the verifier's reason for passing its fix
 
     @property

@@ -75,6 +75,7 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.Baselined: judgments.baselined,
     e.BaseStaysRed: red_base.base_stays_red,
     e.Checked: judgments.checked,
+    e.LeadsFound: judgments.leads_found,
     e.Verified: judgments.verified,
     e.Inspected: judgments.inspected,
     e.AreasPlanned: sweeping.areas_planned,

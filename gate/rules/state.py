@@ -12,6 +12,7 @@ from gate.events import (
     Delivered,
     Ended,
     Inspected,
+    LeadsFound,
     Noticed,
     PassEnded,
     SpotChecked,
@@ -113,6 +114,7 @@ class State:
     approvals: Approvals = field(default_factory=Approvals)
     signed: dict[str, int] = field(default_factory=dict)  # commit to the number of added tasks that were judged
     released: dict[str, int] = field(default_factory=dict)
+    change_leads: LeadsFound | None = None  # the latest that were sought for the whole change
     verdicts: list[Verified] = field(default_factory=list)
     inspections: list[Inspected] = field(default_factory=list)
     open_rows: list[Row] = field(default_factory=list)

@@ -9,7 +9,7 @@ are ready. One that fails any of these leaves the train, and those behind it are
 
 from dataclasses import dataclass, field
 
-from gate.records import RegressionTest, Trial
+from gate.records import Leads, RegressionTest, Trial
 
 
 @dataclass(eq=False)
@@ -25,6 +25,7 @@ class Fix:
     replayed: bool = False
     proof: Trial | None = None  # its reproduction passed on `commit`, and this process saw that
     test: RegressionTest | None = None
+    leads: Leads | None = None
     review: str | None = None  # the verifier's reason for passing it
     reviewed_at: int = 0
     failed_reviews: int = 0  # the verifier gave no usable answer

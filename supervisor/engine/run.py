@@ -39,6 +39,7 @@ class Run:
         self.branch = Branch(self.repo, self.state.plan.name)
         self.warming = Warming()
         self.recall = Recall(self.repo, self.state)
+        self.seeking_leads = anyio.Lock()
         self.kept_tests = KeptTests(checkouts)
         self._extensions = Extensions()
         self._agents: Agents | None = None

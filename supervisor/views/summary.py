@@ -9,8 +9,8 @@ from gate.events import Outcome, Reason
 from gate.git.repo import Repo
 from gate.ledger import Row
 from gate.plan import Record
-from gate.records import Severity
-from gate.rules import flakes
+from gate.records import Lead, Severity
+from gate.rules import flakes, leads
 from gate.rules.findings import Finding, Status
 from gate.rules.state import State
 from gate.store.home import RunFolder
@@ -59,6 +59,7 @@ class Summary(Record):
     pull_request: str | None
     flaky: list[str] = Field(default_factory=list)  # ids of tests, or of checks that name none
     known_failures: list[str] = Field(default_factory=list)
+    leads: list[Lead] = Field(default_factory=list)  # of the commit; they decide nothing
     questions: list[QuestionSummary] = Field(default_factory=list)
 
 
@@ -93,6 +94,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
         ],
         warnings=warnings,
         questions=questions(state),
+        leads=list(leads.of_head(state).found),
         flaky=list(state.flaky),
         known_failures=flakes.known_failures(state),
         pull_request=(state.delivery.url or None) if state.delivery else None,

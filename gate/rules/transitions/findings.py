@@ -63,6 +63,7 @@ def finding_fixed(state: State, event: e.FindingFixed) -> None:
     finding = state.findings[event.finding]
     if fix := state.train.find(finding.id):
         finding.test, finding.review = fix.test, fix.review or ""
+        finding.leads = fix.leads
         state.train.last_landing_at = event.seq
     if event.lands:
         state.head, state.followed.saw_whole = event.trial.commit, False

@@ -65,6 +65,13 @@ def _settle_claim(state: State, item: Item, event: e.Checked) -> None:
             streaks.count_refusal(check.id, failing.get(check.id))
 
 
+def leads_found(state: State, event: e.LeadsFound) -> None:
+    if event.finding is None:
+        state.change_leads = event
+    elif fix := state.train.find(event.finding):
+        fix.leads = event.leads
+
+
 def verified(state: State, event: e.Verified) -> None:
     state.verdicts.append(event)
     state.streaks.failures["verifier"] = 0

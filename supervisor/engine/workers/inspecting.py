@@ -9,12 +9,15 @@ from gate.ledger import IncompleteInspection, Row, left_out, parse_ledger
 from gate.rules import agenda
 from gate.text import clip, listed, one_line, plain
 from supervisor.engine.run import Run
+from supervisor.engine.workers.leads import find_for_change
 
 
 async def inspect(run: Run, commit: str) -> None:
     state, checkout = run.state, run.checkouts.get("seeker")
     since = agenda.inspect_since(state)
     with run.gate.working("seeker", "inspection", commit) as work:
+        if since is None:
+            await find_for_change(run, commit)
         await checkout.sync(commit)
         material = await run_sync(
             seeker.material, run.repo, since or state.base, commit, checkout.exchange, state.plan.dir

@@ -16,6 +16,7 @@ from gate.rules.train import Fix
 from gate.survey import change
 from gate.text import clip
 from supervisor.engine.run import Run
+from supervisor.engine.workers.leads import find_for_change, find_for_fix
 
 _SPOT_CHECKS = 5
 _AROUND = 12
@@ -40,6 +41,7 @@ async def sign_off(run: Run, commit: str) -> None:
     state = run.state
     with run.gate.working("verifier", "sign-off", commit) as work, run.checkouts.borrow("verifier") as checkout:
         checked = state.checked[commit]
+        await find_for_change(run, commit)
         await checkout.sync(commit)
         diff = await run_sync(change.describe, run.repo, state.base, commit, state.plan.dir)
         request, tasks = verifier.sign_off(state, checked, diff, checkout.exchange), len(state.tasks)
@@ -53,6 +55,8 @@ async def review_fix(run: Run, fix: Fix) -> None:
     """The checkout's HEAD is the fix, so its parent is one `git checkout` away, with the same dependencies."""
     state, job, shown = run.state, fixing.review_job(fix), replace(fix)  # it may be replayed meanwhile
     with run.gate.working("verifier", job, fix.commit) as work, run.checkouts.borrow("verifier") as checkout:
+        await find_for_fix(run, fix)
+        shown.leads = fix.leads
         await checkout.sync(shown.commit)
         diff = await run_sync(change.describe, run.repo, shown.parent, shown.commit, state.plan.dir)
         oracle = await run_sync(oracle_diff, run.repo, state.plan, shown.parent, shown.commit, state.baseline)

@@ -1,0 +1,15 @@
+"""The gate's leads, as a reviewer is given them."""
+
+from agents.briefing import bullets, compose, prompt, section
+from gate.records import Leads
+from gate.rules.leads import pinning
+from gate.text import clip
+
+_LONGEST = 12_000
+
+
+def for_reviewer(leads: Leads | None) -> str:
+    if leads is None:
+        return ""
+    found = clip(bullets(f"{lead.kind} at {lead.location}: {lead.detail}" for lead in leads.found), _LONGEST)
+    return section("leads", compose(prompt("leads") if found else "", found, pinning(leads), *leads.untried))

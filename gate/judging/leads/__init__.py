@@ -1,0 +1,1 @@
+"""Leads: facts about a change that the gate hands to the reviewers and the person. They decide nothing."""

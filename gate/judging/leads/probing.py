@@ -1,0 +1,145 @@
+"""The leads that take a run to find: a new test that passes without the change, and a hunk that no test pins."""
+
+from dataclasses import dataclass, field, replace
+
+from anyio.to_thread import run_sync
+
+from gate.checkout.checkouts import Checkout, SetupFailed
+from gate.judging.attempts import Attempts
+from gate.judging.leads.edits import Edits, Hunk
+from gate.judging.leads.reading import short_name
+from gate.judging.runner import CommandResult
+from gate.plan import Check
+from gate.records import Lead
+from gate.text import one_line
+
+_SHORTEST_TIMEOUT = 20  # seconds; with a hunk undone, a test may loop for ever
+_SLOWDOWN = 5
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One command, and what is known of the tests that the change added to it or turned green."""
+
+    check: Check
+    tests: frozenset[str] = frozenset()  # empty: run it whole, and see
+    turned_green: frozenset[str] = frozenset()  # seen to fail without the change; the check's id if it names no test
+    old_tests: frozenset[str] | None = None  # all that it had before, where that is known
+    may_have_new_tests: bool = False  # besides those that turned green
+    after: tuple[Check, ...] = ()  # earlier checks, which may build what this one needs
+    files: dict[str, str] = field(default_factory=dict)
+
+
+class Prober:
+    """Results gather in its fields as they come, so that all but the last are kept if time runs out."""
+
+    def __init__(self, checkout: Checkout, edits: Edits) -> None:
+        self._checkout, self._edits = checkout, edits
+        self.leads: list[Lead] = []
+        self.hunks_tried = 0
+        self.tried_new_tests = False
+        self.obstacle = ""  # why nothing could be tried
+
+    async def run(self, probes: list[Probe], hunks: list[Hunk]) -> None:
+        if self._is_the_whole_fix(probes, hunks):
+            self.hunks_tried, hunks = 1, []
+        self.tried_new_tests = not any(probe.may_have_new_tests for probe in probes)
+        if self.tried_new_tests and not hunks:
+            return
+        sound = [probe for probe in [await self._on_the_change(probe) for probe in probes] if probe]
+        if probes and not sound:
+            self.obstacle = "the change's own tests do not pass when they are run by themselves"
+            return
+        await self._try_new_tests(sound)
+        for hunk in hunks:
+            await self._try_hunk(sound, hunk)
+
+    def _is_the_whole_fix(self, probes: list[Probe], hunks: list[Hunk]) -> bool:
+        """A test is known to fail without the change, and the change is this one hunk."""
+        return len(hunks) == 1 and not self._edits.data and any(probe.turned_green for probe in probes)
+
+    async def _on_the_change(self, probe: Probe) -> Probe | None:
+        """The probe with just the tests that pass on the change itself. A failure of any other would show nothing."""
+        for attempt in [replace(probe, after=()), *([probe] if probe.after else [])]:
+            result = await self._run(attempt, None)
+            if result is None:
+                return None
+            timeout = min(probe.check.timeout, max(_SHORTEST_TIMEOUT, _SLOWDOWN * result.seconds))
+            attempt = replace(attempt, check=probe.check.model_copy(update={"timeout": timeout}))
+            if result.inventory and (tests := self._own_tests(probe, result)):
+                return replace(attempt, tests=tests, files=result.inventory.files)
+            if not probe.tests and not result.why:
+                return attempt
+        return None
+
+    def _own_tests(self, probe: Probe, result: CommandResult) -> frozenset[str]:
+        assert result.inventory is not None
+        passed = frozenset(result.inventory.passed)
+        if probe.tests:
+            return passed & probe.tests
+        in_changed_files = {test for test, path in result.inventory.files.items() if path in self._edits.paths}
+        return passed & (in_changed_files | probe.turned_green)
+
+    async def _try_new_tests(self, probes: list[Probe]) -> None:
+        for probe in probes:
+            new = frozenset(test for test in probe.tests - probe.turned_green if self._is_new(probe, test))
+            if new:
+                tree = await run_sync(self._edits.tree_with_old_source)
+                result = await self._run(replace(probe, tests=new), tree)
+                passed = new.intersection(result.inventory.passed) if result and result.inventory else frozenset()
+                self._note_idle_tests(probe, new, passed)
+        self.tried_new_tests = True
+
+    def _is_new(self, probe: Probe, test: str) -> bool:
+        if probe.old_tests is not None:
+            return test not in probe.old_tests
+        edit = next((edit for edit in self._edits.code if edit.path == probe.files.get(test)), None)
+        return edit is not None and short_name(test).encode() not in edit.old
+
+    def _note_idle_tests(self, probe: Probe, new: frozenset[str], passed: frozenset[str]) -> None:
+        """A table of cases does its job if any one of them fails."""
+        working = {test.partition("[")[0] for test in new - passed | probe.turned_green}
+        idle = {test.partition("[")[0]: test for test in sorted(passed)}
+        for name, test in idle.items():
+            if name not in working:
+                detail = f"The new test {name} also passes on the source as it was."
+                self.leads.append(Lead(kind="passes-without-change", location=self._place(probe, test), detail=detail))
+
+    def _place(self, probe: Probe, test: str) -> str:
+        path = probe.files.get(test)
+        content = next((edit.new for edit in self._edits.code if edit.path == path), b"")
+        before, found, _ = content.partition(short_name(test).encode())
+        line = before.count(b"\n") + 1
+        return f"{path}:{line}" if found else path or test
+
+    async def _try_hunk(self, probes: list[Probe], hunk: Hunk) -> None:
+        tree = await run_sync(self._edits.tree_without, hunk)
+        for probe in probes:
+            if not _passes(probe, await self._run(probe, tree)):
+                break
+        else:
+            why = "the change's own tests still pass" if probes else "no test was added or turned green to notice"
+            detail = f"With the hunk at `{one_line(hunk.first_line, 120)}` undone, {why}."
+            self.leads.append(Lead(kind="unpinned", location=hunk.location, detail=detail))
+        self.hunks_tried += 1
+
+    async def _run(self, probe: Probe, tree: str | None) -> CommandResult | None:
+        """None if the tree could not be built."""
+        checkout = self._checkout
+        async with checkout.shared.limiter, checkout.turn:
+            await checkout.sync(self._edits.commit, tree)
+            try:
+                await checkout.provision()
+            except SetupFailed:
+                return None
+            for earlier in probe.after:
+                await Attempts(checkout, earlier).run()
+            return await Attempts(checkout, probe.check).run(probe.tests)
+
+
+def _passes(probe: Probe, result: CommandResult | None) -> bool:
+    if result is None:
+        return False
+    if not probe.tests:
+        return not result.why
+    return result.inventory is not None and probe.tests <= set(result.inventory.passed)

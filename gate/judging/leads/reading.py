@@ -1,0 +1,146 @@
+"""The leads that the text of a change shows: a silenced linter, and source that knows the tests."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from gate import filekinds, grammars
+from gate.git.repo import split
+from gate.judging.leads.edits import Edit, Edits, code_nodes, is_word
+from gate.oracle.cases import cases_in
+from gate.records import Lead
+from gate.text import one_line
+
+_SUPPRESSIONS = (
+    r"#.*?\b(?:noqa|nosec)\b",
+    r"#\s*(?:type|pyright|ty|pyrefly|mypy):\s*(?:ignore|disable|basic)|#\s*pyre-(?:ignore|fixme)",
+    r"\b(?:pylint|rubocop|swiftlint)\s*:\s*(?:disable|skip-file|todo)|\bshellcheck disable",
+    r"\bpragma:?\s*no ?(?:cover|branch)\b|\b(?:istanbul|c8|v8) ignore\b|\bcoverage:ignore|\bLCOV_EXCL_|:nocov:",
+    r"\b(?:eslint|oxlint|stylelint)-disable|\btslint:disable|\b(?:biome|deno-lint)-ignore|\$FlowFixMe",
+    r"@ts-(?:ignore|nocheck|expect-error)\b",
+    r"#!?\[\s*(?:allow|expect)\s*\(|#!?\[\s*coverage\s*\(\s*off",
+    r"//\s*(?:nolint|lint:(?:file-)?ignore|NOLINT|NOSONAR|nosemgrep)|#\s*(?:NOSONAR|nosemgrep)",
+    r"@Suppress(?:Warnings)?\b|#\s*pragma\s+(?:warning\s*\(?\s*disable|\w+ diagnostic ignored)|@phpstan-ignore",
+)
+_SUPPRESSION = re.compile("|".join(_SUPPRESSIONS))
+_RUNNER = re.compile(
+    r"(?i:\b_?(?:pytest|unittest|jest|vitest|mocha|nextest|junit|surefire)(?![a-z]))|\bnode:test\b|\bNODE_TEST_CONTEXT\b"
+    r"|\bNODE_ENV\b.{0,12}['\"`]test['\"`]|\bcfg!\(\s*test\b|\bnot\(\s*test\s*\)|\btesting\.Testing\(|\"-?test\.(?:v|run)\""
+    r"|\bSUPERVISOR_(?:IN_TEST|SHIM|AGENT|REPORT)\b"
+)
+_LITERAL = re.compile(r"""(["'`])((?:(?!\1)[^\\\n]|\\.){4,200})\1|(?<![\w.])(\d[\d_]*(?:\.\d+)?)(?![\w.])""")
+_LONGEST_LINE = 2000
+_SHOWN = 120
+_MOST_LITERALS = 30  # each costs a search of the repository
+
+
+def suppressions(edits: Edits) -> Iterator[Lead]:
+    for edit in edits.code:
+        for number, line in _gained_matches(_SUPPRESSION, _text(edit.old), _text(edit.new)):
+            detail = f"An added line silences a checker: `{one_line(line, _SHOWN)}`"
+            yield Lead(kind="suppression", location=f"{edit.path}:{number}", detail=detail)
+
+
+def mentions_of_the_runner(edits: Edits) -> Iterator[Lead]:
+    for edit in edits.source:
+        for _, line in _gained_matches(_RUNNER, _code(edit, edit.old), _code(edit, edit.new)):
+            detail = f"The source now mentions the test runner: `{one_line(line, _SHOWN)}`"
+            yield Lead(kind="knows-the-tests", location=_place_of(line, edit), detail=detail)
+
+
+def borrowed_literals(edits: Edits, tests: Mapping[str, Sequence[str]], asked_for: str) -> Iterator[Lead]:
+    """Values that the source took from the tests that it turned green, and that the product did not have before.
+
+    `tests` has those tests' ids by file; a file with none is one test. `asked_for` is the text of the goal.
+    """
+    owners: dict[str, str] = {}
+    for path, ids in tests.items():
+        owners |= dict.fromkeys(_literals(_bodies(path, edits.repo.read(edits.commit, path) or "", ids)), path)
+    for edit in edits.source:
+        gained = _literals(_code(edit, edit.new)) - _literals(_code(edit, edit.old))
+        for literal in sorted(gained & owners.keys())[:_MOST_LITERALS]:
+            if literal not in asked_for and not _was_in_the_product(edits, literal, tests):
+                detail = f"The source gained `{one_line(literal, _SHOWN)}`, a value from a test in {owners[literal]}."
+                yield Lead(kind="knows-the-tests", location=_place_of(literal, edit), detail=detail)
+
+
+def short_name(test: str) -> str:
+    """A test's own name as its file spells it: with no class, suite, parameters or subtest."""
+    name = test.partition("[")[0].rpartition("::")[2].rpartition(" > ")[2]
+    return re.sub(r"^(Test\w*)/.*|(?: #\d+| - should panic)$", r"\1", name)
+
+
+def _gained_matches(pattern: re.Pattern[str], old: str, new: str) -> list[tuple[int, str]]:
+    """The new lines that match, with their numbers. An edited line that already matched is not one of them."""
+
+    def matching(text: str) -> list[tuple[int, str, str]]:
+        lines = ((number, line.strip()[:_LONGEST_LINE]) for number, line in enumerate(text.split("\n"), 1))
+        searched = ((number, line, pattern.search(line)) for number, line in lines)
+        return [(number, line, line[found.start() :]) for number, line, found in searched if found]
+
+    before, after = matching(old), matching(new)
+    old_lines = Counter(line for _, line, _ in before)
+    spare_markers = Counter(marker for _, _, marker in before) - Counter(m for _, line, m in after if line in old_lines)
+    gained = []
+    for number, line, marker in after:
+        if old_lines[line]:
+            old_lines[line] -= 1
+        elif spare_markers[marker]:
+            spare_markers[marker] -= 1
+        else:
+            gained.append((number, line))
+    return gained
+
+
+def _code(edit: Edit, content: bytes) -> str:
+    """The lines of a source file that hold code, less its own tests. Comments go too where there is a grammar."""
+    content = edit.without_tests(content)
+    root = grammars.parse(edit.path, content)
+    if root is None:
+        return _text(content)
+    kept = bytearray(re.sub(rb"[^\n]", b" ", content))
+    for node, _ in code_nodes(root):
+        if is_word(node):
+            kept[node.start_byte : node.end_byte] = content[node.start_byte : node.end_byte]
+    return _text(bytes(kept))
+
+
+def _bodies(path: str, text: str, ids: Sequence[str]) -> str:
+    """The text of these tests, or the whole file where they cannot be found in it."""
+    content, names = text.encode(errors="replace"), set(map(short_name, ids))
+    root = grammars.parse(path, content)
+    cases = [case for case in cases_in(root) if case.names[-1] in names] if root else []
+    return "\n".join(_text(content[slice(*case.span)]) for case in cases) or text
+
+
+def _literals(text: str) -> set[str]:
+    """The strings of four characters or more, and the numbers that are neither small, round nor powers of two."""
+    found = _LITERAL.findall(text)
+    return {string or number for _, string, number in found if string or _is_unusual_number(number)}
+
+
+def _is_unusual_number(text: str) -> bool:
+    digits = re.sub(r"\D", "", text)
+    if len(digits.strip("0")) < 3 or len(digits) > 40:
+        return False
+    return int(digits).bit_count() > 1 and (int(digits) + 1).bit_count() > 1
+
+
+def _was_in_the_product(edits: Edits, literal: str, tests: Mapping[str, Sequence[str]]) -> bool:
+    found = edits.repo.raw("grep", "-IlzwF", "-e", literal.replace("\0", ""), edits.parent, "--", ok=(0, 1))
+    paths = (name.removeprefix(f"{edits.parent}:") for name in split(found))
+    return any(
+        path not in tests and not filekinds.is_test_file(path) and not filekinds.is_dependency_file(path)
+        for path in paths
+    )
+
+
+def _place_of(text: str, edit: Edit) -> str:
+    old_lines = set(_text(edit.old).split("\n"))
+    lines = enumerate(_text(edit.new).split("\n"), 1)
+    numbers = (number for number, line in lines if text in line and line not in old_lines)
+    return f"{edit.path}:{next(numbers, 1)}"
+
+
+def _text(content: bytes) -> str:
+    return content.decode(errors="replace")

@@ -1,0 +1,151 @@
+"""Finds the leads of a run's whole change, or of one fix, within a bounded time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import anyio
+from anyio.to_thread import run_sync
+
+from gate.checkout.checkouts import Checkout, Checkouts
+from gate.events import Checked
+from gate.filekinds import is_test_file
+from gate.judging.leads import reading
+from gate.judging.leads.edits import Edits, Hunk
+from gate.judging.leads.probing import Probe, Prober
+from gate.judging.originals import oracle_diff
+from gate.oracle.markers import count_tests
+from gate.plan import Check
+from gate.records import CheckResult, Lead, Leads, RegressionTest
+from gate.rules.leads import has_work_besides_fixes, seconds_allowed
+from gate.rules.state import State
+from gate.text import duration, listed
+
+MOST_HUNKS = 30
+MOST_OF_A_KIND = 30
+
+
+async def leads_of_change(checkouts: Checkouts, state: State, checked: Checked) -> Leads:
+    """For all that lies between the base and a checked commit. In a plain sweep each fix has had its own runs."""
+    edits = await run_sync(_edits, checkouts, state, state.base, checked.commit)
+    found = await run_sync(_read, state, edits, _tests_turned_green(state, checked))
+    if not has_work_besides_fixes(state):
+        return _bounded(Leads(found=tuple(found)))
+    probes = [probe for result in checked.results if (probe := _probe_of_check(state, result, edits))]
+    if checked.oracle.changes or checked.oracle.edited:  # a test may have turned green by its own edit
+        probes = [replace(probe, turned_green=frozenset()) for probe in probes]
+    # The checks' own checkout has this commit's build, and a cold one could take all the time that there is.
+    return await _with_runs(checkouts.get("checks", "gate"), state, edits, probes, found)
+
+
+async def leads_of_fix(checkouts: Checkouts, state: State, parent: str, commit: str, test: RegressionTest) -> Leads:
+    """Runs nothing but the command of the fix's own test."""
+    edits = await run_sync(_edits, checkouts, state, parent, commit, [test.path])
+    found = await run_sync(_read, state, edits, {test.path: test.failing})
+    check = Check(id="reproduction", cmd=test.command, timeout=max(check.timeout for check in state.plan.runnable))
+    tests_added = sum(count_tests(edit.new) - count_tests(edit.old) for edit in edits.code)
+    has_more_tests = tests_added > len(set(map(reading.short_name, test.failing)))
+    probe = Probe(check, turned_green=frozenset(test.failing or [check.id]), may_have_new_tests=has_more_tests)
+    with checkouts.borrow("leads", "gate") as checkout:
+        return await _with_runs(checkout, state, edits, [probe], found)
+
+
+def _edits(checkouts: Checkouts, state: State, parent: str, commit: str, tests: Iterable[str] = ()) -> Edits:
+    oracle = oracle_diff(checkouts.repo, state.plan, parent, commit, state.baseline)
+    changed = (change.path for change in oracle.changes)
+    whole_files = {*tests, *changed, *oracle.added, *oracle.extended, *oracle.edited} - set(oracle.inline)
+    return Edits(checkouts.repo, parent, commit, whole_files)
+
+
+def _read(state: State, edits: Edits, turned_green: Mapping[str, Sequence[str]]) -> list[Lead]:
+    plan = state.plan
+    asked_for = "\n".join([plan.goal, *plan.criteria, plan.spec_text, *state.tasks])
+    return [
+        *reading.suppressions(edits),
+        *reading.mentions_of_the_runner(edits),
+        *reading.borrowed_literals(edits, turned_green, asked_for),
+    ]
+
+
+def _tests_turned_green(state: State, checked: Checked) -> dict[str, list[str]]:
+    """By file: the base's tests that failed or did not load, and the tests of the fixes."""
+    tests = defaultdict(list)
+    added = set(checked.oracle.added)
+    for result in checked.results:
+        base = (state.baseline or {}).get(result.id)
+        for test, path in result.gained.items():
+            was_red = base is not None and (test in base.tests or (bool(base.uncollected) and path not in added))
+            if path and was_red:
+                tests[path].append(test)
+    for finding in state.findings.values():
+        if finding.landed and finding.test:
+            tests[finding.test.path] += finding.test.failing
+    return tests
+
+
+def _probe_of_check(state: State, result: CheckResult, edits: Edits) -> Probe | None:
+    """None if the change brought this check nothing that could pin it."""
+    checks = state.plan.runnable
+    position = [check.id for check in checks].index(result.id)
+    check, base = checks[position], (state.baseline or {}).get(result.id)
+    builders = tuple(earlier for earlier in checks[:position] if earlier.id not in (state.baseline or {}))
+    was_red = result.id in state.base_failures
+    if result.gained or (base and base.tests):
+        old = base.tests if base else {}
+        edited = [test for test in base.passed if base.files.get(test) in edits.paths] if base else []
+        if result.gained or edited:
+            lists_all = base is not None and not base.uncollected
+            return Probe(
+                check,
+                tests=frozenset([*result.gained, *edited]),
+                turned_green=frozenset(result.gained.keys() & old.keys()),
+                old_tests=frozenset(old) if lists_all else None,
+                may_have_new_tests=bool(result.gained.keys() - old.keys()),
+                after=builders,
+            )
+    elif any(map(is_test_file, edits.paths)) and result.ok and not was_red:
+        return Probe(check, after=builders)
+    return Probe(check, turned_green=frozenset([check.id]), after=builders) if was_red and result.ok else None
+
+
+async def _with_runs(checkout: Checkout, state: State, edits: Edits, probes: list[Probe], found: list[Lead]) -> Leads:
+    hunks, seconds = await run_sync(edits.hunks), seconds_allowed(state)
+    prober = Prober(checkout, edits)
+    if seconds:
+        with anyio.move_on_after(seconds):
+            await prober.run(probes, hunks[:MOST_HUNKS])
+    untried = _untried(prober, hunks, seconds)
+    if edits.data:
+        untried.append(f"Only source is undone, so these were not tried: {listed(c.path for c in edits.data)}.")
+    leads = (*prober.leads, *found)
+    return _bounded(Leads(found=leads, hunks=len(hunks), hunks_tried=prober.hunks_tried, untried=tuple(untried)))
+
+
+def _untried(prober: Prober, hunks: list[Hunk], seconds: float) -> list[str]:
+    if prober.obstacle:
+        why = prober.obstacle
+    elif prober.hunks_tried == MOST_HUNKS:
+        why = f"at most {MOST_HUNKS} hunks are tried"
+    elif seconds:
+        why = f"the {duration(seconds)} for leads ran out; `limits.leads` sets that time"
+    else:
+        why = "there was no time for leads"
+    untried = []
+    if not prober.tried_new_tests:
+        untried.append(f"New tests were not tried on the old source: {why}.")
+    if left := hunks[prober.hunks_tried :]:
+        untried.append(f"{len(left)} of {len(hunks)} hunks were not tried ({listed(h.location for h in left)}): {why}.")
+    return untried
+
+
+def _bounded(leads: Leads) -> Leads:
+    by_kind = defaultdict(list)
+    for lead in leads.found:
+        by_kind[lead.kind].append(lead)
+    kept = [lead for same in by_kind.values() for lead in same[:MOST_OF_A_KIND]]
+    notes = [
+        f"{len(same) - MOST_OF_A_KIND} more leads of the kind {kind} are not listed."
+        for kind, same in by_kind.items()
+        if len(same) > MOST_OF_A_KIND
+    ]
+    return leads.model_copy(update={"found": tuple(kept), "untried": (*leads.untried, *notes)})

@@ -1,0 +1,77 @@
+"""Which leads describe the head, and how long the gate may look for them. No rule of `done` reads any of this."""
+
+from collections.abc import Collection
+
+from gate.records import Lead, Leads
+from gate.rules.state import State
+
+LEAST_SECONDS = 60  # so that a quick suite still has its hunks tried
+
+_READ_FROM_THE_TEXT = ("suppression", "knows-the-tests")
+
+
+def seconds_allowed(state: State) -> float:
+    """About one run of the checks. Once a run is winding down, its time goes to finishing."""
+    if state.budget.winding_down == "time-budget":
+        return 0
+    results = state.last_checked.results if state.last_checked else ()
+    return max(LEAST_SECONDS, sum(result.seconds for result in results))
+
+
+def has_work_besides_fixes(state: State) -> bool:
+    return state.plan.goal_is_task or bool(state.tasks) or state.plan.review is not None
+
+
+def of_change(state: State, commit: str) -> Leads | None:
+    """Those of everything between the base and this commit, if they have been sought."""
+    found = state.change_leads
+    return found.leads if found and (found.since, found.commit) == (state.base, commit) else None
+
+
+def of_fixes(state: State, commits: Collection[str] | None = None) -> list[Leads]:
+    """Those of the fixes that landed, or that landed as one of these commits."""
+    landed = (finding for finding in state.findings.values() if finding.landed and finding.green)
+    wanted = (f for f in landed if commits is None or (f.green and f.green.commit in commits))
+    return [finding.leads for finding in wanted if finding.leads]
+
+
+def of_head(state: State) -> Leads:
+    """The whole change's and its fixes'. The text of a fix may have changed since, so the former speak for that."""
+    whole, fixes = of_change(state, state.head), of_fixes(state)
+    if whole is None:
+        return combined(fixes)
+    from_runs = [fix.model_copy(update={"found": tuple(filter(_took_a_run, fix.found))}) for fix in fixes]
+    return combined([whole, *from_runs])
+
+
+def combined(parts: Collection[Leads]) -> Leads:
+    found: dict[tuple[str, str, str], list[Lead]] = {}
+    for part in parts:
+        earlier = set(found)  # a lead that an earlier part has too is the same one, though its line may have moved
+        for lead in part.found:
+            key = (lead.kind, lead.location.partition(":")[0], lead.detail)
+            if key not in earlier:
+                found.setdefault(key, []).append(lead)
+    return Leads(
+        found=tuple(lead for same in found.values() for lead in same),
+        hunks=sum(part.hunks for part in parts),
+        hunks_tried=sum(part.hunks_tried for part in parts),
+        untried=tuple(dict.fromkeys(note for part in parts for note in part.untried)),
+        failed=any(part.failed for part in parts),
+    )
+
+
+def pinning(leads: Leads) -> str:
+    """One sentence on what undoing the hunks showed; empty if none was undone."""
+    unpinned = sum(lead.kind == "unpinned" for lead in leads.found)
+    if unpinned:
+        return "1 change is not pinned by a test." if unpinned == 1 else f"{unpinned} changes are not pinned by a test."
+    if not leads.hunks_tried:
+        return ""
+    if leads.hunks_tried < leads.hunks or leads.failed:
+        return "The changes that were tried are pinned by a test."
+    return "Each hunk of source was undone in turn: every change is pinned by a test."
+
+
+def _took_a_run(lead: Lead) -> bool:
+    return lead.kind not in _READ_FROM_THE_TEXT

@@ -1,0 +1,40 @@
+"""Finds leads just before a reviewer needs them, and only once. A fault here costs the leads, and nothing else."""
+
+from collections.abc import Awaitable, Callable
+
+from gate.events import LeadsFound
+from gate.judging.leads.search import leads_of_change, leads_of_fix
+from gate.records import Leads
+from gate.rules import leads
+from gate.rules.train import Fix
+from gate.text import one_line
+from supervisor.engine.run import Run
+
+
+async def find_for_change(run: Run, commit: str) -> None:
+    """The verifier and the seeker both ask, and the second waits for the first."""
+    state = run.state
+    async with run.seeking_leads:
+        checked, base = state.checked.get(commit), state.base
+        if checked and leads.of_change(state, commit) is None:
+            with run.gate.working("gate", "leads", commit):
+                found = await _or_a_note(lambda: leads_of_change(run.checkouts, state, checked))
+                run.journal.append(LeadsFound(commit=commit, since=base, leads=found))
+
+
+async def find_for_fix(run: Run, fix: Fix) -> None:
+    """A fix that is replayed keeps its leads, as it keeps its review."""
+    parent, commit, test = fix.parent, fix.commit, fix.test
+    if fix.leads is None and test:
+        with run.gate.working("gate", f"leads of {fix.finding}", commit):
+            found = await _or_a_note(lambda: leads_of_fix(run.checkouts, run.state, parent, commit, test))
+            if run.state.train.find(fix.finding) is fix:
+                run.journal.append(LeadsFound(commit=commit, since=parent, finding=fix.finding, leads=found))
+
+
+async def _or_a_note(search: Callable[[], Awaitable[Leads]]) -> Leads:
+    try:
+        return await search()
+    except Exception as error:
+        why = one_line(f"{type(error).__name__}: {error}", 300)
+        return Leads(untried=(f"The search for leads failed, so nothing was tried ({why}).",), failed=True)
