@@ -54,6 +54,7 @@ class Limits(Record):
     jobs: int = 6
     check_jobs: int = 1
     stall: float = 600
+    leads: float | None = None  # seconds for each search; by default about one run of the checks
     allow_overage: bool = False
     max_processes: int = 1000  # that one command may have at a time
 

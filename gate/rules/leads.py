@@ -14,6 +14,8 @@ def seconds_allowed(state: State) -> float:
     """About one run of the checks. Once a run is winding down, its time goes to finishing."""
     if state.budget.winding_down == "time-budget":
         return 0
+    if state.plan.limits.leads is not None:
+        return state.plan.limits.leads
     results = state.last_checked.results if state.last_checked else ()
     return max(LEAST_SECONDS, sum(result.seconds for result in results))
 

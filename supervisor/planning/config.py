@@ -159,6 +159,7 @@ class LimitsTable(Table):
     jobs: Count | None = None
     check_jobs: Count | None = None
     stall: Duration | None = None
+    leads: Duration | None = None
     allow_overage: bool | None = None
     max_processes: Count | None = None
 

@@ -94,8 +94,7 @@ def _check(state: State, check: Check, checked: Checked | None, on_base: Checked
     inherited = [test for test in result.inherited if test != check.id]
     facts = [
         refusal,
-        "no test inventory" if result.tests is None else counted(result.tests, "test"),
-        f"{result.failing:,} failing" if result.failing else "",
+        result.counts,
         counted(result.runs, "run") if result.runs > 1 else "",
         before and f"{'green' if before.ok else 'red'} on the base",
         _named("flaky, since it failed and then passed twice", _flaky(state, check)),

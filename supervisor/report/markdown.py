@@ -43,7 +43,8 @@ class Block:
 def markdown(report: Report) -> str:
     urgent = bool(report.oracle and report.oracle.pending)
     first = (_oracle, _bugs, _checks, _changes) if urgent else (_bugs, _checks, _changes, _oracle)
-    sections = (_verdict, _questions, _lists, *first, _noticed, _reviews, _doubts, _coverage, _work, _denials)
+    last = (_leads, _noticed, _reviews, _doubts, _coverage, _work, _denials)
+    sections = (_verdict, _questions, _lists, *first, *last)
     return _fitted([block for section in sections for block in section(report)], report.name)
 
 
@@ -117,6 +118,15 @@ def _questions(report: Report) -> Iterator[Block]:
             fence(question.dismiss, "sh"),
         ]
         yield Block("\n\n".join(filter(None, parts)), noun="question")
+
+
+def _leads(report: Report) -> Iterator[Block]:
+    if report.leads or report.about_leads:
+        yield Block("## Leads\n\nFacts that the gate measured and gave to the reviewers. They decide nothing.")
+    for sentence in report.about_leads[:_ROWS]:
+        yield Block(text(sentence), Rank.REVIEW)
+    for lead in report.leads:
+        yield Block(f"- **{lead.kind}**, {code(lead.location)}: {text(lead.detail)}", Rank.REVIEW, "lead")
 
 
 def _noticed(report: Report) -> Iterator[Block]:

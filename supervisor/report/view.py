@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
+from gate.records import Lead
+from gate.rules import leads
 from gate.rules.decide import unmet
 from gate.rules.state import State
 from gate.store.journal import Journal
@@ -92,6 +94,8 @@ class Report:
     steps: list[Step]
     questions: list[QuestionSummary]
     noticed: list[Remark]  # what agents saw and left alone
+    leads: list[Lead]
+    about_leads: list[str]  # whether the tests pin every change, and what was not tried
     warnings: list[str]
     figures: list[Fact]
     about: list[Fact]
@@ -134,6 +138,8 @@ def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
         steps=next_steps(state, repo, live),
         questions=summary.questions,
         noticed=_noticed(state, clean),
+        leads=_leads(state, clean),
+        about_leads=_about_leads(state, clean),
         warnings=[clean(warning, 1000) for warning in _warnings(state)],
         figures=_figures(state, summary.seconds, findings),
         about=_about(state),
@@ -185,6 +191,16 @@ def _detail(state: State, summary: Summary) -> str:
         reason = _HEADLINES[summary.reason or summary.outcome]
         lines[:1] = [" ".join([f"{reason}.", *lines[:1]])]
     return "\n".join(lines)
+
+
+def _leads(state: State, clean: Cleaner) -> list[Lead]:
+    found = leads.of_head(state).found
+    return [Lead(kind=lead.kind, location=clean(lead.location, 300), detail=clean(lead.detail, 500)) for lead in found]
+
+
+def _about_leads(state: State, clean: Cleaner) -> list[str]:
+    sought = leads.of_head(state)
+    return [clean(sentence, 1000) for sentence in (leads.pinning(sought), *sought.untried) if sentence]
 
 
 def _noticed(state: State, clean: Cleaner) -> list[Remark]:

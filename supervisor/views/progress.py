@@ -67,6 +67,9 @@ def _evidence(event: e.Event, state: State) -> str | None:
     match event:
         case e.Checked():
             return _checks(event, state)
+        case e.LeadsFound() if event.leads.found:
+            about = f"the fix of {event.finding}" if event.finding else event.commit[:7]
+            return f"leads on {about}: {listed((f'{lead.kind} at {lead.location}' for lead in event.leads.found), 4)}"
         case e.BaseStaysRed():
             return f"the maker could not make the base green ({event.why}); fixes now land if they bring no new failure"
         case e.Verified(passed=True):
@@ -90,6 +93,9 @@ def _checks(event: e.Checked, state: State) -> str:
     if objections := evidence.objections(state, event):
         return f"checks red on {where}: " + "; ".join(evidence.causes(state, event, objections))
     text = f"no new failure on {where}" if evidence.refusals(state, event) else f"checks green on {where}"
+    counts = [result.counts for result in event.results if result.passed is not None]
+    if counts:
+        text += f" ({'; '.join(counts)})"
     if excused := [test for result in event.results for test in result.inherited if test != result.id]:
         text += f", with {counted(len(excused), 'known failure')}"
     if flaky := [test for result in event.results for test in result.flaky]:
