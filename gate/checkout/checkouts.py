@@ -136,7 +136,10 @@ class Checkout(Place):
 
     async def provision(self) -> None:
         """Lends or builds the dependencies. Put off until a command needs them."""
-        await self.dependencies.provide(self.tree or "", partial(self.run, timeout=SETUP_TIMEOUT, setup=True))
+        tree = self.tree or ""
+        if tree and not await run_sync(self.shared.repo.has, tree):  # no commit held it, and the user ran `git gc`
+            tree = await run_sync(self.files.stored_again)
+        await self.dependencies.provide(tree, partial(self.run, timeout=SETUP_TIMEOUT, setup=True))
 
     async def run(
         self,

@@ -76,6 +76,9 @@ class Repo:
             or None
         )
 
+    def has(self, object_id: str) -> bool:
+        return not self.text("cat-file", "--batch-check", stdin=f"{object_id}\n".encode()).endswith(" missing")
+
     def tree_of(self, commit: str) -> str:
         return self.text("rev-parse", f"{commit}^{{tree}}")
 

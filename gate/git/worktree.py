@@ -127,15 +127,15 @@ class Worktree:
             self._add(paths)
         try:
             return self.recorded()
-        except GitError:  # `git gc` has pruned a blob that no commit holds yet, such as a reproduction
-            self._store_again()
-            return self.recorded()
+        except GitError:
+            return self.stored_again()
 
     def recorded(self) -> str:
         """The tree of the last `reset` or `record`."""
         return self._leniently("write-tree").decode().strip()
 
-    def _store_again(self) -> None:
+    def stored_again(self) -> str:
+        """The recorded tree, after `git gc` has pruned what no commit holds yet, such as a reproduction."""
         rows = [row.split("\t", 1) for row in split(self._git("ls-files", "-z", "--stage"))]
         ids = "".join(f"{info.split()[1]}\n" for info, _ in rows).encode()
         found = self._git("cat-file", "--batch-check", stdin=ids).splitlines()
@@ -143,6 +143,7 @@ class Worktree:
         if lost := [path for path in lost if self._is_file(path)]:
             self._leniently("update-index", "--force-remove", "-z", "--stdin", stdin=join(lost))
             self._add(lost)
+        return self.recorded()
 
     def _oversized(self, paths: list[str], changes: list[FileChange]) -> dict[str, str]:
         """The files past the limit, each with the reason. One that was already that large may change or move."""

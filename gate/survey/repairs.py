@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from gate.git.repo import Repo
+from gate.git.repo import DIFF_FILE_BYTES, Repo
 
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
 _FILES = 50
@@ -15,7 +15,9 @@ def repaired_fixes(repo: Repo, base: str, parent: str, tree: str, fixes: Mapping
     `fixes` maps each fix's commit to its finding.
     """
     authors: set[str] = set()
-    edited = [change.path for change in repo.changes(parent, tree) if change.old and change.regular]
+    changes = [change for change in repo.changes(parent, tree) if change.old and change.regular]
+    sizes = repo.sizes(change.old for change in changes if change.old)  # blame compares every version of a file
+    edited = [change.path for change in changes if sizes.get(change.old or "", 0) <= DIFF_FILE_BYTES]
     for path in edited[:_FILES] if fixes else ():
         blamed = _last_commit_of_each_line(repo, base, parent, path)
         for hunk in _HUNK.finditer(repo.diff(parent, tree, "-U0", paths=[path])):
