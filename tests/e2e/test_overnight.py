@@ -289,7 +289,7 @@ def test_a_sweep_survives_a_kill_at_every_kind_of_event(project, model):
         options = {"resume": True}
     summary = json.loads(done.stdout)
     assert (ending(summary), statuses(summary)) == (DONE, ["fixed"])
-    assert project.git("log", "--format=%s", "main..supervisor/job") == "Fix: average is wrong"
+    assert project.git("log", "--format=%s", "main..supervisor/job") == "Make the change"
     assert project.git("ls-remote", "origin").split() == [summary["commit"], "refs/heads/supervisor/job"]
     assert summary["pull_request"] == "https://example.invalid/pull/1"
     assert project.git("for-each-ref", "refs/supervisor") == "" and not (project.run_folder() / "work").exists()

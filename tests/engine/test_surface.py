@@ -20,10 +20,11 @@ import json, pathlib, sys
 log = pathlib.Path(__file__).with_name("gh.log")
 earlier = log.read_text() if log.exists() else ""
 log.write_text(earlier + json.dumps([sys.argv[1:], sys.stdin.read()]) + "\\n")
+url = "https://example.invalid/acme/shop/pull/1"
 if sys.argv[2] == "list":
-    print(json.dumps([{{"url": "https://example.invalid/pull/1", "isDraft": True}}] if '"create"' in earlier else []))
+    print(json.dumps([{{"url": url, "isDraft": True}}] if '"create"' in earlier else []))
 elif sys.argv[2] == "create":
-    print("https://example.invalid/pull/1")
+    print(url)
 """
 PROPOSAL = {
     "name": "Fix Total",
@@ -62,7 +63,7 @@ def test_a_halted_run_goes_out_as_a_draft_and_done_updates_the_same_pull_request
     done = project.embed(resume=True, max_iters=5)
     assert ending(done) == DONE and pushed(project)[0] == done["commit"] and done["pull_request"].endswith("/pull/1")
     calls = [json.loads(line) for line in log.read_text().splitlines()]
-    assert [arguments[1] for arguments, _ in calls] == ["list", "create", "list", "edit", "ready"]
+    assert [arguments[1] for arguments, _ in calls] == ["list", "create", "list", "repos/acme/shop/pulls/1", "ready"]
     assert {"--draft", "release", "job: $(touch x)"} <= set(calls[1][0]) and "done" in calls[3][1].lower()
     assert "This draft ends at" in calls[1][1] and ["more.py" in body for _, body in calls[1:4:2]] == [False, True]
 
@@ -235,12 +236,16 @@ def test_a_secret_in_a_goal_or_a_proposal_is_not_stored(project, model):
     assert (described["name"], described["outcome"]) == ("rotate-redacted", "new") and "Estimate" in described["detail"]
 
 
-def test_a_signal_ends_a_push_that_hangs(project, model, remote):
+@pytest.mark.parametrize("how", ["signal", "stop"])
+def test_a_push_that_hangs_can_be_ended(project, model, remote, how):
     hook = remote / "hooks/pre-receive"
     hook.write_text(f"#!/bin/sh\ntouch {project.folder}/pushing; sleep 100\n")
     hook.chmod(0o755)
     model.script("maker", FIX)
-    running = project.start("--level", "L3")
+    running = project.start("--level", "L3", check="grep -q 'return sum(prices)$' shop.py")
     wait_until((project.folder / "pushing").exists)
-    running.terminate()
+    if how == "signal":
+        running.terminate()
+    else:
+        assert project.cli("stop", "job").returncode == 0
     assert ending(project.summary(running, timeout=30)) == ("needs-human", "delivery-failed") and not pushed(project)

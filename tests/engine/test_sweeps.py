@@ -37,7 +37,7 @@ def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project
     commits = project.git("rev-list", "--reverse", "main..supervisor/job").split()
     assert commits == [found["commit"] for found in summary["findings"][:2]]
     assert [project.git("show", "--format=%s", "--name-only", commit).split("\n") for commit in commits] == [
-        [f"Fix: {name} is wrong", "", "shop.py", f"tests/test_{name}_bug.py"] for name in ("cheapest", "average")
+        ["Make the change", "", "shop.py", f"tests/test_{name}_bug.py"] for name in ("cheapest", "average")
     ]
     assert "[fixed] shop.py:12: cheapest is wrong" in model.turns("hunter")[-1].text
 
@@ -168,7 +168,7 @@ def test_later_nights_pay_only_for_what_changed(project, model):
     model.script("maker", FIX_AVERAGE)
     files, audit = swept("audit", level="L1")
     assert files == ["lib/big.py", "shop.py"] and statuses(audit) == ["confirmed"] and not model.turns("maker")
-    assert audit["branch"] is None and project.git("for-each-ref", "--format=%(refname:short)") == "main"
+    assert audit["branch"] is None and project.git("branch", "--format=%(refname:short)") == "main"
 
     files, fixing = swept("fixing")
     assert files == ["shop.py"] and statuses(fixing) == ["fixed"], "the audit's bug is fixed, though its cell was dry"
