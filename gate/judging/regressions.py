@@ -4,8 +4,9 @@ The maker may reformat the hunter's reproduction, strengthen it, or move it besi
 fix's test only if it is seen to fail without the fix. Otherwise the hunter's file lands.
 """
 
+import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from anyio.to_thread import run_sync
@@ -18,6 +19,7 @@ from gate.judging.originals import oracle_diff, undo
 from gate.records import RegressionTest, Reproduction, Trial
 from gate.rules.findings import Finding
 
+_TRIES_TO_FAIL = 3
 _CANDIDATES = 4  # each costs up to two runs
 
 
@@ -43,6 +45,14 @@ async def still_fails_where_seen(checkouts: Checkouts, finding: Finding) -> bool
     """If not, the reproduction is flaky, and its passing on a later commit shows nothing."""
     for _ in range(2):
         if (await proofs.trial(checkouts, finding.seen_on, finding.repro)).result != "failed":
+            return False
+    return True
+
+
+async def no_longer_fails_where_seen(checkouts: Checkouts, finding: Finding) -> bool:
+    """The milder doubt, for a real change to the source: a race need not be lost every time."""
+    for _ in range(_TRIES_TO_FAIL):
+        if (await proofs.trial(checkouts, finding.seen_on, finding.repro)).result != "passed":
             return False
     return True
 
@@ -78,21 +88,27 @@ async def makers_test(checkouts: Checkouts, finding: Finding, parent: str, commi
 def command_for(repro: Reproduction, path: str) -> str:
     """The reproduction's command, made to run another test file whole.
 
-    A command names a file by its path, its file name, its module or its stem, or else runs the whole folder.
+    A command names a file by its path from some folder, or by its module, or else runs the whole folder.
     """
     if path == repro.path:
         return repro.command
-    for old, new in zip(_names(repro.path), _names(path), strict=True):
-        mention = rf"(?<![\w-]){re.escape(old)}(?![\w-])(::[^\s'\"]+)?"  # with the one test that it may pick
+    for old, new in _names(repro.path, path):
+        mention = rf"(?<![\w-]){re.escape(old)}(?![\w-])(::[^\s'\"]+|(\.\w+)+)?"  # with the test that it may pick
         if re.search(mention, repro.command):
             return re.sub(mention, new.replace("\\", r"\\"), repro.command)
     return repro.command
 
 
-def _names(path: str) -> list[str]:
-    file = PurePosixPath(path)
-    module = ".".join(file.with_suffix("").parts)
-    return [path, file.name, module, file.stem]
+def _names(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """The ways to name the old file, the longest first, each with the new file named in the same way."""
+    folders = [str(folder) for folder in reversed(PurePosixPath(old).parents)]
+    paths = [(posixpath.relpath(old, folder), posixpath.relpath(new, folder)) for folder in folders]
+    yield from paths
+    yield from ((_module(old_path), _module(new_path)) for old_path, new_path in paths)
+
+
+def _module(path: str) -> str:
+    return posixpath.splitext(path)[0].replace("/", ".")
 
 
 class KeptTests:

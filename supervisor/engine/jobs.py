@@ -59,7 +59,7 @@ LANES = {
             Job(agenda.next_recheck, retrying.recheck),
         ]
     ),
-    "replays": Lane([Job(fixing.next_replay, train.replay_fix)]),
+    "replays": Lane([Job(fixing.next_replay, train.replay)]),
     "proofs of fixes": Lane([Job(fixing.next_fix_proof, train.prove_fix)]),
     "verifier": Lane(
         [

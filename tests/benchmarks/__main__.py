@@ -10,13 +10,16 @@ sys.path.insert(1, str(Path(__file__).parent.parent))
 
 from endurance import memory
 from engine import guard, planning, snapshot, status
+from fixing import train
 from harness import Project
 from runs import overhead, prompts, sweep
 from twelve_bugs import economy
 
 from supervisor.testing import ScriptedModel
 
-BENCHMARKS = {f.__name__: f for f in (guard, economy, sweep, overhead, snapshot, memory, status, planning, prompts)}
+BENCHMARKS = {
+    f.__name__: f for f in (guard, economy, sweep, train, overhead, snapshot, memory, status, planning, prompts)
+}
 
 
 def main(names):

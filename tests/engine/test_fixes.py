@@ -4,10 +4,11 @@ import re
 import threading
 
 import marked
-from harness import DONE, ending, once, statuses
+from harness import DONE, PYTEST, ending, once, statuses
 from marked import bug, good_maker, mend, night
 
 from gate import events as e
+from gate.store.journal import Journal
 from supervisor.testing import bash, claim, hunt, ledger, refusal, reply, verdict, write
 
 NEIGHBOURS = "set -e\ngrep -q . shop.py\n"
@@ -29,23 +30,35 @@ def in_turn(**turns):
     return answer
 
 
+def first_two_ride_together(model, review):
+    """Has the first finding ruled on first, and holds every review until both fixes are aboard. Returns a listener."""
+    first_taken, both_aboard = threading.Event(), threading.Event()
+
+    def ruling(call):
+        assert marked.number_of(call) == 0 or first_taken.wait(90)
+        return [verdict()]
+
+    def listen(event):
+        if isinstance(event, e.PassStarted):
+            first_taken.set()
+        if isinstance(event, e.PassEnded) and event.item == "F2":
+            both_aboard.set()
+
+    model.script("verifier/finding", ruling)
+    model.script("verifier/fix", once(both_aboard.wait, review))
+    return listen
+
+
 def commits(project):
     return project.git("rev-list", "--reverse", "main..supervisor/job").split()
 
 
 def test_the_verifier_runs_both_trees_and_a_conflict_behind_its_rejection_is_made_again(project, model):
     plant(project, model, 2, gap=0)
-    both_aboard = threading.Event()
     compare = bash("git checkout -q HEAD~1; echo before: $(head -1 shop.py); git checkout -q work; head -1 shop.py")
     model.script("maker", in_turn(bug0=[mend(0, "hasty"), mend(0)], bug1=[mend(1)]))
     reviews = in_turn(bug0=[[compare, verdict("reject", "too hasty")], [verdict()]], bug1=[[verdict()]])
-    model.script("verifier/fix", once(both_aboard.wait, reviews))
-
-    def listen(event):
-        if isinstance(event, e.PassEnded) and event.item == "F2":
-            both_aboard.set()
-
-    summary = night(project, on_event=listen)
+    summary = night(project, on_event=first_two_ride_together(model, reviews))
     heard = "\n".join(call.text for call in model.calls)
     assert ending(summary) == DONE
     assert "before: # BUG0_\n# mended0_ hasty" in heard
@@ -141,3 +154,18 @@ def test_rulings_that_queue_run_side_by_side(project, model):
     model.script("verifier/finding", once(together.wait, [verdict()]))
     assert statuses(night(project, level="L1")) == ["confirmed"] * 3
     assert not together.broken
+
+
+def test_the_failing_test_alone_finds_the_fix_at_fault_and_the_one_beside_it_is_replayed(project, model):
+    plant(project, model, 2)
+    sound = "def test_sound():\n    assert 'BROKEN' not in open('shop.py').read()\n\n\ndef test_other():\n    pass\n"
+    project.commit({"tests/test_shop.py": sound})
+    breaks = [moves_its_test(0, "grep -q mended0_ shop.py")[0], *mend(0, "BROKEN")]
+    beside = moves_its_test(1, "grep -q mended1_ shop.py")
+    model.script("maker", in_turn(bug0=[breaks, [claim("blocked")]], bug1=[beside]))
+    summary = night(project, check=PYTEST, on_event=first_two_ride_together(model, [verdict()]))
+    with Journal(project.run_folder() / "journal.db") as journal:
+        events = list(journal.events())
+    assert (statuses(summary), summary["passes"]) == (["confirmed", "fixed"], 3)
+    assert [event.results[0].ok for event in events if isinstance(event, e.Checked) and event.claim] == [False, True]
+    assert project.show("tests/all.sh") == NEIGHBOURS + "grep -q mended1_ shop.py\n"

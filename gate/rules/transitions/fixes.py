@@ -21,9 +21,9 @@ def found_mended(state: State, event: e.FoundMended) -> None:
 
 
 def fix_replayed(state: State, event: e.FixReplayed) -> None:
-    """Its review stands, since the change is the same. Its reproduction must pass again."""
+    """Its review stands, since the change is the same. Its reproduction and its test are run again."""
     if fix := state.train.find(event.finding):
-        fix.parent, fix.replayed, fix.proof = event.parent, True, None
+        fix.parent, fix.replayed, fix.proof, fix.test = event.parent, True, None, None
         _rewrite(state, fix, event.commit, event.side_ref)
 
 
@@ -68,6 +68,7 @@ def fix_refused(state: State, event: e.FixRefused) -> None:
         return
     if event.by_service:
         item.set_aside(event.why, "refused")
+        item.conversation = None  # should a person ask for another try, it does not begin with the refusal
     elif event.final:
         item.set_aside(event.why)
     elif fix and fix.for_free:

@@ -11,8 +11,9 @@ from agents.request import Answer
 from gate.checkout.checkouts import Checkout
 from gate.errors import SupervisorError
 from gate.events import FixRefused, PassEnded, PassStarted, PassStatus
-from gate.git.branch import Conflict, replay
+from gate.git.branch import Conflict
 from gate.git.log import recent_subjects
+from gate.git.neighbours import replay_fix
 from gate.judging import proofs
 from gate.judging.githooks import run_hooks
 from gate.rules import fixing
@@ -99,7 +100,7 @@ def _replayed(run: Run, draft: str, onto: str) -> str | None:
     if run.repo.resolve(f"{draft}^") == onto:
         return draft
     try:
-        return replay(run.repo, [draft], onto)[0]
+        return replay_fix(run.repo, draft, onto)
     except Conflict:
         return None
 

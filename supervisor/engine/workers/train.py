@@ -4,11 +4,15 @@ A fix can leave the train or be replayed while a worker waits for a command. So 
 records anything, and drops a result that is about a commit which the fix has left behind.
 """
 
+from itertools import takewhile
+
 from anyio.to_thread import run_sync
 
 from gate.events import Event, FindingFixed, FixProved, FixRefused, FixReplayed
-from gate.git.branch import Conflict, replay
+from gate.git.branch import Conflict
+from gate.git.neighbours import replay_fix
 from gate.judging import originals, regressions
+from gate.judging.culprits import find_culprit
 from gate.judging.githooks import run_hooks
 from gate.records import RegressionTest, Trial
 from gate.rules import evidence, fixing
@@ -18,17 +22,17 @@ from supervisor.engine.run import Run
 from supervisor.engine.workers import checking, drafts
 
 _FLAKY = (
-    "The reproduction passes with no change to the source, but it also passed on the commit where the bug was seen. "
-    "It is flaky, so that shows no fix. Find the cause in the source."
+    "The reproduction passes, but it now also passes on the commit where the bug was seen. It is flaky, so its passing "
+    "shows no fix. If you cannot show the bug and its cause, reply `blocked` and say what you found."
 )
 
 
-async def replay_fix(run: Run, fix: Fix) -> None:
+async def replay(run: Run, fix: Fix) -> None:
     """Puts a fix on top of the commit that is now in front of it."""
     onto, commit, old_ref = fixing.tip(run.state), fix.commit, fix.side_ref
     with run.gate.working("gate", f"replay of {fix.finding}", onto):
         try:
-            replayed = onto if commit == fix.parent else (await run_sync(replay, run.repo, [commit], onto))[0]
+            replayed = onto if commit == fix.parent else await run_sync(replay_fix, run.repo, commit, onto)
         except Conflict:
             why = "The commits under this fix changed, and it no longer applies to them."
             if _is_still_at(run, fix, commit):
@@ -75,15 +79,18 @@ async def _reproduce(run: Run, finding: Finding, parent: str, commit: str) -> tu
     if trial.result != "passed":
         idle = "" if changes_source else "Nothing changed but tests or their configuration. "
         return trial, f"{idle}The original reproduction still does not pass: {trial.why}\n{trial.excerpt}"
-    if not changes_source and not await regressions.still_fails_where_seen(run.checkouts, finding):
-        return trial, _FLAKY
-    return trial, None
+    if changes_source:
+        is_flaky = await regressions.no_longer_fails_where_seen(run.checkouts, finding)
+    else:
+        is_flaky = not await regressions.still_fails_where_seen(run.checkouts, finding)
+    return trial, _FLAKY if is_flaky else None
 
 
 async def _with_sound_tests(run: Run, fix: Fix, parent: str, commit: str) -> tuple[RegressionTest, str]:
     """The fix's test, and its commit with that test and the tests of all earlier fixes in it."""
     state, repo, finding = run.state, run.repo, run.state.findings[fix.finding]
-    ahead = [(state.findings[other.finding], other.test) for other in state.train.fixes if other.test]
+    in_front = takewhile(lambda other: other is not fix, state.train.fixes)
+    ahead = [(state.findings[other.finding], other.test) for other in in_front if other.test]
     edits = await run.kept_tests.restorations(commit, [*checking.landed_tests(state), *ahead])
     test = await regressions.makers_test(run.checkouts, finding, parent, commit)
     if test is None:
@@ -112,9 +119,20 @@ def _is_still_at(run: Run, fix: Fix, commit: str) -> bool:
 
 
 async def check_train(run: Run, last: Fix) -> None:
-    """One run of the checks, for this fix and all those in front of it."""
+    """One run of the checks, for this fix and all those in front of it.
+
+    If the failing tests alone do not show which fix is at fault, the agenda asks for more runs until that is known.
+    """
+    state, head = run.state, run.state.head
+    line = state.train.in_line(head)
+    aboard = {fix.commit: fix for fix in line[: line.index(last) + 1] if fix.commit != fix.parent}
     with run.gate.working("gate", "checks", last.commit) as work:
         await checking.check(run, work.commit, last.finding)
+        if len(aboard) < 2 or evidence.fixes_may_land(state, work.commit):
+            return
+        culprit = await find_culprit(run.checkouts, state.checked[work.commit], head, list(aboard))
+        if culprit and _is_still_at(run, aboard[culprit.commit], culprit.commit):
+            run.journal.append(FixRefused(finding=aboard[culprit.commit].finding, why=culprit.why))
 
 
 async def send_back(run: Run, fix: Fix) -> None:
