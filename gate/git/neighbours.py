@@ -44,7 +44,7 @@ def merge(before: bytes, after: bytes, other: bytes) -> bytes | None:
     old, new, lines = (text.splitlines(keepends=True) for text in (before, after, other))
     if max(len(old), len(new), len(lines)) > _LONGEST:
         return None
-    position = {}  # of each old line that `other` still has
+    position: dict[int, int] = {}  # of each old line that `other` still has
     for was, now, size in SequenceMatcher(None, old, lines).get_matching_blocks():
         position.update((was + step, now + step) for step in range(size))
     for kind, start, end, new_start, new_end in reversed(SequenceMatcher(None, old, new).get_opcodes()):
