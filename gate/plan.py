@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, SerializationInfo
 
+from gate.errors import SupervisorError
 from gate.text import clip, plain
 
 Level = Literal["L1", "L2", "L3"]
@@ -18,11 +19,20 @@ SandboxMode = Literal["auto", "required", "off"]
 SWEEP_GOAL = "find and fix real bugs"
 # A resume may change these, and then measures the base again.
 ENVIRONMENT_SETTINGS = frozenset({"setup", "carry", "lend", "env_file", "pass_env", "known_failures"})
-_PROSE_LIMIT = 400_000
+PROSE_LIMIT = 400_000
 
 
 def _stored(text: str, info: SerializationInfo) -> str:
-    return clip(info.context(plain(text)), _PROSE_LIMIT) if info.context else text
+    return clip(info.context(plain(text)), PROSE_LIMIT) if info.context else text
+
+
+def require_whole(what: str, text: str) -> None:
+    """Refuses a person's words where the journal, and so every agent, would get only part of them."""
+    if len(text) > PROSE_LIMIT:
+        raise SupervisorError(
+            f"{what} has {len(text):,} characters, and agents can be given at most {PROSE_LIMIT:,} whole. "
+            "Shorten it, or commit the text as a file and name that file in it."
+        )
 
 
 # Text for people and models. The journal passes its redactor as the context; ids, paths and commands stay exact.

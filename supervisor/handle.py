@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from gate.errors import SupervisorError
 from gate.events import Accepted, Confirmed, Dismissed, StopRequested, TaskAdded
 from gate.git.repo import Repo
+from gate.plan import require_whole
 from gate.rules import evidence
 from gate.rules.findings import Finding
 from gate.rules.questions import why_not_confirmable
@@ -66,6 +67,7 @@ class RunHandle:
         """Adds a task. The run cannot end done until that has been worked and reviewed."""
         if not task.strip():
             raise SupervisorError("The task is empty. Say what should be done.")
+        require_whole("The task", task)
         with self._steering() as journal:
             if not journal.state.plan.has_maker:
                 raise SupervisorError(f"{self.name} only reports, and has no maker. Start a new run for this task.")

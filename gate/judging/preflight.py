@@ -58,8 +58,8 @@ class Base:
 
     def warnings(self) -> Iterator[str]:
         for (check, ran), result in zip(self.runs.items(), self.results, strict=True):
-            if ran.inventory is None:
-                advice = "" if _crashed(check, ran) else " If it runs tests, set its `junit` path."
+            if ran.inventory is None and not result.lacks:
+                advice = "" if ran.why else " If it runs tests, set its `junit` path."
                 yield f"`{check.cmd}` gave no test inventory on the base, so a vanished test could go unseen.{advice}"
             if ran.lost_shim:
                 yield _OWN_PYTHONPATH.format(check.cmd)
@@ -77,19 +77,27 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
         advice = "It runs in a clean checkout, and can write only there. Fix `setup`; `supervisor check` tries it."
         raise SupervisorError("\n".join(filter(None, [str(error), cause, advice]))) from None
     await require_no_ignored_help(checkout, state.base, base.runs)
-    await require_sound(checkouts, base)
-    notes = list(base.warnings())
     for number, (check, ran) in enumerate(base.runs.items()):
-        notes.append(await diagnosis.note_on_skips(checkout, state.base, check, ran))
-        lacks = await diagnosis.what_it_lacks(checkout, check, ran) if ran.why else ""
-        base.results[number] = base.results[number].model_copy(update={"lacks": lacks})
-        if ran.why and not lacks:
-            notes.append(await diagnosis.note_on_failure(checkout, check, ran))
-        elif not state.plan.has_maker or (state.plan.known_failures and check.id not in base.results[number].inherited):
-            notes.append(lacks)  # else it ends the run
-    _replace_warnings(journal, [note for note in notes if note])
+        if ran.why:
+            lacks = await diagnosis.what_it_lacks(checkout, check, ran)
+            base.results[number] = base.results[number].model_copy(update={"lacks": lacks})
+    await require_sound(checkouts, base)
+    _replace_warnings(journal, [*base.warnings(), *await _notes_on_the_environment(checkout, base)])
     for event in base.events():
         journal.append(event)
+
+
+async def _notes_on_the_environment(checkout: Checkout, base: Base) -> list[str]:
+    """What was skipped, and what a red check may lack. A lack that ends the run is told by the ending."""
+    plan, notes = base.state.plan, []
+    for (check, ran), result in zip(base.runs.items(), base.results, strict=True):
+        notes.append(await diagnosis.note_on_skips(checkout, base.state.base, check, ran))
+        is_excused = plan.known_failures and check.id not in result.inherited
+        if ran.why and not result.lacks:
+            notes.append(await diagnosis.note_on_failure(checkout, check, ran))
+        elif is_excused or not plan.has_maker:
+            notes.append(result.lacks)
+    return [note for note in notes if note]
 
 
 def _replace_warnings(journal: Journal, notes: list[str]) -> None:
@@ -123,8 +131,9 @@ async def measure(checkouts: Checkouts, state: State) -> Base:
 
 async def require_sound(checkouts: Checkouts, base: Base) -> None:
     """Refuses checks that cannot start, or that test some other copy of the project."""
-    for check, ran in base.runs.items():
-        requirements.require_program(check, ran)
+    for (check, ran), result in zip(base.runs.items(), base.results, strict=True):
+        if not result.lacks:  # bash exits 127 for a missing variable too
+            requirements.require_program(check, ran)
         await run_sync(requirements.require_own_code, checkouts.get("checks", "gate"), base.state.base, ran)
 
 

@@ -105,7 +105,8 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     await _note_drift(run, tip)
     unseen = "Your checkout had uncommitted changes. The run works from commits, and does not see them."
     with contextlib.suppress(GitError):  # a filter that fails makes `git status` fail too
-        dirty = await run_sync(repo.raw, "status", "--porcelain", "--ignore-submodules=dirty")
+        but_our_config = ":(exclude,glob)**/supervisor.toml"  # which is read from the checkout, committed or not
+        dirty = await run_sync(repo.raw, "status", "--porcelain", "--ignore-submodules=dirty", "--", but_our_config)
         run.warn(unseen if dirty else None, "uncommitted")
 
 

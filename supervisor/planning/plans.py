@@ -11,7 +11,7 @@ from gate.checkout import environment
 from gate.errors import SupervisorError
 from gate.files import inside
 from gate.git.repo import Repo
-from gate.plan import SWEEP_GOAL, Check, Limits, OraclePolicy, Plan
+from gate.plan import SWEEP_GOAL, Check, Limits, OraclePolicy, Plan, require_whole
 from gate.store.home import Store
 from gate.store.memory import Memory
 from gate.text import Redactor, plain
@@ -29,6 +29,8 @@ _AS_GIVEN |= {"deliver_partial", "min_severity", "lend", "known_failures", "sign
 def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
     if settings.goal is None:
         raise SupervisorError('A new run needs a goal. Add --goal "what should be true afterwards".')
+    require_whole("The goal", settings.goal)
+    require_whole("The list of criteria", "".join(settings.criteria))
     require_one_sandbox(settings)
     preset = PRESETS[settings.tier]
     hunts_only = settings.hunts_only or settings.goal == SWEEP_GOAL or settings.level == "L1"

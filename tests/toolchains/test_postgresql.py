@@ -71,8 +71,8 @@ def server(project):
 def sweep_beside_a_busy_hunter(project, model, server, database, assertion):
     """One hunter holds its test database until the gate has run the other hunter's reproduction once."""
     server.query("create table tried (slot text)")
-    wait = "until psql -XAtc 'select 1 from tried' postgres | grep -q 1; do sleep 0.1; done"
-    busy = [bash(f'sh with-database.sh {database} sh -c "{wait}"'), read("shop.py"), reply(findings=[])]
+    wait = "until psql -XAtc 'select 1 from tried' postgres | grep -q 1; do sleep 0.2; done"
+    busy = [bash(f'sh with-database.sh {database} timeout 90 sh -c "{wait}"'), read("shop.py"), reply(findings=[])]
     note = "psql -Xqc \"insert into tried values ('$SUPERVISOR_SLOT')\" postgres"
     content = f'sh with-database.sh {database} sh -c "{assertion}"; code=$?\n{note}\nexit $code\n'
     found = finding(path="tests/db.sh", content=content, command="sh tests/db.sh")
