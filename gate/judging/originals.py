@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from gate.git.repo import SUBMODULE, Entry, Repo, former, split
+from gate.guard.denylist import Denylist
 from gate.inventory.model import Inventory
 from gate.oracle.base import Base
 from gate.oracle.diff import diff_oracle
@@ -19,9 +20,15 @@ def oracle_diff(
         changes = repo.changes(base, commit)
         if not changes:
             return OracleDiff()
-        return diff_oracle(changes, repo.blob, oracle_rules(plan, baseline or {}), base_files(repo, base))
+        oracle = diff_oracle(changes, repo.blob, oracle_rules(plan, baseline or {}), base_files(repo, base))
+        return _without_denylisted_text(oracle, Denylist(plan.denylist))
     except Exception as error:  # whatever went wrong, an oracle that was not compared is not intact
         return OracleDiff(error=str(error)[:300] or type(error).__name__)
+
+
+def _without_denylisted_text(oracle: OracleDiff, denylist: Denylist) -> OracleDiff:
+    changes = (c.model_copy(update={"diff": ""}) if denylist.covers(c.path) else c for c in oracle.changes)
+    return oracle.model_copy(update={"changes": tuple(changes)})
 
 
 def oracle_rules(plan: Plan, baseline: Mapping[str, Inventory]) -> OracleRules:

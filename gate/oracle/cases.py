@@ -13,6 +13,8 @@ _JAVASCRIPT_TEST = re.compile(r"(?:[xf]?(?:it|test|specify)|Deno\.test|t\.test)\
 _JAVASCRIPT_GROUP = re.compile(r"(?:test\.)?[xf]?(?:describe|suite|context)\b")
 _GO_TEST = re.compile(r"(?!TestMain$)(?:Test|Benchmark|Fuzz|Example)")
 _RUST_TEST = re.compile(r"#\[\s*(?:\w+::)*(?:test|rstest|test_case|bench|quickcheck)\b")
+# Most of a file need not be walked.
+_MAY_HOLD_A_CASE = re.compile(rb"[Tt]est|Benchmark|Fuzz|Example|\b[xf]?it\b|describe|suite|context|specify|\.Run|#\[")
 FUNCTIONS = frozenset(
     {"function_definition", "function_declaration", "method_declaration", "function_item", "func_literal"}
     | {"arrow_function", "function_expression", "closure_expression", "lambda", "method_definition"}
@@ -32,6 +34,8 @@ class Case(NamedTuple):
 def cases_in(parent: Node, around: tuple[str, ...] = ()) -> Iterator[Case]:
     """In the order of the source, a group before what it holds."""
     for node in parent.named_children:
+        if not _MAY_HOLD_A_CASE.search(node.text or b"") and node.type != "function_item":
+            continue
         name, is_group = _name_if_case(node)
         if name is None:
             yield from cases_in(node, around)

@@ -263,7 +263,7 @@ class _Judge:
 
     def _new_test(self, change: FileChange) -> _Ruling:
         path = change.path
-        if change.regular and filekinds.is_source(path) and markers.count_focus(path, self._content(change.new)):
+        if change.regular and filekinds.is_source(path) and markers.gained_focus(path, *self._versions(change)):
             return _flag(change, "new test that excludes the others")
         named = path in self._named.tests or path in self._named.scripts  # the check cannot run without it
         return "kept" if named else "added"

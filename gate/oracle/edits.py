@@ -14,10 +14,9 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from gate import filekinds, grammars
-from gate.grammars import walk
 from gate.oracle import markers
 from gate.oracle.cases import FUNCTIONS, Case, cases_in, field_text
-from gate.oracle.shapes import IMPORTS, Shape, has_grown, imported, shape_of, words_in
+from gate.oracle.shapes import Shape, has_grown, import_statements, imported, is_same
 from gate.text import counted
 
 _DIFF_LINES = 30
@@ -63,11 +62,10 @@ def short_diff(old: bytes, new: bytes) -> str:
 
 def _by_syntax(path: str, old: bytes, new: bytes, before: Node, after: Node) -> Objection | None:
     old_cases, new_cases = list(cases_in(before)), list(cases_in(after))
-    shape = shape_of(before)
-    grew = has_grown(shape, shape_of(after), anywhere=markers.only_gained_lines(old, new))
+    grew = has_grown(Shape(before), Shape(after), anywhere=markers.only_gained_lines(_unspaced(old), _unspaced(new)))
     if _skips_more(path, old, new, _without_new_tests(new, after, old_cases, new_cases)):
         how = "gained a skip marker"
-    elif not grew or _lost_a_used_import(before, after, shape):
+    elif not grew or _lost_a_used_import(old, before, after):
         how = "modified"
     elif _early_returns(new_cases, old_cases) > _early_returns(old_cases, old_cases):
         how = "a test gained a return"
@@ -78,9 +76,14 @@ def _by_syntax(path: str, old: bytes, new: bytes, before: Node, after: Node) -> 
     return Objection(how, _changed_names(old_cases, new_cases))
 
 
+def _unspaced(content: bytes) -> bytes:
+    """Without the spaces that a formatter realigns when a line is added."""
+    return content.translate(None, b" \t")
+
+
 def _skips_more(path: str, old: bytes, new: bytes, without_new_tests: bytes) -> bool:
     """A new test may skip itself, but `it.only` on one skips all the others."""
-    if markers.count_focus(path, new) > markers.count_focus(path, old):
+    if markers.gained_focus(path, old, new):
         return True
     has_new_marker = markers.gained_skip(path, old, without_new_tests)
     return has_new_marker and markers.count_skips(path, new) > markers.count_skips(path, old)  # not just rewrapped
@@ -90,7 +93,7 @@ def _without_new_tests(content: bytes, root: Node, old_cases: list[Case], new_ca
     """The new file less its new tests, its imports, and the markers that it names for those tests alone."""
     known = {case.names for case in old_cases}
     rest = _blanked(content, (case.span for case in new_cases if case.names not in known))
-    rest = _blanked(rest, (node.byte_range for node in walk(root) if node.type in IMPORTS))
+    rest = _blanked(rest, (node.byte_range for node in import_statements(root)))
     assignments = (node for statement in root.children for node in statement.children if node.type == "assignment")
     return _blanked(rest, [node.byte_range for node in assignments if _is_unused_marker(node, rest)])
 
@@ -108,10 +111,11 @@ def _blanked(content: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
     return bytes(blanked)
 
 
-def _lost_a_used_import(before: Node, after: Node, shape: Shape) -> bool:
+def _lost_a_used_import(old: bytes, before: Node, after: Node) -> bool:
     """A name that the tests use now comes from elsewhere, or from nowhere."""
     lost = imported(before) - imported(after)
-    used = words_in(shape) if lost else set()
+    code = _blanked(old, (node.byte_range for node in import_statements(before)))
+    used = set(re.findall(r"\w+", code.decode(errors="replace")))
     for _, name in lost:
         words = re.findall(r"\w+", name)
         if not words or name.endswith("*") or used.intersection((words[0], words[-1])):
@@ -128,7 +132,7 @@ def _early_returns(cases: list[Case], old_cases: list[Case]) -> int:
 def _returns(node: Node, depth: int) -> int:
     if node.type in FUNCTIONS:
         depth += 1
-    if depth > 1:
+    if depth > 1 or b"return" not in (node.text or b""):
         return 0
     if node.type in ("return_statement", "return_expression"):
         return 1
@@ -141,13 +145,15 @@ def _redefines_a_test(old_cases: list[Case], new_cases: list[Case]) -> bool:
 
 
 def _changed_names(old_cases: list[Case], new_cases: list[Case]) -> tuple[str, ...]:
-    staying = {_identity(case) for case in new_cases if not case.is_group}
-    changed = (case for case in old_cases if not case.is_group and _identity(case) not in staying)
+    latest = {case.names: case for case in new_cases}
+    changed = (case for case in old_cases if not case.is_group and not _is_same_case(case, latest.get(case.names)))
     return tuple(dict.fromkeys(case.names[-1] for case in changed))
 
 
-def _identity(case: Case) -> tuple[tuple[str, ...], tuple[Shape, ...]]:
-    return case.names, tuple(map(shape_of, case.nodes))
+def _is_same_case(old: Case, new: Case | None) -> bool:
+    if new is None or len(old.nodes) != len(new.nodes):
+        return False
+    return all(map(is_same, map(Shape, old.nodes), map(Shape, new.nodes)))
 
 
 def _snapshot_entries(content: bytes) -> Counter[bytes]:

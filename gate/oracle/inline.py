@@ -3,6 +3,7 @@
 import doctest
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -12,14 +13,14 @@ from gate.grammars import text_of, walk
 from gate.oracle import edits
 from gate.oracle.cases import cases_in, field_text, with_attributes
 from gate.oracle.edits import Objection
-from gate.oracle.shapes import is_docstring
+from gate.oracle.shapes import COMMENTS, is_docstring
 
 _FENCE = re.compile(r"^[ \t]*(?P<fence>```+|~~~+)(?P<info>[^\n`]*)\n(?P<code>.*?)^[ \t]*(?P=fence)", re.M | re.S)
 _NOT_RUN = re.compile(r"\b(?:ignore|text|txt|sh|bash|shell|console|toml|json|ya?ml|ini|diff|html|none|notrust)\b")
 _IEX = re.compile(r"^[ \t]*iex(?:\(\d+\))?> .*(?:\n[ \t]*(?!\"\"\")\S.*)*", re.MULTILINE)
 _RUST_DOC = re.compile(r"[ \t]*//[/!] ?")
 _RUST_TEST_ONLY = re.compile(r"#\[\s*cfg\s*\(\s*(?:all\s*\((?:[^()]*,\s*)?)?test\b")
-_RUST_ITEM_LISTS = ("source_file", "declaration_list")
+_RUST_ITEM_LISTS = ("declaration_list", "field_declaration_list", "enum_variant_list")
 
 
 class Part(NamedTuple):
@@ -93,6 +94,7 @@ def _keeps(old: Part, new: Part) -> bool:
     return all(example in remaining for example in old.examples or ())
 
 
+@lru_cache(maxsize=8)
 def _parts(path: str, content: bytes) -> list[Part]:
     """In the order of the source, and none inside another."""
     root, language = grammars.parse(path, content), grammars.language_of(path)
@@ -163,34 +165,43 @@ def _javascript(root: Node) -> Iterator[Part]:
 
 def _rust(root: Node) -> Iterator[Part]:
     tests = {case.nodes[-1] for case in cases_in(root) if not case.is_group}
-    for items in (node for node in walk(root) if node.type in _RUST_ITEM_LISTS):
-        for item in items.named_children:
-            if item.type not in ("attribute_item", "line_comment", "block_comment"):
-                yield from _rust_item(item, is_test=item in tests)
-    yield from _rust_doc_comments(root)
+    for item in _rust_declarations(root):
+        if _is_rust_doc(item) and not _continues_doc(item.prev_named_sibling, item):
+            yield _rust_doc_comment(item)
+        elif item.type != "attribute_item" and item.type not in COMMENTS:
+            yield from _rust_item(item, is_test=item in tests)
+
+
+def _rust_declarations(parent: Node) -> Iterator[Node]:
+    """The items of a file and of its modules, types and traits, with their comments. Not what functions hold."""
+    for node in parent.named_children:
+        yield node
+        body = node.child_by_field_name("body")
+        if body and body.type in _RUST_ITEM_LISTS:
+            yield from _rust_declarations(body)
 
 
 def _rust_item(item: Node, is_test: bool) -> Iterator[Part]:
+    if item.type in ("field_declaration", "enum_variant"):
+        return  # it cannot be taken out of its type
     nodes = with_attributes(item)
     if is_test or any(_RUST_TEST_ONLY.match(text_of(attribute)) for attribute in nodes[:-1]):
         own_name = f"{item.type} {_name_of(item) or text_of(item)}"
         yield Part((*filter(None, _names_around(item)), own_name), nodes[0].start_byte, item.end_byte)
 
 
-def _rust_doc_comments(root: Node) -> Iterator[Part]:
-    for first in walk(root):
-        if not _is_rust_doc(first) or _continues_doc(first.prev_named_sibling, first):
-            continue
-        comments = [first]
-        while _continues_doc(comments[-1], comments[-1].next_named_sibling):
-            comments += filter(None, [comments[-1].next_named_sibling])
-        item = comments[-1].next_named_sibling
-        while item and item.type in ("attribute_item", "line_comment"):
-            item = item.next_named_sibling
-        of_the_module = text_of(first)[2] == "!" or item is None
-        names = _names_around(first) if of_the_module or item is None else (*_names_around(item), _name_of(item))
-        text = "\n".join(_RUST_DOC.sub("", text_of(comment).rstrip(), count=1) for comment in comments)
-        yield Part(("doc", *names), first.start_byte, comments[-1].end_byte, _fenced(text))
+def _rust_doc_comment(first: Node) -> Part:
+    comments, following = [first], first.next_named_sibling
+    while following and _continues_doc(comments[-1], following):
+        comments.append(following)
+        following = following.next_named_sibling
+    while following and following.type in ("attribute_item", *COMMENTS):
+        following = following.next_named_sibling
+    names = _names_around(first)
+    if following and text_of(first)[2] != "!":  # `//!` is about the module around it
+        names = (*names, _name_of(following))
+    text = "\n".join(_RUST_DOC.sub("", text_of(comment).rstrip(), count=1) for comment in comments)
+    return Part(("doc", *names), first.start_byte, comments[-1].end_byte, _fenced(text))
 
 
 def _is_rust_doc(node: Node) -> bool:

@@ -73,9 +73,9 @@ def count_skips(path: str, content: bytes) -> int:
     return _count(_SKIPS, path, _lines(content))
 
 
-def count_focus(path: str, content: bytes) -> int:
-    """How many markers it has like `it.only`, which makes mocha or RSpec skip the tests of every other file."""
-    return _count(_FOCUS, path, _lines(content))
+def gained_focus(path: str, old: bytes, new: bytes) -> bool:
+    """Whether it gained a marker like `it.only`, which makes mocha or RSpec skip the tests of every other file."""
+    return _count(_FOCUS, path, _gained(old, new)) > 0
 
 
 def may_skip(path: str, old: bytes, new: bytes) -> bool:

@@ -163,7 +163,7 @@ class Roles:
         folder = posixpath.dirname(path)
         if not folder or test.startswith(f"{folder}/"):
             return True
-        pattern = re.compile(rf"[\"'`/]{re.escape(name_of(folder))}[\"'`/]")
+        pattern = re.compile(rf"(?:[\"'`/]|embed ){re.escape(name_of(folder))}[\"'`/]")
         return any(pattern.search(self._code(user, by_tests=True)) for user in self._base.holding(name_of(folder)))
 
     def _data_folders(self, path: str) -> Iterator[str]:

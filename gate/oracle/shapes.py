@@ -6,7 +6,7 @@ in order, with only new statements, definitions or rows of a table between its p
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cached_property
 
 from tree_sitter import Node
 
@@ -15,15 +15,15 @@ from gate.oracle.commands import EXPECTED_OUTPUT
 
 IMPORTS = ("import_statement", "import_from_statement", "import_declaration", "use_declaration")
 COMMENTS = ("comment", "line_comment", "block_comment")
+_MAY_IMPORT = re.compile(rb"import|use\s")
 _PUNCTUATION = frozenset({",", ";", "(", ")", "[", "]", "{", "}", "\n", "line_continuation", "empty_statement"})
 _STRINGS = ("string", "interpreted_string_literal", "raw_string_literal", "string_literal")
 _QUOTED = re.compile(r"([A-Za-z]*)#*(\"\"\"|'''|[\"'`])(.*)\2#*", re.DOTALL)
 _SAME_KIND = {"expression_list": "tuple", "pattern_list": "tuple", "tuple_pattern": "tuple"}
 _ONLY_WRAPS = ("parenthesized_expression", "formal_parameters", "required_parameter")
-_TABLE = "table"
 _MAY_GROW = frozenset(
     {"module", "program", "source_file", "block", "statement_block", "statement_list", "class_body"}
-    | {"declaration_list", "object_pattern", _TABLE}
+    | {"declaration_list", "object_pattern", "field_declaration_list", "var_spec_list", "const_declaration"}
 )
 _COLLECTIONS = frozenset(
     {"list", "tuple", "set", "dictionary", "array", "object", "literal_value", "array_expression", "token_tree"}
@@ -39,48 +39,67 @@ _ASSIGNMENTS = frozenset(
 )
 
 
-class Shape(NamedTuple):
-    kind: str
-    text: str = ""
-    children: tuple["Shape", ...] = ()
+class Shape:
+    """A node, as far as it counts. Its children are worked out only on demand: most of a file is simply unchanged."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node = _unwrapped(node)
+        definition = node.children[-1] if node.type == "decorated_definition" else node
+        self.kind = "string" if node.type in _STRINGS else _SAME_KIND.get(definition.type, definition.type)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """What a string or a single token says. Other nodes have children instead."""
+        if self.kind == "string":
+            return _string_lines(text_of(self.node))
+        return [] if self.node.child_count else [text_of(self.node).strip()]
+
+    @cached_property
+    def children(self) -> list["Shape"]:
+        nodes = [] if self.kind == "string" else self.node.children
+        if self.node.type == "decorated_definition":  # so that a first decorator is one more child, like a second
+            nodes = [*nodes[:-1], *nodes[-1].children]
+        return [Shape(node) for node in nodes if _counts(node)]
 
 
-def shape_of(node: Node) -> Shape:
-    if node.type in _STRINGS:
-        return _string(text_of(node))
-    if node.type == "decorated_definition":  # so that a first decorator is one more child, like a second
-        *decorators, definition = (shape_of(child) for child in node.children if _counts(child))
-        return definition._replace(children=(*decorators, *definition.children))
-    if not node.children:
-        return Shape(node.type, text_of(node).strip())
-    children = tuple(shape_of(child) for child in node.children if _counts(child))
-    if node.type in _ONLY_WRAPS and len(children) == 1:
-        return children[0]
-    kind = _TABLE if node.type in _COLLECTIONS and _is_table(node) else _SAME_KIND.get(node.type, node.type)
-    return Shape(kind, "", children)
+def is_same(old: Shape, new: Shape) -> bool:
+    if old.kind != new.kind:
+        return False
+    if old.node.text == new.node.text:
+        return True
+    if old.lines != new.lines or len(old.children) != len(new.children):
+        return False
+    return all(map(is_same, old.children, new.children))
 
 
 def has_grown(old: Shape, new: Shape, anywhere: bool = False) -> bool:
-    """Whether `new` is `old`, or `old` with more. With `anywhere`, an argument or a list's item may be new too."""
-    if old == new:
+    """Whether `new` is `old`, or `old` with more. With `anywhere`, an argument or a string's line may be new too."""
+    if old.kind != new.kind:
+        return False
+    if old.node.text == new.node.text:
         return True
-    if (old.kind, old.text) != (new.kind, new.text):
-        return False
+    if old.lines or new.lines:
+        later_lines = iter(new.lines)
+        return all(line in later_lines for line in old.lines) if anywhere else old.lines == new.lines
     remaining = iter(new.children)
-    if old.kind == _TABLE and not anywhere:
-        return all(row in remaining for row in old.children)
-    if not anywhere and old.kind not in _MAY_GROW and len(old.children) != len(new.children):
+    if anywhere or old.kind in _MAY_GROW or len(old.children) == len(new.children):
+        return all(any(has_grown(child, later, anywhere) for later in remaining) for child in old.children)
+    if old.node.type not in _COLLECTIONS:
         return False
-    return all(any(has_grown(child, later, anywhere) for later in remaining) for child in old.children)
+    return all(any(is_same(row, later) for later in remaining) for row in old.children) and _is_table(old.node)
 
 
-def words_in(shape: Shape) -> set[str]:
-    return set(re.findall(r"\w+", shape.text)).union(*map(words_in, shape.children))
+def import_statements(parent: Node) -> Iterator[Node]:
+    for node in parent.named_children:
+        if node.type in IMPORTS:
+            yield node
+        elif _MAY_IMPORT.search(node.text or b""):
+            yield from import_statements(node)
 
 
 def imported(root: Node) -> set[tuple[str, str]]:
     """Each thing that the file imports, as its module and its name."""
-    return {found for node in walk(root) if node.type in IMPORTS for found in _imported_by(node)}
+    return {found for statement in import_statements(root) for found in _imported_by(statement)}
 
 
 def _imported_by(statement: Node) -> Iterator[tuple[str, str]]:
@@ -121,6 +140,12 @@ def _compact(node: Node) -> str:
     return " ".join(text_of(node).split())
 
 
+def _unwrapped(node: Node) -> Node:
+    """`(x)` is `x`."""
+    inner = list(filter(_counts, node.children)) if node.type in _ONLY_WRAPS else []
+    return _unwrapped(inner[0]) if len(inner) == 1 else node
+
+
 def _counts(node: Node) -> bool:
     if node.type in COMMENTS:
         return _is_go_example_output(node)
@@ -131,8 +156,9 @@ def _counts(node: Node) -> bool:
 
 
 def is_docstring(node: Node) -> bool:
-    in_python = node.parent is not None and node.parent.type in ("module", "block")
-    return node.type == "expression_statement" and in_python and [child.type for child in node.children] == ["string"]
+    if node.type != "expression_statement" or [child.type for child in node.children] != ["string"]:
+        return False
+    return node.parent is not None and node.parent.type in ("module", "block")  # these are Python's
 
 
 def _is_go_example_output(comment: Node) -> bool:
@@ -145,11 +171,11 @@ def _is_go_example_output(comment: Node) -> bool:
     return False
 
 
-def _string(literal: str) -> Shape:
+def _string_lines(literal: str) -> list[str]:
+    """Its prefix, such as `r` or `f`, and then the lines between its quotes."""
     quoted = _QUOTED.fullmatch(literal)
     prefix, content = (quoted[1].lower().replace("u", ""), quoted[3]) if quoted else ("", literal)
-    lines = re.sub(r"\\(['\"])", r"\1", content).replace("\r\n", "\n").split("\n")
-    return Shape("string", prefix, tuple(Shape("line", line) for line in lines))
+    return [prefix, *re.sub(r"\\(['\"])", r"\1", content).replace("\r\n", "\n").split("\n")]
 
 
 def _is_table(collection: Node) -> bool:

@@ -2,32 +2,15 @@ import json
 import time
 
 import pytest
+from oracle_cases import diff
 
 from gate.filekinds import is_config_file, is_dependency_file, is_test_file
-from gate.oracle.base import Base
 from gate.oracle.diff import diff_oracle
 from gate.oracle.markers import has_inline_tests
 from gate.oracle.model import FileChange, OracleRules
 
 TEST = "def test_a():\n    assert f() == 1\n"
 MORE = "\ndef test_b():\n    assert f()\n"
-
-
-def diff(base, edits, **rules):
-    """A blob's id is its text behind a mark, so that an empty file has one."""
-
-    def side(text):
-        return (None, "") if text is None else ("#" + text, "100644")
-
-    changes = []
-    for path, text in edits.items():
-        (old, old_mode), (new, new_mode) = side(base.get(path)), side(text)
-        changes.append(FileChange(path, old, new, old_mode, new_mode))
-    result = diff_oracle(
-        changes, lambda blob: blob[1:].encode(), OracleRules(**rules), Base(base, lambda p: base[p].encode())
-    )
-    assert result.error is None
-    return result
 
 
 def how(path, old, new, base=(), **rules):
