@@ -78,7 +78,7 @@ def sweep_beside_a_busy_hunter(project, model, server, database, assertion):
     found = finding(path="tests/db.sh", content=content, command="sh tests/db.sh")
     reporting = once(lambda timeout: wait_until(server.databases, timeout), hunt(found))
     model.script("hunter", busy, reporting, hunt())
-    return project.hunt(checks=["true"], level="L1", jobs=2, pass_env=["PGPASSWORD"])
+    return project.hunt(checks=["true"], level="L1", tier="balanced", jobs=2, pass_env=["PGPASSWORD"])
 
 
 def test_a_collision_in_the_test_database_proves_no_bug(project, model, server):
