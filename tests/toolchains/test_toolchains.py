@@ -109,7 +109,7 @@ def test_an_npm_workspace_with_vitest(project, model, sandbox):
     before = sorted(path.name for path in (project.root / "node_modules").iterdir())
     wrong, right = (f"export const sum = (a, b) => a {operator} b\n" for operator in "*+")
     summary = red_then_green(project, model, "npm test", "packages/sum/index.js", wrong, right, sandbox=sandbox)
-    assert any("no test inventory" in warning for warning in summary["warnings"])
+    assert not any("inventory" in warning for warning in summary["warnings"])
     assert sorted(path.name for path in (project.root / "node_modules").iterdir()) == before
 
 
