@@ -55,6 +55,8 @@ def system(name: str, state: State, *more: str) -> str:
 def _check(check: Check) -> str:
     if check.human_required:
         return f"{check.id}: a person will confirm this"
+    if check.function:
+        return f"{check.cmd} must return true. It is the user's own function, which only the gate can run"
     output = f" and print a match for /{check.expect_output}/" if check.expect_output else ""
     return f"`{check.cmd}` must exit {check.expect}{output}"
 

@@ -74,7 +74,8 @@ class Confiner:
         if not shared.sandbox.mounts:  # nothing covers the user's checkout, or the other checkouts' temporary files
             hidden += [shared.repo.root, place.tmp.parent]
         moves = self._dependencies.borrowed.moves
-        inherited = {name: moved(value, moves) for name, value in environment.inherited().items()}
+        users = environment.inherited().items()
+        inherited = {name: moved(value, moves) for name, value in users if value not in shared.server_secrets}
         ours = self._own_variables() | stand_in_paths
         self._use_virtualenv(inherited, ours)
         variables = ours | shared.passed | {name: moved(value, moves) for name, value in given.items()}

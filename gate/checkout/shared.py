@@ -36,6 +36,7 @@ class Shared:
         self.lending = find_lending(repo, plan)
         self.passed = environment.passed(plan)
         self.redact = environment.redactor(plan)
+        self.server_secrets: set[str] = set()  # no command inherits one, whatever the variable that holds it is called
         self.unmasked = {command: environment.unmask(command) for command in (*plan.commands, plan.setup or "")}
         self.private = environment.private_paths(plan)
         self.denylist = Denylist(plan.denylist)

@@ -47,8 +47,9 @@ class Run:
     def extend(self, extensions: Extensions) -> None:
         """Takes the user's hooks, servers and functions. Call it before any work begins."""
         self._extensions, self.checkouts.functions = extensions, extensions.checks
+        self.checkouts.server_secrets = set(extensions.secrets())
         for redactor in (self.journal.redact, self.checkouts.redact):
-            redactor.learn(extensions.secrets())
+            redactor.learn(self.checkouts.server_secrets)
 
     async def load_agents(self) -> Agents:
         """The SDK takes seconds to import, so that happens in a thread, beside preflight."""
