@@ -15,6 +15,7 @@ from gate.oracle.model import OracleDiff
 from gate.plan import Plan
 from gate.records import Severity
 from gate.rules import leads
+from gate.rules.approvals import how_it_changed
 from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.rules.train import Fix
@@ -26,13 +27,13 @@ _ON_THE_BASE: dict[bool | None, str] = {
 }
 
 
-class Verdict(BaseModel):
+class VerifierReply(BaseModel):
     verdict: Literal["pass", "reject"]
     reason: str = Field(description="At most 200 words, with file and line.")
     noticed: str = Field(default="", description=briefing.NOTICED)
 
 
-class Ruling(Verdict):
+class Ruling(VerifierReply):
     repeat_of: str | None = Field(None, description="The id of the known finding that this one repeats, if any.")
     severity: Severity | None = Field(None, description="With `pass`: how much the bug matters.")
 
@@ -55,7 +56,7 @@ def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Re
         f"The base is {state.base}. Judge commit {checked.commit}, which is your working directory.",
         _what_to_judge(state.plan),
     )
-    return Request("verifier", "sign-off", briefing.system("verifier", state), prompt, RUN, Verdict)
+    return Request("verifier", "sign-off", briefing.system("verifier", state), prompt, RUN, VerifierReply)
 
 
 def _what_to_judge(plan: Plan) -> str:
@@ -65,7 +66,7 @@ def _what_to_judge(plan: Plan) -> str:
 
 
 def _oracle_changes(oracle: OracleDiff) -> list[str]:
-    changed = [f"{edit.path}: {edit.how}" for edit in oracle.changes]
+    changed = [f"{edit.path}: {how_it_changed(edit)}" for edit in oracle.changes]
     return changed + [f"{path}: edited, which the user allowed" for path in oracle.edited]
 
 
@@ -84,7 +85,7 @@ def fix_review(state: State, fix: Fix, change: Change, oracle: OracleDiff, folde
         section("your_earlier_rejections", bullets(item.rejections if item else ())),
         f"Before the fix: {fix.parent}. After it: {fix.commit}, which is your working directory.",
     )
-    return Request("verifier", "fix", briefing.system("verifier-fix", state), prompt, RUN, Verdict)
+    return Request("verifier", "fix", briefing.system("verifier-fix", state), prompt, RUN, VerifierReply)
 
 
 def ruling(state: State, finding: Finding, remembered: str) -> Request:
@@ -102,4 +103,6 @@ def ruling(state: State, finding: Finding, remembered: str) -> Request:
 def spot_check(state: State, cited: list[tuple[Finding, str]]) -> Request:
     """Each finding comes with the lines at its location, so the verifier sees them whether or not it looks further."""
     parts = (section("finding", compose(briefing.claim(finding.claim), lines)) for finding, lines in cited)
-    return Request("verifier", "sign-off", briefing.system("verifier-audit", state), compose(*parts), RUN, Verdict)
+    return Request(
+        "verifier", "sign-off", briefing.system("verifier-audit", state), compose(*parts), RUN, VerifierReply
+    )

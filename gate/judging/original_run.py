@@ -6,8 +6,8 @@ from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout, SetupFailed
 from gate.judging.attempts import Attempts
+from gate.judging.blame import OriginalRun, with_originals
 from gate.judging.originals import source_alone
-from gate.oracle.blame import OriginalRun, with_originals
 from gate.oracle.model import OracleDiff
 from gate.records import CheckResult
 from gate.rules.state import State

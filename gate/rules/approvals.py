@@ -51,7 +51,11 @@ def changed_tests(state: State, checked: Checked) -> str:
     return "\n\n".join(shown)
 
 
-def original_in_words(change: OracleChange) -> str:
+def how_it_changed(change: OracleChange) -> str:
+    return "; ".join(filter(None, [change.how, _original_in_words(change)]))
+
+
+def _original_in_words(change: OracleChange) -> str:
     """Whether the base's version of a changed file passes on the new code. Empty if that was not tried."""
     if change.original is None:
         return ""
@@ -63,7 +67,7 @@ def original_in_words(change: OracleChange) -> str:
 
 
 def _described(change: OracleChange) -> str:
-    lines = [f"{change.path}: {original_in_words(change) or change.how}", change.diff]
+    lines = [f"{change.path}: {_original_in_words(change) or change.how}", change.diff]
     if change.is_script:
         lines.append(
             "A check runs this script. If it is the goal's own code, list it in `oracle.exempt` for later runs."

@@ -39,12 +39,12 @@ _VERSIONS_TRIED = 20
 _FAMILIES = ("haiku", "sonnet", "opus")  # weakest first
 
 How = Literal["alone", "shared", "refused"]
-Verdict = Literal["undecided", "unproved", "confirmed", "fixed", "refuted", "dismissed", "closed"]
+FindingFate = Literal["undecided", "unproved", "confirmed", "fixed", "refuted", "dismissed", "closed"]
 
 
 class Remembered(Record):
     claim: Claim
-    verdict: Verdict
+    verdict: FindingFate
     why: str = ""
     blob: str | None = None  # the cited file when it was ruled on; a refutation lapses when that changes
     branch: str | None = None

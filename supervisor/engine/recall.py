@@ -12,10 +12,10 @@ from gate.rules.findings import Finding, Stage, moved_line, same_reproduction, s
 from gate.rules.state import State
 from gate.rules.tally import Tally
 from gate.store.home import Store
-from gate.store.memory import Mark, Memory, Remembered, Verdict
+from gate.store.memory import FindingFate, Mark, Memory, Remembered
 from gate.text import one_line
 
-_VERDICTS: dict[Stage, Verdict] = {
+_VERDICTS: dict[Stage, FindingFate] = {
     "reported": "undecided",
     "proved": "undecided",
     "suspected": "unproved",

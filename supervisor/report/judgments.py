@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gate.events import Checked, Inspected, SpotChecked, Verified
-from gate.oracle.model import OracleChange
 from gate.plan import Check
 from gate.records import CheckResult
 from gate.rules import evidence
-from gate.rules.approvals import original_in_words
+from gate.rules.approvals import how_it_changed
 from gate.rules.state import State
 from gate.text import counted, listed
 from supervisor.report.cleaning import Cleaner
@@ -128,18 +127,17 @@ def oracle(state: State, checked: Checked | None, differ: Differ) -> Oracle | No
     unapproved = evidence.unapproved(state, checked)
     standing: tuple[str, Tone] = ("not accepted", "warn") if pending else ("accepted by the verifier", "good")
     files = [
-        OracleFile(change.path, _how(change), *(standing if change in unapproved else ("accepted by a person", "good")))
+        OracleFile(
+            change.path,
+            how_it_changed(change),
+            *(standing if change in unapproved else ("accepted by a person", "good")),
+        )
         for change in found.changes
     ]
     files += [OracleFile(path, "modified", "allowed by --may-edit", "plain") for path in found.edited]
     lost = list(dict.fromkeys(map(str, evidence.problems(checked).values())))
     diff = differ.between(state.base, checked.commit, {file.path for file in files}) if files else None
     return Oracle(_oracle_summary(checked, len(files)), pending, files, lost, diff)
-
-
-def _how(change: OracleChange) -> str:
-    original = original_in_words(change)
-    return f"{change.how}; {original}" if original else change.how
 
 
 def _oracle_summary(checked: Checked, changed: int) -> str:

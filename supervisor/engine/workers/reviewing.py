@@ -21,7 +21,7 @@ from supervisor.engine.workers.leads import find_for_change, find_for_fix
 _SPOT_CHECKS = 5
 _AROUND = 12
 _REASON = 6000
-_read_verdict = partial(Answer.parsed, reply=verifier.Verdict)
+_read_verdict = partial(Answer.parsed, reply=verifier.VerifierReply)
 _read_ruling = partial(Answer.parsed, reply=verifier.Ruling)
 
 

@@ -42,12 +42,19 @@ class OriginalRun:
 
 
 def with_originals(oracle: OracleDiff, runs: Sequence[OriginalRun]) -> OracleDiff:
-    changes = tuple(change.model_copy(update={"original": _original(change, runs)}) for change in oracle.changes)
+    stray = _failures_in_unchanged_files(oracle.changes, runs)
+    changes = tuple(change.model_copy(update={"original": _original(change, runs, stray)}) for change in oracle.changes)
     explained = (p for run in runs for p in run.problems if _is_explained(p, run, oracle.changes))
     return oracle.model_copy(update={"changes": changes, "explained": tuple(f"{p.kind} {p.test}" for p in explained)})
 
 
-def _original(change: OracleChange, runs: Sequence[OriginalRun]) -> Original:
+def _failures_in_unchanged_files(changes: Sequence[OracleChange], runs: Sequence[OriginalRun]) -> list[str]:
+    """These count against every change, since an edit to one test file can patch the code for the others."""
+    failures = [(run, test) for run in runs for test in run.failing]
+    return [test for run, test in failures if not any(_lies_in(test, change.path, run) for change in changes)]
+
+
+def _original(change: OracleChange, runs: Sequence[OriginalRun], stray: list[str]) -> Original:
     own = [(run, test) for run in runs if run.base for test in run.base.tests if _lies_in(test, change.path, run)]
     if change.shared or not own:  # no test is known to be this file's, so go by them all
         return _result([test for run in runs for test in run.failing], all_ran=True)
@@ -56,7 +63,7 @@ def _original(change: OracleChange, runs: Sequence[OriginalRun]) -> Original:
     missing = [test for run, test in own if _ran(run.base, test) and not _ran(run.inventory, test)]
     if missing and not failing:
         failing = [name for name in unloaded if any(test.startswith(name) for test in missing)]
-    return _result(failing, all_ran=not missing)
+    return _result(failing or stray, all_ran=not missing)
 
 
 def _result(failing: Iterable[str], all_ran: bool) -> Original:
