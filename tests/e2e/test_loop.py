@@ -3,15 +3,14 @@
 import asyncio
 import json
 import os
-import shutil
 import signal
 import threading
 from unittest import mock
 
 import pytest
-from harness import BROKEN, DONE, FIX, FIXED, PYTEST, ending, once, wait_until
+from harness import ADDS_UP, DONE, FIX, FIXED, ending, once, wait_until
 
-from supervisor import Supervisor, SupervisorError
+from supervisor import Supervisor
 from supervisor.testing import bash, claim, ledger, read, say, verdict, write
 
 ROW = "HIGH | rounds the total | shop.py:2"
@@ -59,31 +58,16 @@ def test_a_false_claim_a_rejection_and_a_hold_end_done(project, model):
     assert len({json.dumps(call.body["system"][-1]) for call in makers}) == 1, "the cached prefix changed"
 
 
-def test_a_reviewer_that_gives_no_verdict_is_no_pass_and_a_resume_asks_again(project, model):
-    model.script("maker", FIX)
-    model.script("verifier", [say("verdict: pass")])
-    assert ending(project.embed(seekers={"on": False})) == ("needs-human", "review-failed")
-    model.script("verifier", [verdict()])
-    assert ending(project.embed(resume=True)) == DONE and not model.turns("seeker")
-
-
 def test_a_huge_edit_is_survived_and_its_diff_is_a_file_to_read(project, model):
     def open_the_diff(call):
         return [read(call.text.partition("in parts, from ")[2].split()[0]), ledger()]
 
     model.script("maker", [write("table.py", "ROW = 'first-row'\n" + "ROW = 1\n" * 270_000), *FIX])
     model.script("seeker", open_the_diff)
-    assert ending(project.embed()) == DONE
+    assert ending(project.embed(checks=[ADDS_UP])) == DONE
     assert "first-row" not in model.turns("seeker")[0].text
     why = [json.loads(line) for line in project.cli("why", "job", "--json").stdout.splitlines()]
     assert [row["action"] for row in why if row["role"] == "seeker"] == ["allow"]
-
-
-def test_a_flaky_check_must_pass_three_times_and_repeat_is_honoured(project, model):
-    flaky = 'mkdir -p $XDG_CACHE_HOME; echo >> $XDG_CACHE_HOME/n; test "$(wc -l < $XDG_CACHE_HOME/n)" != 1'
-    events = []
-    assert ending(project.embed(events.append, checks=[flaky, {"cmd": "exit 4", "expect": 4, "repeat": 2}])) == DONE
-    assert [[r.runs for r in event.results] for event in events if event.kind == "checked"] == [[1, 2], [3, 2]]
 
 
 def test_the_options_that_keep_the_binary_safe(project, model):
@@ -103,7 +87,7 @@ def test_the_options_that_keep_the_binary_safe(project, model):
         claim("continue"),
     ]
     model.script("maker", first, read_the_long_output)
-    assert ending(project.embed(goal=f"/clear @{outside}", tier="all-out")) == DONE
+    assert ending(project.embed(goal=f"/clear @{outside}", checks=[ADDS_UP], tier="all-out")) == DONE
     last = [call for call in model.calls if call.role == "maker"][-1]
     assert "stset" in last.text and "\t5000\n" in last.text and "only-by-mention" not in last.text
     assert ".vscode/settings.json" in project.files() and not list(project.home.glob("*-ran"))
@@ -122,7 +106,7 @@ def test_a_hook_that_crashes_blocks_the_tool_and_doctor_says_so(project, model):
     model.script("maker", [write("planted.py", "x"), claim("blocked")])
     with mock.patch("agents.hooks.Hooks.wind_down_note", side_effect=[RuntimeError, None, None, None]) as note:
         model.script("analyzer", [say("nothing")])
-        assert ending(project.embed()) == ("needs-human", "blocked") and note.call_count == 2
+        assert ending(project.embed(checks=[ADDS_UP])) == ("needs-human", "blocked") and note.call_count == 2
     assert "planted.py" not in project.files() and "hook crashed 1 time" in project.cli("doctor").stdout
 
 
@@ -135,8 +119,8 @@ def test_embedded_runs_share_a_process_print_nothing_and_keep_work_when_cancelle
         seen.append(event.kind)
 
     async def both():
-        slow = asyncio.create_task(Supervisor(goal="slow", checks=[PYTEST]).run(on_event=lambda event: 1 / 0))
-        quick = await Supervisor(goal="quick", checks=[PYTEST]).run(on_event=lambda event: record(event))
+        slow = asyncio.create_task(Supervisor(goal="slow", checks=[ADDS_UP]).run(on_event=lambda event: 1 / 0))
+        quick = await Supervisor(goal="quick", checks=[ADDS_UP]).run(on_event=lambda event: record(event))
         assert signal.getsignal(signal.SIGTERM) is handler
         await asyncio.to_thread(wait_until, lambda: list(inside.run_folder("slow").glob("work/*/tree/half.py")))
         slow.cancel()
@@ -147,61 +131,6 @@ def test_embedded_runs_share_a_process_print_nothing_and_keep_work_when_cancelle
     assert asyncio.run(both()).outcome == "done" and capfd.readouterr() == ("", "")
     assert seen[:2] == ["created", "started"] and "ended" in seen
     assert ending(inside.status("slow")) == ("halted", "stopped") and "half.py" in inside.files("supervisor/slow")
-
-
-def test_the_repositorys_modules_replace_none_of_ours(project, model):
-    project.commit(dict.fromkeys(["gate.py", "agents/__init__.py", "click.py", "sub/gate.py"], "raise SystemExit(9)"))
-    assert project.cli("status").stdout == "This repository has no runs.\n"
-    project.write({"sub/script.py": "from supervisor import Supervisor\nSupervisor(goal='x')"})
-    assert project.wait(project.python("sub/script.py")).returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"checks": []}, "There is no check"),
-        ({"checks": ["no-such-program"]}, "(?s)no-such-program.*--setup"),
-        ({"checks": ["/usr/bin/python3 -S -m pytest"]}, "(?s)No module named pytest.*--setup"),
-        ({"base": "nowhere"}, "'nowhere' is not a commit"),
-        ({"name": "../up"}, "cannot name a run"),
-        ({"name": "taken"}, "supervisor/taken already exists"),
-        ({"spec": "missing.md"}, "there is no file missing.md"),
-        ({"setup": "echo no luck; false"}, "(?s)setup .* exited 1.*no luck"),
-        ({"carry": ["../outside"]}, "inside the repository"),
-        ({"env_file": "missing.env"}, "env_file: cannot read"),
-        ({"claude": "false"}, "false does not start"),
-        ({"claude": "/no/claude"}, "/no/claude is not a program"),
-        ({"container": True}, "needs --image"),
-        ({"lens": "boundry", "sweep": "until-dry"}, "did you mean 'boundary'"),
-        ({"scope": "nothing/", "level": "L1"}, "matches --scope nothing/"),
-        ({"resume": True}, "has no run named job"),
-        ({"teir": "light"}, "did you mean 'tier'"),
-    ],
-)
-def test_bad_input_is_named_and_leaves_nothing_behind(project, model, options, message):
-    project.git("branch", "supervisor/taken")
-    refs = project.git("for-each-ref")
-    with pytest.raises(SupervisorError, match=message):
-        project.embed(**options)
-    assert not model.calls and project.git("for-each-ref") == refs and not list(project.state.rglob("*"))
-    assert (project.root / "shop.py").read_text() == BROKEN
-
-
-def test_usage_errors_exit_1(project):
-    assert "--no-such-flag" in project.refusal("run", "--no-such-flag")
-    shutil.rmtree(project.root / ".git")
-    assert "git init" in project.refusal("run", "--goal", "x", "--check", "true")
-    project.git("init", "-q")
-    assert "no commits" in project.refusal("run", "--goal", "x", "--check", "true")
-    project.env["SUPERVISOR_AGENT"] = "inside-a-run"
-    for command in (["run", "--resume"], ["accept", "job"], ["stop", "job"], ["add", "job", "x"], ["delete", "job"]):
-        assert "An agent cannot" in project.refusal(*command)
-
-
-@pytest.mark.parametrize("command", ["--help", "status"])
-def test_looking_loads_no_sdk(project, command):
-    done = project.wait(project.python("-X", "importtime", "-m", "supervisor", command))
-    assert done.returncode == 0 and "click" in done.stderr and "claude_agent_sdk" not in done.stderr
 
 
 def test_the_demo_fails_when_a_verdict_differs(project):

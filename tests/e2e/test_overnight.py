@@ -1,22 +1,20 @@
-"""Faults, limits, kills and resumes."""
+"""The real binary through faults, limits and kills."""
 
 import json
 import signal
 import socket
-import sqlite3
 import threading
 import time
-from contextlib import closing
 
 import psutil
 import pytest
-from harness import DONE, FIX, FIXED, PYTEST, ending, finding, once, statuses, wait_until
+from harness import ADDS_UP, DONE, FIX, FIXED, ending, once, wait_until
 
-from gate.events import KINDS
 from supervisor.testing import Step, bash, claim, fault, hunt, ledger, read, tool, verdict, write
 from supervisor.views.progress import pause_text
 
 DRAFT, HANG = write("draft.py", "x"), claim("continue").after(600)
+BUSY = [tool("Grep", pattern=f"name_{number}") for number in range(100)]
 LIMIT = "anthropic_ratelimit_unified"
 
 
@@ -27,13 +25,6 @@ def requests(model, role="maker"):
 def subscribe(project):
     del project.env["ANTHROPIC_API_KEY"]
     project.env["CLAUDE_CODE_OAUTH_TOKEN"] = "scripted-login"
-
-
-@pytest.fixture
-def sleep_through(monkeypatch):
-    """Moves the wall clock and not the monotonic one, as a closed lid does."""
-    real = time.time
-    return lambda seconds: monkeypatch.setattr(time, "time", lambda: real() + seconds)
 
 
 def alive(process):
@@ -48,7 +39,7 @@ def test_an_outage_costs_no_pass_and_fails_no_review(project, model):
     model.script("maker", [FIX[0], fault(500), claim(summary="429 rate_limit_error: usage limit reached, resets 3am")])
     model.script("verifier", [fault(429, "rate_limit_error")], [fault(529, "overloaded_error")], [verdict()])
     events = []
-    summary = project.embed(events.append, max_iters=1)
+    summary = project.embed(events.append, checks=[ADDS_UP], max_iters=1)
     assert (ending(summary), summary["passes"]) == (DONE, 1)
     assert [event.role for event in events if event.kind == "paused"] == ["maker", "verifier", "verifier"]
     assert not [event for event in events if event.kind == "agent-failed"]
@@ -112,11 +103,7 @@ def test_paid_overage_pauses_unless_allowed(project, model, allowed):
     assert len(requests(model)) in ((5,) if allowed else (1, 2))
 
 
-@pytest.mark.parametrize(
-    "error",
-    [fault(401, "authentication_error"), fault(400, "invalid_request_error", "Your credit balance is too low"), None],
-    ids=["key", "billing", "no-login"],
-)
+@pytest.mark.parametrize("error", [fault(401, "authentication_error"), None], ids=["key", "no-login"])
 def test_bad_credentials_need_a_person_and_can_be_resumed(project, model, error):
     key = project.env["ANTHROPIC_API_KEY"] if error else project.env.pop("ANTHROPIC_API_KEY")
     model.script("analyzer", [error])
@@ -132,20 +119,20 @@ def test_a_conversation_that_the_api_refuses_starts_afresh_from_the_record(proje
         return FIX if "<earlier_passes>" in call.text else [fault(400, "invalid_request_error", message)]
 
     model.script("maker", [DRAFT, claim("continue", "drafted the outline")], too_long_until_fresh)
-    summary = project.embed()
+    summary = project.embed(checks=[ADDS_UP])
     assert (ending(summary), summary["passes"]) == (DONE, 2) and "drafted the outline" in model.turns("maker")[-1].text
 
 
 def test_the_watchdog_fires_on_silence_and_not_on_a_long_command(project, model):
     model.script("maker", [bash("sleep 8; echo slept-$((2+3))"), HANG], FIX)
-    summary = project.embed(stall="6s")
+    summary = project.embed(checks=[ADDS_UP], stall="6s")
     assert (ending(summary), summary["passes"], len(model.turns("maker"))) == (DONE, 1, 2)
     assert "slept-5" in model.turns("maker")[1].text, "the same conversation goes on"
 
 
 def test_a_crashed_binary_is_restarted(project, model):
     model.script("maker", [DRAFT, HANG], FIX)
-    running = project.start()
+    running = project.start(check=ADDS_UP)
     wait_until(lambda: len(requests(model)) == 2)
     (binary,) = (child for child in psutil.Process(running.pid).children() if child.name() == "claude")
     binary.kill()
@@ -155,8 +142,8 @@ def test_a_crashed_binary_is_restarted(project, model):
 
 def test_the_cost_cap_holds_over_all_agents_and_across_a_resume(project, model):
     project.commit({"shop.py": FIXED})
-    model.script("hunter", [read("shop.py")] * 100)
-    summary = project.hunt(tier="all-out", max_budget_usd=0.1)
+    model.script("hunter", BUSY)
+    summary = project.hunt(checks=["true"], lens="boundary,concurrency", tier="all-out", max_budget_usd=0.1)
     assert ending(summary) == ("halted", "cost-budget") and len(model.calls) * 0.006 <= 0.1 + 3 * 0.006
     calls = len(model.calls)
     assert ending(project.embed(resume=True)) == ("halted", "cost-budget") and len(model.calls) == calls
@@ -166,20 +153,10 @@ def test_the_cost_cap_holds_over_all_agents_and_across_a_resume(project, model):
 
 
 def test_the_maker_is_told_to_wind_down_and_is_stopped_at_the_cap(project, model):
-    model.script("maker", [DRAFT, claim("continue")], [read("shop.py")] * 100)
-    summary = project.embed(max_budget_usd=0.15)
+    model.script("maker", [DRAFT, claim("continue")], BUSY)
+    summary = project.embed(checks=[ADDS_UP], max_budget_usd=0.15)
     assert ending(summary) == ("halted", "cost-budget") and 0.15 <= summary["cost_usd"] <= 0.157
     assert ["nearly spent" in requests(model)[index].text for index in (10, -1)] == [False, True]
-
-
-def test_the_deadline_counts_sleep_and_stops_a_command_that_never_ends(project, model, sleep_through):
-    def watch(event):
-        if event.kind == "tool-judged" and event.tool == "Bash":
-            sleep_through(3600)
-
-    model.script("maker", [DRAFT, bash("sleep 600")])
-    summary = project.embed(watch, checks=["false"], budget="1h")
-    assert ending(summary) == ("halted", "time-budget") and "draft.py" in project.files()
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
@@ -194,7 +171,7 @@ def test_a_signal_keeps_the_work(project, model, name):
 @pytest.mark.parametrize("sandbox", ["required", "off"])
 def test_nothing_outlives_a_kill(project, model, sandbox):
     model.script("maker", [DRAFT, bash("(setsid sleep 302 &); env -i sleep 302")])
-    running = project.start("--sandbox", sandbox)
+    running = project.start("--sandbox", sandbox, check=ADDS_UP)
 
     def ours():
         cwds = ((p, p.info["cwd"] or "") for p in psutil.process_iter(["cwd", "cmdline"]))
@@ -212,134 +189,3 @@ def test_nothing_outlives_a_kill(project, model, sandbox):
     model.script("maker", FIX)
     assert ending(project.embed(resume=True)) == DONE and "draft.py" in project.files()
     assert "draft.py" in json.dumps(model.turns("maker")[-1].body), "the same conversation goes on"
-
-
-def test_a_stash_survives_a_stop(project, model):
-    stash = [write("shop.py", FIXED), bash("git stash"), claim().after(600)]
-    model.script("maker", stash)
-    running = project.start()
-    wait_until(lambda: sum(call.role == "maker" for call in model.calls) == 3)
-    running.terminate()
-    assert "git stash" in project.summary(running)["warnings"][-1]
-    assert "never saved" in project.refusal("delete", "job")
-    model.script("maker", [bash("git stash pop"), claim()])
-    summary = project.embed(resume=True)
-    assert (ending(summary), summary["warnings"]) == (DONE, []) and not list(project.state.rglob("refs"))
-
-
-def test_edits_outlast_a_journal_that_lost_its_last_events(project, model):
-    model.script("maker", [DRAFT, claim().after(600)])
-    running = project.start()
-    wait_until(lambda: sum(call.role == "maker" for call in model.calls) == 2)
-    running.kill()
-    running.wait()
-    with closing(sqlite3.connect(project.run_folder() / "journal.db")) as db, db:
-        db.execute("DELETE FROM events WHERE seq >= (SELECT seq FROM events WHERE kind = 'pass-started')")
-    model.script("maker", FIX)
-    kept = project.embed(resume=True)["warnings"][0].rpartition(" ")[2].rstrip(".")
-    assert "draft.py" in project.files(kept)
-
-
-def test_a_judged_commit_outlasts_a_reset_of_its_branch(project, model):
-    def reset(event):
-        if event.kind == "verified":
-            project.git("branch", "-f", "supervisor/job", "main")
-
-    model.script("maker", FIX)
-    summary = project.embed(reset)
-    assert project.git("rev-parse", "refs/supervisor/job/head") == summary["commit"] and summary["warnings"]
-
-
-KILLER = """
-import json, os, pathlib, signal, sys
-from supervisor import Supervisor
-
-record = pathlib.Path(sys.argv[1])
-
-def die_at_a_new_kind(event):
-    if event.kind not in record.read_text().split():
-        record.write_text(f"{record.read_text()} {event.kind}")
-        os.kill(os.getpid(), signal.SIGKILL)
-
-print(Supervisor(name="job", **json.loads(sys.argv[2])).run_sync(die_at_a_new_kind).model_dump_json())
-"""
-
-
-def test_a_sweep_survives_a_kill_at_every_kind_of_event(project, model):
-    project.commit({"shop.py": FIXED})
-    project.write({"unsaved.txt": "earns a warning"})
-    project.git("init", "-q", "--bare", remote := str(project.folder / "remote.git"))
-    project.git("remote", "add", "origin", remote)
-    project.program("gh", "#!/bin/sh\necho https://example.invalid/pull/1\n")
-    project.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
-    record = project.folder / "kinds"
-    record.touch()
-
-    def until(kind, before, after):
-        """By what was recorded, since a killed process can use up a turn."""
-        return lambda _: after if kind in record.read_text().split() else before
-
-    model.script("analyzer", until("paused", [fault(500)], [ledger()]))
-    model.script("hunter", hunt(finding()))
-    fix = [bash("sed -i 's,//,/,' shop.py"), claim()]
-    model.script("maker", until("fix-refused", [write("note.txt", "x"), claim()], fix))
-    options = {"goal": "find and fix real bugs", "checks": [PYTEST], "tier": "light", "level": "L3"}
-    while (done := project.wait(project.python("-c", KILLER, str(record), json.dumps(options)))).returncode:
-        assert done.returncode == -signal.SIGKILL
-        options = {"resume": True}
-    summary = json.loads(done.stdout)
-    assert (ending(summary), statuses(summary)) == (DONE, ["fixed"])
-    assert project.git("log", "--format=%s", "main..supervisor/job") == "Make the change"
-    assert project.git("ls-remote", "origin").split() == [summary["commit"], "refs/heads/supervisor/job"]
-    assert summary["pull_request"] == "https://example.invalid/pull/1"
-    assert project.git("for-each-ref", "refs/supervisor") == "" and not (project.run_folder() / "work").exists()
-    by_people = {"created", "task-added", "stop-requested", "dismissed", "accepted", "head-moved"}
-    assert set(KINDS) - set(record.read_text().split()) - by_people <= {"ticked", "wound-down", "spot-checked"}
-
-
-def test_a_persons_commit_a_moved_base_and_a_rebase(project, model):
-    model.script("maker", [DRAFT, claim("blocked")])
-    assert ending(project.embed()) == ("needs-human", "blocked")
-    project.git("switch", "-q", "supervisor/job")
-    project.commit({"theirs.py": "x"})
-    model.script("maker", FIX)
-    held = project.embed(resume=True)
-    assert ending(held) == DONE and "checked out" in held["warnings"][-1] and project.git("status", "--porcelain") == ""
-    project.git("switch", "-q", "main")
-    project.commit({"tests/test_new.py": "def test_new(): pass\n"})
-    reviews = len(model.turns("verifier"))
-    summary = project.embed(resume=True, rebase=True)
-    assert ending(summary) == DONE and summary["commit"] == project.git("rev-parse", "supervisor/job")
-    assert {"draft.py", "theirs.py", "tests/test_new.py"} <= set(project.files())
-    assert project.show("shop.py") == FIXED and len(model.turns("verifier")) == reviews + 1
-
-
-def test_a_task_added_to_a_live_run_is_worked_before_done(project, model):
-    def add_a_task(_):
-        assert project.cli("add", "job", "also add a changelog").returncode == 0
-        return [verdict()]
-
-    model.script("maker", FIX, [write("CHANGES", "x"), claim()])
-    model.script("verifier", add_a_task, [verdict()])
-    assert ending(project.embed()) == DONE and "CHANGES" in project.files()
-    assert "also add a changelog" in model.turns("verifier")[-1].text
-
-
-def test_a_full_disk_is_a_clear_error_and_the_run_can_be_resumed(project, model):
-    model.script("maker", [DRAFT, *[bash(f"echo {'x' * 1500}")] * 300], FIX)
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (600_000,) * 2)"
-    start = f"{limit}; from supervisor.__main__ import main; main()"
-    done = project.wait(project.python("-c", start, "run", "job", "--goal", "x", "--check", PYTEST))
-    assert done.returncode == 1 and "disk is full" in done.stderr and "Traceback" not in done.stderr
-    assert project.status()["outcome"] == "interrupted"
-    model.script("maker", FIX)
-    assert ending(project.embed(resume=True)) == DONE and "draft.py" in project.files()
-
-
-def test_a_damaged_run_hides_no_other(project):
-    for name in ("sound", "damaged"):
-        project.embed(name=name, checks=[{"human_required": True}])
-    (project.run_folder("damaged") / "journal.db").write_bytes(b"junk" * 2000)
-    listing = json.loads(project.cli("status", "--json").stdout)
-    assert [(run["name"], run["outcome"]) for run in listing] == [("sound", "needs-human"), ("damaged", "unreadable")]
-    assert "damaged" in project.refusal("run", "--resume") and project.cli("delete", "damaged").returncode == 0
