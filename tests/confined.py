@@ -35,7 +35,7 @@ class Confined:
         planned = plan(**{"repo": str(project.root), "base": head, "sandbox": "required"} | settings)
         with self._environment():
             repo = Repo.find(project.root)
-            self.checkouts = Checkouts(planned, repo, Store(repo).folder("job"))
+            self.checkouts = Checkouts(planned, repo, Store(repo).folder(planned.name))
         self.checkout = self.checkouts.get("checks", "gate")
         self.sync(head)
 

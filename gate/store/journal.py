@@ -17,6 +17,7 @@ from gate.rules.state import State
 from gate.text import Redactor
 
 FORMAT = 1
+_WAIT_FOR_ROOM = 3  # seconds on a full disk, while the command that filled it is stopped and its files are removed
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 CREATE TABLE events (seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL, crc INTEGER NOT NULL);
@@ -187,8 +188,15 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 def _insert(db: sqlite3.Connection, event: Event, seq: int, redact: Redactor) -> str:
     body = json.dumps(event.model_dump(context=redact) | {"seq": seq, "time": time.time()}, separators=(",", ":"))
-    db.execute("INSERT INTO events VALUES (?, ?, ?, ?)", (seq, event.kind, body, _checksum(seq, event.kind, body)))
-    return body
+    row, deadline = (seq, event.kind, body, _checksum(seq, event.kind, body)), time.monotonic() + _WAIT_FOR_ROOM
+    while True:
+        try:
+            db.execute("INSERT INTO events VALUES (?, ?, ?, ?)", row)
+            return body
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_FULL or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
 def _checksum(seq: int, kind: str, body: str) -> int:
