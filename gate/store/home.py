@@ -15,7 +15,7 @@ import platformdirs
 from gate.errors import SupervisorError
 from gate.files import private_file, remove
 from gate.git.repo import Repo
-from gate.store.moving import find_store
+from gate.store.moving import drop_note, find_store
 
 APP = "gated-supervisor"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -136,8 +136,10 @@ class Store:
     def discard(self, folder: RunFolder) -> None:
         remove(folder.path)
         with contextlib.suppress(OSError):  # only what is now empty goes
-            for parent in (folder.path.parent, self.path, self.path.parent):
-                parent.rmdir()
+            folder.path.parent.rmdir()
+            self.path.rmdir()
+            drop_note(self._repo)
+            self.path.parent.rmdir()
 
 
 def _last_opened(run: RunFolder) -> float:

@@ -44,6 +44,10 @@ def find_store(stores: Path, repo: Repo) -> Path:
     return store
 
 
+def drop_note(repo: Repo) -> None:
+    (repo.common_dir / _NOTE).unlink(missing_ok=True)
+
+
 def working_folder(plan: Plan, repo: Repo) -> Repo:
     """The worktree in which the run began, which lends its dependencies; or `repo`, if that one has moved away."""
     if Path(plan.repo) != repo.root and Path(plan.repo, ".git").exists():

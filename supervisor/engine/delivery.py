@@ -135,6 +135,8 @@ async def deliver(journal: Journal, repo: Repo, parcel: Parcel, marker: str = ""
 
     if url := gitlab.merge_request_in(remote_said):
         return Delivered(commit=commit, how="pull-request", url=url)
+    if forge is None and state.delivery and state.delivery.commit == commit:  # GitLab answers no push that is empty
+        return state.delivery
     only_pushed = Delivered(commit=commit, how="pushed", note="gh does not know the remote, so open the request there")
     if forge is None:
         return only_pushed

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gate.git import log
 from gate.text import one_line
 from supervisor.engine.run import Run
-from supervisor.engine.wording import subject_and_body
+from supervisor.engine.wording import about_tests, subject_and_body
 
 _UNFINISHED = "Keep unfinished work"
 
@@ -29,6 +29,11 @@ def message(run: Run, item_id: str, summary: str, written: str = "", repairs: Se
     if state.plan.signoff:
         trailers.append(run.repo.committer.signoff)
     return "\n\n".join(filter(None, [subject or _UNFINISHED, body, "\n".join(trailers)])) + "\n"
+
+
+def subject_for_tests(run: Run, subject: str) -> str:
+    """For a commit that the gate writes by itself, which only ever adds or restores tests."""
+    return about_tests(subject, log.recent_subjects(run.repo, run.state.base))
 
 
 def _repairs(run: Run, finding_id: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 
 from gate.text import plain
 
@@ -20,6 +21,7 @@ _TRAILER_KEY = r"[a-z]+(?:-[a-z]+)*-by|supervisor-[a-z]+|skip-checks|change-id|r
 _TRAILER_LINE = re.compile(rf"^[ \t]*(?:{_TRAILER_KEY})[ \t]*:.*\n?", re.IGNORECASE | re.MULTILINE)
 _TRAILER_WITHIN_LINE = re.compile(rf"(?<![\w-])({_TRAILER_KEY}):", re.IGNORECASE)
 _AUTOSQUASH = re.compile(r"^(?:(?:fixup|squash|amend)!\s*)+")
+_CONVENTIONAL = re.compile(r"(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\(.+\))?!?: ")
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _STARTS_A_PATCH = ("---", "diff -", "Index: ")  # `git am` would end the message at such a line
 
@@ -43,6 +45,14 @@ def subject_and_body(text: str) -> tuple[str, str]:
         rest = f"{subject}\n\n{rest}"
         subject = _shortened(subject)
     return subject, _wrapped(rest)
+
+
+def about_tests(subject: str, recent: Sequence[str]) -> str:
+    """A subject of the gate's own, in the form of Conventional Commits where most recent subjects have that form."""
+    conventional = [each for each in recent if _CONVENTIONAL.match(each)]
+    if len(conventional) * 2 > len(recent):
+        return f"test: {subject[0].lower()}{subject[1:]}"
+    return subject
 
 
 def _shortened(line: str) -> str:

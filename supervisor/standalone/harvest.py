@@ -16,6 +16,7 @@ from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.store.memory import Memory
+from gate.text import listed
 from supervisor import report
 from supervisor.engine import delivery, policy
 from supervisor.engine.forge.commands import DeliveryFailed
@@ -79,7 +80,10 @@ def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: boo
     objection = approvals.delivery_objection(state, checked) if checked else None
     green = checked is not None and not evidence.refusals(state, checked) and objection is None
     fixes = [f.id for f in state.findings.values() if f.landed and f.commit and repo.is_ancestor(f.commit, commit)]
-    branch = HarvestedBranch(plan.branch, commit, tuple(fixes), green, (f"red: {objection}",) if objection else ())
+    lines = [f"red: {objection}"] if objection else []
+    if dismissed := listed(f.id for f in state.findings.values() if f.landed and f.dismissed):
+        lines.append(f"warning: you dismissed {dismissed}, and this branch holds that fix. --only leaves it out.")
+    branch = HarvestedBranch(plan.branch, commit, tuple(fixes), green, tuple(lines))
     if parcel and deliver:
         branch = replace(branch, delivery=journal.append(anyio.run(_deliver, journal, repo, parcel)))
         report.write_all(journal, repo, folder)

@@ -1,23 +1,14 @@
 """tox, nox, cargo, nextest, go and Maven have an inventory with no configuration, on the real tools."""
 
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import bench
 import pytest
+from tools import needs
 
 UNREACHED = "it failed before it reached the code"
-
-
-def needs(project, *programs):
-    for program in programs:
-        found = shutil.which(program)
-        if found is None:
-            assert not os.environ.get("CI"), f"CI must have {program}"
-            pytest.skip(f"{program} is not installed")
-        project.env["PATH"] += f"{os.pathsep}{Path(found).parent}"
 
 
 TOX = f"""[testenv]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from supervisor.engine.wording import inert, subject_and_body
+from supervisor.engine.wording import about_tests, inert, subject_and_body
 
 
 @pytest.mark.parametrize(
@@ -64,3 +64,15 @@ def test_prose_and_bullets_are_wrapped_and_code_is_not():
         "",
         code,
     ]
+
+
+@pytest.mark.parametrize(
+    ("recent", "subject"),
+    [
+        (["fix(a): b", "feat!: c", "Bump d"], "test: add a test"),
+        (["net: a", "Fix b", "fix: c"], "Add a test"),
+        ([], "Add a test"),
+    ],
+)
+def test_the_gates_own_subject_follows_conventional_commits_where_the_project_does(recent, subject):
+    assert about_tests("Add a test", recent) == subject

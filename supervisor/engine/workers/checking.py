@@ -10,7 +10,7 @@ from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.survey import change
 from gate.text import listed
-from supervisor.engine.messages import message
+from supervisor.engine.messages import message, subject_for_tests
 from supervisor.engine.run import Run
 
 
@@ -50,7 +50,7 @@ async def _restore_landed_tests(run: Run, item: Item) -> None:
     if not edits:
         return
     restored = [finding.id for finding, _ in tests if finding.repro.path in edits]
-    text = message(run, item.id, "Restore the tests of fixed bugs", repairs=restored)
+    text = message(run, item.id, subject_for_tests(run, "Restore the tests of fixed bugs"), repairs=restored)
     tree = await run_sync(run.repo.edit_tree, state.head, edits)
     commit = await run_sync(run.repo.commit, tree, state.head, text)
     await run.move_head(commit, HeadMoved(commit=commit, base=state.base))

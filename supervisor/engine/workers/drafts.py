@@ -4,7 +4,7 @@ from anyio.to_thread import run_sync
 
 from gate.rules.state import State
 from gate.rules.train import Fix
-from supervisor.engine.messages import message
+from supervisor.engine.messages import message, subject_for_tests
 from supervisor.engine.run import Run
 
 
@@ -43,7 +43,8 @@ def message_for(run: Run, fix: Fix) -> str:
 
 def free_fix_message(run: Run, finding_id: str) -> str:
     title = run.state.findings[finding_id].claim.title
-    written = f"Add a regression test\n\nAn earlier change mended this bug, and no test covered it: {title}"
+    subject = subject_for_tests(run, "Add a regression test")
+    written = f"{subject}\n\nAn earlier change mended this bug, and no test covered it: {title}"
     return message(run, finding_id, "", written, came_back(run.state, finding_id))
 
 
