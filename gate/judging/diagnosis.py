@@ -26,12 +26,13 @@ _EXAMPLES = 20
 _OUR_OWN = ("ANTHROPIC_", "CLAUDE")  # every user has these, so they are tried only if the output names them
 _ABOUT_CREDENTIALS = re.compile(r"passw|credential|authentica|unauthori[sz]ed|api.?key|secret|not set|environ", re.I)
 _UNREACHABLE = re.compile(r"connect|No such file|ENOENT|not found|not exist|denied|EACCES|not a socket", re.I)
-_SEE_CHECK = "`supervisor check` compares the sandbox with your own shell, and tries each config line."
+_PROMPT_SECONDS = 60
 
 
 async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult) -> str:
     """Advice for a check that fails for want of something withheld, or nothing if the fault may be the code's."""
-    if result.code is None:
+    waits_for_a_password = _ABOUT_CREDENTIALS.search(telling_line(result.excerpt))
+    if check.function or (result.code is None and not waits_for_a_password):
         return ""
     complaints = _complaints(check, result, failures(check, result))
     plan = checkout.shared.plan
@@ -42,16 +43,21 @@ async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult)
         return (
             f"`{check.cmd}` fails for want of {listed(needed)}, which the run withholds. No maker can mend that. "
             f"Add this to {config_file(plan)}, knowing that agents' commands will see it too:"
-            f"\n\n{lines}\n\n{_SEE_CHECK}"
+            f"\n\n{lines}\n\n{_see_check(checkout)}"
         )
     if checkout.shared.sandbox.confines and (
         line := next(filter(withheld.READ_ONLY.search, complaints.values()), None)
     ):
         return (
             f"`{check.cmd}` writes outside its checkout, which the sandbox forbids: {line}\nNo maker can mend that. "
-            f"Point the tool at the checkout or /tmp, or resume with --sandbox off. {_SEE_CHECK}"
+            f"Point the tool at the checkout or /tmp, or resume with --sandbox off. {_see_check(checkout)}"
         )
     return ""
+
+
+def _see_check(checkout: Checkout) -> str:
+    command = f"supervisor check {checkout.shared.plan.name}"
+    return f"`{command}` compares the sandbox with your own shell, and tries each config line."
 
 
 def _complaints(check: Check, result: CommandResult, failed: Collection[str]) -> dict[str, str]:
@@ -82,6 +88,8 @@ async def _secrets_read(checkout: Checkout, check: Check, result: CommandResult)
 
 class _DecoyTrial:
     def __init__(self, checkout: Checkout, check: Check, failed: CommandResult) -> None:
+        if failed.code is None:  # a prompt that nobody answers is not waited out again
+            check = check.model_copy(update={"timeout": min(check.timeout, _PROMPT_SECONDS)})
         self._checkout, self._check = checkout, check
         complaints = _complaints(check, failed, failures(check, failed))
         one_of_each = {complaint: name for name, complaint in complaints.items()}
@@ -150,13 +158,13 @@ async def note_on_skips(checkout: Checkout, commit: str, check: Check, result: C
     verb = "was" if len(skipped) == 1 else "were"
     note = f"{counted(len(skipped), 'test')} {verb} skipped by `{check.cmd}` on the base, and prove nothing: {which}."
     text = "\n".join(result.inventory.skip_reasons.values())
-    return " ".join(filter(None, [note, await likely_cause(checkout, commit, text), _SEE_CHECK]))
+    return " ".join(filter(None, [note, await likely_cause(checkout, commit, text), _see_check(checkout)]))
 
 
 async def note_on_failure(checkout: Checkout, check: Check, result: CommandResult) -> str:
     """For a failure that was not shown to be the environment's, but that speaks of something withheld."""
     cause = await likely_cause(checkout, None, result.excerpt)
-    return cause and f"`{check.cmd}` fails on the base. {cause} {_SEE_CHECK}"
+    return cause and f"`{check.cmd}` fails on the base. {cause} {_see_check(checkout)}"
 
 
 async def likely_cause(checkout: Checkout, commit: str | None, output: str) -> str:

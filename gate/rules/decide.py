@@ -133,7 +133,8 @@ def _refused_claims(state: State, checked: Checked, check: str, count: int) -> s
 def _red_base_advice(state: State) -> str:
     if not repair.fails_only_as_the_base_did(state):
         return ""
-    advice = "\nThat check fails on the base too. If it passes in your shell, `supervisor check` finds what it lacks."
+    rehearse = f"supervisor check {state.plan.name}"
+    advice = f"\nThat check fails on the base too. If it passes in your shell, `{rehearse}` finds what it lacks."
     names_tests = all(check not in failure.ids for check, failure in state.base_failures.items())
     if names_tests and not state.plan.known_failures:
         advice += " If those tests are no part of the goal, resume with --known-failures."

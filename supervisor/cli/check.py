@@ -1,14 +1,21 @@
 """`check`."""
 
+import json
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import anyio
 import click
 
+from gate.git.repo import Repo
+from gate.plan import Plan
+from gate.store.home import Store
 from supervisor.cli.common import here, require_person, say
 from supervisor.cli.flags import given, settings_flags
-from supervisor.planning.launch import Order
+from supervisor.planning.journals import open_journal
+from supervisor.planning.launch import Order, replanned
 from supervisor.standalone.rehearsal import rehearse
 
 
@@ -16,15 +23,28 @@ from supervisor.standalone.rehearsal import rehearse
 @click.argument("name", required=False)
 @click.option("--goal", metavar="TEXT", help="Not used; taken so that a run's command line can be rehearsed as it is.")
 @settings_flags
-def check(name: str | None, **flags: Any) -> int:
-    """Takes the flags of `run`, and creates no run. Exits 0 if the checks are green, and 2 if not.
+@click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON, and the rest to stderr.")
+def check(name: str | None, as_json: bool, **flags: Any) -> int:
+    """Takes the flags of `run`, or the name of a run, and creates none. Exits 0 if the checks are green, and 2 if not.
 
     Where tests fail or are skipped, it runs them again in your checkout, as your shell would, and prints the config
     line that removes each difference.
     """
     require_person()
     repo = here()
-    plan = Order(Path.cwd(), name or "check", given(flags) | {"goal": "rehearse the checks"}).plan(repo)
-    green = anyio.run(rehearse, plan.model_copy(update={"goal_is_task": False}), repo, say)
-    say(f"The base is {'green' if green else 'not green'}.", colour="green" if green else "yellow")
-    return 0 if green else 2
+    plan = _plan(Order(Path.cwd(), name, given(flags)), repo).model_copy(update={"goal_is_task": False})
+    outcome = anyio.run(rehearse, plan, repo, partial(say, err=as_json))
+    say(f"The base is {'green' if outcome.green else 'not green'}.", as_json, "green" if outcome.green else "yellow")
+    if as_json:
+        click.echo(json.dumps(asdict(outcome)))
+    return 0 if outcome.green else 2
+
+
+def _plan(order: Order, repo: Repo) -> Plan:
+    """A run's plan as a resume would take it, or else a new one."""
+    store = Store(repo)
+    if order.name is not None and "checks" not in order.given and store.folder(order.name).journal.exists():
+        with open_journal(store.folder(order.name), repo) as journal:
+            plan, _ = replanned(order, repo, journal.state)
+            return plan.model_copy(update={"base": journal.state.base})
+    return replace(order, name=order.name or "check", given=order.given | {"goal": "rehearse the checks"}).plan(repo)

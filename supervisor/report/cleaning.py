@@ -22,11 +22,12 @@ _LINES_BEFORE_FAILURE = 3
 class Cleaner:
     def __init__(self, journal: Journal) -> None:
         self._redact = journal.redact
+        self._logs = f"{journal.path.parent}/logs/"
         self._checkout = re.compile(rf"{re.escape(str(journal.path.parent))}/work/[\w-]+/tree(/?)")
 
     def __call__(self, text: str, limit: int | None = None) -> str:
         """In this order: a control code could split a secret, and a cut could leave half of one."""
-        cleaned = self._redact(plain(text))
+        cleaned = self._redact(plain(text)).replace(self._logs, "logs/")  # a report is shared, and lies beside them
         return cleaned if limit is None else clip(cleaned, limit)
 
     def output(self, text: str) -> str:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -28,10 +29,20 @@ Say = Callable[[str], None]
 Results = Mapping[Check, CommandResult]
 
 
-async def rehearse(plan: Plan, repo: Repo, say: Say) -> bool:
-    """Returns whether the gate would call the base green."""
+@dataclass
+class Outcome:
+    """What `check --json` prints."""
+
+    green: bool = False  # whether the gate would call the base so
+    checks: list[dict[str, object]] = field(default_factory=list)
+    config: dict[str, list[str]] = field(default_factory=dict)  # the settings that were seen to remove a difference
+
+
+async def rehearse(plan: Plan, repo: Repo, say: Say) -> Outcome:
     async with scratch(plan, repo) as checkouts:
-        return await _Rehearsal(checkouts, say).run()
+        rehearsal = _Rehearsal(checkouts, say)
+        await rehearsal.run()
+        return rehearsal.outcome
 
 
 class _Rehearsal:
@@ -39,9 +50,11 @@ class _Rehearsal:
         self._checkouts, self._plan, self._say = checkouts, checkouts.plan, say
         self._logs = Store(checkouts.repo).path / "check-logs"  # the latest rehearsal's; its checkouts do not last
         remove(self._logs)
+        self.outcome = Outcome()
 
-    async def run(self) -> bool:
-        self._say(f"Running the checks on {self._plan.base[:12]} as the gate would (sandbox: {self._sandbox}).")
+    async def run(self) -> None:
+        sandbox = self._checkouts.sandbox.name
+        self._say(f"Running the checks on {self._plan.base[:12]} as the gate would (sandbox: {sandbox}).")
         if self._checkouts.warning:
             self._say(f"Warning: {self._checkouts.warning}")
         try:
@@ -49,16 +62,11 @@ class _Rehearsal:
         except SetupFailed as error:
             self._say(f"red: {error}")
             await self._compare_with_own_shell({}, str(error))
-            return False
-        green = await self._show(base)
+            return
+        self.outcome.green = await self._show(base)
         results = base.runs
         if any(result.why or (result.inventory and result.inventory.skipped) for result in results.values()):
             await self._compare_with_own_shell(results, "\n".join(map(_all_that_it_said, results.values())))
-        return green
-
-    @property
-    def _sandbox(self) -> str:
-        return self._checkouts.sandbox.name
 
     async def _show(self, base: preflight.Base) -> bool:
         state = State.new(Created(plan=self._plan))
@@ -67,6 +75,8 @@ class _Rehearsal:
         refused = evidence.refusals(state, state.checked[state.base])
         for (check, ran), result in zip(base.runs.items(), base.results, strict=True):
             self._say(f"{'red' if check.id in refused else 'green'}: `{check.cmd}`: {_counts(ran)}")
+            facts = result.model_dump(include={"id", "passed", "failed", "skipped", "flaky"})
+            self.outcome.checks.append(facts | {"green": check.id not in refused})
             for line in self._details(result, ran, excused=check.id not in refused):
                 self._say(f"  {line}")
         for warning in base.warnings():
@@ -93,6 +103,8 @@ class _Rehearsal:
         return Path(shutil.copy(self._checkouts.folder.logs / log, private_folder(self._logs)))
 
     async def _compare_with_own_shell(self, inside: Results, output: str) -> None:
+        if self._plan.review:  # the checkout may hold a stranger's code
+            return
         root = self._checkouts.repo.root
         self._say(
             f"\nTo see whether the gate's environment is the cause, the checks now run again as your shell would run "
@@ -118,6 +130,7 @@ class _Rehearsal:
 
     async def _advise(self, wanted: Passes, found: Explanation) -> None:
         if found.needed:
+            self.outcome.config = withheld.settings_with(self._plan, found.needed)
             lines = "\n".join(f"    {line}" for line in withheld.config_lines(self._plan, found.needed))
             self._say(
                 f"\nWith {listed(found.needed)}, the gate passes {self._named(found.mended)} too. Add this to "

@@ -45,7 +45,7 @@ def verdicts(events: Iterable[e.Event]) -> Iterator[VerdictRow]:
 def _by_the_gate(event: e.Event, state: State) -> tuple[str, dict[str, str], bool, str] | None:
     match event:
         case e.Checked() if event.claim or event.commit != state.base:
-            reasons = [f"{name}: {why}" for name, why in evidence.refusals(state, event).items()]
+            reasons = evidence.causes(state, event, evidence.objections(state, event))
             reasons += filter(None, [evidence.oracle_objection(state, event)])
             return "checks", {"commit": event.commit}, not reasons, "; ".join(reasons) or "green"
         case e.Verified():

@@ -1,5 +1,6 @@
 """What the sandbox withholds: preflight's advice, the `check` command, and a resume that takes the mended config."""
 
+import json
 import socket
 import sys
 from pathlib import Path
@@ -51,6 +52,7 @@ def test_a_withheld_password_ends_the_run_before_any_model_call_and_a_resume_tak
     assert (summary["outcome"], model.calls) == ("needs-human", [])
     assert '    pass_env = ["SHOP_DB_PASSWORD"]\n' in summary["detail"]
     project.write({"supervisor.toml": 'pass_env = ["SHOP_DB_PASSWORD"]\ntier = "light"\n'})
+    assert json.loads(project.cli("check", "job", "--json").stdout)["green"]
     resumed = project.embed(resume=True)
     assert ending(resumed) == DONE
     assert any(warning.endswith("frozen for it: tier.") for warning in resumed["warnings"])
@@ -68,6 +70,17 @@ def test_a_secret_that_the_failure_does_not_depend_on_is_not_blamed(project, mod
     model.script("maker", [write("made", ""), claim()])
     check = 'test -z "$OTHER_TOKEN" || { echo "error: cannot parse it"; exit 1; }; cat made'
     assert ending(project.embed(checks=[check])) == DONE
+
+
+def test_a_password_prompt_that_nobody_answers_is_named(project, model, secrets):
+    check = 'test -n "$SHOP_DB_PASSWORD" || { echo Password:; sleep 600; }'
+    assert "pass_env" in project.embed(checks=[{"cmd": check, "timeout": "2s"}])["detail"]
+    assert not model.calls
+
+
+def test_a_red_function_is_not_tried_with_decoys(project, model, secrets):
+    model.script("maker", [write("made", ""), claim()])
+    assert ending(project.embed(checks=[lambda tree: (tree / "made").exists()])) == DONE
 
 
 def test_preflight_names_a_secret_file_without_lending_it(project, model):

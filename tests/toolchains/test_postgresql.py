@@ -15,7 +15,7 @@ from supervisor.testing import bash, hunt, read, reply
 PASSWORD = "a-password-for-this-test"
 # As Django does: make the test database, fail if it is there already, and drop it afterwards.
 WITH_DATABASE = """name=$1; shift
-createdb "$name" || exit 3
+createdb --no-password "$name" || exit 3
 PGDATABASE=$name "$@"; code=$?
 dropdb "$name"; exit $code
 """
