@@ -56,7 +56,7 @@ class _Probe:
 
     async def failure_on(self, commit: str) -> CommandResult | None:
         checkout = self.checkouts.get("checks", "gate")
-        async with self.checkouts.limiter:
+        async with self.checkouts.limiter, checkout.turn:
             await checkout.sync(commit)
             await checkout.provision()
             result = await Attempts(checkout, self.check).counted(self.tests, self._fails)

@@ -54,7 +54,7 @@ def objection(checkouts: Checkouts, commit: str, repro: Reproduction) -> str | N
     steers = diff_oracle([change], lambda _: repro.content.encode(errors="replace"), rules, entries).changes
     if steers or is_config_file(path) or PurePosixPath(path).name.startswith("."):
         return "its path names a config file"
-    checkout = checkouts.get("proofs", "gate")
+    checkout = checkouts.get("proofs-1", "gate")
     guard = Guard(
         checkout.path,
         plan.level,
@@ -143,12 +143,12 @@ async def trial(
 
 
 async def _run(checkouts: Checkouts, commit: str, tree: str, repro: Reproduction) -> CommandResult | str:
-    checkout = checkouts.get("proofs", "gate")
     timeout = min(TIMEOUT, max(check.timeout for check in checkouts.plan.runnable))
-    async with checkouts.limiter, checkout.turn:
-        try:
-            await checkout.sync(commit, tree)
-            await checkout.provision()
-        except SetupFailed as error:
-            return str(error)
-        return await Attempts(checkout, as_check(checkouts.plan, repro, timeout)).counted()
+    async with checkouts.limiter:
+        with checkouts.borrow("proofs", "gate") as checkout:  # as many as `check_jobs` lets run at once
+            try:
+                await checkout.sync(commit, tree)
+                await checkout.provision()
+            except SetupFailed as error:
+                return str(error)
+            return await Attempts(checkout, as_check(checkouts.plan, repro, timeout)).counted()

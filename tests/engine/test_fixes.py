@@ -169,3 +169,13 @@ def test_the_failing_test_alone_finds_the_fix_at_fault_and_the_one_beside_it_is_
     assert (statuses(summary), summary["passes"]) == (["confirmed", "fixed"], 3)
     assert [event.results[0].ok for event in events if isinstance(event, e.Checked) and event.claim] == [False, True]
     assert project.show("tests/all.sh") == NEIGHBOURS + "grep -q mended1_ shop.py\n"
+
+
+def test_check_jobs_proves_several_findings_at_once(project, model):
+    plant(project, model, 3)
+    bugs = [bug(number) for number in range(3)]
+    for number, each in enumerate(bugs):  # each waits until all three have begun, and fails only if they have
+        wait = f"for _ in $(seq 600); do [ $(ls {project.folder}/began* | wc -l) = 3 ] && exit 1; sleep 0.1; done"
+        each["repro"]["content"] = f"touch {project.folder}/began{number}; echo waiting; {wait}\n"
+    model.script("hunter", hunt(*bugs), hunt())
+    assert statuses(night(project, level="L1", check_jobs=3)) == ["confirmed"] * 3
