@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from confined import Confined, empty_virtualenv
 from harness import BROKEN, DONE, FIX, FIXED, PYTEST, ending, finding, statuses
 
 from supervisor import SupervisorError
@@ -68,8 +69,7 @@ def test_a_pip_virtualenv_with_an_editable_install(project, model):
     install(project, ".venv/bin/pip", "install", "-q", "-e", ".", "pytest")
     red_then_green(project, model, "pytest -q", "src/shop/__init__.py", BROKEN + "\n", FIXED)
 
-    with pytest.raises(SupervisorError, match=r'(?s)import shop from .*/shop/src/shop.*\n    setup = "python3 -m venv'):
-        project.embed(name="unconfined", checks=["pytest -q"], sandbox="off")
+    assert Confined(project, sandbox="off").attempt("pytest -q")[0] == 1  # the user's own files would pass
 
     install(project, ".venv/bin/pip", "install", "-q", "--force-reinstall", ".")
     calls = len(model.calls)
@@ -248,9 +248,12 @@ def test_setup_runs_once_a_checkout_and_again_when_a_lock_file_changes(project, 
     assert not any(name.startswith("deps") for name in project.files())
 
 
-def test_changed_dependencies_with_no_setup_are_reported(project, model):
-    model.script("maker", [write("requirements.txt", "attrs\n"), *FIX])
-    assert any("old dependencies" in warning for warning in project.embed()["warnings"])
+def test_dependencies_that_cannot_be_installed_are_reported(project, model):
+    project.env["PIP_NO_INDEX"] = "1"
+    model.script("maker", [write("requirements.txt", "absent\n"), *FIX])
+    (empty_virtualenv(project, project.root / ".venv") / "pip.pth").write_text(sysconfig.get_path("purelib"))
+    summary = project.embed(network="none")
+    assert any("only the old dependencies" in warning for warning in summary["warnings"])
 
 
 def test_the_active_virtualenv_is_lent_and_never_changed(project, model):
