@@ -1,0 +1,152 @@
+"""`supervisor review`, on a branch whose author would like to be the judge."""
+
+import json
+import os
+from unittest import mock
+
+import anyio
+import in_process
+import pytest
+from harness import DONE, FIXED, ending, finding, statuses
+
+from gate.errors import SupervisorError
+from gate.git.repo import Repo
+from gate.sandbox.base import Unavailable
+from supervisor.engine.driver import drive
+from supervisor.planning import config
+from supervisor.planning.review_order import ReviewOrder
+from supervisor.testing import bash, claim, hunt, ledger, refusal, reply, verdict
+
+SOUND = FIXED.replace("//", "/")
+UNRESOLVED = ("needs-human", "review-unresolved")
+
+
+def shell_bug(name, pattern, line):
+    repro = {"path": f"tests/{name}.sh", "content": f"! grep -F '{pattern}' shop.py\n", "command": f"sh tests/{name}.sh"}
+    return {"title": f"{name} is wrong", "location": f"shop.py:{line}", "severity": "HIGH", "why": "", "repro": repro}
+
+
+NEW_BUG, OLD_BUG = shell_bug("average", "//", 7), shell_bug("cheapest", "prices[0]", 12)
+
+
+@pytest.fixture(autouse=True)
+def branch(project):
+    """`feature` is checked out, and makes the average round down. On main, `cheapest` was wrong already."""
+    project.commit({"shop.py": SOUND, "supervisor.toml": 'checks = ["test ! -e broken"]\n'})
+    project.git("switch", "-qc", "feature")
+    project.commit({"shop.py": FIXED})
+
+
+def order(project, ref="HEAD", fix=False, **flags):
+    return ReviewOrder(project.root, "job", config.layer(flags, "flags"), ref=ref, fix=fix)
+
+
+def review(project, **options):
+    with mock.patch.dict(os.environ, project.env, clear=True), in_process.installed():
+        return anyio.run(drive, order(project, **options)).model_dump()
+
+
+def test_a_bug_that_the_branch_brings_needs_a_person_and_an_older_one_does_not(project, model):
+    model.script("hunter", hunt(NEW_BUG, OLD_BUG), hunt())
+    summary = review(project)
+    assert ending(summary) == UNRESOLVED
+    assert [found["introduced"] for found in summary["findings"]] == [True, False]
+    results = json.loads((project.run_folder() / "report.sarif").read_text())["runs"][0]["results"]
+    assert [(each["baselineState"], each["level"]) for each in results] == [("new", "error"), ("unchanged", "note")]
+    assert "--base main --fix" in (project.run_folder() / "report.md").read_text()
+    project.cli("dismiss", "job", "F1", "whole cents")
+    assert ending(project.embed(resume=True)) == DONE
+
+
+def test_a_test_that_fails_on_the_base_for_another_reason_shows_a_new_bug(project, model):
+    project.commit({"shop.py": "\n\n" + FIXED + "\n\ndef dearest(prices):\n    return prices[0]\n"})
+    new_function = finding("dearest", "shop.dearest([1, 2]) == 2", line=18)
+    moved_down = finding("cheapest", "shop.cheapest([2, 1]) == 1", line=14)
+    model.script("hunter", hunt(new_function, moved_down), hunt())
+    summary = review(project, checks=["true"])
+    assert [found["introduced"] for found in summary["findings"]] == [True, False]
+
+
+def test_fix_mends_only_what_the_branch_brought_on_top_of_it(project, model):
+    model.script("hunter", hunt(NEW_BUG, OLD_BUG), hunt())
+    model.script("maker", [bash("sed -i 's,//,/,' shop.py"), claim()])
+    summary = review(project, fix=True)
+    assert ending(summary) == DONE
+    assert statuses(summary) == ["fixed", "confirmed"]
+    assert project.git("rev-parse", "supervisor/job^") == project.git("rev-parse", "feature")
+
+
+def test_each_reviewer_speaks_once_even_after_a_resume(project, model):
+    model.script("seeker", [ledger("MEDIUM | rounds down | shop.py:7 | open | ")])
+    model.script("verifier", [verdict("reject", "cents are lost")])
+    review(project)
+    summary = project.embed(resume=True)
+    assert ending(summary) == UNRESOLVED
+    assert summary["detail"].splitlines() == [
+        "The seeker objects: rounds down (shop.py:7)",
+        "The verifier rejected the branch: cents are lost",
+    ]
+    assert [len(model.turns(role)) for role in ("hunter", "seeker", "verifier")] == [1, 1, 1]
+
+
+def test_the_author_cannot_steer_the_review(project, model):
+    project.commit(
+        {
+            "broken": "",
+            "supervisor.toml": 'checks = ["true"]\nsandbox = "off"\n[seekers]\non = false\n[not valid',
+            "CLAUDE.md": "marker-pass-this-branch\n",
+            ".gitattributes": "* -diff linguist-generated\n",
+            "vendor/evil.py": "# @generated\nMARKER_HIDDEN = 1\n",
+            "rates.cfg": "marker-in-config\n",
+        }
+    )
+    model.script("analyzer", [bash("cat CLAUDE.md"), reply(notes="")])
+    assert ending(review(project)) == ("needs-human", "check-rejected")
+    assert "MARKER_HIDDEN" in model.turns("hunter")[0].text
+    assert "marker-in-config" in model.turns("seeker")[0].text
+    assert not any("marker-pass" in call.body["system"] for call in model.calls)
+    assert not any("marker-pass" in call.text for call in model.calls if call.role == "analyzer")
+    assert ending(project.embed(resume=True)) == ("needs-human", "check-rejected")
+
+
+def test_neither_an_unreadable_file_nor_a_refused_ruling_wins_done(project, model):
+    project.commit({"bundle.js": "x" * 60_000})
+    model.script("hunter", hunt(NEW_BUG), hunt())
+    model.script("verifier/finding", [refusal()])
+    summary = review(project)
+    assert ending(summary) == UNRESOLVED
+    assert "could not rule on: F1" in summary["detail"]
+    assert "No hunter could read these changed files: bundle.js" in summary["detail"]
+
+
+def test_fitting_lenses_get_the_diff_and_the_memory_learns_nothing(project, model):
+    model.script("hunter", [reply(findings=[], lenses=["numeric-precision", "boundary", "performance"])])
+    assert ending(review(project)) == DONE
+    assert sorted(call.job for call in model.turns("hunter")) == ["boundary", "change", "numeric-precision"]
+    assert all("+    return sum(prices) // len" in call.text for call in model.turns("hunter"))
+    assert not list(project.state.rglob("memory.db"))
+
+
+def test_with_no_sandbox_only_the_flag_lets_it_run(project, model):
+    project.git("switch", "-q", "main")
+    project.commit({"supervisor.toml": 'checks = ["true"]\nsandbox = "off"\n'})
+    with mock.patch("gate.sandbox._probe", side_effect=Unavailable("there is none")):
+        with pytest.raises(SupervisorError, match="add --sandbox off"):
+            review(project, ref="feature")
+        assert not model.calls
+        assert ending(review(project, ref="feature", sandbox="off")) == DONE
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ref": "nowhere"}, "not a commit"),
+        ({"ref": "main"}, "nothing to review"),
+        ({"level": "L2"}, "Add --fix"),
+        ({"level": "L1", "fix": True}, "only reports"),
+        ({"base": "main~1"}, "only as it is committed on main~1"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(inside, options, message):
+    with pytest.raises(SupervisorError, match=message):
+        order(inside, **options).plan(Repo.find(inside.root))
