@@ -25,7 +25,7 @@ _GLOB = re.compile(r"(?:\{[^}]*}|[^\s,'\"\[\]{])+")
 _CODE = r"^ *(?P<fence>```+|~~~+).*?(?:^ *(?P=fence)|\Z)|`[^`\n]+`"
 _CODE_OR_COMMENT = re.compile(rf"{_CODE}|(?P<comment>^<!--.*?-->)", re.DOTALL | re.MULTILINE)
 _CODE_OR_IMPORT = re.compile(rf"{_CODE}|(?<![^\s(*])@(?P<path>(?:\\ |\S)+)", re.DOTALL | re.MULTILINE)
-_PATH_IN_TEXT = re.compile(r"[\w.@+/-]*[/.][\w.@+/-]*")
+_WORD = re.compile(r"[\w.@+/-]+")
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def render(texts: dict[str, str]) -> str:
 
 def paths_named_in(text: str) -> set[str]:
     """Whatever in a prompt or a command could be a path from the repository's root, also behind a diff's `b/`."""
-    words = {word.removeprefix("./").rstrip(".") for word in _PATH_IN_TEXT.findall(text)}
+    words = {word.removeprefix("./").rstrip(".") for word in _WORD.findall(text) if "/" in word or "." in word}
     return words | {word[2:] for word in words if word.startswith(("a/", "b/"))}
 
 

@@ -22,7 +22,11 @@ UNRESOLVED = ("needs-human", "review-unresolved")
 
 
 def shell_bug(name, pattern, line):
-    repro = {"path": f"tests/{name}.sh", "content": f"! grep -F '{pattern}' shop.py\n", "command": f"sh tests/{name}.sh"}
+    repro = {
+        "path": f"tests/{name}.sh",
+        "content": f"! grep -F '{pattern}' shop.py\n",
+        "command": f"sh tests/{name}.sh",
+    }
     return {"title": f"{name} is wrong", "location": f"shop.py:{line}", "severity": "HIGH", "why": "", "repro": repro}
 
 

@@ -1,10 +1,11 @@
 import json
+import re
 import threading
 
 import pytest
 from harness import DONE, FIXED, PYTEST, TESTS, ending, finding, once, statuses, wait_until
 
-from supervisor.testing import bash, claim, fault, hunt, ledger, read, reply, tool, verdict, write
+from supervisor.testing import bash, claim, fault, hunt, ledger, say, verdict, write
 
 AVERAGE = finding()
 CHEAPEST = finding("cheapest", "shop.cheapest([2, 1]) == 1", "HIGH", line=12)
@@ -136,23 +137,19 @@ def test_a_hunters_reply_harms_nothing(project, model):
     assert not list(project.folder.rglob("escaped.py")) and project.show("tests/test_shop.py") == TESTS
 
 
-def test_a_glance_at_a_file_is_not_a_sweep(project, model):
-    glance = [tool("Read", file_path="shop.py", limit=1), bash("cat shop.py"), read("missing.py"), reply(findings=[])]
-    model.script("hunter", glance)
+def test_a_hunter_that_gives_no_reply_has_not_swept(project, model):
+    model.script("hunter", [say("I found nothing.")])
     summary = project.hunt()
-    assert ending(summary) == ("needs-human", "review-failed") and "× shop.py" in summary["detail"]
+    assert ending(summary) == ("needs-human", "review-failed")
+    assert "× shop.py" in summary["detail"]
 
 
 @pytest.mark.real_sdk
-def test_each_part_of_a_very_large_file_must_be_read(project, model):
-    project.commit({"big.py": "".join(f"NUMBER_{number:040} = 1\n" for number in range(4000))})
-    first_page = [read("big.py"), reply(findings=[])]
-    model.script("hunter", lambda call: first_page if "Lines 2667 to 4000" in call.text else hunt()(call))
-    summary = project.hunt(scope="big.py")
-    assert ending(summary) == ("needs-human", "review-failed")
-    assert summary["detail"].partition(" × ")[2] == "big.py part 3"
-    model.script("hunter", hunt())
-    assert ending(project.embed(resume=True)) == DONE
+def test_each_part_of_a_very_large_file_is_given_to_a_hunter(project, model):
+    project.commit({"big.py": "".join(f"NUMBER_{number:040} = 1\n" for number in range(1, 4001))})
+    assert ending(project.hunt(scope="big.py", checks=["true"])) == DONE
+    shown = [re.findall(r"(?m)^(\d+) NUMBER_0*\1 ", call.text) for call in model.turns("hunter")]
+    assert sorted(int(line) for part in shown for line in part) == list(range(1, 4001))
 
 
 def test_later_nights_pay_only_for_what_changed(project, model):
