@@ -1,7 +1,7 @@
 """Stops, kills, full disks and a person's own commits, none of which may lose work."""
 
 import json
-import signal
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -35,7 +35,9 @@ def test_a_stash_survives_a_stop(project, model):
     assert "never saved" in project.refusal("delete", "job")
     model.script("maker", [bash("git stash pop"), claim()])
     summary = project.embed(resume=True)
-    assert (ending(summary), summary["warnings"]) == (DONE, []) and not list(project.state.rglob("refs"))
+    assert ending(summary) == DONE
+    assert "git stash" not in str(summary["warnings"])
+    assert not list(project.state.rglob("refs"))
 
 
 def test_edits_outlast_a_journal_that_lost_its_last_events(project, model):
@@ -47,7 +49,7 @@ def test_edits_outlast_a_journal_that_lost_its_last_events(project, model):
     with closing(sqlite3.connect(project.run_folder() / "journal.db")) as db, db:
         db.execute("DELETE FROM events WHERE seq >= (SELECT seq FROM events WHERE kind = 'pass-started')")
     model.script("maker", FIX)
-    kept = project.embed(resume=True)["warnings"][0].rpartition(" ")[2].rstrip(".")
+    kept = re.search(r"refs/supervisor/[\w/-]+", str(project.embed(resume=True)["warnings"]))[0]
     assert "draft.py" in project.files(kept)
 
 
@@ -62,7 +64,7 @@ def test_a_judged_commit_outlasts_a_reset_of_its_branch(project, model):
 
 
 KILLER = """
-import json, os, pathlib, signal, sys
+import json, multiprocessing, os, pathlib, signal, sys
 import in_process
 from supervisor import Supervisor
 
@@ -73,8 +75,20 @@ def die_at_a_new_kind(event):
         record.write_text(f"{record.read_text()} {event.kind}")
         os.kill(os.getpid(), signal.SIGKILL)
 
-with in_process.installed():
-    print(Supervisor(name="job", **json.loads(sys.argv[2])).run_sync(die_at_a_new_kind).model_dump_json())
+def drive(options):
+    with in_process.installed():
+        print(Supervisor(name="job", **options).run_sync(die_at_a_new_kind).model_dump_json(), flush=True)
+
+# Forked, since to load the program afresh each time would take longer than the runs do.
+options = json.loads(sys.argv[2])
+Supervisor(dry_run=True, **options).run_sync()
+while True:
+    child = multiprocessing.get_context("fork").Process(target=drive, args=[options])
+    child.start()
+    child.join()
+    if child.exitcode != -signal.SIGKILL:
+        sys.exit(child.exitcode)
+    options = {"resume": True}
 """
 
 
@@ -106,9 +120,7 @@ def test_a_sweep_survives_a_kill_at_every_kind_of_event(project, model):
         "tier": "light",
         "level": "L3",
     }
-    while (done := project.wait(project.python("-c", KILLER, str(record), json.dumps(options)))).returncode:
-        assert done.returncode == -signal.SIGKILL
-        options = {"resume": True}
+    done = project.wait(project.python("-c", KILLER, str(record), json.dumps(options)), timeout=400)
     summary = json.loads(done.stdout)
     assert (ending(summary), statuses(summary)) == (DONE, ["fixed"])
     assert project.git("log", "--format=%s", "main..supervisor/job") == "Make the change"

@@ -67,6 +67,10 @@ def test_usage_errors_exit_1(project):
     assert "git init" in project.refusal("run", "--goal", "x", "--check", "true")
     project.git("init", "-q")
     assert "no commits" in project.refusal("run", "--goal", "x", "--check", "true")
+
+
+def test_an_agent_cannot_steer_a_run(project):
+    project.embed(checks=[{"human_required": True}])
     project.env["SUPERVISOR_AGENT"] = "inside-a-run"
     for command in (["run", "--resume"], ["accept", "job"], ["stop", "job"], ["add", "job", "x"], ["delete", "job"]):
         assert "An agent cannot" in project.refusal(*command)
