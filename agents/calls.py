@@ -62,8 +62,8 @@ class ToolCalls:
         """For `doctor`."""
         self.hooks.record(tool, {}, Verdict(False, "guard-error"))
 
-    def answer(self, text: str = "", structured: Any = None, model: str = "") -> Answer:
-        return Answer(text, structured, read=self.hooks.read, written=frozenset(self.hooks.written), model=model)
+    def answer(self, text: str = "", structured: Any = None) -> Answer:
+        return Answer(text, structured, written=frozenset(self.hooks.written))
 
     async def _decide(self, call: Mapping[str, Any]) -> Decision:
         """The guard, then the user's hooks, then the guard again on any input that they changed."""

@@ -1,4 +1,4 @@
-"""What happens around each tool call: the guard's verdict, its record, and what the agent was seen to read."""
+"""What one agent's tool calls need from the gate: the guard's verdict, a record of it, and a confined shell."""
 
 import json
 import os
@@ -10,7 +10,6 @@ from typing import Any, Literal
 from anyio.to_thread import run_sync
 
 from agents.commands import Commands
-from agents.request import Reading
 from gate.checkout.checkouts import Checkout, SetupFailed
 from gate.events import ToolJudged, WorkStarted
 from gate.guard import Guard, Verdict
@@ -31,7 +30,6 @@ class Hooks:
         self._guard: Guard | None = None
         self._warned = False
         self.commands = Commands(checkout)
-        self.read: dict[str, Reading] = {}
         self.written: set[str] = set()
 
     def judge(self, tool: str, arguments: Mapping[str, Any], cwd: str | None, transcript: str = "") -> Verdict:
@@ -70,17 +68,13 @@ class Hooks:
         self._warned = True
         return _WIND_DOWN
 
-    def saw(self, tool: str, arguments: Mapping[str, Any], response: Any) -> None:
-        if not isinstance(response, dict) or "file_path" not in arguments:
+    def note_success(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        """Remembers what the file tools wrote, so that the person can be told if a snapshot leaves it out."""
+        if tool not in ("Write", "Edit"):
             return
         path = Path(os.path.realpath(self._checkout.path / arguments["file_path"]))
         if path.is_relative_to(self._checkout.path):
-            name = path.relative_to(self._checkout.path).as_posix()
-            if tool != "Read":
-                self.written.add(name)
-            elif isinstance(file := response.get("file"), dict) and file.get("numLines"):
-                shown = range(file["startLine"], file["startLine"] + file["numLines"])
-                self.read.setdefault(name, Reading(file["totalLines"])).lines.update(shown)
+            self.written.add(path.relative_to(self._checkout.path).as_posix())
 
     def _new_guard(self, transcript: str) -> Guard:
         state, checkout = self._journal.state, self._checkout

@@ -63,21 +63,11 @@ class Request:
     servers: Mapping[str, Server] = field(default_factory=dict)
 
 
-@dataclass
-class Reading:
-    """How much of one file the hooks saw shown to an agent."""
-
-    total: int
-    lines: set[int] = field(default_factory=set)
-
-
 @dataclass(frozen=True)
 class Answer:
     text: str = ""
     structured: Any = None
-    read: Mapping[str, Reading] = field(default_factory=dict)  # by path, relative to the checkout
     written: frozenset[str] = frozenset()  # by the file tools
-    model: str = ""  # the one that really answered
 
     def parsed(self, reply: type[R]) -> R:
         if self.structured is None:

@@ -37,15 +37,15 @@ class InProcessAgents:
 
     async def ask(self, request, checkout, work):
         calls = ToolCalls(self.journal, request, checkout, work)
-        messages, model = self._opening(calls), self.journal.state.plan.roles[request.role].model
+        messages = self._opening(calls)
         while True:
             block = await _abandonable(partial(self._post, request, messages))
             request.on_answer_begun()
             messages.append({"role": "assistant", "content": [block]})
             if block["type"] == "text":
-                return calls.answer(text=block["text"], model=model)
+                return calls.answer(text=block["text"])
             if block["name"] == "StructuredOutput":
-                return calls.answer(structured=block["input"], model=model)
+                return calls.answer(structured=block["input"])
             try:
                 result = await _use_tool(calls, checkout, block)
             finally:
@@ -104,10 +104,10 @@ async def _use_tool(calls, checkout, block):
     if tool == "Bash":
         return decision.note + await _shell(checkout, decision.arguments["command"])
     try:
-        text, response = _FILE_TOOLS[tool](**decision.arguments)
+        text = _FILE_TOOLS[tool](**decision.arguments)
     except OSError as error:
         return str(error)
-    calls.hooks.saw(tool, decision.arguments, response)
+    calls.hooks.note_success(tool, decision.arguments)
     return decision.note + text
 
 
@@ -124,14 +124,13 @@ async def _shell(checkout, command):
 
 def _read(file_path, offset=1, limit=None, **_):
     lines = Path(file_path).read_text().splitlines()
-    shown = lines[offset - 1 :][:limit]
-    return "\n".join(shown), {"file": {"startLine": offset, "numLines": len(shown), "totalLines": len(lines)}}
+    return "\n".join(lines[offset - 1 :][:limit])
 
 
 def _write(file_path, content):
     Path(file_path).parent.mkdir(parents=True, exist_ok=True)
     Path(file_path).write_text(content)
-    return "written", {}
+    return "written"
 
 
 def _edit(file_path, old_string, new_string):
@@ -139,7 +138,7 @@ def _edit(file_path, old_string, new_string):
 
 
 def _search(**_):
-    return "No matches found", {}
+    return "No matches found"
 
 
 _FILE_TOOLS = {"Read": _read, "Write": _write, "Edit": _edit, "Grep": _search, "Glob": _search}

@@ -21,6 +21,7 @@ from gate.events import WorkStarted
 from gate.store.journal import Journal
 
 RESTARTS = 3
+_RECOVERED = 2 * faults.LONGEST_LOGIN_WAIT  # seconds; a login that fails again sooner never really came back
 
 
 class SdkAgents:
@@ -46,7 +47,7 @@ class _Attempts:
         self._to_resume = request.thread.conversation if request.thread else None
         self._restarts = 0
         self._history_was_dropped = False
-        self._login_refusals: list[float] = []  # their times, since this request was last answered
+        self._login_refusals: list[float] = []  # their times
 
     async def until_answered(self) -> Answer:
         request, thread = self._request, self._request.thread
@@ -102,7 +103,7 @@ class _Attempts:
         """Binaries race to refresh a login, and the loser is refused for a while. A new process reads the new one."""
         why = f"The API refused the credentials: {words}"
         self._transcript.add("restart", why)
-        if process.stream.answers:
+        if process.stream.answers and self._login_refusals and time.time() - self._login_refusals[-1] > _RECOVERED:
             self._login_refusals.clear()
         self._login_refusals.append(time.time())
         patience = faults.login_patience(words, self._service.login.can_renew_its_key)

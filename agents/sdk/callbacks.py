@@ -67,15 +67,17 @@ class Callbacks:
 
     async def _after_tool(self, data: Any) -> Output:
         await self._calls.hooks.commands.end(data["tool_use_id"])
-        self._calls.hooks.saw(data["tool_name"], data["tool_input"], data.get("tool_response"))
-        self._has_replied = data["tool_name"] == "StructuredOutput" and "tool_response" in data
+        if data["hook_event_name"] == "PostToolUse":
+            self._calls.hooks.note_success(data["tool_name"], data["tool_input"])
+            self._has_replied |= data["tool_name"] == "StructuredOutput"
         return {}
 
     async def _after_batch(self, data: Any) -> Output:
         """The one hook that sees every call, even those that the binary rejects itself."""
         self._watchdog.tools_running = False
         self._calls.hooks.commands.forget()
-        if self._has_replied:
+        if self._has_replied:  # no request follows, so there is nothing to hold back
+            self._has_replied = False
             return {}
         try:
             warning = self._calls.repeats.note((call["tool_name"], call["tool_input"]) for call in data["tool_calls"])

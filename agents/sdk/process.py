@@ -93,7 +93,7 @@ class Process:
             if result.stop_reason == "refusal":
                 raise faults.Refused("the model declined the request", by_model=True)
             if not result.is_error or result.subtype.startswith("error_max_"):
-                return self._calls.answer(result.result or "", result.structured_output, self.stream.model)
+                return self._calls.answer(result.result or "", result.structured_output)
             error, words = self.stream.error or (None, "; ".join(result.errors or [result.subtype]))
             fault = faults.classify(error, result.api_error_status, result.terminal_reason, words if error else "")
             if fault != "outage":

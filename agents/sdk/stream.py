@@ -22,7 +22,7 @@ class Stream:
         self._request, self._transcript = request, transcript
         self._replaced_model: str | None = None
         self.cost = cost
-        self.model = ""  # of the latest message
+        self._model = ""  # of the latest message
         self.answers = 0  # requests that the API answered
         self.error: tuple[str, str] | None = None  # this turn's: the SDK's name for it, and the API's words
         self.mid_turn = False
@@ -66,21 +66,21 @@ class Stream:
     def _message(self, message_id: str | None, model: str, usage: dict[str, Any] | None) -> None:
         if model == "<synthetic>":  # the binary wrote it, not the API
             return
-        self.model, self._service.login_has_worked = model, True
+        self._model, self._service.login_has_worked = model, True
         self.cost.message(message_id, model, usage)
         self._request.on_answer_begun()
 
     def _answered(self) -> None:
-        if not self.model:
+        if not self._model:
             return
         self.answers += 1
         role = self._request.role
-        if self.model not in self._journal.state.budget.models.get(role, ()):
-            self._journal.append(ModelAnswered(role=role, model=self.model))
+        if self._model not in self._journal.state.budget.models.get(role, ()):
+            self._journal.append(ModelAnswered(role=role, model=self._model))
         if self._replaced_model:
             self._warn(
                 f"The service refused a request for the {role}'s model, {self._replaced_model}, "
-                f"and {self.model} answered in its place."
+                f"and {self._model} answered in its place."
             )
 
     def _note_system(self, subtype: str, data: dict[str, Any]) -> None:

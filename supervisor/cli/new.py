@@ -8,6 +8,7 @@ import anyio
 import click
 
 from agents.intake import Proposal
+from agents.login import Login
 from gate.errors import SupervisorError
 from gate.files import private_file
 from gate.git.repo import Repo
@@ -36,7 +37,7 @@ def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
     stated = order.stored(repo) | order.given
     if not yes and "tier" not in stated:
         _ask_for_tier()
-    proposed, spent = anyio.run(proposal.propose, _provisional(order).plan(repo), repo)
+    proposed, spent = _propose(order, repo)
     options = _under_the_users_word(proposed, order, repo)
     name = name or unused_name(repo, proposed.name)
     if not yes:
@@ -57,11 +58,16 @@ def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
 def with_proposed_checks(order: Order, repo: Repo, yes: bool) -> Order:
     require_free(repo, _provisional(order).plan(repo).name)
     say("There is no check, so the intake agent will read the repository and propose some.", err=True)
-    proposed, spent = anyio.run(proposal.propose, _provisional(order).plan(repo), repo)
+    proposed, spent = _propose(order, repo)
     options = _under_the_users_word(proposed, order, repo)
     options = {key: value for key, value in options.items() if key in ("checks", "setup")}
     _confirm_commands(options, repo, yes)
     return dataclasses.replace(order, given=order.given | config.layer(options, "the proposal"), spent=spent)
+
+
+def _propose(order: Order, repo: Repo) -> tuple[Proposal, float]:
+    say(f"Requests go to {Login.find().describe()}.", err=True)
+    return anyio.run(proposal.propose, _provisional(order).plan(repo), repo)
 
 
 def _provisional(order: Order) -> Order:

@@ -113,7 +113,7 @@ Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not
 Duration = Annotated[Amount, BeforeValidator(parse_duration)]
 
 
-def _normalised(table: Mapping[Any, Any]) -> dict[str, Any]:
+def normalised(table: Mapping[Any, Any]) -> dict[str, Any]:
     return {str(key).lower().replace("-", "_"): value for key, value in table.items() if value is not None}
 
 
@@ -126,7 +126,7 @@ class Table(BaseModel):
     def _known_keys(cls, data: object) -> object:
         if not isinstance(data, Mapping):
             return data
-        table = _normalised(data)
+        table = normalised(data)
         _refuse_unknown(table, [*cls.model_fields, *cls.shorthand])
         return table
 
@@ -244,7 +244,7 @@ def layer(values: Mapping[str, Any], source: str) -> dict[str, Any]:
     """One layer, checked by itself so that an error can name its source. Holds only what it sets."""
     if not isinstance(values, Mapping):
         raise SupervisorError(f"{source} must be one table of settings.")
-    flat = _normalised(values)
+    flat = normalised(values)
     if "check" in flat:
         if "checks" in flat:
             raise SupervisorError(f"{source}: check and checks are one setting. List every command under checks.")

@@ -1,7 +1,7 @@
 """Takes a script's hooks, servers and functions apart from the settings, which are stored."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from agents.extensions import Extensions, Server, check_servers, function_name, 
 from gate.errors import SupervisorError
 from gate.plan import Plan
 from gate.text import listed
-from supervisor.planning.config import nearest
+from supervisor.planning.config import nearest, normalised
 
 # Not `PermissionRequest`: its hooks can allow a call, with any input, behind the guard's back.
 _EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "Stop", "PreCompact", "Notification"]
@@ -24,15 +24,11 @@ def separate(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], Extensions]:
     functions: dict[str, Any] = {}
     for key in ("check", "checks"):
         if given := options.get(key):
-            checks = given if isinstance(given, list | tuple) else [given]
-            options[key] = [_name_function(check, functions) for check in checks]
-    servers = {}
+            is_many = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+            options[key] = [_name_function(check, functions) for check in (given if is_many else [given])]
+    servers: dict[str, Any] = {}
     if isinstance(options.get("roles"), Mapping):
-        options["roles"] = dict(options["roles"])
-        for role, table in options["roles"].items():
-            if isinstance(table, Mapping) and "mcp_servers" in table:
-                options["roles"][role] = {key: value for key, value in table.items() if key != "mcp_servers"}
-                servers[str(role).strip().lower()] = _checked_servers(role, table["mcp_servers"] or {})
+        options["roles"] = {role: _take_servers(role, table, servers) for role, table in options["roles"].items()}
     return options, Extensions(hooks, servers, functions)
 
 
@@ -71,11 +67,16 @@ def _name_function(check: object, functions: dict[str, Any]) -> object:
     return {**table, "cmd": name, "function": True}
 
 
-def _checked_servers(role: object, servers: Any) -> dict[str, Any]:
+def _take_servers(role: object, table: object, servers: dict[str, Any]) -> object:
+    """A role's settings without its servers, which are filed under the role."""
+    if not isinstance(table, Mapping):
+        return table
+    rest = normalised(table)
     try:
-        return check_servers(servers)
+        servers[str(role).strip().lower()] = check_servers(rest.pop("mcp_servers", {}))
     except ValueError as error:
         raise SupervisorError(f"{_SOURCE}: roles.{role}.mcp_servers: {error}") from None
+    return rest
 
 
 def _checked_hooks(hooks: object) -> dict[str, list[Any]]:

@@ -39,7 +39,7 @@ def _run(event: e.Event, state: State) -> str | None:
         case e.Warned() if event.text:
             return f"warning: {event.text}"
         case e.Paused():
-            return pause_text(event)
+            return f"{pause_text(event)}. {event.why}" if event.why else pause_text(event)
         case e.WoundDown():
             return f"winding down: the last 15% of the {event.reason.replace('-', ' ')}"
         case e.TaskAdded():

@@ -63,10 +63,10 @@ def test_a_service_that_has_never_answered_refuses_no_request_in_particular(agen
 
 def test_the_model_that_answered_in_place_of_another_is_recorded(agent, model):
     model.script("verifier", lambda call: [say("fine") if "opus-4" in call.body["model"] else DECLINED])
-    answer = agent.ask("verifier")
-    assert "opus-4" in answer.model
-    assert agent.state.budget.models == {"verifier": [answer.model]}
-    assert f"{answer.model} answered in its place" in agent.state.warnings[0]
+    agent.ask("verifier")
+    (answered,) = agent.state.budget.models["verifier"]
+    assert "opus-4" in answered
+    assert f"{answered} answered in its place" in agent.state.warnings[0]
 
 
 def test_a_login_that_has_worked_is_tried_again_in_a_new_process(agent, model):
@@ -101,8 +101,8 @@ def test_our_prices_are_the_binarys(agent, model, name):
     short = using(input_tokens=700, output_tokens=90, cache_creation_input_tokens=5000, cache_creation=hour)
     long = using(output_tokens=400, cache_read_input_tokens=100_001)
     model.script("hunter", [replace(read("shop.py"), message=short), replace(say("done"), message=long)])
-    answer = agent.ask("hunter", roles={"hunter": {"model": name}})
-    ours = [list_price(answer.model, message["usage"]) for message in (short, long)]
+    agent.ask("hunter", roles={"hunter": {"model": name}})
+    ours = [list_price(model.calls[0].body["model"], message["usage"]) for message in (short, long)]
     assert [event.usd for event in agent.events if event.kind == "spent"] == pytest.approx(ours)
 
 

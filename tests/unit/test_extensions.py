@@ -124,3 +124,7 @@ def test_a_servers_secrets_are_told_from_its_settings():
     http = {"url": "https://desk.invalid/?token=dummy-query", "headers": {"Authorization": "Bearer dummy-header"}}
     found = Extensions(servers={"maker": {"a": stdio, "b": http}}).secrets()
     assert set(found) == {"dummy-option", "a1" * 10, "dummy-query", "dummy-header"}
+
+
+def test_checks_may_still_come_from_any_iterable():
+    assert extending.separate({"checks": iter(["a", "b"])})[0] == {"checks": ["a", "b"]}
