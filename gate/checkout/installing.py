@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import anyio
 from anyio.to_thread import run_sync
 
 from gate.checkout.borrowing import Borrowed
@@ -12,6 +13,7 @@ from gate.checkout.installers import Install, language_of, needed_installs
 from gate.checkout.lending import DEPENDENCIES
 from gate.checkout.place import Place
 from gate.checkout.setup import RunSetup, SetupFailed, require_success
+from gate.errors import SupervisorError
 from gate.filekinds import is_dependency_file
 from gate.files import is_direct
 from gate.records import digest
@@ -24,8 +26,8 @@ class Installed:
     def __init__(self, place: Place, borrowed: Borrowed) -> None:
         self._place, self._shared, self._borrowed = place, place.shared, borrowed
         self._done_for = {_NOTHING}  # digests of the manifests, as they were before the last install and after it
-        self._failed = False
-        self._note = ""
+        self._failed = False  # in a way that is worth another try
+        self._note = ""  # what the report says of the last install
         self._changed_by_commit: tuple[str, list[str]] = ("", [])  # for one tree
         self.new_virtualenv: str | None = None  # in the tree: made because the user has none
 
@@ -44,10 +46,17 @@ class Installed:
                 self._done_for = {key}
                 self._fail(tree, installs, error)
                 return
+            if installs and self._place.use == "gate":
+                await run_sync(self._restore_the_commit, tree)
             changed = await run_sync(self._changed_manifests, tree)
             self._done_for = {key, await run_sync(lambda: self._key(self._needed(changed)))}
         if self._place.use == "gate":
             self._shared.dependency_notes[tree] = self._note or self._not_installed(changed)
+
+    def _restore_the_commit(self, tree: str) -> None:
+        """An install runs the commit's own scripts, which must not edit the tests that are about to judge it."""
+        self._place.files.reset(tree, [*self._borrowed.folders, "target"])
+        self._borrowed.lend()
 
     def _fail(self, tree: str, installs: list[Install], error: SetupFailed) -> None:
         """A failed install is a failed check, unless it had no fair chance."""
@@ -121,12 +130,17 @@ class Installed:
     async def _install(self, install: Install, run: RunSetup) -> str:
         """Returns what the report says of it."""
         prepare = self._prepare_node if install.language == "node" else self._prepare_python
-        start = f"cd {shlex.quote(str(self._place.cwd / install.folder))} || exit; {await run_sync(prepare, install)}"
+        try:
+            activate = await run_sync(prepare, install)
+        except SupervisorError as error:  # such as a disk with no room for the copy
+            raise SetupFailed(f"the changed dependencies could not be installed: {error}") from error
+        start = f"cd {shlex.quote(str(self._place.cwd / install.folder))} || exit; {activate}"
         lock_before = install.lock_file and self._on_disk(install.lock_file)
         try:
             code, output = await run(start + install.command)
         finally:
-            self._keep_new_folders()
+            with anyio.CancelScope(shield=True):
+                await run_sync(self._keep_new_folders)
         require_success(f"installing the changed dependencies with {install.tool}", code, output, self._shared.redact)
         note = f"{listed(install.changed)} changed, so the checks ran with dependencies installed by {install.tool}."
         if install.lock_file and self._on_disk(install.lock_file) != lock_before:

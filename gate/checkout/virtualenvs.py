@@ -48,14 +48,16 @@ def _candidates(plan: Plan, lending: Lending) -> Iterator[Path | None]:
     root = Path(plan.repo)
     folders = [root / plan.dir, *(root / above for above in Path(plan.dir).parents)]
     words = set(re.findall(r"[\w-]+", " ".join(plan.commands)))
-    for manager in sorted(words.intersection(_MANAGERS)):
+    # They run outside the sandbox and load the project's plugins, and in a review those may be a stranger's.
+    managers = {} if plan.review else _MANAGERS
+    for manager in sorted(words.intersection(managers)):
         yield _ask(manager, folders[0], lending, root)
     if "uv" in words and (moved := os.environ.get("UV_PROJECT_ENVIRONMENT")):
         yield _usable(folders[0] / moved, lending, root)
     yield active_virtualenv()
     for folder in folders:
         yield from (folder / name for name in VIRTUALENVS if _is_lent(folder / name, lending, root))
-    for manager, (signs, _) in _MANAGERS.items():
+    for manager, (signs, _) in managers.items():
         if manager not in words and any((folders[0] / sign).exists() for sign in signs):
             yield _ask(manager, folders[0], lending, root)
 

@@ -155,6 +155,19 @@ def test_pnpm_installs_a_new_dependency_on_a_bubblewrap_without_overlays(node_pr
     assert fails_for_the_user(project, REQUIRE)
 
 
+def test_an_installs_scripts_cannot_edit_the_tests(node_project):
+    edits = json.loads(manifest("extra")) | {"scripts": {"postinstall": "echo > tests/test_shop.py; touch conftest.py"}}
+    confined = after_the_commit(node_project, {"package.json": json.dumps(edits)})
+    assert confined.output(f"{REQUIRE} && git status --short") == ""
+
+
+def test_with_no_network_a_failed_install_leaves_the_old_dependencies_and_a_warning(node_project):
+    missing = json.dumps({"dependencies": {"extra": "file:missing.tgz"}})
+    confined = after_the_commit(node_project, {"package.json": missing}, network="none")
+    confined.output("true")
+    assert "only the old dependencies" in confined.checkouts.dependency_notes[confined.checkout.tree]
+
+
 def test_an_install_that_fails_is_red_and_a_stale_lock_file_is_named(node_project, model):
     node_project.sh("npm", "install", "--offline")
     node_project.commit({})

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from confined import Confined, empty_virtualenv
+from confined import Confined
 from harness import BROKEN, DONE, FIX, FIXED, PYTEST, ending, finding, statuses
 
 from supervisor import SupervisorError
@@ -246,14 +246,6 @@ def test_setup_runs_once_a_checkout_and_again_when_a_lock_file_changes(project, 
     stamps = [event.results[1].excerpt.split()[0] for event in events if event.kind == "checked"]
     assert ending(summary) == DONE and stamps[0] == stamps[1] != stamps[2]
     assert not any(name.startswith("deps") for name in project.files())
-
-
-def test_dependencies_that_cannot_be_installed_are_reported(project, model):
-    project.env["PIP_NO_INDEX"] = "1"
-    model.script("maker", [write("requirements.txt", "absent\n"), *FIX])
-    (empty_virtualenv(project, project.root / ".venv") / "pip.pth").write_text(sysconfig.get_path("purelib"))
-    summary = project.embed(network="none")
-    assert any("only the old dependencies" in warning for warning in summary["warnings"])
 
 
 def test_the_active_virtualenv_is_lent_and_never_changed(project, model):
