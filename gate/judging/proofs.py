@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkouts, SetupFailed
-from gate.filekinds import is_litter
+from gate.filekinds import is_config_file, is_litter
 from gate.files import inside
 from gate.git.repo import Repo
 from gate.guard import Guard
@@ -20,7 +20,6 @@ from gate.judging.runner import CommandResult
 from gate.judging.symptoms import symptom
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import FileChange, OracleRules
-from gate.oracle.patterns import is_config_file
 from gate.records import Reproduction, Trial
 
 MAX_BYTES = 64_000
