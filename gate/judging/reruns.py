@@ -8,8 +8,10 @@
 "It" is a test where the runner names tests, and otherwise the whole check, which then goes by the check's own id.
 """
 
+import re
 from dataclasses import dataclass, field
 
+from gate.inventory.model import Inventory
 from gate.judging.attempts import Attempts
 from gate.judging.causes import without_numbers
 from gate.judging.runner import CommandResult
@@ -174,15 +176,29 @@ async def failure_beyond_tests(attempts: Attempts, whole: CommandResult) -> Comm
     """
     if whole.inventory is None or whole.inventory.partial:
         return whole
+    pattern = attempts.check.expect_output
+    if pattern and not re.search(pattern, whole.excerpt, re.MULTILINE):
+        return whole
 
     def is_failure(result: CommandResult) -> bool:
         if result.failing:  # the runner could not leave them out, so only the command can say whether more follows
             return "&&" in _without_leading_cd(attempts.check.cmd or "")
         return result.code != attempts.check.expect and not result.short_of_coverage
 
-    passing = whole.inventory.passed[:1]
+    passing = _passing_apart(whole.inventory)
     result = await attempts.counted(passing, is_failure) if passing else whole
     return result if is_failure(result) else None
+
+
+def _passing_apart(inventory: Inventory) -> list[str]:
+    """One passing test, as far as may be from the failing ones. A runner may choose a whole file, or all parameters."""
+    failing_files = {inventory.files.get(test) for test in inventory.failing}
+    failing_functions = {test.partition("[")[0] for test in inventory.failing}
+
+    def nearness(test: str) -> tuple[bool, bool]:
+        return inventory.files.get(test) in failing_files, test.partition("[")[0] in failing_functions
+
+    return sorted(inventory.passed, key=nearness)[:1]
 
 
 def _without_leading_cd(command: str) -> str:

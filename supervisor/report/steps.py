@@ -150,10 +150,7 @@ def _to_go_on(state: State) -> Iterator[Step]:
         case "blocked" if state.plan.sweeps and not state.streaks.blocked and not state.streaks.failures["maker"]:
             yield from _unfixed_bugs(state)
         case "check-rejected" if state.streaks.environment:
-            yield Step(
-                "Add the config line above, and see that the checks pass with it.",
-                f"supervisor check {state.plan.name}",
-            )
+            yield Step("Add the config line above, and see that the checks pass with it.", _rehearse(state))
             yield Step("Then resume. The base is measured again.", _resume(state))
         case "check-rejected" if state.base_stays_red and not any(state.streaks.refused_claims.values()):
             yield from _past_the_red_base(state)
@@ -161,10 +158,7 @@ def _to_go_on(state: State) -> Iterator[Step]:
             yield Step("Resume with a higher cap.", _resume(state, *_raised_caps(state)))
         case _ if reason in _ADVICE and state.plan.has_maker:
             if reason in ("check-rejected", "blocked") and repair.fails_only_as_the_base_did(state):
-                yield Step(
-                    "The base fails that check too. See whether it lacks a setting.",
-                    f"supervisor check {state.plan.name}",
-                )
+                yield Step("The base fails that check too. See whether it lacks a setting.", _rehearse(state))
             yield Step(_ADVICE[reason], _tell(state, "YOUR ADVICE"))
         case _:
             yield Step("Continue where it left off.", _resume(state))
@@ -182,14 +176,16 @@ def _unfixed_bugs(state: State) -> Iterator[Step]:
         yield Step("You have answered. Resume to let the run finish.", _resume(state))
 
 
+def _rehearse(state: State) -> str:
+    return f"supervisor check {state.plan.name}"
+
+
 def _past_the_red_base(state: State) -> Iterator[Step]:
     if any(check in failure.ids for check, failure in state.base_failures.items()):
         yield Step(f"Mend what fails on the base with a commit on {state.plan.branch}, and resume.", _resume(state))
     else:
         yield Step("Excuse the tests that fail on the base, and finish.", _resume(state, "--known-failures"))
-    yield Step(
-        "If that check passes in your own shell, find the setting that it lacks.", f"supervisor check {state.plan.name}"
-    )
+    yield Step("If that check passes in your own shell, find the setting that it lacks.", _rehearse(state))
 
 
 def _tell(state: State, text: str) -> str:

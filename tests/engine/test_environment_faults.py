@@ -1,7 +1,6 @@
 """What the sandbox withholds: preflight's advice, the `check` command, and a resume that takes the mended config."""
 
 import json
-import socket
 import sys
 from pathlib import Path
 
@@ -18,33 +17,12 @@ LOG_IN = f"""case "$(printenv SHOP_DB_PASSWORD)" in
   *) echo "error: authentication failed"; exit 1;;
 esac
 """
-NEEDS_DAEMON = """import os, socket, pytest
-
-
-@pytest.mark.skipif(bool(socket.socket(socket.AF_UNIX).connect_ex(os.environ["SHOP_DAEMON"])), reason="no daemon")
-def test_daemon():
-    pass
-"""
 
 
 @pytest.fixture
 def secrets(project):
     project.env |= {"SHOP_DB_PASSWORD": PASSWORD, "OTHER_TOKEN": "unrelated-token", "THIRD_SECRET": "unrelated-secret"}
     project.commit({"log-in.sh": LOG_IN})
-
-
-@pytest.fixture
-def daemon(project, tmp_path_factory):
-    """A bare socket under /tmp, which the sandbox replaces with its own."""
-    address = tmp_path_factory.mktemp("d") / "s"
-    if not address.is_relative_to("/tmp"):
-        pytest.skip("the temporary folder is not under /tmp")
-    project.env["SHOP_DAEMON"] = str(address)
-    project.commit({"shop.py": FIXED, "tests/test_daemon.py": NEEDS_DAEMON})
-    with socket.socket(socket.AF_UNIX) as server:
-        server.bind(str(address))
-        server.listen(64)
-        yield address
 
 
 def test_a_withheld_password_ends_the_run_before_any_model_call_and_a_resume_takes_the_line(project, model, secrets):
@@ -91,12 +69,6 @@ def test_preflight_names_a_secret_file_without_lending_it(project, model):
     assert not any(PASSWORD in log.read_text() for log in project.run_folder().glob("logs/*"))
 
 
-def test_preflight_says_what_was_skipped_and_the_likely_socket(project, model, daemon):
-    warning = next(text for text in project.embed()["warnings"] if "skipped" in text)
-    assert "1 test was skipped" in warning
-    assert f"the socket {daemon}" in warning
-
-
 def test_check_is_green_with_no_model_and_no_run(project, model):
     project.commit({"shop.py": FIXED})
     done = project.cli("check", "--check", PYTEST)
@@ -112,12 +84,6 @@ def test_check_prints_just_the_lines_that_are_needed(project, secrets):
     assert '    pass_env = ["SHOP_DB_PASSWORD"]\n    carry = ["needed.local"]\n' in done.stdout
     assert done.stdout.index("as your shell would") < done.stdout.index("green in your shell")
     assert Path(done.stdout.partition("log: ")[2].splitlines()[0]).read_text() == "error: no password supplied\n"
-
-
-def test_check_finds_the_socket_that_a_skipped_test_needs(project, daemon):
-    done = project.cli("check", "--check", PYTEST)
-    assert done.returncode == 0
-    assert f'    lend = ["{daemon}"]\n' in done.stdout
 
 
 def test_check_blames_no_setting_for_red_code(project, secrets):

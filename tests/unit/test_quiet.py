@@ -1,8 +1,11 @@
 """The gate's quiet runs neither starve nor deadlock."""
 
+from types import SimpleNamespace
+
 import anyio
 import pytest
 
+from agents.commands import Commands
 from gate.checkout.quiet import Quiet
 
 pytestmark = pytest.mark.anyio
@@ -74,3 +77,26 @@ async def test_a_cancelled_hold_lets_commands_start():
         tasks.cancel_scope.cancel()
     await command(quiet, log, "second")
     assert log == ["second"]
+
+
+def agent(quiet):
+    return Commands(SimpleNamespace(shared=SimpleNamespace(quiet=quiet)))
+
+
+async def test_an_agent_that_is_killed_in_a_command_frees_the_gate():
+    quiet, log = Quiet(), []
+    commands = agent(quiet)
+    await commands.begin("call")
+    async with anyio.create_task_group() as tasks:
+        await started(tasks, hold, quiet, log)
+        commands.close()
+    assert log == ["gate"]
+
+
+async def test_an_agent_that_is_killed_while_it_waits_leaves_no_command_behind():
+    quiet = Quiet()
+    commands = agent(quiet)
+    async with anyio.create_task_group() as tasks, quiet.hold():
+        await started(tasks, commands.begin, "call")
+        commands.close()
+    assert quiet.commands_running == 0

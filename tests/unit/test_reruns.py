@@ -136,6 +136,11 @@ def test_a_known_failure_does_not_hide_the_rest_of_the_command():
     assert settle(story("a", known_failures=True), "a", "!")[0].red == {"t"}
 
 
+def test_a_known_failure_does_not_excuse_missing_output():
+    told = story("a", known_failures=True, checks=[Check(id="t", cmd="test", expect_output="all good")])
+    assert settle(told, "a")[0].red == {"t"}
+
+
 def test_a_lucky_pass_does_not_make_a_red_base_green():
     told = story("a").tell(e.BaseStaysRed(commit="base", why=""))
     assert settle(told, "", "a", "")[0].inherited == {"a"}
