@@ -31,7 +31,8 @@ async def watch(run: Run, notifier: Notifier) -> None:
     if state.plan.limits.max_budget_usd is not None or _TOPIC in state.cautions:
         return
     if state.budget.estimate is None:
-        coverage = await run_sync(estimate.first_coverage, run.repo, state.plan)
+        plan = state.plan.model_copy(update={"base": state.base})  # a rebase may have moved it
+        coverage = await run_sync(estimate.first_coverage, run.repo, plan)
         run.journal.append(estimate.cost(state.plan, coverage))
     await run.gate.until(is_far_over)
     text = (

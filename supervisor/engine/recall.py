@@ -72,7 +72,8 @@ class Recall:
         tracked = repo.entries(commit) if self._earlier else {}
 
         def in_scope(claim: Claim) -> bool:
-            return not self._state.plan.scope or claim.file in swept or claim.file not in tracked
+            is_narrowed = self._state.plan.scope or self._state.plan.dir
+            return not is_narrowed or claim.file in swept or claim.file not in tracked
 
         def stands(known: Remembered) -> bool:
             if known.commit:  # what settled it says nothing of another branch, and may have been reverted

@@ -1,5 +1,8 @@
 """Which cell comes next: lenses by fit, reruns, change cells and refusals."""
 
+import itertools
+import random
+
 from story import Story, area, bug, checked
 
 from gate import events as e
@@ -182,3 +185,42 @@ def test_a_refused_change_cell_is_made_up_for_by_lens_cells():
     sweep.confirms("F1").fixes("F1", version=2)
     sweep.hunt(failure="declined", refused=True)
     assert [cell.digest for cell in sweep.rest()] == ["a.py-2", "a.py-2"]
+
+
+def random_night(rng):
+    """Hunters rank, find, fail and are refused, in any order, while fixes land."""
+    sweep = Sweep(sweep=rng.choice(["until-dry", "exhaustive"]))
+    state, in_hand, versions = sweep.state, [], itertools.count(2)
+    for _ in range(500):
+        moves = ["take"] if agenda.next_cell(state) else []
+        moves += ["answer"] if in_hand else []
+        moves += ["fix"] if state.backlog.live else []
+        match rng.choice(moves or ["end"]):
+            case "take":
+                in_hand.append(sweep.take())
+            case "answer":
+                cell, work = in_hand.pop(rng.randrange(len(in_hand)))
+                sweep.tell(e.CellSwept(cell=cell, **random_result(rng, sweep, cell)), e.WorkEnded(work=work))
+            case "fix":
+                sweep.fixes(state.backlog.live[0].id, next(versions))
+            case "end":
+                return state.coverage
+    raise AssertionError("the night never ends")
+
+
+def random_result(rng, sweep, cell):
+    name, luck = f"F{len(sweep.state.findings)}", rng.random()
+    if luck < 0.2:
+        return {"failure": "no", "refused": luck < 0.1}
+    ranking = tuple(rng.sample(LENSES, rng.randrange(3)))
+    if luck < 0.5 and len(sweep.state.findings) < 5:
+        sweep.confirms(name, bug().model_copy(update={"lens": rng.choice(cell.lenses or [cell.lens])}))
+        return {"findings": (name,), "ranking": ranking}
+    return {"ranking": ranking}
+
+
+def test_every_hunt_ends_with_its_last_version_swept_or_a_cell_named_as_uncovered():
+    for seed in range(200):
+        coverage = random_night(random.Random(seed))
+        tally = coverage.tallies["a.py"]
+        assert coverage.uncovered or (tally.met and tally.since == tally.area.blobs), f"seed {seed}"

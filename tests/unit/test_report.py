@@ -318,7 +318,7 @@ def test_each_state_of_a_cell(night):
         "m3.py": [Mark.NEVER] * 3,
     }
     assert coverage.rows[1].lenses[0][0].bugs == ["F2"] and coverage.untouched == ["m3.py"]
-    night.shows("Dry: 2 of the 8 cells")
+    night.shows("needs 8 cells to end with no new bug, and 2 did")
 
 
 def test_a_large_map_is_bounded_and_counts_everything(night):
