@@ -26,7 +26,7 @@ jobs:
 
     steps:
       - name: Check out the base, and never the pull request
-        uses: actions/checkout@v5
+        uses: actions/checkout@v7
         with:
           ref: ${{ github.event.pull_request.base.ref }}
           fetch-depth: 0
@@ -46,7 +46,7 @@ jobs:
           # Ubuntu 24.04 restricts the unprivileged user namespaces that bubblewrap needs.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
 
-      - uses: astral-sh/setup-uv@v7
+      - uses: astral-sh/setup-uv@v10.0.1
         with:
           enable-cache: false # a cache saved here would be trusted by the default branch's workflows
 
@@ -83,7 +83,7 @@ jobs:
           supervisor report pull-request -o "$out/report.sarif"
           supervisor report pull-request --format md >> "$GITHUB_STEP_SUMMARY"
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: review
           path: ${{ runner.temp }}/out
@@ -98,7 +98,7 @@ jobs:
       contents: read
 
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           name: review
           path: ${{ runner.temp }}/out

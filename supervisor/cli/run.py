@@ -59,6 +59,8 @@ def review(ref: str, name: str | None, fix: bool, **flags: Any) -> int:
     Config and instruction files come from the base. A --goal says what the branch is meant to do.
     """
     if flags["resume"]:
+        if fix and flags["level"] is None:  # so that a review that began without --fix says that it cannot gain it
+            flags["level"] = "L2"
         return _start(Order, name=name, **flags)
     if name is None:
         name = unused_name(here(), f"review {ref}")

@@ -200,7 +200,7 @@ def _tallies(board: Board) -> Iterator[Text]:
         counts = [Text(f"{count} {stage}", _STAGES[stage]) for stage, count in board.findings]
         yield _row("findings", Text(" · ").join(counts) or "none yet")
         dry, needed = board.cells
-        meter = Text(f"{dry:,} of {needed:,} dry ") + _bar(dry / needed, 20) if needed else "not planned yet"
+        meter = Text(f"{dry:,} of {needed:,} finished ") + _bar(dry / needed, 20) if needed else "not planned yet"
         yield _row("cells", meter)
 
 
@@ -208,7 +208,7 @@ def _lenses(board: Board) -> str:
     rest = sum(not dry for _, dry in board.lenses)
     parts = [f"{lens}\N{NO-BREAK SPACE}{dry:,}" for lens, dry in board.lenses if dry]
     if rest:
-        parts.append(f"{counted(rest, 'lens')} with no dry cell")
+        parts.append(f"{counted(rest, 'lens')} not swept yet")
     return ", ".join(parts)
 
 

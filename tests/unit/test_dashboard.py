@@ -81,7 +81,7 @@ def test_a_full_house_fits_80_by_24(busy):
     assert rows["maker"] == "F1 1m5s Bash pytest [/x]"
     assert rows["time"].startswith("1m5s of 1h") and "cost $2.50 of $10.00" in rows["time"]
     assert (rows["backlog"], rows["findings"]) == ("F1", "1 confirmed")
-    assert rows["cells"].startswith("8 of 32 dry") and rows["by lens"].startswith("lens-number-0 1,")
+    assert rows["cells"].startswith("8 of 32 finished") and rows["by lens"].startswith("lens-number-0 1,")
     assert rows["waits for"].startswith("the checks have not run") and "(8m55s)" in rows["paused"]
 
 

@@ -51,3 +51,13 @@ def test_a_night_is_capped_sandboxed_and_holds_no_github_token(name):
     assert ("--shard" in sweep) == ("sharded" in name)
     step = next(step for step in text.split("\n      - ") if "supervisor sweep" in step)
     assert "persist-credentials: false" in text and "github.token" not in step + text.partition("steps:")[0]
+
+
+def test_a_forks_code_runs_only_in_the_sandbox_of_a_job_that_cannot_write():
+    path = ROOT / "examples/review.yml"
+    reviewing, _, publishing = path.read_text().partition("\n  publish:")
+    flags = dict(pairwise(next(call for call in calls(path) if call[0] == "review")))
+    assert (flags["--sandbox"], flags["--network"]) == ("required", "none")
+    assert re.findall(r"(?m)^ +ref: (.*)", reviewing) == ["${{ github.event.pull_request.base.ref }}"]
+    assert ": write" not in reviewing
+    assert "secrets." not in publishing
