@@ -98,7 +98,7 @@ jobs:
       contents: read
 
     steps:
-      - uses: actions/download-artifact@v7
+      - uses: actions/download-artifact@v8
         with:
           name: review
           path: ${{ runner.temp }}/out
