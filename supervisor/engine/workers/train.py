@@ -35,8 +35,7 @@ async def replay(run: Run, fix: Fix) -> None:
             replayed = onto if commit == fix.parent else await run_sync(replay_fix, run.repo, commit, onto)
         except Conflict:
             why = "The commits under this fix changed, and it no longer applies to them."
-            if _is_still_at(run, fix, commit):
-                run.journal.append(FixRefused(finding=fix.finding, why=why, blameless=True))
+            _refuse(run, fix, commit, why, blameless=True)
             return
         side_ref = await drafts.keep(run, fix.finding, replayed) if replayed != onto else None
         event = FixReplayed(finding=fix.finding, commit=replayed, parent=onto, side_ref=side_ref)
@@ -50,15 +49,13 @@ async def prove_fix(run: Run, fix: Fix) -> None:
     with run.gate.working("gate", f"proof of the fix of {fix.finding}", commit):
         trial, objection = await _reproduce(run, finding, parent, commit)
         if objection:
-            if _is_still_at(run, fix, commit):
-                run.journal.append(FixRefused(finding=finding.id, why=objection, blameless=fix.replayed))
+            _refuse(run, fix, commit, objection, blameless=fix.replayed)
             return
         test, amended = (fix.test, commit) if fix.test else await _with_sound_tests(run, fix, parent, commit)
         if amended != parent and not fix.test:  # with a test, it has been through the hooks before
             amended, hooks_refusal = await run_hooks(run.checkouts, amended)
             if hooks_refusal:
-                if _is_still_at(run, fix, commit):
-                    run.journal.append(FixRefused(finding=finding.id, why=hooks_refusal))
+                _refuse(run, fix, commit, hooks_refusal)
                 return
         if amended != commit:
             side_ref = await drafts.keep(run, finding.id, amended)
@@ -114,6 +111,12 @@ async def _record_rewrite(
         await run_sync(run.branch.drop, unneeded)
 
 
+def _refuse(run: Run, fix: Fix, commit: str, why: str, blameless: bool = False) -> None:
+    """Sends the fix back to the maker, unless it has left that commit behind."""
+    if _is_still_at(run, fix, commit):
+        run.journal.append(FixRefused(finding=fix.finding, why=why, blameless=blameless))
+
+
 def _is_still_at(run: Run, fix: Fix, commit: str) -> bool:
     return run.state.train.find(fix.finding) is fix and fix.commit == commit
 
@@ -131,8 +134,8 @@ async def check_train(run: Run, last: Fix) -> None:
         if len(aboard) < 2 or evidence.fixes_may_land(state, work.commit):
             return
         culprit = await find_culprit(run.checkouts, state.checked[work.commit], head, list(aboard))
-        if culprit and _is_still_at(run, aboard[culprit.commit], culprit.commit):
-            run.journal.append(FixRefused(finding=aboard[culprit.commit].finding, why=culprit.why))
+        if culprit:
+            _refuse(run, aboard[culprit.commit], culprit.commit, culprit.why)
 
 
 async def send_back(run: Run, fix: Fix) -> None:
