@@ -12,6 +12,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_the_script_with_a_hook_and_a_tool(project, model):
+    project.commit({"pytest.ini": "[pytest]\npythonpath = .\n"})
     model.script("maker", [bash("curl --version"), tool("mcp__desk__ticket", id="T-1"), *FIX])
     done = project.wait(project.python(str(EXAMPLES / "hook_and_tool.py")))
     assert done.stdout.startswith("done on supervisor/resolve-ticket-t-1: 2 checks passed")

@@ -65,7 +65,7 @@ def test_a_huge_edit_is_survived_and_its_diff_is_a_file_to_read(project, model):
     model.script("maker", [write("table.py", "ROW = 'first-row'\n" + "ROW = 1\n" * 270_000), *FIX])
     model.script("seeker", open_the_diff)
     assert ending(project.embed(checks=[ADDS_UP])) == DONE
-    assert "first-row" not in model.turns("seeker")[0].text
+    assert "+ROW = 1" not in model.turns("seeker")[0].text
     why = [json.loads(line) for line in project.cli("why", "job", "--json").stdout.splitlines()]
     assert [row["action"] for row in why if row["role"] == "seeker"] == ["allow"]
 
