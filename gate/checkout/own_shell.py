@@ -33,6 +33,8 @@ class OwnShell(Checkout):
         folder = str(self.path / self.shared.plan.dir)
         argv = ["bash", "-c", 'cd -- "$0" && bash -c "$1"; exit', folder, command]
         env = dict(os.environ) | (variables or {}) | {MARKER: self.marker}
+        if virtualenv := self.shared.virtualenvs.project:  # as the gate does, even if the user has not activated it
+            env["PATH"] = os.pathsep.join([str(virtualenv / "bin"), *os.get_exec_path()])
         output = Output(self.slot / "output", expected)
         return await execute(argv, env, output, timeout, self.release), output
 
