@@ -33,30 +33,35 @@ class Probe:
 class Prober:
     """Results gather in its fields as they come, so that all but the last are kept if time runs out."""
 
-    def __init__(self, checkout: Checkout, edits: Edits) -> None:
-        self._checkout, self._edits = checkout, edits
-        self.leads: list[Lead] = []
-        self.hunks_tried = 0
-        self.tried_new_tests = False
-        self.obstacle = ""  # why nothing could be tried
+    _checkout: Checkout
 
-    async def run(self, probes: list[Probe], hunks: list[Hunk]) -> None:
-        if self._is_the_whole_fix(probes, hunks):
-            self.hunks_tried, hunks = 1, []
+    def __init__(self, edits: Edits, probes: list[Probe], hunks: list[Hunk]) -> None:
+        self._edits, self._probes = edits, probes
+        self.leads: list[Lead] = []
+        self.hunks_tried = 1 if self._is_one_proved_hunk(hunks) else 0
         self.tried_new_tests = not any(probe.may_have_new_tests for probe in probes)
-        if self.tried_new_tests and not hunks:
-            return
-        sound = [probe for probe in [await self._on_the_change(probe) for probe in probes] if probe]
-        if probes and not sound:
+        self.obstacle = ""  # why nothing could be tried
+        self._hunks = hunks[self.hunks_tried :]
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._hunks) or not self.tried_new_tests
+
+    async def run(self, checkout: Checkout) -> None:
+        """The caller must have the checkout to itself."""
+        self._checkout = checkout
+        tried = [await self._on_the_change(probe) for probe in self._probes]
+        sound = [probe for probe in tried if probe]
+        if self._probes and not sound:
             self.obstacle = "the change's own tests do not pass when they are run by themselves"
             return
         await self._try_new_tests(sound)
-        for hunk in hunks:
+        for hunk in self._hunks:
             await self._try_hunk(sound, hunk)
 
-    def _is_the_whole_fix(self, probes: list[Probe], hunks: list[Hunk]) -> bool:
+    def _is_one_proved_hunk(self, hunks: list[Hunk]) -> bool:
         """A test is known to fail without the change, and the change is this one hunk."""
-        return len(hunks) == 1 and not self._edits.data and any(probe.turned_green for probe in probes)
+        return len(hunks) == 1 and not self._edits.data and any(probe.turned_green for probe in self._probes)
 
     async def _on_the_change(self, probe: Probe) -> Probe | None:
         """The probe with just the tests that pass on the change itself. A failure of any other would show nothing."""
@@ -126,15 +131,14 @@ class Prober:
     async def _run(self, probe: Probe, tree: str | None) -> CommandResult | None:
         """None if the tree could not be built."""
         checkout = self._checkout
-        async with checkout.shared.limiter, checkout.turn:
-            await checkout.sync(self._edits.commit, tree)
-            try:
-                await checkout.provision()
-            except SetupFailed:
-                return None
-            for earlier in probe.after:
-                await Attempts(checkout, earlier).run()
-            return await Attempts(checkout, probe.check).run(probe.tests)
+        await checkout.sync(self._edits.commit, tree)
+        try:
+            await checkout.provision()
+        except SetupFailed:
+            return None
+        for earlier in probe.after:
+            await Attempts(checkout, earlier).run()
+        return await Attempts(checkout, probe.check).run(probe.tests)
 
 
 def _passes(probe: Probe, result: CommandResult | None) -> bool:

@@ -1,7 +1,8 @@
 """Finds the leads of a run's whole change, or of one fix, within a bounded time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 
 import anyio
@@ -14,9 +15,9 @@ from gate.judging.leads import reading
 from gate.judging.leads.edits import Edits, Hunk
 from gate.judging.leads.probing import Probe, Prober
 from gate.judging.originals import oracle_diff
+from gate.judging.packages import as_check
 from gate.oracle.markers import count_tests
-from gate.plan import Check
-from gate.records import CheckResult, Lead, Leads, RegressionTest
+from gate.records import CheckResult, Lead, Leads, RegressionTest, Reproduction
 from gate.rules.leads import has_work_besides_fixes, seconds_allowed
 from gate.rules.state import State
 from gate.text import duration, listed
@@ -34,20 +35,34 @@ async def leads_of_change(checkouts: Checkouts, state: State, checked: Checked) 
     probes = [probe for result in checked.results if (probe := _probe_of_check(state, result, edits))]
     if checked.oracle.changes or checked.oracle.edited:  # a test may have turned green by its own edit
         probes = [replace(probe, turned_green=frozenset()) for probe in probes]
-    # The checks' own checkout has this commit's build, and a cold one could take all the time that there is.
-    return await _with_runs(checkouts.get("checks", "gate"), state, edits, probes, found)
+    return await _with_runs(_checks_checkout(checkouts), state, edits, probes, found)
 
 
 async def leads_of_fix(checkouts: Checkouts, state: State, parent: str, commit: str, test: RegressionTest) -> Leads:
     """Runs nothing but the command of the fix's own test."""
     edits = await run_sync(_edits, checkouts, state, parent, commit, [test.path])
     found = await run_sync(_read, state, edits, {test.path: test.failing})
-    check = Check(id="reproduction", cmd=test.command, timeout=max(check.timeout for check in state.plan.runnable))
+    timeout = max(check.timeout for check in state.plan.runnable)
+    check = as_check(state.plan, Reproduction(path=test.path, content="", command=test.command), timeout)
     tests_added = sum(count_tests(edit.new) - count_tests(edit.old) for edit in edits.code)
     has_more_tests = tests_added > len(set(map(reading.short_name, test.failing)))
     probe = Probe(check, turned_green=frozenset(test.failing or [check.id]), may_have_new_tests=has_more_tests)
-    with checkouts.borrow("leads", "gate") as checkout:
-        return await _with_runs(checkout, state, edits, [probe], found)
+    return await _with_runs(_proofs_checkout(checkouts), state, edits, [probe], found)
+
+
+@asynccontextmanager
+async def _checks_checkout(checkouts: Checkouts) -> AsyncIterator[Checkout]:
+    """It has this commit's build already. A cold one could take all the time that there is."""
+    checkout = checkouts.get("checks", "gate")
+    async with checkouts.limiter, checkout.turn:
+        yield checkout
+
+
+@asynccontextmanager
+async def _proofs_checkout(checkouts: Checkouts) -> AsyncIterator[Checkout]:
+    async with checkouts.limiter:
+        with checkouts.borrow("proofs", "gate") as checkout:
+            yield checkout
 
 
 def _edits(checkouts: Checkouts, state: State, parent: str, commit: str, tests: Iterable[str] = ()) -> Edits:
@@ -108,12 +123,15 @@ def _probe_of_check(state: State, result: CheckResult, edits: Edits) -> Probe | 
     return Probe(check, turned_green=frozenset([check.id]), after=builders) if was_red and result.ok else None
 
 
-async def _with_runs(checkout: Checkout, state: State, edits: Edits, probes: list[Probe], found: list[Lead]) -> Leads:
+async def _with_runs(
+    place: AbstractAsyncContextManager[Checkout], state: State, edits: Edits, probes: list[Probe], found: list[Lead]
+) -> Leads:
     hunks, seconds = await run_sync(edits.hunks), seconds_allowed(state)
-    prober = Prober(checkout, edits)
-    if seconds:
-        with anyio.move_on_after(seconds):
-            await prober.run(probes, hunks[:MOST_HUNKS])
+    prober = Prober(edits, probes, hunks[:MOST_HUNKS])
+    if seconds and prober.has_work:
+        async with place as checkout:  # waiting for it does not count against the time
+            with anyio.move_on_after(seconds):
+                await prober.run(checkout)
     untried = _untried(prober, hunks, seconds)
     if edits.data:
         untried.append(f"Only source is undone, so these were not tried: {listed(c.path for c in edits.data)}.")
