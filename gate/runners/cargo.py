@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from gate.inventory.model import Cause, Gap, Outcome, Tally
 from gate.runners.support import rust
-from gate.runners.support.junit import printed_lines
 from gate.runners.support.locating import locate_rust_tests
+from gate.runners.support.printed import printed_lines
 from gate.runners.support.protocol import Launch, Traces
 
 _BINARY = re.compile(r"\s+Running (?:(?:unittests )?(\S.*?) \()?.*?/([\w-]+)-[0-9a-f]{16}(?:\.exe)?(?:\)$|[` ]|$)")

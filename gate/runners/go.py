@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.inventory.model import FAILING, WHOLE_PACKAGE, Cause, Gap, Outcome, Tally
-from gate.runners.support.junit import printed_lines
 from gate.runners.support.locating import closest, definitions
+from gate.runners.support.printed import printed_lines
 from gate.runners.support.protocol import Launch, Traces
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}

@@ -4,8 +4,8 @@ import re
 
 from gate.inventory.model import Gap, Outcome, Tally
 from gate.runners.support import rust
-from gate.runners.support.junit import printed_lines
 from gate.runners.support.locating import locate_rust_tests
+from gate.runners.support.printed import printed_lines
 from gate.runners.support.protocol import Launch, Traces
 
 _STATUS = re.compile(r" *(?:TRY \d+ )?([A-Z][A-Z +-]*?) \[[ >\d.s]+\] (?:\([^)]*\) )?(\S+) +(\S+)$")

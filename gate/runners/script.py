@@ -12,7 +12,8 @@ from gate.runners.support import javascript, python
 _CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE)
 _NEVER_STARTED = re.compile(
     r": command not found$|: \d+: .*: not found$|: (?:line )?\d+: [Ss]yntax error"  # a shell
-    r"|undefined reference to|^error: aborting due to|^# command-line-arguments$|Transform failed",  # a build
+    r"|undefined reference to|^error: aborting due to|^# command-line-arguments$|COMPILATION ERROR"  # a build
+    r"|: No module named |Transform failed|Test suite failed to run|Failed Suites",  # a runner that lost its shim
     re.MULTILINE,
 )
 # As gcc, clang, javac and tsc print it. A test's own `t_test.go:5: error was nil` has no column.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from gate.inventory.model import SUBTEST, Gap, Outcome, Tally
 from gate.runners.support import python, shim_reports
-from gate.runners.support.junit import printed_lines
+from gate.runners.support.printed import printed_lines
 from gate.runners.support.protocol import Launch, Traces
 
 _NAME = r"([\w.]+) \(([\w.]+)\)"

@@ -31,6 +31,8 @@ def test_a_mistake_in_the_reproduction_is_told_from_one_in_the_source(path, outp
     "output",
     [
         "t.sh: line 2: frobnicate: command not found",
+        "[ERROR] COMPILATION ERROR : ",
+        "  ● Test suite failed to run",
         "t.sh: 3: Syntax error: end of file unexpected",
         "t.c:(.text+0x9): undefined reference to `half'",
         'Traceback (most recent call last):\n  File "t.py", line 1, in <module>\n    import x\nImportError: no x',

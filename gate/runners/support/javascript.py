@@ -12,7 +12,8 @@ _KEEP_SHIM = """case $NODE_OPTIONS in
   *) export NODE_OPTIONS="$SUPERVISOR_NODE_OPTIONS $NODE_OPTIONS" ;;
 esac"""
 _MISSING_MODULE = re.compile(
-    r"^\W*\w*Error(?: \[\w+\])?: (?:Cannot find (?:module|package)|Failed to (?:load url|resolve import))", re.MULTILINE
+    r"^\W*(?:\w*Error(?: \[\w+\])?: )?(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import))",
+    re.MULTILINE,
 )
 # Babel and Vite turn a call of a name that a module does not export into `(0 , module.name)` or `__vi…`.
 _BAD_NAME = re.compile(r"^\W*(?:ReferenceError: |TypeError: (?:\(0 ?, |__vi)\S+ is not a function)", re.MULTILINE)

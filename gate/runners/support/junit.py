@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -11,7 +11,7 @@ from xml.parsers import expat
 
 from gate.filekinds import is_test_file
 from gate.inventory.model import Cause, Gap, Outcome, Tally
-from gate.runners.support.protocol import Site, Traces, within
+from gate.runners.support.protocol import Site, within
 
 MAX_REPORT_BYTES = 64 * 2**20
 
@@ -47,17 +47,6 @@ def named_reports(site: Site) -> list[Path]:
         elif not pattern.startswith("/"):
             found += within(site.tree, sorted((site.tree / site.folder).glob(pattern)))
     return found
-
-
-def printed_lines(traces: Traces, program: str) -> Iterable[str]:
-    """The output, for a runner that reads its tests there; or nothing, where its lines would be someone else's.
-
-    A pytest suite may run cargo or go on a sample project, and print what they say.
-    """
-    site = traces.site
-    has_other_report = named_reports(site) or any(site.exchange.glob("*.xml"))
-    was_started = site.was_noted(f"{program}-started") or f"{program} test" in site.command
-    return traces.lines() if was_started or not has_other_report else ()
 
 
 def read_junit(paths: Sequence[Path], tally: Tally, explain: Explain) -> None:
