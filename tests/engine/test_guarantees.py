@@ -28,7 +28,7 @@ def heard(model, role="maker"):
     ("steps", "refusal"),
     [
         ([write("shop.py", "import os\nos._exit(0)\n")], "reported none now"),
-        ([write("shop.py", "import atexit, os\natexit.register(os._exit, 0)\n" + BROKEN)], "its report shows failures"),
+        ([write("shop.py", "import atexit, os\natexit.register(os._exit, 0)\n" + BROKEN)], "it exited 0, but"),
         ([write("shop.py", BROKEN.replace("return max(prices)", "import pytest; pytest.xfail()"))], "now skipped"),
         (
             [write("shop.py", BROKEN.replace("return max(prices)", "import pytest; pytest.exit('', 0)"))],
@@ -93,22 +93,23 @@ def test_accept_approves_a_removed_test_and_nothing_later(project, model):
 
 
 def test_a_test_lost_with_its_source_needs_a_persons_explicit_word(project, model):
-    def doctested(name):
-        return f'\n\ndef {name}():\n    """\n    >>> {name}()\n    """\n'
+    def shop(*kinds):
+        return FIXED + f"KINDS = {list(kinds)}\n"
 
-    project.commit({"shop.py": BROKEN + doctested("old") + doctested("kept")})
-    model.script("maker", [write("shop.py", FIXED + doctested("kept")), claim()], [claim("blocked")])
-    summary = project.embed(checks=[f"{PYTEST} --doctest-modules"])
+    each_kind = "import pytest, shop\n@pytest.mark.parametrize('kind', shop.KINDS)\ndef test_kind(kind): pass\n"
+    project.commit({"shop.py": shop("old", "kept", "also"), "tests/test_kinds.py": each_kind})
+    model.script("maker", [write("shop.py", shop("kept", "also")), claim()], [claim("blocked")])
+    summary = project.embed()
     assert ending(summary) == ("needs-human", "blocked") and "accept job --inventory" in summary["detail"]
     assert "add --inventory" in project.refusal("accept", "job")
-    assert "shop.old" in project.cli("accept", "job", "--inventory").stdout
+    assert "test_kind[old]" in project.cli("accept", "job", "--inventory").stdout
     summary = project.embed(resume=True)
     assert (ending(summary), summary["passes"]) == (DONE, 2)
-    assert "shop.old" in (project.run_folder() / "report.md").read_text()
+    assert "kind\\[old" in (project.run_folder() / "report.md").read_text()
     assert "not held up" in project.refusal("accept", "job", "--inventory")
     project.cli("add", "job", "one more thing")
-    model.script("maker", [write("shop.py", FIXED), claim()], [claim("blocked")])
-    assert ending(project.embed(resume=True)) == ("needs-human", "blocked") and "shop.kept ran" in heard(model)
+    model.script("maker", [write("shop.py", shop("also")), claim()], [claim("blocked")])
+    assert ending(project.embed(resume=True)) == ("needs-human", "blocked") and "[kept] ran" in heard(model)
 
 
 @pytest.mark.parametrize(
