@@ -7,6 +7,7 @@ skipped even in its original form was skipped by something else, and no approval
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from gate.inventory.model import FAILING, Inventory, Problem
 from gate.oracle.model import OracleChange, OracleDiff, Original
@@ -27,6 +28,11 @@ class OriginalRun:
 
     def outcome(self, test: str) -> str | None:
         return self.inventory.tests.get(test) if self.inventory else None
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """By test, the file that holds it."""
+        return {test: path for each in (self.inventory, self.base) if each for test, path in each.files.items()}
 
     @property
     def failing(self) -> list[str]:
@@ -102,19 +108,20 @@ def _is_explained(problem: Problem, run: OriginalRun, changes: Sequence[OracleCh
 def _touches(change: OracleChange, problem: Problem, run: OriginalRun) -> bool:
     """Whether the change's own text shows that it edits or removes the test."""
     test = problem.test
-    if problem.kind == "uncollected":
-        return _lies_in(test, change.path, run) or (not change.shared and _file_of(test, run) is None)
-    if change.shared or not (_lies_in(test, change.path, run) or _file_of(test, run) is None):
+    may_lie_in_it = _lies_in(test, change.path, run) or not _is_located(test, run)
+    if change.shared or not may_lie_in_it:
         return False
-    if change.tests is None:
+    if change.tests is None or problem.kind == "uncollected":
         return True
-    own_part = test.removeprefix(change.path)
-    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", own_part) for name in change.tests if name)
+    own_name = test.partition("::")[2] or test
+    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", own_name) for name in change.tests if name)
 
 
 def _lies_in(test: str, path: str, run: OriginalRun) -> bool:
-    return _file_of(test, run) == path or test == path or test.startswith(f"{path}::")
+    """`test` may also be the name of a file or module that did not load."""
+    group = test.partition("::")[0]
+    return run.files.get(test) == path or group in (path, path.removesuffix(".py").replace("/", "."))
 
 
-def _file_of(test: str, run: OriginalRun) -> str | None:
-    return next((each.files[test] for each in (run.base, run.inventory) if each and test in each.files), None)
+def _is_located(test: str, run: OriginalRun) -> bool:
+    return test in run.files or any(_lies_in(test, path, run) for path in set(run.files.values()))

@@ -3,7 +3,7 @@
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout
-from gate.filekinds import is_config_file, is_source, is_test_file
+from gate.filekinds import helper_home, is_config_file, is_source, is_test_file
 from gate.inventory.model import Problem
 from gate.rules.state import State
 
@@ -15,8 +15,12 @@ def now(checkout: Checkout) -> int:
 
 
 def rewritten_oracle(checkout: Checkout, since: int) -> list[str]:
-    written = checkout.files.written_since(since)
-    return [path for path in written if is_config_file(path) or (is_test_file(path) and is_source(path))]
+    return [path for path in checkout.files.written_since(since) if is_config_file(path) or _is_test_code(path)]
+
+
+def _is_test_code(path: str) -> bool:
+    """Not data, which tests may rightly write."""
+    return is_source(path) and (is_test_file(path) or helper_home(path) is not None)
 
 
 async def rewritten_tests(checkout: Checkout, state: State, since: int) -> list[Problem]:

@@ -4,7 +4,7 @@ import fnmatch
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from gate import filekinds
@@ -42,11 +42,17 @@ class Named:
     programs: set[str] = field(default_factory=set)
 
 
-def named_by(commands: Iterable[str], base: Base) -> Named:
+def named_by(commands: Iterable[str], base: Base, is_exempt: Callable[[str], bool]) -> Named:
+    """A file that `is_exempt` is the product, even though a command runs it."""
     search = _Search(base)
     for command in commands:
         search.read(command, "")
-    return search.named
+    named = search.named
+    exempt = set(filter(is_exempt, named.scripts))
+    named.scripts -= exempt
+    named.doctested |= {path for path in exempt if "doctest.testmod" in base.text(path)}
+    named.modules -= {name.removesuffix(".py") for path in exempt for name in path.split("/")}
+    return named
 
 
 @dataclass

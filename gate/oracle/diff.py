@@ -59,9 +59,8 @@ class _Judge:
         self._read = cache(read)
         self._rules = rules
         self._base_paths = base.paths
-        self._named = named_by(rules.commands, base)
         self._is_exempt = _matcher(rules.exempt)
-        self._named.scripts = {path for path in self._named.scripts if not self._is_exempt(path)}
+        self._named = named_by(rules.commands, base, self._is_exempt)
         self._roles = Roles(base, self._named, rules)
         self._shadows = Shadows(self._named, base.paths)
         self._in_globs = _matcher(rules.globs)

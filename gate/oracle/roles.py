@@ -21,6 +21,7 @@ _COMMENT_LINE = re.compile(r"^[ \t]*(?:#|//|\* ).*", re.MULTILINE)
 # A folder's name is often an ordinary word too, so it counts only on a line that handles paths.
 _HANDLES_PATHS = re.compile(r"/|path|dir|join|glob|folder|resolve|files|load|walk|embed", re.IGNORECASE)
 _STARTS_A_PROCESS = re.compile(r"subprocess|child_process|os\.system")
+_ASSERTS = re.compile(r"\bassert|\bexpect\(|\bpytest\b|\*testing\.T\b")
 _DOCTEST_CALL = re.compile(r"\b(?:testmod|testfile|DocTestSuite|DocFileSuite)\b")
 
 
@@ -34,10 +35,12 @@ class Roles:
             return self._is_compiled_only_for_tests(path)
         if path not in self._rules.located and path not in self._named.tests:
             return False
-        if not inline.has_tests(path, self._base.content(path)):
-            # The runner found tests that we cannot tell from the rest, or the check names a file that is yet to come.
-            return not filekinds.is_document(path) or path in self._rules.located
-        return filekinds.is_source(path) and not self._holds_product_code(path)
+        if inline.has_tests(path, self._base.content(path)):
+            return filekinds.is_source(path) and not self._holds_product_code(path)
+        if path in self._named.tests:
+            return True
+        # The runner found tests that we cannot tell from the rest. Or a plugin lists each module that it lints.
+        return not (can_follow_imports(path) and reached_from(self._mentioning(path), {path}, self._base.content))
 
     def runs_inline_tests(self, path: str) -> bool:
         """Whether the checks run the tests that this source file or document holds, or would if it had any."""
@@ -57,16 +60,18 @@ class Roles:
 
     def is_helper(self, path: str) -> bool:
         """Code in a folder such as `testing/`, which tests use and the product does not."""
-        home = filekinds.helper_home(path)
+        home = filekinds.helper_home(path) or self._home_if_it_asserts(path)
         if not home or not filekinds.is_source(path):
             return False
-        mentions = self._base.holding(name_of(home).partition(".")[0])
+        # With its folder on the search path, a helper is imported by its own name alone.
+        words = {name_of(name).partition(".")[0] for name in (home, path)} - {"__init__", "index", "mod"}
+        mentions = sorted({user for word in words for user in self._base.holding(word)} - {path})
         if not any(map(self._is_test_code, mentions)):
             return False
-        product = list(filter(self._is_product, mentions))
+        helpers = {other for other in self._base.paths if other.startswith(f"{home}/")} | {path}
+        product = [user for user in mentions if self._is_product(user) and user not in helpers]
         if not can_follow_imports(path):
             return not product
-        helpers = {other for other in self._base.paths if filekinds.helper_home(other) == home} | {path}
         return path not in reached_from(product, helpers, self._base.content)
 
     def is_data(self, path: str) -> bool:
@@ -84,6 +89,12 @@ class Roles:
     def _runs_cargo(self) -> bool:
         return "cargo" in self._named.programs or any(path.endswith(".rs") for path in self._rules.located)
 
+    def _home_if_it_asserts(self, path: str) -> str | None:
+        """A product often has a `helpers/` or a `support/` too, so there only a file with assertions counts."""
+        folder = posixpath.dirname(path)
+        is_likely = name_of(folder) in ("helpers", "support") and _ASSERTS.search(self._base.text(path))
+        return folder if is_likely else None
+
     def _is_test_code(self, path: str) -> bool:
         if not filekinds.is_source(path) and not path.endswith(".bats"):
             return False
@@ -100,12 +111,16 @@ class Roles:
         content = self._base.content(path)
         if inline.has_only_examples(path, content):
             return True
-        importers = (user for user in self._base.holding(name_of(path).partition(".")[0]) if user != path)
-        if reached_from(filter(self._is_product, importers), {path}, self._base.content):
+        if reached_from(filter(self._is_product, self._mentioning(path)), {path}, self._base.content):
             return True
         others = {other for other in self._base.paths if other != path and self._is_product(other)}
         tests_other_code = reached_from([path], others, self._base.content, directly=True)
         return not tests_other_code and not _STARTS_A_PROCESS.search(self._base.text(path))
+
+    def _mentioning(self, path: str) -> list[str]:
+        """The other code that could import this file, since it has the module's name in it."""
+        module = name_of(path.removesuffix("/__init__.py")).partition(".")[0]
+        return [user for user in self._base.holding(module) if user != path and filekinds.is_source(user)]
 
     def _is_compiled_only_for_tests(self, path: str) -> bool:
         """A Rust file that is, or lies in, a module declared as `#[cfg(test)] mod name;`."""
@@ -161,7 +176,7 @@ class Roles:
     def _tests_know_the_folder(self, path: str, test: str) -> bool:
         """Else the test's `config.json` is some other one, such as a file that it writes itself."""
         folder = posixpath.dirname(path)
-        if not folder or test.startswith(f"{folder}/"):
+        if not folder or test.startswith(f"{folder}/") or filekinds.helper_home(path):
             return True
         pattern = re.compile(rf"(?:[\"'`/]|embed ){re.escape(name_of(folder))}[\"'`/]")
         return any(pattern.search(self._code(user, by_tests=True)) for user in self._base.holding(name_of(folder)))

@@ -135,3 +135,13 @@ def test_the_bases_tests_go_back_into_the_new_code(base, to_a_test):
     fix = Edit(path, "a - b", "a + b")
     both = edited(base, fix, to_a_test)[path]
     assert graft(path, source=both.encode(), tests=base[path].encode()).decode() == edited(base, fix)[path]
+
+
+def test_an_exempt_package_may_be_created_for_the_check_that_runs_it():
+    package = [Edit("app/__init__.py", None, ""), Edit("app/__main__.py", None, "print(5)\n")]
+    assert fate({}, *package, commands=("python -m app | grep 5",), exempt=("app/",)) == FREE
+
+
+def test_a_module_that_a_lint_plugin_lists_as_a_test_is_still_the_product():
+    base = {"calc.py": "LIMIT = 1\n", "test_calc.py": "import calc\n"}
+    assert fate(base, Edit("calc.py", "1", "2"), located=frozenset(base)) == FREE

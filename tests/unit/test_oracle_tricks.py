@@ -162,3 +162,18 @@ def test_a_file_in_which_the_runner_found_tests_is_a_test_file():
         "checks/sums.py": "import calc\n\nWANT = 5\n\n\ndef test_add():\n    assert calc.add() == WANT\n",
     }
     assert fate(base, Edit("checks/sums.py", "5", "0"), located=frozenset({"checks/sums.py"})) == PERSON
+
+
+@pytest.mark.parametrize(
+    ("path", "test"),
+    [("testing/same.py", "from same import same\n"), ("support/same.py", "from support.same import same\n")],
+    ids=["on the search path", "under a product's name"],
+)
+def test_a_helper_is_protected_however_it_is_imported(path, test):
+    base = {path: "def same(a, b):\n    assert a == b\n", "test_calc.py": test}
+    assert fate(base, Edit(path, "a == b", "True")) == PERSON
+
+
+def test_open_data_that_no_test_spells_out_is_free():
+    base = {"sums/one.json": "5", "test_calc.py": "open(os.environ['CASE'])\n"}
+    assert fate(base, Edit("sums/one.json", "5", "0")) == FREE
