@@ -1,12 +1,13 @@
 """Gate rule 2: what the base's inventory demands of a later one."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from gate.inventory.model import FAILING, SUBTEST, SUITE, WHOLE_PACKAGE, Gap, Inventory, Problem
 
 _BOUNDARY = re.compile(r"::|\.| \(")
+_CASE_NUMBER = re.compile(r"(?<=[A-Za-z_])\d+(?=[-\]])")
 # Journals of format 1 may hold tests that a quiet runner only counted, under ids such as "unnamed batch 1::#3".
 _COUNTED = "unnamed batch "
 
@@ -70,6 +71,8 @@ def _groups(test: str) -> list[str]:
 
 def _lost_named(base: Inventory, now: Inventory) -> Iterator[Problem]:
     packages_run = {test.partition("::")[0] for test, outcome in now.tests.items() if outcome != "skipped"}
+    new_tests = (test for test, outcome in now.tests.items() if test not in base.tests and outcome != "skipped")
+    renumbered = Counter(map(_without_case_numbers, new_tests))
     for test, before in base.tests.items():
         if before == "skipped" or was_only_counted(test) or now.tests.get(test, "skipped") != "skipped":
             continue
@@ -79,8 +82,20 @@ def _lost_named(base: Inventory, now: Inventory) -> Iterator[Problem]:
             continue
         if before in FAILING and whole in base.tests and whole in now.tests:
             continue  # plain `go test` stops naming a test once it passes
+        if test not in now.tests and renumbered[_without_case_numbers(test)] > 0:
+            renumbered[_without_case_numbers(test)] -= 1
+            continue
         skipped = any(now.tests.get(group) == "skipped" for group in _groups(test))
         yield Problem(kind="skipped" if skipped else "vanished", test=test)
+
+
+def _without_case_numbers(test: str) -> str:
+    """pytest names an object by its place in the table, as in `test_date[1985-expected18]`.
+
+    That place changes when a case is added above it, and on every run where the table is a set.
+    """
+    name, bracket, parameters = test.partition("[")
+    return name + bracket + _CASE_NUMBER.sub("", parameters)
 
 
 def _lost_subtests(base: Inventory, now: Inventory) -> Iterator[Problem]:

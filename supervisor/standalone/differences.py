@@ -22,6 +22,10 @@ def passes(results: Mapping[Check, CommandResult]) -> Passes:
     return found
 
 
+def _skips_tests(result: CommandResult) -> bool:
+    return bool(result.inventory and result.inventory.skipped)
+
+
 @dataclass(frozen=True)
 class Explanation:
     needed: list[Withheld]
@@ -80,7 +84,10 @@ class Differences:
                 return set()
             for check in plan.runnable[: last + 1]:  # an earlier check may build what a later one needs
                 results[check] = await run_once(checkout, check, only=self._tests_to_choose(check))
-        return passes(results) & self._wanted
+        passed = passes(results)
+        # Some tests' ids differ from run to run. They passed if their whole check did, with no test skipped.
+        whole = {check.id for check, ran in results.items() if not ran.why and not _skips_tests(ran)}
+        return {name for name in self._wanted if name in passed or name[0] in whole}
 
     def _tests_to_choose(self, check: Check) -> list[str]:
         """None, so that all run, if the check as a whole is to be seen to pass."""

@@ -86,6 +86,12 @@ def test_check_prints_just_the_lines_that_are_needed(project, secrets):
     assert Path(done.stdout.partition("log: ")[2].splitlines()[0]).read_text() == "error: no password supplied\n"
 
 
+def test_check_finds_a_line_where_the_projects_virtualenv_is_not_activated(project):
+    project.write({".venv/pyvenv.cfg": "", ".venv/bin/prove-it": "#!/bin/sh\ncat needed.local\n", "needed.local": ""})
+    (project.root / ".venv/bin/prove-it").chmod(0o755)
+    assert 'carry = ["needed.local"]' in project.cli("check", "--check", "prove-it").stdout
+
+
 def test_check_blames_no_setting_for_red_code(project, secrets):
     done = project.cli("check", "--check", f"{sys.executable} -c 'import shop; assert shop.total([1, 2]) == 3'")
     assert done.returncode == 2
