@@ -7,6 +7,7 @@ import re
 import stat
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -121,7 +122,7 @@ class Night:
 @pytest.fixture
 def night(tmp_path, monkeypatch):
     made = Night(tmp_path)
-    monkeypatch.setattr(gate.store.journal, "time", SimpleNamespace(time=lambda: made.now))
+    monkeypatch.setattr(gate.store.journal, "time", SimpleNamespace(monotonic=time.monotonic, time=lambda: made.now))
     yield made
     made.journal.close()
 
