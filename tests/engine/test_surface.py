@@ -223,7 +223,7 @@ def test_doctor_names_each_fault_and_its_fix(project):
     del project.env["ANTHROPIC_API_KEY"]
     sick = project.cli("doctor")
     assert sick.returncode == 1 and all(
-        text in sick.stdout for text in ("'tier'", "uv tool install", "no key or login")
+        text in sick.stdout for text in ("'tier'", "uv tool install", "Set ANTHROPIC_API_KEY")
     )
 
 

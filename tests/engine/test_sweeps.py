@@ -221,7 +221,7 @@ def test_a_dry_run_prints_cells_and_an_estimate_and_creates_nothing(project, mod
 @pytest.mark.real_sdk
 def test_a_finding_that_the_night_ended_on_is_not_forgotten(project, model):
     model.script("hunter", hunt(AVERAGE))
-    model.script("verifier", [fault(401, "authentication_error")])
+    model.script("verifier", [fault(400, "invalid_request_error", "Your credit balance is too low")])
     first = project.hunt(level="L1", sweep="exhaustive", lens="boundary")
     assert (first["reason"], statuses(first)) == ("credentials", ["suspected"])
     model.script("hunter", hunt())
