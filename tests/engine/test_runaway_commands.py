@@ -4,6 +4,7 @@ Every runaway here stops by itself at a small bound, and the disk is a tmpfs of 
 """
 
 import json
+import sqlite3
 import subprocess
 import sys
 
@@ -12,7 +13,11 @@ import psutil
 import pytest
 from confined import Confined
 from harness import DONE, FIX, FIXED, ending
+from story import plan
 
+from gate.events import Created, Warned
+from gate.store.journal import Journal
+from gate.text import Redactor
 from supervisor.testing import bash, claim, write
 
 FORK = "for n in $(seq 150); do sleep 31.5 & done; wait"
@@ -54,3 +59,12 @@ def test_an_agents_command_that_fills_the_disk_keeps_its_small_edits(project, mo
     model.script("maker", [write("shop.py", FIXED), bash(f"echo plan > notes.md; {ONE_FILE}"), claim()])
     assert ending(run_on_a_small_disk(project, "! grep max shop.py")) == DONE
     assert project.git("diff", "--name-only", "main", "supervisor/job").split() == ["notes.md", "shop.py"]
+
+
+def test_the_journal_waits_while_room_is_made_on_a_full_disk(tmp_path, monkeypatch):
+    with Journal.create(tmp_path / "journal.db", Created(plan=plan()), Redactor([])) as journal:
+        journal._db.execute("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk
+        with pytest.raises(sqlite3.OperationalError, match="full"):
+            journal._db.execute("CREATE TABLE more (anything)")
+        monkeypatch.setattr("time.sleep", lambda _: journal._db.execute("PRAGMA max_page_count = 1000"))
+        assert journal.append(Warned(text="long " * 10_000)).seq == 2
