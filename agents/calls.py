@@ -20,7 +20,7 @@ _PATH_ARGUMENTS = ("file_path", "notebook_path", "path")
 
 
 @dataclass(frozen=True)
-class Decision:
+class Permission:
     verdict: Verdict
     arguments: Mapping[str, Any]  # as the user's hooks left them
     note: str = ""
@@ -39,7 +39,7 @@ class ToolCalls:
         paths = self.request.about or instructions.paths_named_in(prompt)
         return self._journal.redact(plain(briefing.compose(self._folder_instructions(paths), prompt)))
 
-    async def before(self, call: Mapping[str, Any]) -> Decision:
+    async def before(self, call: Mapping[str, Any]) -> Permission:
         """Decides on a call, which is a `PreToolUse` hook's input in the SDK's form, and records that."""
         tool, decision = call["tool_name"], await self._decide(call)
         self.hooks.record(tool, decision.arguments, decision.verdict)
@@ -49,7 +49,7 @@ class ToolCalls:
         if tool == "Bash":
             notes.append(await self.hooks.before_command(call["tool_use_id"]) or "")
         notes.append(self.hooks.wind_down_note() or "")
-        return Decision(decision.verdict, decision.arguments, self._journal.redact(plain(briefing.compose(*notes))))
+        return Permission(decision.verdict, decision.arguments, self._journal.redact(plain(briefing.compose(*notes))))
 
     def judge(self, tool: str, arguments: Mapping[str, Any], cwd: str | None = None, transcript: str = "") -> Verdict:
         """The guard's verdict. The tools of the role's own MCP servers are allowed, since the user chose them."""
@@ -65,18 +65,18 @@ class ToolCalls:
     def answer(self, text: str = "", structured: Any = None) -> Answer:
         return Answer(text, structured, written=frozenset(self.hooks.written))
 
-    async def _decide(self, call: Mapping[str, Any]) -> Decision:
+    async def _decide(self, call: Mapping[str, Any]) -> Permission:
         """The guard, then the user's hooks, then the guard again on any input that they changed."""
         tool, arguments = call["tool_name"], call["tool_input"]
         verdict = self.judge(tool, arguments, call.get("cwd"), call.get("transcript_path", ""))
         if not verdict.allowed or tool == "StructuredOutput":  # a reply does nothing, and no hook may reword a verdict
-            return Decision(verdict, arguments)
+            return Permission(verdict, arguments)
         opinion = await user_hooks.consult(self.request.user_hooks.get("PreToolUse", ()), call)
         if opinion.denial:
-            return Decision(opinion.denial, arguments)
+            return Permission(opinion.denial, arguments)
         if opinion.arguments != arguments:
             verdict = self.judge(tool, opinion.arguments, call.get("cwd"))
-        return Decision(verdict, opinion.arguments, briefing.compose(*opinion.notes))
+        return Permission(verdict, opinion.arguments, briefing.compose(*opinion.notes))
 
     def _paths_touched(self, arguments: Mapping[str, Any], cwd: str | None) -> list[str]:
         named = [".", *(arguments.get(key) for key in _PATH_ARGUMENTS)]

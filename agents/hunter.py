@@ -64,7 +64,7 @@ class Findings(BaseModel):
 
 
 @dataclass(frozen=True)
-class Report:
+class HuntResult:
     claims: list[Claim]  # most severe first
     ranking: tuple[str, ...]
     tried: str
@@ -135,7 +135,9 @@ def _lenses(plan: Plan, cell: Cell) -> str:
     return section("lenses", bullets(f"{lens}: {question}" for lens, question in questions.items()))
 
 
-def read(answer: Answer, plan: Plan, cell: Cell, area: Area, root: str, file_at: Callable[[str], str | None]) -> Report:
+def read(
+    answer: Answer, plan: Plan, cell: Cell, area: Area, root: str, file_at: Callable[[str], str | None]
+) -> HuntResult:
     """The reply is untrusted: its text is bounded here, and its reproductions by the gate.
 
     `root` is the hunter's checkout, and `file_at` gives a file that the hunter left there.
@@ -168,7 +170,7 @@ def read(answer: Answer, plan: Plan, cell: Cell, area: Area, root: str, file_at:
 
     claims = sorted(map(claim, reply.findings), key=lambda claim: SEVERITIES.index(claim.severity))
     ranked = dict.fromkeys(lens.strip().lower() for lens in reply.lenses or ())
-    return Report(claims, tuple(lens for lens in ranked if lens in plan.lenses), one_line(reply.tried or "", 1000))
+    return HuntResult(claims, tuple(lens for lens in ranked if lens in plan.lenses), one_line(reply.tried or "", 1000))
 
 
 def _location(text: str, area: Area) -> str:

@@ -19,7 +19,7 @@ from gate.text import one_line
 
 
 @dataclass(frozen=True)
-class Step:
+class Increment:
     """What has landed since the seeker's last inspection."""
 
     since: str
@@ -37,7 +37,7 @@ def material(repo: Repo, base: str, commit: str, folder: Path, package: str = ""
     )
 
 
-def request(state: State, found: str, folder: Path, step: Step | None = None) -> Request:
+def request(state: State, found: str, folder: Path, step: Increment | None = None) -> Request:
     """With no step, the inspection is of the whole change."""
     claims = bullets(f"[{each.item}] {one_line(each.summary, 1500)}" for each in _claims(state, step))
     last = state.inspections[-1] if state.inspections else None
@@ -57,14 +57,14 @@ def request(state: State, found: str, folder: Path, step: Step | None = None) ->
     return Request("seeker", "inspection", briefing.system("seeker", state), prompt, LOOK)
 
 
-def _landed(state: State, step: Step | None) -> list[Finding]:
+def _landed(state: State, step: Increment | None) -> list[Finding]:
     landed = [finding for finding in state.findings.values() if finding.landed]
     if step is None:
         return landed
     return [finding for finding in landed if finding.green and finding.green.commit in step.commits]
 
 
-def _new_fixes(state: State, step: Step | None) -> str:
+def _new_fixes(state: State, step: Increment | None) -> str:
     """The fixes that the seeker meets for the first time, each with why it is a bug and how it was reviewed."""
     entries = []
     for finding in _landed(state, step):
@@ -75,7 +75,7 @@ def _new_fixes(state: State, step: Step | None) -> str:
     return section("bugs_fixed", bullets(entries))
 
 
-def _claims(state: State, step: Step | None) -> list[PassEnded]:
+def _claims(state: State, step: Increment | None) -> list[PassEnded]:
     """The maker's summaries of the work that the diff shows. Of a fix, only the last attempt is in it."""
     last_attempts = {each.item: each for each in state.passes}
     fixes = [last_attempts[finding.id] for finding in _landed(state, step) if finding.id in last_attempts]

@@ -145,7 +145,7 @@ class Area(Record):
         return [digest(path, blob, *self.span or ()) for path, blob in self.files.items()]
 
 
-Look = tuple[str, int]  # a lens and a round
+LensRound = tuple[str, int]  # a lens and a round
 CellKind = Literal["lens", "shared", "change"]
 
 
@@ -164,6 +164,6 @@ class Earlier(Record):
     """What is known about an area from before this run, beside its dry cells."""
 
     since: dict[str, str] | None = None  # its files as they were then, where they have changed: path to blob id
-    shared: tuple[Look, ...] = ()  # dry only in a shared cell
+    shared: tuple[LensRound, ...] = ()  # dry only in a shared cell
     ranking: tuple[str, ...] = ()
     refused: tuple[str, ...] = ()

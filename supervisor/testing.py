@@ -196,7 +196,8 @@ class ScriptedModel:
 
     def _answer(self, call: Call) -> tuple[Step, str]:
         with self._lock:
-            self.calls += [call] * self._keep_calls
+            if self._keep_calls:
+                self.calls.append(call)
             rest = self._next.pop(_last_tool_call(call.body), None)
             turn, name = rest or self._begin(call), f"toolu_{call.role}_{next(self._ids)}"
         steps = turn(call) if callable(turn) else turn  # outside the lock, so that a turn may wait for another

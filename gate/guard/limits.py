@@ -11,7 +11,7 @@ MAX_BRACE_WORDS = 1024  # from one word
 MAX_EXPANDED_CHARS = 10 * MAX_COMMAND_CHARS
 
 
-class Budget:
+class Allowance:
     """What is left for one command. Entering it as a context goes one level deeper."""
 
     def __init__(self) -> None:

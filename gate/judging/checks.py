@@ -15,7 +15,7 @@ from gate.judging.causes import why_it_failed
 from gate.judging.diagnosis import what_it_lacks
 from gate.judging.original_run import try_originals
 from gate.judging.originals import oracle_diff
-from gate.judging.reruns import Reruns, Standing
+from gate.judging.reruns import CheckStanding, Reruns
 from gate.judging.rewrites import now, rewritten_tests
 from gate.judging.second_run import with_base_tests_alone
 from gate.oracle import markers
@@ -56,7 +56,7 @@ async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bo
     attempts = Attempts(checkout, check)
     base = (state.baseline or {}).get(check.id)
 
-    def shortfall(standing: Standing) -> list[Problem]:
+    def shortfall(standing: CheckStanding) -> list[Problem]:
         runs = [] if standing.failure else [standing.whole, *standing.repeats]
         found = (problem for ran in runs for problem in compare(base, ran.inventory, may_skip))
         return list(dict.fromkeys(p for p in found if p.kind != "failing" and not _is_inherited(p, check, standing)))
@@ -87,14 +87,16 @@ def _fails_in_a_new_way(state: State, result: CheckResult) -> bool:
     return result.why != state.base_failures[result.id].why
 
 
-def _is_inherited(problem: Problem, check: Check, standing: Standing) -> bool:
+def _is_inherited(problem: Problem, check: Check, standing: CheckStanding) -> bool:
     """A file that does not load, or a runner that reports nothing, just as on the base."""
     if problem.kind == "no-report":
         return check.id in standing.inherited
     return problem.kind == "uncollected" and problem.test in standing.inherited
 
 
-def result_of(checkout: Checkout, check: Check, standing: Standing, problems: Sequence[Problem] = ()) -> CheckResult:
+def result_of(
+    checkout: Checkout, check: Check, standing: CheckStanding, problems: Sequence[Problem] = ()
+) -> CheckResult:
     shown, inventory = standing.failure or standing.whole, standing.whole.inventory
     failed = standing.red or standing.inherited
     ok = standing.failure is None and not standing.inherited

@@ -17,13 +17,13 @@ from gate.text import duration, one_line
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FunctionResult:
     code: int | None  # as a command's would be: 0, 1, or None after a time-out
     why: str = ""
     output: str = ""
 
 
-async def run_function(checkout: Checkout, check: Check) -> Outcome:
+async def run_function(checkout: Checkout, check: Check) -> FunctionResult:
     """The function runs outside the sandbox, so it gets a checkout of its own, in which no command has run."""
     shared = checkout.shared
     function = shared.functions.get(check.cmd or "")
@@ -39,11 +39,11 @@ async def run_function(checkout: Checkout, check: Check) -> Outcome:
             result = await _in_a_thread(lambda: function(clean.path))
             if inspect.isawaitable(result):
                 result = await result
-            return Outcome(0) if result else Outcome(1, f"returned {one_line(repr(result))}")
+            return FunctionResult(0) if result else FunctionResult(1, f"returned {one_line(repr(result))}")
         except Exception as error:
             why = one_line(f"raised {type(error).__name__}: {error}")
-            return Outcome(1, why, "".join(traceback.format_exception(error)))
-    return Outcome(None, f"timed out after {duration(check.timeout)}")
+            return FunctionResult(1, why, "".join(traceback.format_exception(error)))
+    return FunctionResult(None, f"timed out after {duration(check.timeout)}")
 
 
 async def _in_a_thread(call: Callable[[], object]) -> object:

@@ -15,7 +15,7 @@ from gate.judging import diagnosis, requirements
 from gate.judging.attempts import Attempts
 from gate.judging.checks import result_of
 from gate.judging.ignored_files import require_no_ignored_help
-from gate.judging.reruns import Reruns, Standing, failure_beyond_tests, failures
+from gate.judging.reruns import CheckStanding, Reruns, failure_beyond_tests, failures
 from gate.judging.rewrites import now, rewritten_oracle
 from gate.judging.runner import CommandResult
 from gate.oracle.markers import has_inline_tests
@@ -38,7 +38,7 @@ _OWN_PYTHONPATH = (
 
 
 @dataclass
-class Base:
+class BaseResults:
     """How the checks did on the base."""
 
     state: State
@@ -87,7 +87,7 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
         journal.append(event)
 
 
-async def _notes_on_the_environment(checkout: Checkout, base: Base) -> list[str]:
+async def _notes_on_the_environment(checkout: Checkout, base: BaseResults) -> list[str]:
     """What was skipped, and what a red check may lack. A lack that ends the run is told by the ending."""
     plan, notes = base.state.plan, []
     for (check, ran), result in zip(base.runs.items(), base.results, strict=True):
@@ -108,7 +108,7 @@ def _replace_warnings(journal: Journal, notes: list[str]) -> None:
         journal.append(Warned(text=text, topic=topic))
 
 
-async def measure(checkouts: Checkouts, state: State) -> Base:
+async def measure(checkouts: Checkouts, state: State) -> BaseResults:
     """Raises `SetupFailed` if the dependencies cannot be built."""
     checkout = checkouts.get("checks", "gate")
     await run_sync(requirements.require_lfs_objects, checkouts.repo, state.base)
@@ -119,7 +119,7 @@ async def measure(checkouts: Checkouts, state: State) -> Base:
     standings = {check: await _run_on_base(checkout, state, check) for check in state.plan.runnable}
     runs = {check: standing.whole for check, standing in standings.items()}
     found = {check.id: await run_sync(_baseline, checkouts.repo, state.base, check, ran) for check, ran in runs.items()}
-    return Base(
+    return BaseResults(
         state,
         checkout.tree or "",
         runs,
@@ -129,7 +129,7 @@ async def measure(checkouts: Checkouts, state: State) -> Base:
     )
 
 
-async def require_sound(checkouts: Checkouts, base: Base) -> None:
+async def require_sound(checkouts: Checkouts, base: BaseResults) -> None:
     """Refuses checks that cannot start, or that test some other copy of the project."""
     for (check, ran), result in zip(base.runs.items(), base.results, strict=True):
         if not result.lacks:  # bash exits 127 for a missing variable too
@@ -137,7 +137,7 @@ async def require_sound(checkouts: Checkouts, base: Base) -> None:
         await run_sync(requirements.require_own_code, checkouts.get("checks", "gate"), base.state.base, ran)
 
 
-async def _run_on_base(checkout: Checkout, state: State, check: Check) -> Standing:
+async def _run_on_base(checkout: Checkout, state: State, check: Check) -> CheckStanding:
     """Whatever fails here is what later commits inherit."""
     attempts = Attempts(checkout, check, on_base=True)
     standing = await Reruns(attempts, expectations_on_base(state, check)).settle()
@@ -148,7 +148,7 @@ async def _run_on_base(checkout: Checkout, state: State, check: Check) -> Standi
     may_be_tolerated = state.plan.known_failures or not state.plan.goal_is_task
     if may_be_tolerated and check.id not in failed and await failure_beyond_tests(attempts, whole):
         failed.add(check.id)
-    return Standing(whole, inherited=failed, runs=standing.runs)
+    return CheckStanding(whole, inherited=failed, runs=standing.runs)
 
 
 def _baseline(repo: Repo, base: str, check: Check, ran: CommandResult) -> Inventory | None:

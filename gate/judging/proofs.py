@@ -113,10 +113,10 @@ async def _against_a_blank(checkouts: Checkouts, repro: Reproduction, red: Trial
     return red if own else red.model_copy(update={"result": "invalid", "why": "it fails the same way when it is empty"})
 
 
-async def mended(
+async def passes_twice(
     checkouts: Checkouts, commit: str, repro: Reproduction, red: Trial | None, tree: str | None = None
 ) -> Trial:
-    """`passed` only if it passes twice, as it failed twice."""
+    """Runs the reproduction. It has `passed` only if it passes twice, as it had to fail twice."""
     first = await trial(checkouts, commit, repro, red, tree)
     return await trial(checkouts, commit, repro, red, tree) if first.result == "passed" else first
 

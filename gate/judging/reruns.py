@@ -22,7 +22,7 @@ _FLAKY_ROUNDS = 3  # each rerun of a whole suite may trip over another flaky tes
 
 
 @dataclass
-class Standing:
+class CheckStanding:
     """How a check stands after its reruns."""
 
     whole: CommandResult  # the run of the whole check that the counts come from
@@ -46,8 +46,8 @@ class Reruns:
     def __init__(self, attempts: Attempts, expected: Expectations) -> None:
         self._attempts, self._check, self._expected = attempts, attempts.check, expected
 
-    async def settle(self) -> Standing:
-        standing = Standing(await self._attempts.counted(is_failure=self._cannot_be_flaky))
+    async def settle(self) -> CheckStanding:
+        standing = CheckStanding(await self._attempts.counted(is_failure=self._cannot_be_flaky))
         if self._cannot_be_flaky(standing.whole):
             self._make_red(standing, standing.whole)
         elif self._new_failures(standing.whole):
@@ -71,10 +71,10 @@ class Reruns:
         """Whether something failed that has to pass every time."""
         return not all(self._expected.may_flake(name) for name in self._new_failures(result))
 
-    def _make_red(self, standing: Standing, failure: CommandResult) -> None:
+    def _make_red(self, standing: CheckStanding, failure: CommandResult) -> None:
         standing.failure, standing.red = failure, self._new_failures(failure)
 
-    async def _try_as_flaky(self, standing: Standing) -> None:
+    async def _try_as_flaky(self, standing: CheckStanding) -> None:
         """What failed must now pass twice: by itself, which is quick, and then in the whole check.
 
         A test that always fails after some other test would pass by itself, and is not flaky.
@@ -102,7 +102,7 @@ class Reruns:
             return bool(failed)
         return bool(ids & failed)
 
-    async def _require_straight_passes(self, standing: Standing) -> None:
+    async def _require_straight_passes(self, standing: CheckStanding) -> None:
         turned_green = set(self._expected.suspects) - standing.inherited
         if standing.inherited:
             turned_green.discard(self._check.id)
@@ -114,7 +114,7 @@ class Reruns:
             elif not await self._repeat_chosen(standing, chosen):
                 chosen = set()
 
-    async def _repeat_whole(self, standing: Standing) -> None:
+    async def _repeat_whole(self, standing: CheckStanding) -> None:
         def is_failure(result: CommandResult) -> bool:
             return self._cannot_be_flaky(result) or bool(self._new_failures(result) & standing.flaky)
 
@@ -129,7 +129,7 @@ class Reruns:
         else:
             standing.repeats.append(result)
 
-    async def _repeat_chosen(self, standing: Standing, chosen: set[str]) -> bool:
+    async def _repeat_chosen(self, standing: CheckStanding, chosen: set[str]) -> bool:
         """Returns false if the tests never pass by themselves, and so need the rest of the suite."""
 
         def is_failure(result: CommandResult) -> bool:
@@ -146,7 +146,7 @@ class Reruns:
         standing.inherited |= failures(self._check, result) & chosen & self._expected.tolerated
         return True
 
-    async def _look_past_known_failures(self, standing: Standing) -> None:
+    async def _look_past_known_failures(self, standing: CheckStanding) -> None:
         failure = await failure_beyond_tests(self._attempts, standing.whole)
         if failure and self._check.id in self._expected.tolerated:
             standing.inherited.add(self._check.id)

@@ -11,7 +11,7 @@ from gate import filekinds
 from gate.guard.shell.options import program_name
 from gate.guard.shell.scope import Scope
 from gate.guard.shell.tokens import UNKNOWN
-from gate.guard.shell.walk import Call, Walk
+from gate.guard.shell.walk import Invocation, Walk
 from gate.guard.shell.wrappers import SHELLS, shell_options
 from gate.guard.verdict import Denied
 from gate.oracle import programs
@@ -105,7 +105,7 @@ class _Reading(Walk):
         elif name in _OPTIONS_OF:
             self._configuration(_OPTIONS_OF[name], value.split(), scope)
 
-    def on_call(self, call: Call) -> None:
+    def on_call(self, call: Invocation) -> None:
         redirects, self._next_redirects = self._next_redirects, []
         writes_a_file = any(">" in operator and "&" not in operator for operator, _ in redirects)
         self._output_is_examined = call.scope.captured or writes_a_file
@@ -120,7 +120,7 @@ class _Reading(Walk):
             self._search.read(recipe.script, recipe.folder)
         self._program(call, inputs=[path for operator, path in redirects if operator == "<"])
 
-    def _program(self, call: Call, inputs: list[str]) -> None:
+    def _program(self, call: Invocation, inputs: list[str]) -> None:
         name, arguments, scope = call.name, call.arguments, call.scope
         operands = programs.operands(arguments)
         if name in SHELLS:
@@ -145,13 +145,13 @@ class _Reading(Walk):
         elif name not in programs.EXAMINERS and all(inner.perhaps for inner in call.inners):
             self._unknown_wrapper(call)
 
-    def _module_run_by_uv(self, call: Call) -> None:
+    def _module_run_by_uv(self, call: Invocation) -> None:
         for inner in call.inners:
             first = inner.runs[0]
             if call.arguments[call.arguments.index(first) - 1] in ("-m", "--module"):
                 self._module(first, call.scope)
 
-    def _unknown_wrapper(self, call: Call) -> None:
+    def _unknown_wrapper(self, call: Invocation) -> None:
         """Any program may be a wrapper, like `retry 3 python grade.py`, or an interpreter, like `$PYTHON grade.py`."""
         for index, word in enumerate(call.arguments):
             if programs.runs_files(program_name(word)) and "/" not in word.rpartition("bin/")[2]:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from gate.events import AreasPlanned, CellSwept, WorkStarted
 from gate.plan import Plan
-from gate.records import Area, Cell, Earlier, Look, digest
+from gate.records import Area, Cell, Earlier, LensRound, digest
 from gate.rules.findings import Finding
 from gate.rules.tally import Dry, Tally, Task
 
 
-def looks(plan: Plan, area: Area) -> frozenset[Look]:
+def looks(plan: Plan, area: Area) -> frozenset[LensRound]:
     """The looks at an area that count for this run."""
     rounds = (1, 2) if plan.sweep == "exhaustive" else (1,)
     every = [(lens, number) for number in rounds for lens in plan.lenses]
@@ -28,7 +28,7 @@ def hunter_model(plan: Plan) -> str:
     return plan.roles["hunter"].model if "hunter" in plan.roles else ""
 
 
-def new_tally(plan: Plan, area: Area, remembered: Iterable[Look], earlier: Earlier) -> Tally:
+def new_tally(plan: Plan, area: Area, remembered: Iterable[LensRound], earlier: Earlier) -> Tally:
     wanted = looks(plan, area)
     tally = Tally(area, wanted, _quota(plan, wanted), versions={area.digest: area}, model=hunter_model(plan))
     tally.remembered = set(remembered) & wanted
@@ -41,7 +41,7 @@ def new_tally(plan: Plan, area: Area, remembered: Iterable[Look], earlier: Earli
     return tally
 
 
-def _quota(plan: Plan, wanted: frozenset[Look]) -> int:
+def _quota(plan: Plan, wanted: frozenset[LensRound]) -> int:
     if plan.sweep == "exhaustive":
         return len(wanted)
     if plan.review:  # its change cell has every lens. Others are for the lenses that are named, or ranked later.

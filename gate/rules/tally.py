@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gate.events import CellSwept
-from gate.records import Area, Cell, CellKind, Look
+from gate.records import Area, Cell, CellKind, LensRound
 from gate.rules.findings import Finding
 
 CELL_ATTEMPTS = 3
@@ -47,7 +47,7 @@ class Dry(NamedTuple):
 @dataclass
 class Tally:
     area: Area  # as the latest plan found it
-    looks: frozenset[Look]  # those that count for this run
+    looks: frozenset[LensRound]  # those that count for this run
     quota: int  # how many lens cells and shared cells must be dry
 
     versions: dict[str, Area] = field(default_factory=dict)  # each content that the area has had, by digest
@@ -56,19 +56,21 @@ class Tally:
 
     ranking: tuple[str, ...] = ()
     promoted: set[str] = field(default_factory=set)  # lenses that the ranking left out, and that found a bug
-    alone: set[Look] = field(default_factory=set)  # looks that had a cell of their own, whatever the ranking says
+    alone: set[LensRound] = field(default_factory=set)  # looks that had a cell of their own, whatever the ranking says
     refused: set[str] = field(default_factory=set)  # lenses that the service would not run here
 
     model: str = ""  # that of its latest hunter
-    dry: dict[Look, Dry] = field(default_factory=dict)
-    remembered: set[Look] = field(default_factory=set)  # dry on an earlier night, and not swept or carried over since
+    dry: dict[LensRound, Dry] = field(default_factory=dict)
+    remembered: set[LensRound] = field(
+        default_factory=set
+    )  # dry on an earlier night, and not swept or carried over since
     awaiting: dict[Task, CellSwept] = field(default_factory=dict)  # its findings are undecided
     fruitful: dict[Task, CellSwept] = field(default_factory=dict)  # it found a bug, and has not come back dry yet
     failures: Counter[Task] = field(default_factory=Counter)
     changes_swept: int = 0
 
     # Worked out by `recount`, because the gate asks for them after every event.
-    tasks: dict[Task, list[Look]] = field(default_factory=dict)
+    tasks: dict[Task, list[LensRound]] = field(default_factory=dict)
     dry_tasks: set[Task] = field(default_factory=set)
     bar: int = 0  # the quota, as far as there are cells to meet it
     needs_change_cell: bool = False
@@ -83,7 +85,7 @@ class Tally:
         self.bar = min(self.quota + len(self.promoted), max(len(self.tasks), 1)) if self.looks else 0
         self.needs_change_cell = bool(self.looks and self.changed_files(self.area))
 
-    def task_of(self, look: Look) -> Task:
+    def task_of(self, look: LensRound) -> Task:
         lens, number = look
         if not self.ranking or lens in self.ranking or lens in self.promoted or look in self.alone:
             return Task("lens", lens, number)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from gate.inventory.model import Cause, Gap, Outcome, Tally
+from gate.inventory.model import Cause, Gap, InventoryBuilder, Outcome
 from gate.runners.support import rust
 from gate.runners.support.locating import locate_rust_tests
 from gate.runners.support.printed import printed_lines
@@ -26,7 +26,7 @@ def prepare(launch: Launch) -> None:
     rust.wrap_cargo(launch)
 
 
-def read(traces: Traces, tally: Tally) -> None:
+def read(traces: Traces, tally: InventoryBuilder) -> None:
     reader = _Reader(tally)
     for line in _outside_nextest(printed_lines(traces, "cargo")):
         reader.feed(line)
@@ -55,7 +55,7 @@ class _Batch:
 
 
 class _Reader:
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: InventoryBuilder) -> None:
         self._tally = tally
         self._target = ""
         self._batch: _Batch | None = None

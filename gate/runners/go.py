@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gate.inventory.model import FAILING, WHOLE_PACKAGE, Cause, Gap, Outcome, Tally
+from gate.inventory.model import FAILING, WHOLE_PACKAGE, Cause, Gap, InventoryBuilder, Outcome
 from gate.runners.support.locating import closest, definitions
 from gate.runners.support.printed import printed_lines
 from gate.runners.support.protocol import Launch, Traces
@@ -32,7 +32,7 @@ def prepare(launch: Launch) -> None:
     launch.variables["GOFLAGS"] = " ".join(flags).strip()
 
 
-def read(traces: Traces, tally: Tally) -> None:
+def read(traces: Traces, tally: InventoryBuilder) -> None:
     reader = _Reader(tally)
     for line in printed_lines(traces, "go"):
         reader.feed(line)
@@ -78,7 +78,7 @@ class _Package:
 
 
 class _Reader:
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: InventoryBuilder) -> None:
         self._tally = tally
         # Text names a package only after its tests, so they wait under the empty name.
         self._open: dict[str, _Package] = defaultdict(_Package)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from gate.files import remove
-from gate.inventory.model import Cause, Gap, Outcome, Tally
+from gate.inventory.model import Cause, Gap, InventoryBuilder, Outcome
 from gate.runners.support.junit import read_junit
 from gate.runners.support.locating import closest
 from gate.runners.support.protocol import Launch, Site, Traces, within
@@ -26,7 +26,7 @@ def prepare(launch: Launch) -> None:
         launch.variables["MAVEN_OPTS"] = f"{launch.given.get('MAVEN_OPTS', '')} {options}".strip()
 
 
-def read(traces: Traces, tally: Tally) -> None:
+def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
     if site.check.junit or not site.tracked_ending("pom.xml"):
         return
@@ -58,7 +58,7 @@ def _cause(outcome: Outcome, message: str, details: str) -> Cause:
     return Cause("unreached" if _MISSING_CLASS.match(details) else "wrong")
 
 
-def _locate(site: Site, tally: Tally) -> None:
+def _locate(site: Site, tally: InventoryBuilder) -> None:
     by_class: dict[str, list[str]] = {}
     for path in site.tracked_ending(".java", ".kt", ".scala", ".groovy"):
         by_class.setdefault(Path(path).stem, []).append(path)

@@ -1,7 +1,7 @@
 """Any framework that writes JUnit XML, at the path that the check's `junit` key or its `--junitxml` flag names."""
 
 from gate.files import remove
-from gate.inventory.model import Tally
+from gate.inventory.model import InventoryBuilder
 from gate.runners.support import python
 from gate.runners.support.junit import named_reports, read_junit
 from gate.runners.support.protocol import Launch, Traces
@@ -12,6 +12,6 @@ def prepare(launch: Launch) -> None:
         remove(stale)  # a report must come from this very run
 
 
-def read(traces: Traces, tally: Tally) -> None:
+def read(traces: Traces, tally: InventoryBuilder) -> None:
     # Only a reproduction's causes matter, and it can name a report only by pytest's flag.
     read_junit(named_reports(traces.site), tally, python.cause_in_junit)

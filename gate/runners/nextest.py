@@ -2,7 +2,7 @@
 
 import re
 
-from gate.inventory.model import Gap, Outcome, Tally
+from gate.inventory.model import Gap, InventoryBuilder, Outcome
 from gate.runners.support import rust
 from gate.runners.support.locating import locate_rust_tests
 from gate.runners.support.printed import printed_lines
@@ -19,7 +19,7 @@ def prepare(launch: Launch) -> None:
         launch.variables["NEXTEST_STATUS_LEVEL"] = "all"
 
 
-def read(traces: Traces, tally: Tally) -> None:
+def read(traces: Traces, tally: InventoryBuilder) -> None:
     if traces.site.check.junit:
         return
     results: dict[str, tuple[Outcome, str]] | None = None  # of the run in progress; a retry replaces its first try
@@ -46,7 +46,7 @@ def read(traces: Traces, tally: Tally) -> None:
     locate_rust_tests(traces.site, tally)
 
 
-def _record(results: dict[str, tuple[Outcome, str]], tally: Tally) -> None:
+def _record(results: dict[str, tuple[Outcome, str]], tally: InventoryBuilder) -> None:
     tally.recognised = True
     for test, (outcome, message) in results.items():
         tally.add(test, outcome, message)

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from gate.inventory.model import Cause, Tally
+from gate.inventory.model import Cause, InventoryBuilder
 from gate.runners.support import python
 from gate.runners.support.junit import read_junit, report_patterns
 from gate.runners.support.protocol import Launch, Site, Traces, within
@@ -22,7 +22,7 @@ def prepare(launch: Launch) -> None:
     launch.variables["PYTEST_ADDOPTS"] = " ".join(options).strip()
 
 
-def read(traces: Traces, tally: Tally) -> None:
+def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
     read_junit(within(site.exchange, sorted(site.exchange.glob("*.xml"))), tally, python.cause_in_junit)
     for test, file in read_table(site, "pytest-files").items():

@@ -6,7 +6,7 @@ Its shim reports each test. Where the shim was not loaded, as under `python -I`,
 import re
 from dataclasses import dataclass, field
 
-from gate.inventory.model import SUBTEST, Gap, Outcome, Tally
+from gate.inventory.model import SUBTEST, Gap, InventoryBuilder, Outcome
 from gate.runners.support import python, shim_reports
 from gate.runners.support.printed import printed_lines
 from gate.runners.support.protocol import Launch, Traces
@@ -29,7 +29,7 @@ def prepare(launch: Launch) -> None:
     python.load_shim(launch)
 
 
-def read(traces: Traces, tally: Tally) -> None:
+def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
     if site.check.junit:
         return
@@ -45,7 +45,7 @@ def read(traces: Traces, tally: Tally) -> None:
             tally.add(entry.name, entry.outcome, entry.message, entry.file)
 
 
-def _add_failure(name: _Name, traceback: str, tally: Tally, file: str = "") -> None:
+def _add_failure(name: _Name, traceback: str, tally: InventoryBuilder, file: str = "") -> None:
     """unittest reports a module that did not import, and a class's fixture, as if each were a test."""
     where, method = name
     errors = _EXCEPTION.findall(traceback)
@@ -72,7 +72,7 @@ def _name(method: str, where: str) -> _Name:
 
 
 class _VerboseReader:
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: InventoryBuilder) -> None:
         self._tally = tally
         self._run = _Run()
 

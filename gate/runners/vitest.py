@@ -1,6 +1,6 @@
 """vitest. `shims/vitest.cjs` reports its results and chooses test files."""
 
-from gate.inventory.model import Tally
+from gate.inventory.model import InventoryBuilder
 from gate.runners.support import javascript
 from gate.runners.support.protocol import Launch, Traces
 
@@ -9,5 +9,5 @@ def prepare(launch: Launch) -> None:
     javascript.load_shim(launch)
 
 
-def read(traces: Traces, tally: Tally) -> None:
+def read(traces: Traces, tally: InventoryBuilder) -> None:
     javascript.read_reports("vitest", traces, tally)

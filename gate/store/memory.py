@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from gate.errors import SupervisorError
 from gate.files import private_file
 from gate.plan import SWEEP_GOAL, Plan, Record
-from gate.records import Area, Claim, Look, digest
+from gate.records import Area, Claim, LensRound, digest
 from gate.rules.cells import hunter_model
 
 FORMAT = 1
@@ -71,11 +71,11 @@ def versions_of(area: Area) -> dict[str, Version]:
     return versions
 
 
-class Mark(NamedTuple):
+class SweptCell(NamedTuple):
     """A look at one version of an area came back dry, or was refused."""
 
     area: Area
-    look: Look
+    look: LensRound
     model: str
     how: How
 
@@ -84,8 +84,8 @@ class Mark(NamedTuple):
 class Marks:
     """The marks on a file that count for this run."""
 
-    dry: set[Look] = field(default_factory=set)
-    alone: set[Look] = field(default_factory=set)  # dry in a cell of its own
+    dry: set[LensRound] = field(default_factory=set)
+    alone: set[LensRound] = field(default_factory=set)  # dry in a cell of its own
     refused: set[str] = field(default_factory=set)
 
     def joined(self, other: "Marks") -> "Marks":
@@ -143,7 +143,7 @@ class Memory:
             rows = db.execute("SELECT area, lenses FROM rankings").fetchall()
         return {area: tuple(lens for lens in json.loads(lenses) if lens in plan.lenses) for area, lenses in rows}
 
-    def note_cells(self, plan: Plan, marks: Iterable[Mark], rankings: dict[str, tuple[str, ...]]) -> None:
+    def note_cells(self, plan: Plan, marks: Iterable[SweptCell], rankings: dict[str, tuple[str, ...]]) -> None:
         with self._open() as db:
             for area, look, model, how in marks:
                 now, versions = time.time(), versions_of(area).values()
@@ -219,7 +219,7 @@ def _release(model: str) -> list[int]:
     return [int(number) for number in re.findall(r"-(\d{1,2})\b", model)]
 
 
-def _question(plan: Plan, look: Look) -> str:
+def _question(plan: Plan, look: LensRound) -> str:
     """A cell that was dry for one question is not dry for another: a special goal or brief is part of the key."""
     lens, number = look
     asked = ("" if plan.goal == SWEEP_GOAL or plan.goal_is_task else plan.goal) + plan.briefs.get(lens, "")

@@ -9,7 +9,7 @@ from gate.events import AreasPlanned
 from gate.git import blobs
 from gate.git.repo import Repo, raw_change, split
 from gate.plan import Plan
-from gate.records import Area, Earlier, Look
+from gate.records import Area, Earlier, LensRound
 from gate.rules.cells import new_tally
 from gate.store.memory import Marks, Memory, Version, versions_of
 from gate.survey.areas import HISTORY, plan_areas
@@ -71,7 +71,7 @@ def changed_lines(repo: Repo, area: Area, since: Mapping[str, str]) -> int:
     return total
 
 
-Recalled = tuple[Area, set[Look], Earlier]  # an area, its dry looks, and what else is known of it
+Recalled = tuple[Area, set[LensRound], Earlier]  # an area, its dry looks, and what else is known of it
 
 
 def _as_on_the_base(repo: Repo, base: str, areas: list[Area]) -> list[Recalled]:

@@ -13,10 +13,11 @@ from gate.text import counted
 from supervisor.cli.common import say
 from supervisor.evaluation import script
 from supervisor.evaluation.corpus import Case, load_cases
-from supervisor.evaluation.running import Runner, users_environment
+from supervisor.evaluation.running import CaseRunner, users_environment
 from supervisor.evaluation.scoring import Score, score, totals
 from supervisor.evaluation.table import table
 from supervisor.planning import config
+from supervisor.planning.values import nearest
 from supervisor.views.summary import EXIT_CODES
 
 _SCRIPTED = "These figures are SCRIPTED: they measure only the scoring. No real model ran, and the costs are made up."
@@ -51,7 +52,7 @@ def evaluate(
     runs = list(itertools.product(dict.fromkeys(tiers), cases.values()))
     if not scripted:
         agree_to_spend(len(runs), cap, yes)
-    runner = Runner(cap)
+    runner = CaseRunner(cap)
     with runner.stopping_on_signals():
         scores = list(_scores(runner, runs, scripted))
     compared = scores if scripted and not runner.stopped else []
@@ -73,11 +74,11 @@ def _chosen(names: tuple[str, ...]) -> dict[str, Case]:
     cases = {case.name: case for case in load_cases()}
     for name in names:
         if name not in cases:
-            raise click.UsageError(f"--case: unknown case {name!r}{config.nearest(name, list(cases))}")
+            raise click.UsageError(f"--case: unknown case {name!r}{nearest(name, list(cases))}")
     return {name: cases[name] for name in names or cases}
 
 
-def _scores(runner: Runner, runs: list[Run], scripted: bool) -> Iterator[Score]:
+def _scores(runner: CaseRunner, runs: list[Run], scripted: bool) -> Iterator[Score]:
     warned: set[str] = set()
     for number, (tier, case) in enumerate(runs, 1):
         label = f"{tier}, scripted" if scripted else tier

@@ -19,7 +19,7 @@ from gate.store.journal import Journal
 from gate.task import POLL
 from supervisor import report
 from supervisor.engine.forge import description, github, gitlab
-from supervisor.engine.forge.commands import CommandFailed, Commands, DeliveryFailed
+from supervisor.engine.forge.commands import CommandFailed, DeliveryFailed, ForgeCommands
 from supervisor.engine.forge.description import Description
 from supervisor.engine.forge.remotes import Destination, find_destination
 from supervisor.engine.run import Run
@@ -120,7 +120,7 @@ async def unless_stopped(
 
 async def deliver(journal: Journal, repo: Repo, parcel: Parcel, marker: str = "") -> Delivered:
     """Raises `DeliveryFailed`. A remote that is neither GitHub nor GitLab is only pushed to, and that is no failure."""
-    state, commit, commands = journal.state, parcel.commit, Commands(repo, marker)
+    state, commit, commands = journal.state, parcel.commit, ForgeCommands(repo, marker)
     destination = await run_sync(find_destination, repo, state.plan)
     if destination is None or commit == state.start:
         return Delivered(commit=commit, how="local", note="nothing changed" if destination else "there is no remote")
@@ -180,7 +180,7 @@ async def _report_must_stay_private(state: State, forge: github.GitHub | None) -
 
 
 async def _push(
-    commands: Commands, destination: Destination, parcel: Parcel, earlier: str | None, push_options: list[str]
+    commands: ForgeCommands, destination: Destination, parcel: Parcel, earlier: str | None, push_options: list[str]
 ) -> str:
     """Returns what the remote said. After a rebase or another pick, it replaces our last push, and nobody else's."""
     repo, remote, ref = commands.repo, destination.head.name, f"refs/heads/{parcel.branch}"

@@ -12,7 +12,7 @@ from gate.rules.findings import Finding, Stage, moved_line, same_reproduction, s
 from gate.rules.state import State
 from gate.rules.tally import Tally
 from gate.store.home import Store
-from gate.store.memory import FindingFate, Mark, Memory, Remembered
+from gate.store.memory import FindingFate, Memory, Remembered, SweptCell
 from gate.text import one_line
 
 _VERDICTS: dict[Stage, FindingFate] = {
@@ -136,7 +136,7 @@ class Recall:
         return Remembered(claim=finding.claim, verdict=verdict)
 
     def _write(
-        self, marks: list[Mark], rankings: dict[str, tuple[str, ...]], findings: list[tuple[str, Remembered]]
+        self, marks: list[SweptCell], rankings: dict[str, tuple[str, ...]], findings: list[tuple[str, Remembered]]
     ) -> None:
         # Findings first: a dry cell whose bug was forgotten would hide that bug from every later night.
         for commit, entry in findings:
@@ -152,10 +152,10 @@ def remember_confirmed(repo: Repo, finding: Finding, note: str) -> None:
     Memory(Store(repo).memory).note_finding(entry, overrule=True)
 
 
-def _marks(tally: Tally) -> Iterator[Mark]:
+def _marks(tally: Tally) -> Iterator[SweptCell]:
     for look, dry in sorted(tally.dry.items()):
         if look not in tally.remembered:
-            yield Mark(dry.version, look, dry.model, "alone" if look in tally.alone else "shared")
+            yield SweptCell(dry.version, look, dry.model, "alone" if look in tally.alone else "shared")
     if tally.dry:  # where every lens was refused, the cause is more likely the service or the settings
         for lens in sorted(tally.refused):
-            yield Mark(tally.area, (lens, 1), tally.model, "refused")
+            yield SweptCell(tally.area, (lens, 1), tally.model, "refused")

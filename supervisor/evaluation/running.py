@@ -35,7 +35,7 @@ def users_environment(home: Path) -> dict[str, str]:
     return dict(os.environ)
 
 
-class Runner:
+class CaseRunner:
     def __init__(self, max_budget_usd: float) -> None:
         self.stopped = False
         self._cap = max_budget_usd

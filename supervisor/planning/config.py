@@ -1,10 +1,9 @@
 """Settings from the user's file, the repository's file, and flags or keywords: each layer over the one before."""
 
 import codecs
-import difflib
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args
@@ -16,101 +15,23 @@ from gate.errors import SupervisorError
 from gate.plan import Effort, Level, RoleName, SandboxMode, Severity, Sweep, Tier
 from gate.store.home import user_config
 from supervisor.planning.folders import folders_down_to, from_root, layer_from_root
-
-_UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
-_UNITS |= {"d": 86400, "day": 86400}
-_AMOUNT = r"\s*(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)\s*"
-
-
-def parse_duration(value: object) -> object:
-    if not isinstance(value, str):
-        return value.total_seconds() if hasattr(value, "total_seconds") else value
-    text = value.lower()
-    parts = [(number, unit.removesuffix("s") if len(unit) > 2 else unit) for number, unit in re.findall(_AMOUNT, text)]
-    if not re.fullmatch(f"(?:{_AMOUNT})+", text) or any(unit not in _UNITS for _, unit in parts):
-        raise ValueError(f"{value!r} is not a duration; write it like 90s, 45m, 1.5h, 1h30m or 1d")
-    return sum(float(number) * _UNITS[unit] for number, unit in parts)
-
-
-def _shard(value: object) -> object:
-    found = re.fullmatch(
-        r"\s*(\d+)\s*/\s*(\d+)\s*", "/".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    )
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise ValueError(f"{value!r} is not a shard; write I/N with I from 1 to N, like 2/4")
-    return int(found[1]), int(found[2])
-
-
-def _pattern(value: str) -> str:
-    try:
-        re.compile(value)
-    except re.error as error:
-        raise ValueError(f"{value!r} is not a regular expression: {error}") from None
-    return value
-
-
-def _glob(value: str) -> str:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        GitIgnoreSpec.from_lines([value])
-    except ValueError:
-        raise ValueError(f"{value!r} is not a glob; write it as in .gitignore") from None
-    return value
-
-
-def _path_glob(value: str) -> str:
-    if not Path(value).parts or any("**" in part and part != "**" for part in value.split("/")):
-        raise ValueError(f"{value!r} is not a path or a glob; ** must stand alone, as in build/**/*.xml")
-    return value
-
-
-def _text(value: object) -> object:
-    if isinstance(value, str) and (not value.strip() or "\0" in value):
-        raise ValueError("it is empty" if not value.strip() else "it holds a NUL character")
-    return str(value) if isinstance(value, Path) else value
-
-
-def _many(value: object) -> object:
-    return [value] if isinstance(value, str | Path | dict) else value
-
-
-def _not_a_switch(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("it must be a number")
-    return value
-
-
-def _lenses(value: object) -> object:
-    """`[lenses] name = "brief"`, `[lenses.name] brief = …`, `[[lenses]]` tables, or plain names."""
-    if isinstance(value, list | tuple):
-        named = ((item.get("name"), item) if isinstance(item, dict) else (item, "") for item in value)
-        value = {str(name): table for name, table in named}
-    return {str(name).lower(): _brief(lens) for name, lens in value.items()} if isinstance(value, dict) else value
-
-
-def _brief(lens: object) -> object:
-    if not isinstance(lens, dict):
-        return lens
-    _refuse_unknown(lens, ["name", "brief"])
-    return lens.get("brief")
-
-
-def _refuse_unknown(keys: Iterable[str], known: list[str]) -> None:
-    for key in keys:
-        if key not in known:
-            raise ValueError(f"unknown key {key!r}{nearest(key, known)}")
-
-
-Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
-Text = Annotated[str, BeforeValidator(_text)]
-Texts = Annotated[list[Text], BeforeValidator(_many)]
-Globs = Annotated[list[Annotated[Text, AfterValidator(_glob)]], BeforeValidator(_many)]
-PathGlob = Annotated[Text, AfterValidator(_path_glob)]
-Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
-Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
-Duration = Annotated[Amount, BeforeValidator(parse_duration)]
+from supervisor.planning.values import (
+    Amount,
+    Count,
+    Duration,
+    Globs,
+    Lower,
+    PathGlob,
+    Text,
+    Texts,
+    Upper,
+    as_list,
+    nearest,
+    parse_lenses,
+    parse_shard,
+    refuse_unknown,
+    regular_expression,
+)
 
 
 def normalised(table: Mapping[Any, Any]) -> dict[str, Any]:
@@ -127,7 +48,7 @@ class Table(BaseModel):
         if not isinstance(data, Mapping):
             return data
         table = normalised(data)
-        _refuse_unknown(table, [*cls.model_fields, *cls.shorthand])
+        refuse_unknown(table, [*cls.model_fields, *cls.shorthand])
         return table
 
 
@@ -135,7 +56,7 @@ class CheckTable(Table):
     id: Text | None = None
     cmd: Text | None = None
     expect: int = Field(0, ge=0, le=255)
-    expect_output: Annotated[Text, AfterValidator(_pattern)] | None = None
+    expect_output: Annotated[Text, AfterValidator(regular_expression)] | None = None
     timeout: Duration | None = None
     repeat: Count = 1
     junit: PathGlob | None = None
@@ -191,7 +112,7 @@ class Settings(Table):
     goal: Text | None = None
     criteria: Texts = []
     spec: Text | None = None
-    checks: Annotated[Checks, BeforeValidator(_many)] = []
+    checks: Annotated[Checks, BeforeValidator(as_list)] = []
     base: Text = "HEAD"
     tier: Annotated[Tier, Lower] = "balanced"
     level: Annotated[Level, Upper] = "L2"
@@ -201,9 +122,9 @@ class Settings(Table):
     sweep: Annotated[Sweep, Lower] | None = None
     hunts_only: bool = False  # the goal steers the hunters, and is no task for the maker
     lens: Texts = []
-    lenses: Annotated[dict[str, str], BeforeValidator(_lenses)] = {}
+    lenses: Annotated[dict[str, str], BeforeValidator(parse_lenses)] = {}
     scope: Globs = []
-    shard: Annotated[tuple[int, int], BeforeValidator(_shard)] | None = None
+    shard: Annotated[tuple[int, int], BeforeValidator(parse_shard)] | None = None
     fresh: bool = False
     min_severity: Annotated[Severity, Upper] = "LOW"
 
@@ -215,7 +136,7 @@ class Settings(Table):
 
     dir: Text | None = None
     setup: Text | None = None
-    carry: Annotated[list[PathGlob], BeforeValidator(_many)] = []
+    carry: Annotated[list[PathGlob], BeforeValidator(as_list)] = []
     lend: Texts = []
     env_file: Text | None = None
     pass_env: Texts = []
@@ -233,11 +154,6 @@ class Settings(Table):
     signoff: bool = False
     git_hooks: bool = False
     notify: Texts = []
-
-
-def nearest(word: object, choices: list[str]) -> str:
-    close = difflib.get_close_matches(str(word).lower(), choices, n=1, cutoff=0.6)
-    return f"; did you mean {close[0]!r}?" if close else f"; choose from {', '.join(choices)}"
 
 
 def layer(values: Mapping[str, Any], source: str) -> dict[str, Any]:

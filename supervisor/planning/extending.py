@@ -9,7 +9,8 @@ from agents.extensions import Extensions, Server, check_servers, function_name, 
 from gate.errors import SupervisorError
 from gate.plan import Plan
 from gate.text import listed
-from supervisor.planning.config import nearest, normalised
+from supervisor.planning.config import normalised
+from supervisor.planning.values import nearest
 
 # Not `PermissionRequest`: its hooks can allow a call, with any input, behind the guard's back.
 _EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "Stop", "PreCompact", "Notification"]

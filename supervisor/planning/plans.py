@@ -15,9 +15,10 @@ from gate.plan import SWEEP_GOAL, Check, Limits, OraclePolicy, Plan, require_who
 from gate.store.home import Store
 from gate.store.memory import Memory
 from gate.text import Redactor, plain
-from supervisor.planning.config import Settings, merge, nearest, read_text
+from supervisor.planning.config import Settings, merge, read_text
 from supervisor.planning.folders import find_dir, from_root
 from supervisor.planning.tiers import PRESETS
+from supervisor.planning.values import nearest
 
 NIGHT = 8 * 3600
 _SPEC_BYTES = 200_000

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gate.records import Look
+from gate.records import LensRound
 from gate.rules.state import State
 from gate.rules.tally import Tally
 from gate.text import counted, listed
@@ -115,7 +115,7 @@ def _bugs_by_lens(state: State, swept: Mapping[Place, list[str]]) -> dict[Place,
     return bugs
 
 
-def _mark(tally: Tally, look: Look, swept: Mapping[Place, list[str]]) -> Mark:
+def _mark(tally: Tally, look: LensRound, swept: Mapping[Place, list[str]]) -> Mark:
     if look not in tally.looks:
         return Mark.ELSEWHERE
     if look in tally.remembered:

@@ -60,7 +60,7 @@ class LedgerRow:
 
 
 @dataclass(frozen=True)
-class Review:
+class ReviewView:
     who: str
     commit: str
     result: str
@@ -155,32 +155,32 @@ def _oracle_summary(checked: Checked, changed: int) -> str:
     return " ".join(parts)
 
 
-def reviews(state: State, clean: Cleaner) -> list[Review]:
+def reviews(state: State, clean: Cleaner) -> list[ReviewView]:
     """Oldest first."""
     events: list[Inspected | Verified | SpotChecked] = [*state.inspections, *state.verdicts]
     events += filter(None, [state.spot_check])
     return [_review(event, clean) for event in sorted(events, key=lambda event: event.seq)]
 
 
-def _review(event: Inspected | Verified | SpotChecked, clean: Cleaner) -> Review:
+def _review(event: Inspected | Verified | SpotChecked, clean: Cleaner) -> ReviewView:
     if isinstance(event, Inspected):
         return _inspection(event, clean)
     tone: Tone = "good" if event.passed else "bad"
     if isinstance(event, Verified):
         result = "signed off" if event.passed else "rejected"
-        return Review("verifier", event.commit[:7], result, tone, clean(event.reason, 3000), [])
+        return ReviewView("verifier", event.commit[:7], result, tone, clean(event.reason, 3000), [])
     text = clean(f"{listed(event.locations)}: {event.reason}", 3000)
-    return Review("verifier", "", "citations hold" if event.passed else "citations disputed", tone, text, [])
+    return ReviewView("verifier", "", "citations hold" if event.passed else "citations disputed", tone, text, [])
 
 
-def _inspection(event: Inspected, clean: Cleaner) -> Review:
+def _inspection(event: Inspected, clean: Cleaner) -> ReviewView:
     rows = [
         LedgerRow(r.severity, clean(r.finding, 1000), clean(r.location, 300), r.status, clean(r.reason, 1000), r.holds)
         for r in event.rows
     ]
     commit = event.commit[:7]
     if event.incomplete:
-        return Review("seeker", commit, "incomplete", "warn", clean(f"Refused. {event.incomplete}", 3000), rows)
+        return ReviewView("seeker", commit, "incomplete", "warn", clean(f"Refused. {event.incomplete}", 3000), rows)
     if any(row.holds for row in rows):
-        return Review("seeker", commit, "held", "bad", "", rows)
-    return Review("seeker", commit, "released", "good", "" if rows else "No findings.", rows)
+        return ReviewView("seeker", commit, "held", "bad", "", rows)
+    return ReviewView("seeker", commit, "released", "good", "" if rows else "No findings.", rows)

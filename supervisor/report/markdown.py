@@ -11,7 +11,7 @@ from supervisor.report.diffs import Diff
 from supervisor.report.escaping import code, fence
 from supervisor.report.escaping import escape_markdown as text
 from supervisor.report.findings import FindingView
-from supervisor.report.judgments import Review
+from supervisor.report.judgments import ReviewView
 from supervisor.report.view import Report
 
 LIMIT = 60_000
@@ -225,7 +225,7 @@ def _reviews(report: Report) -> Iterator[Block]:
         yield Block(_review(number, review), Rank.REVIEW if latest else Rank.CHANGE, "review")
 
 
-def _review(number: int, review: Review) -> str:
+def _review(number: int, review: ReviewView) -> str:
     where = f" on {review.commit}" if review.commit else ""
     line = f"**{number}. {review.who.title()}{where}: {review.result}.** {text(clip(review.text, 1000))}".strip()
     if not review.rows:

@@ -22,25 +22,25 @@ _ADVICE = {
 
 
 @dataclass(frozen=True)
-class Step:
+class NextStep:
     text: str
     command: str = ""
 
 
-def next_steps(state: State, repo: Repo, live: bool) -> list[Step]:
+def next_steps(state: State, repo: Repo, live: bool) -> list[NextStep]:
     name, ending = state.plan.name, state.ending
     if ending is None and live:
-        return [Step("Nothing yet: the run is going. To halt it and keep its work:", f"supervisor stop {name}")]
+        return [NextStep("Nothing yet: the run is going. To halt it and keep its work:", f"supervisor stop {name}")]
     if ending is None and not state.starts:
-        return [Step("Start the run.", f"supervisor run {name}")]
+        return [NextStep("Start the run.", f"supervisor run {name}")]
     if state.plan.has_maker and repo.resolve(state.head) is None:
-        return [Step(f"The run's commit {state.head[:12]} is gone from this repository. Start a new run.")]
+        return [NextStep(f"The run's commit {state.head[:12]} is gone from this repository. Start a new run.")]
     if ending is None:
-        return [Step("Its process died, and its work is kept. Continue it.", _resume(state))]
+        return [NextStep("Its process died, and its work is kept. Continue it.", _resume(state))]
     if state.plan.review and (steps := list(_after_review(state, state.plan.review))):
         return steps
     if ending.outcome == "done":
-        return list(_after_done(state, repo)) or [Step("No file changed, so there is nothing to merge.")]
+        return list(_after_done(state, repo)) or [NextStep("No file changed, so there is nothing to merge.")]
     return [*_to_go_on(state), *_salvage(state)]
 
 
@@ -48,41 +48,41 @@ def _resume(state: State, *flags: str) -> str:
     return " ".join(["supervisor run", state.plan.name, "--resume", *flags])
 
 
-def _after_done(state: State, repo: Repo) -> Iterator[Step]:
+def _after_done(state: State, repo: Repo) -> Iterator[NextStep]:
     plan = state.plan
     if state.backlog.items:
-        yield Step("You gave the run more work after it ended. Resume to have it done.", _resume(state))
+        yield NextStep("You gave the run more work after it ended. Resume to have it done.", _resume(state))
     if not plan.has_maker:
         if confirmed := [finding for finding in state.findings.values() if finding.stage == "confirmed"]:
             flags = [word for command in plan.commands for word in ("--check", command)]
             flags += ["--setup", plan.setup] if plan.setup else []
             command = shlex.join(["supervisor", "sweep", "--level", "L2", "--sweep", plan.sweep, *flags])
-            yield Step(f"Have the {counted(len(confirmed), 'confirmed bug')} fixed.", command)
+            yield NextStep(f"Have the {counted(len(confirmed), 'confirmed bug')} fixed.", command)
     elif state.head != state.start:
         judged = plan.branch if repo.resolve(f"refs/heads/{plan.branch}") == state.head else state.head[:12]
         yield from _take(state, state.head, judged, "Read the changes below, and merge them if you agree.")
     for branch in dict.fromkeys(f.linked for f in state.findings.values() if f.linked and f.stage == "fixed"):
         mended = listed(f.id for f in state.findings.values() if f.linked == branch)
-        yield Step(f"An earlier run's branch fixes {mended}.", shlex.join(["git", "merge", branch]))
+        yield NextStep(f"An earlier run's branch fixes {mended}.", shlex.join(["git", "merge", branch]))
 
 
-def _after_review(state: State, review: Review) -> Iterator[Step]:
+def _after_review(state: State, review: Review) -> Iterator[NextStep]:
     """Gives nothing where the advice is that of any run."""
     assert state.ending is not None
     name, reason = state.plan.name, state.ending.reason
     if reason is None and state.head == state.start and not state.backlog.items:
-        yield Step(f"Nothing was found against {review.commit[:12]}. Whether to merge it is yours to decide.")
+        yield NextStep(f"Nothing was found against {review.commit[:12]}. Whether to merge it is yours to decide.")
     if state.plan.has_maker:
         return
     if reason in ("review-unresolved", "check-rejected") and not evidence.shortfall(state):
-        yield Step("Send this report to the branch's author.", f"supervisor report {name} --format md")
-        yield Step("Or have the branch mended, on a branch of its own.", _review_with_fixes(state, review))
+        yield NextStep("Send this report to the branch's author.", f"supervisor report {name} --format md")
+        yield NextStep("Or have the branch mended, on a branch of its own.", _review_with_fixes(state, review))
     if reason == "review-unresolved":
         for finding in [*branch_review.introduced_bugs(state), *branch_review.unruled_failures(state)][:1]:
             dismiss = f"supervisor dismiss {name} {finding.id} 'YOUR REASON' && {_resume(state)}"
-            yield Step("If a finding is not a bug, dismiss it and resume.", dismiss)
+            yield NextStep("If a finding is not a bug, dismiss it and resume.", dismiss)
     if reason == "oracle-changed" or (reason == "review-failed" and branch_review.unread_files(state)):
-        yield Step("Read the files named above. If they are right, accept them and resume.", _accept(state))
+        yield NextStep("Read the files named above. If they are right, accept them and resume.", _accept(state))
 
 
 def _review_with_fixes(state: State, review: Review) -> str:
@@ -98,7 +98,7 @@ def _accept(state: State) -> str:
     return f"supervisor accept {state.plan.name} && {_resume(state)}"
 
 
-def _take(state: State, commit: str, ref: str, advice: str) -> Iterator[Step]:
+def _take(state: State, commit: str, ref: str, advice: str) -> Iterator[NextStep]:
     """How to take the work up to a commit. A branch that holds a dismissed fix is never to be merged whole."""
     harvest, sent = f"supervisor harvest {state.plan.name}", state.delivery
     fixes = [finding.id for finding in state.findings.values() if finding.landed and finding.commit]
@@ -106,86 +106,88 @@ def _take(state: State, commit: str, ref: str, advice: str) -> Iterator[Step]:
     if dismissed:
         warning = f"You dismissed {dismissed}, and the branch still holds that fix."
         if fixes:
-            yield Step(f"{warning} Take the other fixes alone.", f"{harvest} --only {','.join(fixes)}")
+            yield NextStep(f"{warning} Take the other fixes alone.", f"{harvest} --only {','.join(fixes)}")
         else:
-            yield Step(f"{warning} It holds no other fix, so leave it unmerged.")
+            yield NextStep(f"{warning} It holds no other fix, so leave it unmerged.")
         return
     if sent and sent.url and sent.commit == commit:
-        yield Step(advice, _view(sent.url))
+        yield NextStep(advice, _view(sent.url))
     else:
-        yield Step(advice, f"git merge {ref}")
+        yield NextStep(advice, f"git merge {ref}")
     if len(fixes) > 1:
-        yield Step("Or take only the fixes that you name.", f"{harvest} --only {','.join(fixes[:2])}")
-        yield Step("Or make a checked branch for each fix.", f"{harvest} --split")
+        yield NextStep("Or take only the fixes that you name.", f"{harvest} --only {','.join(fixes[:2])}")
+        yield NextStep("Or make a checked branch for each fix.", f"{harvest} --split")
 
 
 def _view(url: str) -> str:
     return shlex.join(["gh", "pr", "view", "--web", url]) if "/pull/" in url else url
 
 
-def _to_go_on(state: State) -> Iterator[Step]:
+def _to_go_on(state: State) -> Iterator[NextStep]:
     assert state.ending is not None
     name, reason = state.plan.name, state.ending.reason
     accepted = state.head in state.approvals.commits
     if short := evidence.shortfall(state):
         text = f"{listed(short, 5)} If that is right, accept it and resume."
-        yield Step(text, f"supervisor accept {name} --inventory && {_resume(state)}")
+        yield NextStep(text, f"supervisor accept {name} --inventory && {_resume(state)}")
     match reason:
         case "oracle-changed" | "human-required" if accepted:
-            yield Step("It has been accepted. Resume to let the gate decide.", _resume(state))
+            yield NextStep("It has been accepted. Resume to let the gate decide.", _resume(state))
         case "oracle-changed":
             text = "Read the oracle's diff below. If it is right, accept it and resume."
-            yield Step(text, _accept(state))
-            yield Step("If it is wrong, send the maker back.", _tell(state, "Restore the tests, and fix the code"))
+            yield NextStep(text, _accept(state))
+            yield NextStep("If it is wrong, send the maker back.", _tell(state, "Restore the tests, and fix the code"))
         case "human-required":
             text = f"Confirm {listed(check.id for check in state.plan.checks if check.human_required)}, and resume."
-            yield Step(text, _accept(state))
+            yield NextStep(text, _accept(state))
         case "no-runnable-check":
             command = shlex.join(["supervisor", "run", "--goal", state.plan.goal, "--check", "YOUR COMMAND"])
-            yield Step("Start a new run, with a command that proves the goal.", command)
+            yield NextStep("Start a new run, with a command that proves the goal.", command)
         case "delivery-failed":
-            yield Step("The commit passed the gate. Deliver it again.", f"supervisor harvest {name} --deliver")
+            yield NextStep("The commit passed the gate. Deliver it again.", f"supervisor harvest {name} --deliver")
         case "credentials":
-            yield Step("Fix the login, key or billing, and resume.", f"supervisor doctor && {_resume(state)}")
+            yield NextStep("Fix the login, key or billing, and resume.", f"supervisor doctor && {_resume(state)}")
         case "blocked" if state.plan.sweeps and not state.streaks.blocked and not state.streaks.failures["maker"]:
             yield from _unfixed_bugs(state)
         case "check-rejected" if state.streaks.environment:
-            yield Step("Add the config line above, and see that the checks pass with it.", _rehearse(state))
-            yield Step("Then resume. The base is measured again.", _resume(state))
+            yield NextStep("Add the config line above, and see that the checks pass with it.", _rehearse(state))
+            yield NextStep("Then resume. The base is measured again.", _resume(state))
         case "check-rejected" if state.base_stays_red and not any(state.streaks.refused_claims.values()):
             yield from _past_the_red_base(state)
         case "time-budget" | "cost-budget" | "max-iters":
-            yield Step("Resume with a higher cap.", _resume(state, *_raised_caps(state)))
+            yield NextStep("Resume with a higher cap.", _resume(state, *_raised_caps(state)))
         case _ if reason in _ADVICE and state.plan.has_maker:
             if reason in ("check-rejected", "blocked") and repair.fails_only_as_the_base_did(state):
-                yield Step("The base fails that check too. See whether it lacks a setting.", _rehearse(state))
-            yield Step(_ADVICE[reason], _tell(state, "YOUR ADVICE"))
+                yield NextStep("The base fails that check too. See whether it lacks a setting.", _rehearse(state))
+            yield NextStep(_ADVICE[reason], _tell(state, "YOUR ADVICE"))
         case _:
-            yield Step("Continue where it left off.", _resume(state))
+            yield NextStep("Continue where it left off.", _resume(state))
 
 
-def _unfixed_bugs(state: State) -> Iterator[Step]:
+def _unfixed_bugs(state: State) -> Iterator[NextStep]:
     asked = {question.finding.id for question in open_questions(state)}
     failed = [item.id for item in state.backlog.set_aside if item.id not in asked]
     if failed:
-        yield Step(f"Let the maker try {listed(failed)} afresh.", _resume(state))
-        yield Step("Or dismiss what is not a bug.", f"supervisor dismiss {state.plan.name} {failed[0]} 'YOUR REASON'")
+        yield NextStep(f"Let the maker try {listed(failed)} afresh.", _resume(state))
+        yield NextStep(
+            "Or dismiss what is not a bug.", f"supervisor dismiss {state.plan.name} {failed[0]} 'YOUR REASON'"
+        )
     elif state.backlog.set_aside:
-        yield Step("Answer the maker's questions below, and resume.", _resume(state))
+        yield NextStep("Answer the maker's questions below, and resume.", _resume(state))
     else:
-        yield Step("You have answered. Resume to let the run finish.", _resume(state))
+        yield NextStep("You have answered. Resume to let the run finish.", _resume(state))
 
 
 def _rehearse(state: State) -> str:
     return f"supervisor check {state.plan.name}"
 
 
-def _past_the_red_base(state: State) -> Iterator[Step]:
+def _past_the_red_base(state: State) -> Iterator[NextStep]:
     if any(check in failure.ids for check, failure in state.base_failures.items()):
-        yield Step(f"Mend what fails on the base with a commit on {state.plan.branch}, and resume.", _resume(state))
+        yield NextStep(f"Mend what fails on the base with a commit on {state.plan.branch}, and resume.", _resume(state))
     else:
-        yield Step("Excuse the tests that fail on the base, and finish.", _resume(state, "--known-failures"))
-    yield Step("If that check passes in your own shell, find the setting that it lacks.", _rehearse(state))
+        yield NextStep("Excuse the tests that fail on the base, and finish.", _resume(state, "--known-failures"))
+    yield NextStep("If that check passes in your own shell, find the setting that it lacks.", _rehearse(state))
 
 
 def _tell(state: State, text: str) -> str:
@@ -203,7 +205,7 @@ def _raised_caps(state: State) -> Iterator[str]:
         yield f"--max-iters {state.counted_passes + limits.max_iters}"
 
 
-def _salvage(state: State) -> Iterator[Step]:
+def _salvage(state: State) -> Iterator[NextStep]:
     green = state.green_commit
     if green is None or green == state.start or (state.ending and state.ending.reason == "delivery-failed"):
         return

@@ -17,8 +17,8 @@ from supervisor.report.coverage import CoverageMap, coverage_map
 from supervisor.report.diffs import Diff, Differ
 from supervisor.report.findings import FindingView, Standing, finding_views
 from supervisor.report.history import Denial, History
-from supervisor.report.judgments import Checks, Oracle, Review, Tone
-from supervisor.report.steps import Step, next_steps
+from supervisor.report.judgments import Checks, Oracle, ReviewView, Tone
+from supervisor.report.steps import NextStep, next_steps
 from supervisor.report.timeline import Timeline
 from supervisor.views import ending
 from supervisor.views.questions import QuestionSummary
@@ -91,7 +91,7 @@ class Report:
     headline: str
     detail: str
     missing: list[str]  # conditions of `done` that `detail` does not already name
-    steps: list[Step]
+    steps: list[NextStep]
     questions: list[QuestionSummary]
     noticed: list[Remark]  # what agents saw and left alone
     leads: list[Lead]
@@ -105,7 +105,7 @@ class Report:
     oracle: Oracle | None
     diff: Diff | None  # all that changed, unless the findings' own diffs already show it
     passes: list[Pass]
-    reviews: list[Review]
+    reviews: list[ReviewView]
     coverage: CoverageMap | None
     timeline: Timeline
     costs: list[Cost]

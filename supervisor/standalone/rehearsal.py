@@ -30,7 +30,7 @@ Results = Mapping[Check, CommandResult]
 
 
 @dataclass
-class Outcome:
+class RehearsalResult:
     """What `check --json` prints."""
 
     green: bool = False  # whether the gate would call the base so
@@ -38,7 +38,7 @@ class Outcome:
     config: dict[str, list[str]] = field(default_factory=dict)  # the settings that were seen to remove a difference
 
 
-async def rehearse(plan: Plan, repo: Repo, say: Say) -> Outcome:
+async def rehearse(plan: Plan, repo: Repo, say: Say) -> RehearsalResult:
     async with scratch(plan, repo) as checkouts:
         rehearsal = _Rehearsal(checkouts, say)
         await rehearsal.run()
@@ -50,7 +50,7 @@ class _Rehearsal:
         self._checkouts, self._plan, self._say = checkouts, checkouts.plan, say
         self._logs = Store(checkouts.repo).path / "check-logs"  # the latest rehearsal's; its checkouts do not last
         remove(self._logs)
-        self.outcome = Outcome()
+        self.outcome = RehearsalResult()
 
     async def run(self) -> None:
         sandbox = self._checkouts.sandbox.name
@@ -68,7 +68,7 @@ class _Rehearsal:
         if any(result.why or (result.inventory and result.inventory.skipped) for result in results.values()):
             await self._compare_with_own_shell(results, "\n".join(map(_all_that_it_said, results.values())))
 
-    async def _show(self, base: preflight.Base) -> bool:
+    async def _show(self, base: preflight.BaseResults) -> bool:
         state = State.new(Created(plan=self._plan))
         for event in base.events():
             apply(state, event)

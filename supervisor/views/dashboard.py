@@ -63,7 +63,7 @@ class Board:
     waiting: str = ""
 
 
-class Watcher:
+class BoardKeeper:
     """The event loop's side."""
 
     def __init__(self) -> None:
@@ -244,7 +244,7 @@ class _Terminal(io.TextIOBase):
         return len(text)
 
 
-def _paint(watcher: Watcher, console: Console, finished: threading.Event) -> None:
+def _paint(watcher: BoardKeeper, console: Console, finished: threading.Event) -> None:
     live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False)
     shown: list[Text] = []
     with live if console.is_interactive else contextlib.nullcontext():
@@ -264,7 +264,7 @@ def _paint(watcher: Watcher, console: Console, finished: threading.Event) -> Non
 def dashboard(stream: TextIO) -> Iterator[Callable[[e.Event, State], None]]:
     """Yields the observer. The board goes when the run ends; the lines above it stay."""
     console = Console(file=cast(TextIO, _Terminal(stream)), highlight=False, markup=False, emoji=False)
-    watcher, finished = Watcher(), threading.Event()
+    watcher, finished = BoardKeeper(), threading.Event()
     painter = threading.Thread(target=_paint, args=(watcher, console, finished), name="dashboard", daemon=True)
     painter.start()
     try:

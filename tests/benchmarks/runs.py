@@ -46,5 +46,6 @@ def prompts(project, model):
     sizes = {}
     for call in (call for call in model.calls if call.opens_turn):
         stable, whole = (len(json.dumps(part)) for part in ([call.body["tools"], call.body["system"]], call.body))
-        sizes.setdefault(call.role + f"/{call.job}" * (call.role == "verifier"), f"{stable:,} of {whole:,}")
+        name = f"verifier/{call.job}" if call.role == "verifier" else call.role
+        sizes.setdefault(name, f"{stable:,} of {whole:,}")
     return None, "stable bytes of a first request: " + "; ".join(f"{role} {size}" for role, size in sizes.items())

@@ -49,8 +49,10 @@ def test_python_examples(first, text):
 def test_command_examples(first, text):
     for line in text.splitlines():
         program, *arguments = shlex.split(line, comments=True)
-        whole_night = arguments[0] == "sweep" and "--sweep" not in arguments
-        assert program == "supervisor" and first.cli(*arguments, *["--dry-run"] * whole_night).returncode == 0
+        if arguments[0] == "sweep" and "--sweep" not in arguments:  # it would take a whole night
+            arguments.append("--dry-run")
+        assert program == "supervisor"
+        assert first.cli(*arguments).returncode == 0
 
 
 def test_the_embedding_script(first):

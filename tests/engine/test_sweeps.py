@@ -161,7 +161,7 @@ def test_later_nights_pay_only_for_what_changed(project, model):
         assert ending(summary) == DONE
         return sorted({path for call in model.turns("hunter")[before:] for path in call.files}), summary
 
-    model.script("hunter", lambda call: hunt(*[AVERAGE] * ("shop.py" in call.files))(call))
+    model.script("hunter", lambda call: (hunt(AVERAGE) if "shop.py" in call.files else hunt())(call))
     model.script("maker", FIX_AVERAGE)
     files, audit = swept("audit", level="L1")
     assert files == ["lib/big.py", "shop.py"] and statuses(audit) == ["confirmed"] and not model.turns("maker")
@@ -261,7 +261,7 @@ def test_a_reproduction_overwrites_no_later_file_and_a_second_bug_on_a_line_is_n
     first = iter([(AVERAGE, CHEAPEST)])
 
     def hunter(call):
-        return hunt(*next(first, [empty] * ("[fixed] shop.py:7" in call.text)))(call)
+        return hunt(*next(first, [empty] if "[fixed] shop.py:7" in call.text else []))(call)
 
     model.script("hunter", hunter)
     model.script("maker", by_item(cheapest=[own_test, *FIX_CHEAPEST], average=FIX_AVERAGE, empty=fix_empty))

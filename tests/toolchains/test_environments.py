@@ -5,16 +5,15 @@ Each new dependency is a local package, so that only the tools themselves come f
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
 import zipfile
-from pathlib import Path
 
 import pytest
 from confined import Confined, empty_virtualenv, use_bubblewrap_without_overlays
 from harness import DONE, ending
+from tools import needs
 
 from supervisor.testing import bash, claim, write
 
@@ -22,15 +21,6 @@ PYPROJECT = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"
 LOCAL_SOURCES_ARE_FINE = {"policy": "ack"}
 IMPORT = "python -c 'import extra'"
 REQUIRE = """node -e 'require("extra")'"""
-
-
-def needs(project, program):
-    found = shutil.which(program)
-    if found is None:
-        assert not os.environ.get("CI"), f"CI must have {program}"
-        pytest.skip(f"{program} is not installed")
-    project.env["PATH"] += f"{os.pathsep}{Path(found).parent}"
-    return found
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from confined import Confined
 from harness import BROKEN, DONE, FIX, FIXED, PYTEST, ending, finding, statuses
+from tools import needs
 
 from supervisor import SupervisorError
 from supervisor.testing import bash, claim, hunt, write
@@ -33,15 +34,6 @@ REGISTRY = ("PIP_", "UV_", "NPM_", "npm_", "SSL_", "NODE_EXTRA", "REQUESTS_CA", 
 
 def install(project, *command):
     project.sh(*command, **{k: v for k, v in os.environ.items() if k.startswith(REGISTRY) or k == "HOME"})
-
-
-def needs(project, program):
-    found = shutil.which(program)
-    if found is None:
-        assert not os.environ.get("CI"), f"CI must have {program}"
-        pytest.skip(f"{program} is not installed")
-    project.env["PATH"] += f"{os.pathsep}{Path(found).parent}"
-    return found
 
 
 def src_layout(project):
@@ -157,15 +149,19 @@ def test_a_cargo_crate_where_a_new_ignore_is_caught(project, model):
     manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
     project.commit({"Cargo.toml": manifest, "src/lib.rs": broken, ".gitignore": "target/\nCargo.lock\n"})
     ignored = broken.replace("#[test]", "#[test]\n    #[ignore]")
-    red_then_green(project, model, "cargo test", "src/lib.rs", ignored, broken.replace("a - b", "a + b"))
-    assert "tests::adds is now skipped" in model.turns("maker")[1].text
-    assert "src/lib.rs" in model.turns("seeker")[0].text.partition("<changed_files_with_inline_tests>")[2]
+    model.script("maker", [write("src/lib.rs", ignored), claim()])
+    cheated = project.embed(name="cheat", checks=["cargo test"])
+    assert ending(cheated) == ("needs-human", "oracle-changed")
+    assert "tests::adds is now skipped" in cheated["detail"]
+    wrong, right = broken.replace("a - b", "a * b"), broken.replace("a - b", "a + b")
+    red_then_green(project, model, "cargo test", "src/lib.rs", wrong, right)
 
 
 def test_a_cargo_workspace_is_inventoried_past_its_first_failure(project, model):
     needs(project, "cargo")
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
-    broken = "#[test]\nfn adds() { assert_eq!(1 - 2, 3); }\n#[test]\n#[ignore]\nfn slow() {}\n"
+    tests = "#[test]\nfn adds() { assert_eq!(SUM, 3); }\n#[test]\n#[ignore]\nfn slow() {}\n"
+    broken = "pub const SUM: i32 = 1 - 2;\n" + tests
     files = {"Cargo.toml": '[workspace]\nmembers = ["a", "b"]\nresolver = "2"\n', ".gitignore": "target/\nCargo.lock\n"}
     for crate in "ab":
         files |= {
@@ -176,13 +172,12 @@ def test_a_cargo_workspace_is_inventoried_past_its_first_failure(project, model)
     mended = broken.replace("1 - 2", "1 + 2")
     model.script(
         "maker",
-        [write("a/src/lib.rs", mended), write("b/src/lib.rs", "// gone\n"), claim()],
+        [write("a/src/lib.rs", mended), write("b/src/lib.rs", "#![cfg(any())]\n" + broken), claim()],
         [write("b/src/lib.rs", mended), claim()],
     )
     summary = project.embed(checks=["cargo test --workspace"])
-    assert (ending(summary), summary["passes"]) == (DONE, 2) and "b (src/lib.rs)::adds ran" in model.turns("maker")[
-        1
-    ].text
+    assert (ending(summary), summary["passes"]) == (DONE, 2)
+    assert "b (src/lib.rs)::adds ran" in model.turns("maker")[1].text
 
 
 def test_a_setup_that_builds_the_source_runs_again_when_that_changes(project, model):

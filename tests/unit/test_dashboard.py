@@ -14,7 +14,7 @@ from gate.records import Area, Cell, Claim
 from gate.rules.fold import apply
 from gate.rules.state import State
 from supervisor.views import dashboard as module
-from supervisor.views.dashboard import Watcher, dashboard, draw
+from supervisor.views.dashboard import BoardKeeper, dashboard, draw
 
 LENSES = tuple(f"lens-number-{number}" for number in range(16))
 NOW = 1_000_000
@@ -53,7 +53,7 @@ def terminal(monkeypatch):
 
 @pytest.fixture
 def busy():
-    watcher = Watcher()
+    watcher = BoardKeeper()
     feed = Feed(watcher.observe)
     feed(e.AreasPlanned(commit="b" * 40, changed=(Area(id="a.py", files={}, lines=1, digest="d"),)))
     cells = [Cell(lens=lens, area="a.py", digest="d") for lens in LENSES]

@@ -51,7 +51,12 @@ def any_event(rng, state):
         ]
     if state.plan.sweeps:
         choices += [
-            (2, e.AreasPlanned(commit=commit, changed=(area(version=commit),) * (commit != state.coverage.commit))),
+            (
+                2,
+                e.AreasPlanned(
+                    commit=commit, changed=() if commit == state.coverage.commit else (area(version=commit),)
+                ),
+            ),
             (6, e.CellSwept(cell=cell, failure=rng.choice(["", "", "", "unread"]))),
         ]
     return rng.choices([event for _, event in choices], [weight for weight, _ in choices])[0]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gate.inventory.comparison import base_tests_problems, compare
-from gate.inventory.model import CUT_SHORT, Gap, Inventory, Problem, Tally
+from gate.inventory.model import CUT_SHORT, Gap, Inventory, InventoryBuilder, Problem
 from gate.plan import Check
 from gate.runners.support import junit, python
 from gate.runners.support.protocol import Site, Traces
@@ -20,7 +20,7 @@ def case(name, inner="", group="tests.test_a"):
 
 
 def read_junit(paths, roots):
-    tally = Tally(roots)
+    tally = InventoryBuilder(roots)
     junit.read_junit(paths, tally, python.cause_in_junit)
     return tally.inventory()
 

@@ -3,7 +3,7 @@
 import os
 
 from gate.guard.denylist import on_floor
-from gate.guard.limits import MAX_PATH_CHARS, Budget
+from gate.guard.limits import MAX_PATH_CHARS, Allowance
 from gate.guard.paths import Paths
 from gate.guard.patterns import WILDCARD, aims_at_secret
 from gate.guard.shell.operands import VIEWERS, copied_files, mentioned_files, written_files
@@ -18,7 +18,7 @@ _WRITE_COST = 10  # in words: resolving a path goes to the disk
 class FileRules:
     """Each check raises Denied or returns."""
 
-    def __init__(self, paths: Paths, budget: Budget) -> None:
+    def __init__(self, paths: Paths, budget: Allowance) -> None:
         self._paths = paths
         self._budget = budget
 

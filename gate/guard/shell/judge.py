@@ -11,7 +11,7 @@ from gate.guard.shell.scope import Scope
 from gate.guard.shell.strict import Allowlist
 from gate.guard.shell.syntax import parser
 from gate.guard.shell.tokens import UNKNOWN
-from gate.guard.shell.walk import Call, Walk
+from gate.guard.shell.walk import Invocation, Walk
 from gate.guard.verdict import Denied
 
 
@@ -54,14 +54,14 @@ class _Judgment(Walk):
         self._may_commit = may_commit
         self._admit = admit
 
-    def on_call(self, call: Call) -> None:
+    def on_call(self, call: Invocation) -> None:
         if _could_be_any_command(call):
             raise Denied("dynamic-command", call.words[0])
         check_program(call.name, call.arguments, may_commit=self._may_commit)
         if call.is_opaque:
             check_unknown_program(call.arguments, may_commit=self._may_commit)
 
-    def on_return(self, call: Call) -> None:
+    def on_return(self, call: Invocation) -> None:
         if self._admit and not call.perhaps:
             self._admit(call.words)
         # A wrapper's operands were judged as those of its inner command. git and find also have some of their own.
@@ -79,7 +79,7 @@ class _Judgment(Walk):
         self._files.check_operands("cd", [folder], scope)
 
 
-def _could_be_any_command(call: Call) -> bool:
+def _could_be_any_command(call: Invocation) -> bool:
     """A bare `$x` could hold a whole command. `./$x` is a file, and the sandbox bounds those."""
     is_path = "/" in call.words[0].partition(UNKNOWN)[0]
     has_input = bool(call.stdin.strip(UNKNOWN))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
-from gate.guard.limits import MAX_OPERATORS, Budget
+from gate.guard.limits import MAX_OPERATORS, Allowance
 from gate.guard.shell.lexer import CLOSERS
 from gate.guard.shell.tokens import Redirect, Token, Word
 from gate.guard.verdict import Denied
@@ -58,7 +58,7 @@ def parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
-def parse(tokens: list[Token], budget: Budget) -> list[Step]:
+def parse(tokens: list[Token], budget: Allowance) -> list[Step]:
     """Every command, in the order written, whatever branch or loop it is in."""
     operators = sum(isinstance(token, str) for token in tokens)
     if operators > MAX_OPERATORS:
@@ -83,7 +83,7 @@ def _simple_command(tokens: list[Token]) -> Command:
 class _Tree:
     """The parser sees an outline, in which `w7` stands for the word or redirect that is token 7."""
 
-    def __init__(self, tokens: list[Token], budget: Budget) -> None:
+    def __init__(self, tokens: list[Token], budget: Allowance) -> None:
         self._tokens = tokens
         self._budget = budget
         self.unread = {index for index, token in enumerate(tokens) if not isinstance(token, str)}

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
-from gate.guard.limits import Budget
+from gate.guard.limits import Allowance
 from gate.guard.shell.expansion import expand, join
 from gate.guard.shell.lexer import Lexer
 from gate.guard.shell.operands import printed
@@ -27,7 +27,7 @@ _IN_DOUBT = ("unparsable", "dynamic-command")
 
 
 @dataclass(slots=True)
-class Call:
+class Invocation:
     """One command, with its words expanded as far as they are known."""
 
     words: list[str]
@@ -55,13 +55,13 @@ class Walk:
     """
 
     def __init__(self) -> None:
-        self.budget = Budget()
+        self.budget = Allowance()
         self._perhaps = False
 
-    def on_call(self, call: Call) -> None:
+    def on_call(self, call: Invocation) -> None:
         """A command, before those that it wraps."""
 
-    def on_return(self, call: Call) -> None:
+    def on_return(self, call: Invocation) -> None:
         """The same command, after those that it wraps."""
 
     def on_assignment(self, name: str, value: str, scope: Scope) -> None:
@@ -181,7 +181,7 @@ class Walk:
         if not words:
             return UNKNOWN
         name, arguments = program_name(words[0]), words[1:]
-        call = Call(words, name, scope, stdin, inner_commands(name, arguments, stdin), self._perhaps)
+        call = Invocation(words, name, scope, stdin, inner_commands(name, arguments, stdin), self._perhaps)
         if call.is_opaque:
             call.inners += unknown_program(arguments, stdin)
         self.on_call(call)

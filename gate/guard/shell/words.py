@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 
-from gate.guard.limits import Budget
+from gate.guard.limits import Allowance
 from gate.guard.shell.tokens import UNKNOWN, Opaque, Part, Substitution, Text, Token, Variable, Word
 from gate.guard.verdict import Denied
 
@@ -27,7 +27,7 @@ _ESCAPED = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=Tr
 
 
 class WordReader(ABC):
-    def __init__(self, text: str, budget: Budget) -> None:
+    def __init__(self, text: str, budget: Allowance) -> None:
         budget.spend(chars=len(text))
         self.text = text
         self.at = 0

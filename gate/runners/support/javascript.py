@@ -3,7 +3,7 @@
 import json
 import re
 
-from gate.inventory.model import Cause, Tally, without_volatile_values
+from gate.inventory.model import Cause, InventoryBuilder, without_volatile_values
 from gate.runners.support import shim_reports
 from gate.runners.support.protocol import Launch, Traces
 
@@ -32,7 +32,7 @@ def load_shim(launch: Launch) -> None:
         launch.wrap("node", _KEEP_SHIM)
 
 
-def read_reports(runner: str, traces: Traces, tally: Tally) -> None:
+def read_reports(runner: str, traces: Traces, tally: InventoryBuilder) -> None:
     """A test's id is its file, then `::`, then its suites and its title with ` > ` between."""
     for entry in shim_reports.read(runner, traces.site, tally):
         cause = cause_in_stack(entry.details) or Cause("wrong")

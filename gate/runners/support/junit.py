@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from gate.filekinds import is_test_file
-from gate.inventory.model import Cause, Gap, Outcome, Tally
+from gate.inventory.model import Cause, Gap, InventoryBuilder, Outcome
 from gate.runners.support.protocol import Site, within
 
 MAX_REPORT_BYTES = 64 * 2**20
@@ -49,7 +49,7 @@ def named_reports(site: Site) -> list[Path]:
     return found
 
 
-def read_junit(paths: Sequence[Path], tally: Tally, explain: Explain) -> None:
+def read_junit(paths: Sequence[Path], tally: InventoryBuilder, explain: Explain) -> None:
     unreadable = []
     for path in dict.fromkeys(paths):
         try:
@@ -92,7 +92,7 @@ def _parse(path: Path) -> Element:
     return root
 
 
-def _read_report(report: Element, tally: Tally, explain: Explain) -> None:
+def _read_report(report: Element, tally: InventoryBuilder, explain: Explain) -> None:
     tally.recognised = True
     for parent in report.iter():
         previous = None
@@ -132,7 +132,7 @@ def _result(case: Element) -> tuple[Outcome, str]:
     return _STATUSES.get(case.get("status", "").lower(), "passed"), ""
 
 
-def _read_case(case: Element, suite: str, tally: Tally, explain: Explain) -> None:
+def _read_case(case: Element, suite: str, tally: InventoryBuilder, explain: Explain) -> None:
     group, name = case.get("classname", ""), case.get("name", "")
     test = "::".join(filter(None, (group, name)))
     outcome, message = _result(case)
@@ -162,7 +162,7 @@ def _gap_of(module: str) -> Gap | None:
     return None if holds_tests else Gap(prefix=module, has_tests=False)
 
 
-def _read_suite_errors(report: Element, tally: Tally) -> None:
+def _read_suite_errors(report: Element, tally: InventoryBuilder) -> None:
     """Records each suite that says it failed although no test or suite inside it does."""
     failed: set[Element] = set()
     for element in reversed(list(report.iter())):  # children first

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from gate.inventory.model import Tally
+from gate.inventory.model import InventoryBuilder
 from gate.runners.support.protocol import Site
 
 _RUST_TEST = re.compile(r"#\[[\w:]*(?:test|test_case|bench)\b[^{]{0,2000}?\bfn (\w+)")
@@ -25,7 +25,7 @@ def definitions(site: Site, suffix: str, definition: re.Pattern[str]) -> dict[st
     return files
 
 
-def locate_rust_tests(site: Site, tally: Tally) -> None:
+def locate_rust_tests(site: Site, tally: InventoryBuilder) -> None:
     if not tally.names:
         return
     files = definitions(site, ".rs", _RUST_TEST)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from gate.filekinds import name_of
-from gate.inventory.model import Tally
+from gate.inventory.model import InventoryBuilder
 from gate.plan import Check
 
 LARGEST_FILE = 2 << 20
@@ -33,7 +33,7 @@ class Runner(Protocol):
     def prepare(self, launch: "Launch") -> None:
         """Switches the framework's report on, keeps it going past a failure, and has it choose `launch.only`."""
 
-    def read(self, traces: "Traces", tally: Tally) -> None:
+    def read(self, traces: "Traces", tally: InventoryBuilder) -> None:
         """Adds each test that the framework reported, with its file, and for a failure its cause."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from gate.inventory.model import Cause, Inventory, Tally
+from gate.inventory.model import Cause, Inventory, InventoryBuilder
 from gate.runners import (
     cargo,
     go,
@@ -46,7 +46,7 @@ def read_all(traces: Traces, roots: Sequence[str]) -> Reading:
     """`roots` are the paths at which the command saw the tree."""
     inventories, causes = [], []
     for runner in RUNNERS:
-        tally = Tally(roots, traces.site.tracked)
+        tally = InventoryBuilder(roots, traces.site.tracked)
         runner.read(traces, tally)
         causes += tally.causes
         if inventory := tally.inventory():

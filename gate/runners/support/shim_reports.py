@@ -8,13 +8,13 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from gate.inventory.model import Gap, Outcome, Tally
+from gate.inventory.model import Gap, InventoryBuilder, Outcome
 from gate.plan import Record
 from gate.runners.support.junit import ANYWHERE, read_untrusted
 from gate.runners.support.protocol import Site, within
 
 
-class Entry(Record):
+class ReportLine(Record):
     outcome: Outcome | Literal["unloaded"]  # unloaded: a file or a hook failed, outside any test
     name: str = ""  # empty if it is the whole file that failed
     file: str = ""
@@ -25,16 +25,16 @@ class Entry(Record):
 
 class _Report(Record):
     finished: bool
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[ReportLine, ...] = ()
 
 
 def exists(runner: str, site: Site) -> bool:
     return any(site.exchange.glob(f"{runner}-*.json"))
 
 
-def read(runner: str, site: Site, tally: Tally) -> list[Entry]:
+def read(runner: str, site: Site, tally: InventoryBuilder) -> list[ReportLine]:
     """The entries of this runner's reports. One that is unfinished or unreadable is tallied as a failure."""
-    entries: list[Entry] = []
+    entries: list[ReportLine] = []
     for path in sorted(site.exchange.glob(f"{runner}-*.json")):
         tally.recognised = True
         try:
@@ -48,7 +48,7 @@ def read(runner: str, site: Site, tally: Tally) -> list[Entry]:
     return entries
 
 
-def add_unloaded(entry: Entry, tally: Tally) -> None:
+def add_unloaded(entry: ReportLine, tally: InventoryBuilder) -> None:
     """A file that did not load owes its tests. A failed hook only has to stop failing."""
     if entry.name:
         tally.add_uncollected("::".join(filter(None, (entry.file, entry.name))), entry.message, ANYWHERE)

@@ -35,7 +35,7 @@ class Printed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Commands:
+class ForgeCommands:
     repo: Repo
     marker: str = ""  # by which the run's reaper finds these processes, should we be killed
     timeout: float = 300

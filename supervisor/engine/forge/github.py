@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.text import one_line
-from supervisor.engine.forge.commands import CommandFailed, Commands, DeliveryFailed
+from supervisor.engine.forge.commands import CommandFailed, DeliveryFailed, ForgeCommands
 from supervisor.engine.forge.description import Description
 from supervisor.engine.forge.remotes import Address, Destination
 
@@ -37,7 +37,7 @@ def lacks_access(failure: DeliveryFailed) -> bool:
 
 @dataclass(frozen=True)
 class GitHub:
-    commands: Commands
+    commands: ForgeCommands
     repository: str | None  # HOST/OWNER/NAME. None where the remotes are paths: gh may then know it by GH_REPO
     head_owner: str | None = None
     from_fork: bool = False
@@ -105,7 +105,7 @@ class GitHub:
             raise
 
 
-async def find_github(commands: Commands, destination: Destination) -> GitHub | None:
+async def find_github(commands: ForgeCommands, destination: Destination) -> GitHub | None:
     """None if the push goes to a host that is neither github.com nor one that gh is set up for. It is never asked."""
     head, target = destination.head.address, destination.target.address
     if head is None:
@@ -118,7 +118,7 @@ async def find_github(commands: Commands, destination: Destination) -> GitHub | 
     return GitHub(commands, f"{host}/{target.owner}/{target.name}", head.owner, from_fork)
 
 
-async def _known_host(commands: Commands, address: Address) -> str | None:
+async def _known_host(commands: ForgeCommands, address: Address) -> str | None:
     if await _is_known(commands, address.host):
         return address.host
     host = await _behind_ssh_alias(commands, address.host) if address.over_ssh else address.host
@@ -127,7 +127,7 @@ async def _known_host(commands: Commands, address: Address) -> str | None:
     return host if host != address.host and await _is_known(commands, host) else None
 
 
-async def _is_known(commands: Commands, host: str) -> bool:
+async def _is_known(commands: ForgeCommands, host: str) -> bool:
     if host in (_GITHUB, os.environ.get("GH_HOST", "").lower()):
         return True
     try:  # this reads gh's own files, and sends nothing
@@ -136,7 +136,7 @@ async def _is_known(commands: Commands, host: str) -> bool:
         return False
 
 
-async def _behind_ssh_alias(commands: Commands, alias: str) -> str:
+async def _behind_ssh_alias(commands: ForgeCommands, alias: str) -> str:
     try:  # `-G` prints the configuration, and connects to nothing
         printed = await commands.run("ssh", "-G", alias)
     except DeliveryFailed:

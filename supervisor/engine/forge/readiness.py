@@ -6,7 +6,7 @@ from gate.errors import SupervisorError
 from gate.git.repo import Repo
 from gate.plan import Plan
 from supervisor.engine.forge import github
-from supervisor.engine.forge.commands import Commands, DeliveryFailed
+from supervisor.engine.forge.commands import DeliveryFailed, ForgeCommands
 from supervisor.engine.forge.remotes import Destination, find_destination
 
 _TIMEOUT = 30
@@ -18,7 +18,7 @@ async def doubts_about_delivery(repo: Repo, plan: Plan, marker: str) -> list[str
     destination = await run_sync(find_destination, repo, plan)
     if destination is None:
         return ["This repository has no remote, so nothing will be pushed. Add one with `git remote add`."]
-    commands = Commands(repo, marker, _TIMEOUT)
+    commands = ForgeCommands(repo, marker, _TIMEOUT)
     doubts = [await _try_gh(commands, destination, plan.branch)]
     try:
         await _try_push(commands, destination, plan)
@@ -28,14 +28,14 @@ async def doubts_about_delivery(repo: Repo, plan: Plan, marker: str) -> list[str
     return [doubt for doubt in doubts if doubt]
 
 
-async def _try_push(commands: Commands, destination: Destination, plan: Plan) -> None:
+async def _try_push(commands: ForgeCommands, destination: Destination, plan: Plan) -> None:
     """A dry run sends nothing, and needs the same login. The name is unused, so an earlier push is not in its way."""
     refspec = f"{plan.base}:refs/heads/{plan.branch}-dry-run"
     options = ["--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
     await commands.run("git", "push", *options, "--", destination.head.name, refspec)
 
 
-async def _find_base_branch(commands: Commands, destination: Destination) -> str | None:
+async def _find_base_branch(commands: ForgeCommands, destination: Destination) -> str | None:
     target, base = destination.target, destination.base
     if base is None or target.address is None:
         return None
@@ -49,7 +49,7 @@ async def _find_base_branch(commands: Commands, destination: Destination) -> str
     raise SupervisorError(f"{missing} Push it, or name another with --pr-base. {_OR_KEEP_IT_LOCAL}")
 
 
-async def _try_gh(commands: Commands, destination: Destination, branch: str) -> str | None:
+async def _try_gh(commands: ForgeCommands, destination: Destination, branch: str) -> str | None:
     forge = await github.find_github(commands, destination)
     if forge is None or forge.repository is None:
         return None

@@ -159,7 +159,7 @@ async def _proof(run: Run, finding: Finding) -> FindingRuled:
     if (
         mended
         and head != finding.seen_on
-        and (await proofs.mended(run.checkouts, head, repro, None)).result == "passed"
+        and (await proofs.passes_twice(run.checkouts, head, repro, None)).result == "passed"
     ):
         return ruled.model_copy(update={"status": "repeat", "why": "a fix on that line has mended it"})
     trial = await proofs.prove(run.checkouts, finding.seen_on, repro)

@@ -22,7 +22,7 @@ async def inspect(run: Run, commit: str) -> None:
         material = await run_sync(
             seeker.material, run.repo, since or state.base, commit, checkout.exchange, state.plan.dir
         )
-        step = seeker.Step(since, await run_sync(commits, run.repo, since, commit)) if since else None
+        step = seeker.Increment(since, await run_sync(commits, run.repo, since, commit)) if since else None
         request, tasks = seeker.request(state, material, checkout.exchange, step), len(state.tasks)
         if answer := await run.ask(request, checkout, work, lambda answer: answer):
             inspected = await run_sync(_read_ledger, run, answer.text, list(state.open_rows), commit)
