@@ -20,7 +20,9 @@ _QUESTION = 100_000  # a person must answer it, so it is kept whole
 class Report(BaseModel):
     status: PassStatus
     summary: str = Field(description="For the reviewers and the person. At most 150 words.")
-    commit_message: str = Field(default="", description="For the history: a subject, a blank line, and a body.")
+    commit_message: str = Field(
+        default="", description="Give it whenever you changed files: a short subject, a blank line, and a body."
+    )
     declines: bool = Field(default=False, description="With `blocked`: the bug is real, but not worth its fix.")
     repairs: list[str] = Field(default=[], description="The ids of the bugs whose earlier fixes this change repairs.")
     noticed: str = Field(default="", description=briefing.NOTICED)

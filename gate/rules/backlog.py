@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gate.text import listed
+
 Kind = Literal["seeker", "checks", "verifier", "goal", "task", "finding"]
 PRIORITY: tuple[Kind, ...] = ("seeker", "checks", "verifier", "goal", "task", "finding")
 AsideReason = Literal[
@@ -19,7 +21,6 @@ _IN_WORDS: dict[Kind, str] = {
     "verifier": "answer the verifier's rejection",
     "goal": "meet the goal",
     "task": "do your {id}",
-    "finding": "fix {id}",
 }
 
 FINDING_ATTEMPTS = 3
@@ -50,11 +51,6 @@ class Item:
     def free(self) -> bool:
         """A seeker's hold spends no budget."""
         return self.kind == "seeker"
-
-    @property
-    def in_words(self) -> str:
-        """What the maker has to do, for people."""
-        return _IN_WORDS[self.kind].format(id=self.id)
 
     def set_aside(self, why: str, because: AsideReason = "failed") -> None:
         self.status, self.feedback, self.aside_because = "set-aside", why, because
@@ -88,6 +84,14 @@ class Backlog:
         self.items.pop(item_id, None)
         if self.current == item_id:
             self.current = None
+
+    @property
+    def in_words(self) -> str:
+        """What the maker has to do, for people."""
+        work = [_IN_WORDS[item.kind].format(id=item.id) for item in self.items.values() if item.kind != "finding"]
+        if findings := [item.id for item in self.items.values() if item.kind == "finding"]:
+            work.append(f"fix {listed(findings)}")
+        return listed(work)
 
     @property
     def live(self) -> list[Item]:

@@ -72,7 +72,7 @@ def unmet(state: State) -> Iterator[str]:
             rows = counted(len(state.open_rows), "row")
             yield f"the seeker holds {rows} open" if state.open_rows else "the seeker has not released this commit"
         if state.backlog.items:
-            yield f"the maker has yet to {listed(item.in_words for item in state.backlog.items.values())}"
+            yield f"the maker has yet to {state.backlog.in_words}"
         if fixes := agenda.unconfirmed_fixes(state):
             yield f"reproductions have not passed on this commit: {listed(finding.id for finding in fixes)}"
     yield from _sweep_unmet(state)

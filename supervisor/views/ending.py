@@ -59,6 +59,8 @@ def on_one_screen(summary: Summary, columns: int, rows: int) -> list[str]:
     width = columns - len(_INDENT)
     top = [won] if (won := what_was_won(summary)) else []
     bottom = [f"For all of it: supervisor status {summary.name}", *_where(summary)]
+    if summary.questions:
+        bottom.insert(0, f"To answer: supervisor confirm {summary.name} FINDING 'NOTE', or dismiss")
     questions = [f"Question on {question.finding}: {question.title}" for question in summary.questions]
     lists = {"question": questions, "warning": _warnings(summary), "finding": _findings(summary)}
     lists = {noun: [one_line(line, width) for line in lines] for noun, lines in lists.items() if lines}
