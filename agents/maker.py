@@ -45,7 +45,7 @@ def request(
     system = briefing.system("maker", state, on_bugs, allowed, style)
     news = compose(_persons_notes(state, item), _left_out(state, item), _feedback(item), _conflict(conflicted))
     fresh = compose(briefing.added_tasks(state), _earlier_passes(state, item), _task(state, item), news)
-    opening = "Continue." if conflicted else "Continue. The workspace holds your work so far."
+    opening = "Continue." if conflicted else briefing.prompt("maker-continue")
     thread = Thread(item.conversation, compose(opening, news), on_start)
     return Request("maker", "pass", system, fresh, EDIT, Report, thread)
 

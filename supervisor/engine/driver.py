@@ -20,7 +20,7 @@ from gate.plan import Plan
 from gate.rules.decide import stopped
 from gate.rules.state import State
 from gate.survey.areas import require_source
-from gate.text import REDACTED, counted
+from gate.text import REDACTED, counted, each_string
 from supervisor import report
 from supervisor.engine import overspending, policy, salvage
 from supervisor.engine.awake import keep_awake
@@ -111,9 +111,11 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
 
 
 def _started(run: Run, opened: Opened) -> Started:
-    login = Login.find()
+    login, amendments = Login.find(), dict(opened.amendments)
+    if "roles" in amendments:  # their instructions are prose, which may quote a secret
+        amendments["roles"] = each_string(amendments["roles"], run.journal.redact)
     return Started(
-        amendments=opened.amendments,
+        amendments=amendments,
         sandbox=run.checkouts.sandbox.name,
         subscription=login.is_subscription,
         login=login.describe(),

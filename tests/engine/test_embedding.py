@@ -79,3 +79,12 @@ def test_a_hunter_is_told_the_instructions_of_its_own_area(project, model):
     project.hunt(checks=["true"], level="L1", lens="boundary", scope="api")
     assert "api-rule" in model.turns("hunter")[0].body["messages"][0]["content"]
     assert "web-rule" not in heard(model, "hunter")
+
+
+def test_a_secret_in_instructions_given_at_a_resume_is_not_stored(project, model):
+    project.env["SHOP_TOKEN"] = secret = "s3cr3tvalue99"
+    model.script("maker", [claim("blocked")])
+    project.embed(checks=["false"])
+    project.embed(resume=True, roles={"maker": {"instructions": f"Log in with {secret}."}})
+    assert "Log in with [redacted]." in model.turns("maker")[-1].text
+    assert secret.encode() not in (project.run_folder() / "journal.db").read_bytes()
