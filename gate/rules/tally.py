@@ -194,6 +194,8 @@ class Tally:
             self.dry = dict.fromkeys(self.dry, Dry(version, self.model))
             self.changes_swept += 1
             return
+        if cell.kind == "lens":
+            self.alone.add((cell.lens, cell.round))
         for lens in cell.lenses or [cell.lens]:
             if (lens, cell.round) in self.looks:
                 self.dry[lens, cell.round] = Dry(version, self.model)
