@@ -39,7 +39,10 @@ def version(binary: Path) -> str:
 
 
 def write_launcher(binary: Path, folder: Path) -> Path:
-    """The binary would outlive a killed supervisor and keep calling the API, and would take Ctrl-C as its own."""
+    """Writes a script that starts the binary in its own session, and ends it with us.
+
+    The binary would outlive a killed supervisor and keep calling the API, and would take Ctrl-C as its own.
+    """
     words = []
     if setpriv := shutil.which("setpriv"):
         words += [setpriv, "--pdeathsig", "TERM"]
@@ -80,7 +83,10 @@ def binary_environment(login: Login, role: str, job: str, effort: Effort, longes
 
 
 def prefix(script: Path) -> str:
-    """The binary cuts its shell prefix into program and options at the last " -", so give it one to cut at."""
+    """The script, in the form that the binary takes as its shell prefix.
+
+    The binary cuts its shell prefix into program and options at the last " -", so give it one to cut at.
+    """
     return f"{script} -c" if " -" in str(script) else str(script)
 
 

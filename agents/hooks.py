@@ -106,5 +106,8 @@ def write_shell_prefix(checkout: Checkout) -> dict[str, str]:
 
 
 def binary_folder(checkout: Checkout) -> Path:
-    """The binary keeps its own files here and writes them unconfined, so commands must not plant links among them."""
+    """The binary's own temporary folder, which is hidden from commands.
+
+    The binary keeps its own files here and writes them unconfined, so commands must not plant links among them.
+    """
     return checkout.exchange / f"claude-{os.getuid()}"

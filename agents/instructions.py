@@ -66,7 +66,7 @@ class Instructions:
 
 
 def read_instructions(repo: Repo, base: str, is_denied: Callable[[str], bool]) -> Instructions:
-    """It calls git, so run it in a thread."""
+    """Reads the repository's instruction files from a commit. It calls git, so run it in a thread."""
     files = _Files(repo, base, is_denied)
     guides = []
     for path in files.entries:

@@ -43,7 +43,10 @@ class Login:
 
     @property
     def is_missing(self) -> bool:
-        """As far as can be seen from here: macOS keeps a login in the keychain."""
+        """Whether there is no key and no stored login.
+
+        As far as can be seen from here: macOS keeps a login in the keychain.
+        """
         saved = self.variable("CLAUDE_CODE_OAUTH_TOKEN") or (claude_config() / ".credentials.json").exists()
         return self.is_subscription and not saved
 
@@ -103,7 +106,7 @@ def _variable_for(helper: str) -> str:
 
 
 def _host(url: str) -> str:
-    """Without the user name, path and query, any of which may hold a token."""
+    """The address's host, as it may be shown. Without the user name, path and query, any of which may hold a token."""
     try:
         return urlsplit(url).netloc.rpartition("@")[2] or "an address that is not a URL"
     except ValueError:

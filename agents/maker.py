@@ -62,7 +62,10 @@ def read(answer: Answer) -> Report:
 
 
 def _earlier_passes(state: State, item: Item) -> str:
-    """Each fix stands alone, so the passes on other findings would only be paid for again."""
+    """The summaries of the earlier passes that bear on this item.
+
+    Each fix stands alone, so the passes on other findings would only be paid for again.
+    """
     passes = [each for each in state.passes if each.item == item.id or each.item not in state.findings]
     lines = (f"[{each.item}, {each.status}] {one_line(each.summary, 600)}" for each in passes[-_RECORD:])
     return section("earlier_passes", bullets(lines))

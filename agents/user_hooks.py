@@ -61,7 +61,10 @@ def matches(pattern: str | None, tool: str) -> bool:
 
 
 async def _call(hook: Callable[..., Any], call: Mapping[str, Any]) -> Any:
-    """With a copy, so that the only way to change the input is one that the guard sees."""
+    """Calls one of the user's hooks.
+
+    With a copy, so that the only way to change the input is one that the guard sees.
+    """
     output = hook(copy.deepcopy(call), call.get("tool_use_id"), {"signal": None})
     return await output if inspect.isawaitable(output) else output
 

@@ -71,7 +71,7 @@ def _oracle_changes(oracle: OracleDiff) -> list[str]:
 
 
 def fix_review(state: State, fix: Fix, change: Change, oracle: OracleDiff, folder: Path) -> Request:
-    """The diff holds the fix's test, so the reproduction is not sent beside it."""
+    """The request to review one fix. The diff holds the fix's test, so the reproduction is not sent beside it."""
     finding, item = state.findings[fix.finding], state.backlog.items.get(fix.finding)
     prompt = compose(
         section("finding", briefing.claim(finding.claim.model_copy(update={"repro": None}))),
@@ -101,7 +101,10 @@ def ruling(state: State, finding: Finding, remembered: str) -> Request:
 
 
 def spot_check(state: State, cited: list[tuple[Finding, str]]) -> Request:
-    """Each finding comes with the lines at its location, so the verifier sees them whether or not it looks further."""
+    """The request to check the cited locations.
+
+    Each finding comes with the lines at its location, so the verifier sees them whether or not it looks further.
+    """
     parts = (section("finding", compose(briefing.claim(finding.claim), lines)) for finding, lines in cited)
     return Request(
         "verifier", "sign-off", briefing.system("verifier-audit", state), compose(*parts), RUN, VerifierReply

@@ -11,8 +11,8 @@ from itertools import pairwise
 from pydantic import field_validator
 
 from gate.plan import Record
+from gate.records import SEVERITIES
 
-SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 STATUSES = ("open", "resolved", "carried")
 COLUMNS = ("severity", "finding", "location", "status", "reason")
 

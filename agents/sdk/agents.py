@@ -89,7 +89,10 @@ class _Attempts:
         await anyio.sleep(self._restarts - 1)
 
     def _after_refusal(self, refused: faults.Refused, conversation: Conversation, process: Process) -> None:
-        """The maker's history may be the cause, as an unreadable image would be, so it starts afresh once."""
+        """Decides what follows a refused request.
+
+        The maker's history may be the cause, as an unreadable image would be, so it starts afresh once.
+        """
         self._transcript.add("refused", str(refused))
         grew_here = process.stream.answers > 0 and not refused.by_model
         if self._request.thread and (conversation.resumed or grew_here) and not self._history_was_dropped:

@@ -148,7 +148,10 @@ class Confiner:
         inherited["PATH"] = os.pathsep.join(dict.fromkeys([*(str(folder / "bin") for folder in first), *path]))
 
     def _show_new_packages(self, inherited: dict[str, str], variables: dict[str, str]) -> None:
-        """With no virtualenv of the user's, `pytest` belongs to the system's Python, which must see the new ones."""
+        """Makes newly installed packages visible to Python.
+
+        With no virtualenv of the user's, `pytest` belongs to the system's Python, which must see the new ones.
+        """
         if new := self._dependencies.installed.new_virtualenv:
             config = self._place.path / new / "pyvenv.cfg"
             if config.is_file() and b"include-system-site-packages = true" in config.read_bytes():

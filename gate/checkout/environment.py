@@ -135,7 +135,10 @@ def users_downloads(with_virtualenvs: bool) -> dict[str, str]:
 
 
 def virtualenvs_in_the_checkout(cache: Path) -> dict[str, str]:
-    """For `setup`: what it installed into the user's own virtualenv would be thrown away."""
+    """The variables that make package managers keep their virtualenvs to this checkout.
+
+    For `setup`: what it installed into the user's own virtualenv would be thrown away.
+    """
     return {
         "POETRY_VIRTUALENVS_IN_PROJECT": "true",
         "POETRY_VIRTUALENVS_PATH": str(cache / "poetry-virtualenvs"),

@@ -46,7 +46,10 @@ class Install:
 
     @property
     def command(self) -> str:
-        """It adds to what is there, since the user's environment may hold test tools that no manifest lists."""
+        """The command that installs the dependencies.
+
+        It adds to what is there, since the user's environment may hold test tools that no manifest lists.
+        """
         options = " ".join(dict.fromkeys(self.options))
         match self.tool:
             case "npm":

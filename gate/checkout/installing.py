@@ -54,7 +54,10 @@ class Installed:
             self._shared.dependency_notes[tree] = self._note or self._not_installed(changed)
 
     def _restore_the_commit(self, tree: str) -> None:
-        """An install runs the commit's own scripts, which must not edit the tests that are about to judge it."""
+        """Undoes what the install did to the commit's files.
+
+        An install runs the commit's own scripts, which must not edit the tests that are about to judge it.
+        """
         self._place.files.reset(tree, [*self._borrowed.folders, "target"])
         self._borrowed.lend()
 

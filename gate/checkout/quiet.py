@@ -34,7 +34,10 @@ class Quiet:
                 self._register(owner, command)
 
     def expire(self, owner: Hashable, command: str, seconds: float) -> None:
-        """The command cannot last longer than this, so nobody waits longer if its end is never reported."""
+        """Sets when a command stops counting as running.
+
+        The command cannot last longer than this, so nobody waits longer if its end is never reported.
+        """
         if (owner, command) in self._deadlines:
             self._deadlines[owner, command] = anyio.current_time() + seconds
             self._wake()

@@ -75,7 +75,10 @@ def _pointers(virtualenv: Path) -> Iterator[Path]:
 
 
 def _moved_script(name: str, text: str, moves: Moves) -> str:
-    """The new path may be long and hold spaces, as it does on macOS, so it is quoted."""
+    """The script, rewritten for its new place.
+
+    The new path may be long and hold spaces, as it does on macOS, so it is quoted.
+    """
     if found := _PYTHON_LINE.match(text):
         python = moved(found[1] or found[2], moves)
         escaped = re.sub(r'([\\"$`])', r"\\\1", python)

@@ -100,7 +100,10 @@ class _Builder:
         return True
 
     def _link_target(self, link: Path) -> Path:
-        """A relative link that leaves the folder would lead nowhere from a stand-in at another path."""
+        """Where a stand-in's copy of this link should lead.
+
+        A relative link that leaves the folder would lead nowhere from a stand-in at another path.
+        """
         target = Path(os.path.normpath(link.parent / link.readlink()))
         return link.readlink() if target.is_relative_to(self._folder) else target
 

@@ -30,7 +30,7 @@ class Branch:
 
     @property
     def checked_out(self) -> bool:
-        """Or in the middle of a rebase, when git shows the worktree as detached."""
+        """Whether any worktree has the branch checked out, or is rebasing it, which git shows as detached."""
         common = self.repo.common_dir
         rebases = (*common.glob("rebase-*/head-name"), *common.glob("worktrees/*/rebase-*/head-name"))
         if any(file.read_text(errors="replace").strip() == self.ref for file in rebases):
@@ -45,6 +45,7 @@ class Branch:
 
     @property
     def behind(self) -> bool:
+        """Whether the run's head waits on a private ref, because the branch could not be moved to it."""
         return self.repo.resolve(self._ahead) is not None
 
     def reserve(self, commit: str, head: str) -> str | None:
@@ -72,6 +73,7 @@ class Branch:
         return None
 
     def keep(self, name: str, commit: str) -> str:
+        """Puts a private ref on the commit, and returns that ref."""
         self.repo.raw("update-ref", ref := f"{self.private}/{name}", commit)
         return ref
 
@@ -87,7 +89,7 @@ class Branch:
         return self.repo.refs(f"{self.private}/pinned")
 
     def drop_landed_attempts(self, head: str) -> None:
-        """A kill can come between landing an attempt and dropping its ref."""
+        """Drops the refs of attempts that the head holds. A kill can come between the landing and that."""
         for ref, commit in self.repo.refs(f"{self.private}/attempts").items():
             if self.repo.is_ancestor(commit, head):
                 self.drop(ref)

@@ -207,7 +207,10 @@ class Worktree:
         self._leniently("update-index", "--add", "--replace", "--cacheinfo", mode, blob.decode().strip(), path)
 
     def _remove_traps(self) -> None:
-        """git would wait for ever to read a pipe under one of these names, and would pass over a closed folder."""
+        """Clears away what would keep git from reading the tree.
+
+        git would wait for ever to read a pipe under one of these names, and would pass over a closed folder.
+        """
         for folder, folders, files in os.walk(self.path):
             folders[:] = [name for name in folders if name != ".git"]
             for name in folders:

@@ -126,7 +126,10 @@ def result_of(
 
 
 def _source_may_skip(repo: Repo, state: State, commit: str) -> bool:
-    """It matters only where the base did not list every test, and so may have had skips that nobody saw."""
+    """Whether the changed source could make a test skip.
+
+    It matters only where the base did not list every test, and so may have had skips that nobody saw.
+    """
     if not any(base.gaps for base in (state.baseline or {}).values()):
         return True
     changed = (c for c in repo.changes(state.base, commit) if c.regular and c.new and is_source(c.path))

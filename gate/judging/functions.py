@@ -24,7 +24,10 @@ class FunctionResult:
 
 
 async def run_function(checkout: Checkout, check: Check) -> FunctionResult:
-    """The function runs outside the sandbox, so it gets a checkout of its own, in which no command has run."""
+    """Runs a check that is a Python function.
+
+    The function runs outside the sandbox, so it gets a checkout of its own, in which no command has run.
+    """
     shared = checkout.shared
     function = shared.functions.get(check.cmd or "")
     if function is None:
@@ -47,7 +50,10 @@ async def run_function(checkout: Checkout, check: Check) -> FunctionResult:
 
 
 async def _in_a_thread(call: Callable[[], object]) -> object:
-    """In a daemon thread, unlike anyio's: a function that never returns must not keep the process alive."""
+    """Calls a plain function without blocking the event loop.
+
+    In a daemon thread, unlike anyio's: a function that never returns must not keep the process alive.
+    """
     future = concurrent.futures.Future[object]()
     future.set_running_or_notify_cancel()
 

@@ -14,7 +14,10 @@ from gate.text import listed
 
 
 async def require_no_ignored_help(checkout: Checkout, base: str, runs: dict[Check, CommandResult]) -> None:
-    """A base that is red only for want of an ignored file would send the maker after a fault that is not there."""
+    """Refuses to start if the checks need a file that git ignores, and names it.
+
+    A base that is red only for want of an ignored file would send the maker after a fault that is not there.
+    """
     shared = checkout.shared
     if not any(result.why and result.code is not None for result in runs.values()):
         return

@@ -12,7 +12,10 @@ def as_check(plan: Plan, repro: Reproduction, timeout: float) -> Check:
 
 
 def _starts_at_root(package: str, repro: Reproduction) -> bool:
-    """A hunter's shell starts at the root while the checks run in the package, so it may have written for either."""
+    """Whether a reproduction's command was written for the repository's root.
+
+    A hunter's shell starts at the root while the checks run in the package, so it may have written for either.
+    """
     if not inside(repro.path, [package]) or repro.path in repro.command:
         return True
     folder = rf"""['"]?(?:\./)?{re.escape(package)}(?![\w.-])"""

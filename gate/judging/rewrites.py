@@ -19,7 +19,7 @@ def rewritten_oracle(checkout: Checkout, since: int) -> list[str]:
 
 
 def _is_test_code(path: str) -> bool:
-    """Not data, which tests may rightly write."""
+    """Whether the file is a test's code. Not data, which tests may rightly write."""
     return is_source(path) and (is_test_file(path) or helper_home(path) is not None)
 
 

@@ -82,7 +82,10 @@ def _unspaced(content: bytes) -> bytes:
 
 
 def _skips_more(path: str, old: bytes, new: bytes, without_new_tests: bytes) -> bool:
-    """A new test may skip itself, but `it.only` on one skips all the others."""
+    """Whether the edit keeps an existing test from running.
+
+    A new test may skip itself, but `it.only` on one skips all the others.
+    """
     if markers.gained_focus(path, old, new):
         return True
     has_new_marker = markers.gained_skip(path, old, without_new_tests)

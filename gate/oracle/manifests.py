@@ -19,6 +19,7 @@ _PACKAGE_KEYS = re.compile(
 _JS_RUNNERS = re.compile(
     r"jest(?:-.*)?|vitest|vite|mocha|ava|tap|chai|expect|eslint|typescript|tsx|@(?:jest|vitest)/.*"
 )
+_JS_DEPENDENCY_KEY = re.compile(r"(?:\w*[dD]ependencies|overrides|resolutions|pnpm)\.|packageManager$")
 _JS_SOURCE = re.compile(r"^(?!workspace:[*^~\d]|catalog:).*[:/]|^\.|\.(?:tgz|tar(?:\.gz)?)$")
 _PYTHON_TOOLS = re.compile(
     r"supervisor|pytest.*|coverage|tox|nox|nose2?|unittest|doctest.*|hypothesis|behave|mypy|pydantic-mypy|django-stubs"
@@ -90,14 +91,15 @@ def _package_json(text: str) -> _Parts:
     parts = {key: value for key, value in document.items() if _PACKAGE_KEYS.fullmatch(key) and value != {}}
     if _JS_RUNNERS.fullmatch(str(document.get("name"))):  # a workspace of that name would stand in for the runner
         parts["name"] = document["name"]
-    sources = {
-        key: value
-        for key, value in _walk(document)
-        if re.match(r"(?:\w*[dD]ependencies|overrides|resolutions|pnpm)\.|packageManager$|directories\.bin$", key)
-        and isinstance(value, str)
-        and (_JS_SOURCE.search(value) or key == "directories.bin")
-    }
+    sources = {key: value for key, value in _walk(document) if _names_a_source(key, value)}
     return parts | _unless_empty(_SOURCES, sources)
+
+
+def _names_a_source(key: str, value: object) -> bool:
+    """Whether this entry of package.json takes a package or a program from somewhere other than the registry."""
+    if not isinstance(value, str):
+        return False
+    return key == "directories.bin" or bool(_JS_DEPENDENCY_KEY.match(key) and _JS_SOURCE.search(value))
 
 
 def _composer_json(text: str) -> _Parts:

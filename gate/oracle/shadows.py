@@ -40,7 +40,10 @@ class Shadows:
         self._import_roots = folders | {posixpath.join(folder, "src") for folder in folders}
 
     def cast_by(self, change: FileChange, content: Callable[[], bytes]) -> bool:
-        """`content` gives the new file, and is called only for a regular one."""
+        """Whether this change would be loaded in place of the runner, or would plug itself into it.
+
+        `content` gives the new file, and is called only for a regular one.
+        """
         path = change.path
         if _INSTALLED.search(path) and "/fixtures/" not in path and "testdata/" not in path:
             return True
@@ -58,10 +61,12 @@ class Shadows:
         if not change.path.startswith(prefix):
             return False
         relative = change.path.removeprefix(prefix)
-        match = _MODULE.fullmatch(relative) or (None if change.regular else re.fullmatch(r"(\w+)()", relative))
-        if not match:
+        if match := _MODULE.fullmatch(relative):
+            module = match[1] or match[2]
+        elif not change.regular and re.fullmatch(r"\w+", relative):  # a link, which may lead to a package
+            module = relative
+        else:
             return False
-        module = match[1] or match[2]
         if f"{prefix}{module}/__init__.py" in self._base_paths:
             return False  # the project is that package
         standard = root in self._before_standard_library and _STANDARD_MODULES.fullmatch(module)

@@ -185,7 +185,7 @@ def _brakes(state: State, now: float, idle: bool) -> Iterator[Stop]:
 
 
 def _review_in_flight(state: State) -> bool:
-    """An inspection under way may yet give the halted run a green commit to name."""
+    """Whether the seeker is at work. An inspection under way may yet give the halted run a green commit to name."""
     return any(work.role == "seeker" for work in state.in_flight.values())
 
 

@@ -42,7 +42,10 @@ def expectations(state: State, check: Check, tree: str) -> Expectations:
 
 
 def _green_on_base(state: State, check: Check) -> frozenset[str]:
-    """A test that is new since the base is the maker's own, so it has no record of passing to plead."""
+    """The check itself, and its tests that passed on the base.
+
+    A test that is new since the base is the maker's own, so it has no record of passing to plead.
+    """
     inventory = (state.baseline or {}).get(check.id)
     return frozenset([check.id, *(inventory.passed if inventory else ())])
 

@@ -23,6 +23,7 @@ A finding's stages
        │           ├──► suspected    the verifier gives no ruling
        │           └──► repeat       it is another finding, in other words
        ├──► refuted                  its reproduction passes
+       ├──► repeat                   a fix on its line has mended it already
        └──► suspected                it has no reproduction, or one that proves nothing
 
 The gate moves a finding to `proved` when it sees the reproduction fail, and the verifier moves it to `confirmed`. A

@@ -32,7 +32,10 @@ class Fix:
 
     @property
     def needs_review(self) -> bool:
-        """The verifier judged the hunter's test when it ruled on the finding, so a free fix has nothing new."""
+        """Whether the verifier has yet to review it.
+
+        The verifier judged the hunter's test when it ruled on the finding, so a free fix has nothing new.
+        """
         return self.review is None and not self.for_free
 
     @property

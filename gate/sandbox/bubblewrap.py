@@ -102,7 +102,10 @@ def _starts_with_overlays(program: str, folders: Sequence[Path]) -> bool:
 
 
 def _holds_a_mount(folder: Path) -> bool:
-    """An overlay would show a file system that is mounted inside it as an empty folder."""
+    """Whether a file system is mounted inside the folder.
+
+    An overlay would show a file system that is mounted inside it as an empty folder.
+    """
     import psutil
 
     return any(folder in Path(mounted.mountpoint).parents for mounted in psutil.disk_partitions(all=True))

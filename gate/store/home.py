@@ -65,7 +65,7 @@ class RunFolder:
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:
-        """An OS lock, so it ends with its process however that dies."""
+        """Holds the run for this process alone. An OS lock, so it ends with its process however that dies."""
         with private_file(self.path / "lock").open() as file:
             for _ in range(_LOCK_TRIES):
                 if _takes(file, fcntl.LOCK_EX):

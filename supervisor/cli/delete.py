@@ -35,7 +35,7 @@ def delete(name: str, force: bool) -> None:
 
 
 def _state(folder: RunFolder) -> State | None:
-    """A damaged run can be deleted too."""
+    """The run's state, or None if its journal cannot be read. A damaged run can be deleted too."""
     try:
         with Journal(folder.journal, summary_only=True) as journal:
             return journal.state

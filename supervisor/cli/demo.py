@@ -130,7 +130,10 @@ def _narrate(line: str) -> None:
 
 
 def _supervisor(repo: Path, env: dict[str, str], arguments: list[str]) -> str:
-    """A process of its own, so that none of the user's keys or settings can reach the binary."""
+    """Runs the command line, and returns its standard output.
+
+    A process of its own, so that none of the user's keys or settings can reach the binary.
+    """
     with (
         tempfile.TemporaryFile("w+") as output,
         subprocess.Popen(

@@ -146,7 +146,10 @@ class Recall:
 
 
 def remember_confirmed(repo: Repo, finding: Finding, note: str) -> None:
-    """A person ruled that it is a bug, so no earlier dismissal or refutation may silence it on a later night."""
+    """Stores a finding as confirmed.
+
+    A person ruled that it is a bug, so no earlier dismissal or refutation may silence it on a later night.
+    """
     blob = repo.blob_id(finding.seen_on, finding.claim.file)
     entry = Remembered(claim=finding.claim, verdict="confirmed", why=note, blob=blob)
     Memory(Store(repo).memory).note_finding(entry, overrule=True)

@@ -23,7 +23,10 @@ async def clear_checkouts(run: Run) -> None:
 
 
 async def keep_unjournalled_edits(run: Run) -> None:
-    """A power cut can lose the journal's last events, and with them the word that a pass was under way."""
+    """Puts workspace edits that the journal does not know of on a side ref.
+
+    A power cut can lose the journal's last events, and with them the word that a pass was under way.
+    """
     workspace = run.checkouts.get("workspace")
     if run.state.passing is None and workspace.files.exists and (tree := await run_sync(_edited, workspace)):
         commit = await run_sync(run.repo.commit, tree, run.state.head, "Keep unfinished work\n")
@@ -49,7 +52,10 @@ def _put_git_aside(workspace: Checkout) -> bool:
 
 
 def return_git(workspace: Checkout, same_conversation: bool) -> None:
-    """Only over the very files that it had: after a rebase, `git restore` would bring old ones back."""
+    """Gives the maker back the `.git` that a stop put aside.
+
+    Only over the very files that it had: after a rebase, `git restore` would bring old ones back.
+    """
     if same_conversation and (aside := workspace.shared.folder.makers_git / str(workspace.tree)).exists():
         remove(workspace.path / ".git")
         aside.rename(workspace.path / ".git")

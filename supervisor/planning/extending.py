@@ -102,7 +102,7 @@ def _is_matcher(value: Any) -> bool:
 
 
 def _require_pattern(event: str, pattern: str | None) -> None:
-    """A pattern that matched nothing would let every call past its hook."""
+    """Refuses a matcher that is no valid pattern. A pattern that matched nothing would let every call past its hook."""
     try:
         if pattern and pattern != "*":
             re.compile(pattern)

@@ -91,7 +91,7 @@ def _path_under(folder: str, path: str) -> str:
 
 
 def _glob_under(folder: str, glob: str) -> str:
-    """As a `.gitignore` in that folder would mean it."""
+    """The glob, counted from the repository's root. As a `.gitignore` in that folder would mean it."""
     if glob.startswith("!"):
         return "!" + _glob_under(folder, glob[1:])
     if "/" not in glob.rstrip("/"):

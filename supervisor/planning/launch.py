@@ -217,7 +217,7 @@ def unused_name(repo: Repo, wanted: str) -> str:
 
 
 def _claim_name(repo: Repo, stem: str) -> str:
-    """By making its folder, so that two runs started together get two names."""
+    """Takes an unused name. By making its folder, so that two runs started together get two names."""
     names = _unused_names(repo, stem)
     while True:
         path = Store(repo).folder(next(names)).path

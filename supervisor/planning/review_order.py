@@ -65,7 +65,7 @@ class ReviewOrder(Order):
 
 
 def default_branch(repo: Repo) -> str:
-    """As a whole ref, so that no tag of the same name can stand in for it."""
+    """The repository's default branch. As a whole ref, so that no tag of the same name can stand in for it."""
     candidates = [repo.text("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", ok=(0, 1, 128))]
     names = [repo.text("config", "init.defaultBranch", ok=(0, 1)), *_USUAL_DEFAULTS]
     candidates += [prefix + name for name in names if name for prefix in ("refs/heads/", "refs/remotes/origin/")]

@@ -26,7 +26,10 @@ class Cleaner:
         self._checkout = re.compile(rf"{re.escape(str(journal.path.parent))}/work/[\w-]+/tree(/?)")
 
     def __call__(self, text: str, limit: int | None = None) -> str:
-        """In this order: a control code could split a secret, and a cut could leave half of one."""
+        """Strips control codes, redacts, and cuts to the limit.
+
+        In this order: a control code could split a secret, and a cut could leave half of one.
+        """
         cleaned = self._redact(plain(text)).replace(self._logs, "logs/")  # a report is shared, and lies beside them
         return cleaned if limit is None else clip(cleaned, limit)
 

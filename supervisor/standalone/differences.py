@@ -90,6 +90,6 @@ class Differences:
         return {name for name in self._wanted if name in passed or name[0] in whole}
 
     def _tests_to_choose(self, check: Check) -> list[str]:
-        """None, so that all run, if the check as a whole is to be seen to pass."""
+        """The tests of this check to run. None, so that all run, if the check as a whole is to be seen to pass."""
         names = [name for check_id, name in self._wanted if check_id == check.id]
         return [] if check.id in names else names

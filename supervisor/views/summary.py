@@ -102,7 +102,10 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
 
 
 def moved_since(repo: Repo, state: State) -> str | None:
-    """A verdict belongs to the run's commit, so it says nothing of what a person has put on the branch since."""
+    """A warning if the branch has moved since the run judged it.
+
+    A verdict belongs to the run's commit, so it says nothing of what a person has put on the branch since.
+    """
     branch = state.plan.branch
     tip = repo.resolve(f"refs/heads/{branch}") if state.plan.has_maker else None
     if tip is None or tip == state.head or state.cautions.get("branch"):

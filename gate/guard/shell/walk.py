@@ -43,7 +43,10 @@ class Invocation:
 
     @property
     def is_opaque(self) -> bool:
-        """Its program is a variable or a shell function, and so could be any."""
+        """Whether we cannot tell what this command runs.
+
+        Its program is a variable or a shell function, and so could be any.
+        """
         return self.name == UNKNOWN or self.words[0] in self.scope.functions
 
 

@@ -14,7 +14,10 @@ def base_stays_red(state: State, event: e.BaseStaysRed) -> None:
 
 
 def measure_again(state: State) -> None:
-    """The environment has changed, so what failed in the old one says nothing about the code."""
+    """Forgets what was measured on the base.
+
+    The environment has changed, so what failed in the old one says nothing about the code.
+    """
     state.baseline, state.base_failures, state.base_stays_red = None, {}, None
     state.ever_red, state.seen_red = set(), {}
     state.backlog.close("checks")  # the next check of the head opens it again if need be

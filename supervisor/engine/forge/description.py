@@ -52,7 +52,10 @@ class Description:
 
 
 def describe(repo: Repo, state: State, title: str, account: str, commits: Sequence[Commit]) -> Description:
-    """A squash merge makes a commit message of the title, so that is made inert as one."""
+    """The pull request's title and body.
+
+    A squash merge makes a commit message of the title, so that is made inert as one.
+    """
     form = _template(repo, state.base)
     if asks := _ASKS_WHAT_CHANGED.search(form):
         form = f"{form[: asks.end()]}\n\n{changes(commits)}\n{form[asks.end() :]}"

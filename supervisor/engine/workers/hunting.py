@@ -154,21 +154,21 @@ async def _proof(run: Run, finding: Finding) -> FindingRuled:
         return ruled.model_copy(update={"why": "it came with no reproduction"})
     if objection := await run_sync(proofs.objection, run.checkouts, finding.seen_on, repro):
         return ruled.model_copy(update={"why": f"its reproduction was not run: {objection}"})
-    head = run.state.head
-    mended = any(f.stage == "fixed" and same_place(f.claim, finding.claim) for f in run.state.findings.values())
-    if (
-        mended
-        and head != finding.seen_on
-        and (await proofs.passes_twice(run.checkouts, head, repro, None)).result == "passed"
-    ):
-        return ruled.model_copy(update={"status": "repeat", "why": "a fix on that line has mended it"})
+    fixed = (other for other in run.state.findings.values() if other.stage == "fixed")
+    line_was_fixed = any(same_place(other.claim, finding.claim) for other in fixed)
+    if line_was_fixed and run.state.head != finding.seen_on:
+        on_head = await proofs.passes_twice(run.checkouts, run.state.head, repro, None)
+        if on_head.result == "passed":
+            return ruled.model_copy(update={"status": "repeat", "why": "a fix on that line has mended it"})
     trial = await proofs.prove(run.checkouts, finding.seen_on, repro)
     if trial.result == "failed":
         status, why = "proved", ""
     elif trial.result == "invalid":
         status, why = "suspected", f"its reproduction proves nothing: {trial.why}"
+    elif line_was_fixed or finding.remembered:
+        status, why = "repeat", "its reproduction passes"
     else:
-        status, why = "repeat" if mended or finding.remembered else "refuted", "its reproduction passes"
+        status, why = "refuted", "its reproduction passes"
     return ruled.model_copy(update={"status": status, "why": why, "trial": trial})
 
 

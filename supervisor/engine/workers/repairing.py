@@ -7,7 +7,10 @@ from supervisor.engine.run import Run
 
 
 async def give_up(run: Run, why: str) -> None:
-    """The maker's attempt leaves the branch for a ref of its own, since it may have broken more than it mended."""
+    """Stops trying to make the base green.
+
+    The maker's attempt leaves the branch for a ref of its own, since it may have broken more than it mended.
+    """
     state = run.state
     with run.gate.working("gate", "checks", state.head):
         before, item = state.before_repair or state.head, state.backlog.items["checks"]

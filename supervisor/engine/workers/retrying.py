@@ -56,7 +56,7 @@ async def _why_it_still_fails(run: Run, finding: Finding, commit: str) -> str:
 
 
 async def _board(run: Run, finding: Finding, parent: str) -> None:
-    """The train then proves it as it would any fix."""
+    """Puts the hunter's test on the train. The train then proves it as it would any fix."""
     commit, side_ref = parent, None
     tree = await run_sync(proofs.with_reproduction, run.repo, parent, finding.repro)
     if not finding.landed and tree != await run_sync(run.repo.tree_of, parent):

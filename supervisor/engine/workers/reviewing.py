@@ -52,7 +52,10 @@ async def sign_off(run: Run, commit: str) -> None:
 
 
 async def review_fix(run: Run, fix: Fix) -> None:
-    """The checkout's HEAD is the fix, so its parent is one `git checkout` away, with the same dependencies."""
+    """Has the verifier review one fix.
+
+    The checkout's HEAD is the fix, so its parent is one `git checkout` away, with the same dependencies.
+    """
     state, job, shown = run.state, fixing.review_job(fix), replace(fix)  # it may be replayed meanwhile
     with run.gate.working("verifier", job, fix.commit) as work, run.checkouts.borrow("verifier") as checkout:
         await find_for_fix(run, fix)
