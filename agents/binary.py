@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agents.login import Login
 from gate.errors import SupervisorError
-from gate.files import private_folder, remove
+from gate.files import private_folder, remove, write_script
 from gate.plan import Effort
 from gate.store.home import claude_config
 
@@ -48,10 +48,8 @@ def write_launcher(binary: Path, folder: Path) -> Path:
         words += [setpriv, "--pdeathsig", "TERM"]
     if setsid := shutil.which("setsid"):
         words.append(setsid)
-    launcher = private_folder(folder) / "claude"
-    launcher.touch(mode=0o700)
-    launcher.write_text(f'#!/bin/sh\nexec {shlex.join([*words, str(binary)])} "$@"\n')
-    return launcher
+    script = f'#!/bin/sh\nexec {shlex.join([*words, str(binary)])} "$@"\n'
+    return write_script(private_folder(folder) / "claude", script)
 
 
 def binary_environment(login: Login, role: str, job: str, effort: Effort, longest_command: float) -> dict[str, str]:

@@ -1,7 +1,9 @@
 """Makes, copies and removes files, in folders where a command may have planted links."""
 
 import contextlib
+import fcntl
 import os
+import secrets
 import shutil
 import stat
 import subprocess
@@ -23,6 +25,22 @@ def private_file(path: Path) -> Path:
     private_folder(path.parent)
     path.touch(mode=0o600)
     return path
+
+
+def write_script(path: Path, text: str) -> Path:
+    """Puts an executable script in place, whole, and returns once it can be run.
+
+    If another thread starts a process meanwhile, that holds the file open for a moment, and running it would fail
+    with "Text file busy". It holds our lock just as long, so we wait for the lock.
+    """
+    draft = path.with_name(f"{path.name}-{secrets.token_hex(4)}")
+    with draft.open("xb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.write(os.fsencode(text))
+    with draft.open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+    draft.chmod(0o755)
+    return draft.replace(path)
 
 
 def remove(path: Path) -> None:

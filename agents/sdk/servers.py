@@ -13,6 +13,7 @@ from typing import Any
 from agents.extensions import Server
 from agents.hooks import binary_folder
 from gate.checkout.checkouts import Checkout
+from gate.files import write_script
 
 _COMMAND = "SUPERVISOR_SERVER_COMMAND"  # set for one stdio server alone
 
@@ -57,12 +58,9 @@ def _confined_command(server: Server, checkout: Checkout) -> str:
 
 def _write_prefix(checkout: Checkout) -> Path:
     """A server starts the same way whether the binary runs this as its prefix or as the server's command."""
-    script = checkout.slot / "shell-or-server"
-    script.touch(mode=0o700)
     lines = [
         "#!/bin/sh",
         f'[ -n "${_COMMAND}" ] && eval "exec ${_COMMAND}"',
         f'exec {shlex.quote(str(checkout.shell_prefix))} "$@"',
     ]
-    script.write_text("\n".join(lines) + "\n")
-    return script
+    return write_script(checkout.slot / "shell-or-server", "\n".join(lines) + "\n")

@@ -1,7 +1,6 @@
 """What a command in a checkout may see and write, as a `Confinement` for any sandbox."""
 
 import os
-import secrets
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,6 +11,7 @@ from gate.checkout.dependencies import Dependencies
 from gate.checkout.place import Place
 from gate.checkout.relocating import moved, moved_command
 from gate.checkout.toolchains import stand_in_variables
+from gate.files import write_script
 from gate.sandbox import Confinement, Mount
 
 # The outer shell stays, so that even a command that empties its environment has a parent with the run's marker.
@@ -54,10 +54,7 @@ class Confiner:
         ]
         start = f'exec /usr/bin/env -i {" ".join(assignments)} {shlex.join(self._launcher(box))} "$PWD"'
         script = f'#!/bin/sh\nshift $(($# - 1))\n{start} "{_WITHOUT_PROFILE}"\n'  # the command is the last argument
-        draft = self._place.slot / f"shell-{secrets.token_hex(4)}"
-        draft.touch(mode=0o700)
-        draft.write_bytes(os.fsencode(script))
-        draft.replace(self._place.shell_prefix)
+        write_script(self._place.shell_prefix, script)
         return {f"SUPERVISOR_PASS_{name}": value for name, value in passed.items()}
 
     def _launcher(self, box: Confinement) -> list[str]:

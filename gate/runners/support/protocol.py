@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from gate.filekinds import name_of
+from gate.files import write_script
 from gate.inventory.model import InventoryBuilder
 from gate.plan import Check
 
@@ -87,8 +88,7 @@ class Launch:
         if program not in self._wrapped:
             script = self.site.shims / "wrappers" / program / program
             script.parent.mkdir(parents=True)
-            script.write_text(_WRAPPER.format(program=program, body=body))
-            script.chmod(0o755)
+            write_script(script, _WRAPPER.format(program=program, body=body))
             self._wrapped.append(program)
 
     def may_replace(self, variable: str) -> bool:
