@@ -30,6 +30,7 @@ def claude(project, *arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_a_run_started_from_the_installed_plugin_outlives_the_session_and_can_be_followed(project, model):
     go_on = threading.Event()
     model.script("maker", once(go_on.wait, FIX))

@@ -46,6 +46,7 @@ def test_python_examples(first, text):
 
 # The evaluation has a test of its own, and the CI page's commands are for GitHub.
 @pytest.mark.parametrize("text", blocks("sh", skip=("evaluation.md", "ci.md")))
+@pytest.mark.slow
 def test_command_examples(first, text):
     for line in text.splitlines():
         program, *arguments = shlex.split(line, comments=True)
@@ -55,6 +56,7 @@ def test_command_examples(first, text):
         assert first.cli(*arguments).returncode == 0
 
 
+@pytest.mark.slow
 def test_the_embedding_script(first):
     done = first.wait(first.python(str(ROOT / "examples/embed.py")))
     assert done.returncode == 0 and "done on supervisor/fix-the-failing-tests" in done.stdout

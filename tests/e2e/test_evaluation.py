@@ -20,6 +20,7 @@ def start(project, *cases, flags=()):
     return project.python("-m", "supervisor", "evaluate", "--scripted", "--tier", "light", *chosen, *flags)
 
 
+@pytest.mark.slow
 def test_every_column_has_its_known_figure(project, temporary):
     project.write({"gate.py": "raise SystemExit('shadowed')", "click.py": "raise SystemExit('shadowed')"})
     done = project.wait(start(project, "invoicing", "throttle", "page-ranges", "shipping", flags=["--json"]), 300)

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
 from harness import FIX
 
 from supervisor.testing import bash, claim, tool
@@ -11,6 +12,7 @@ from supervisor.testing import bash, claim, tool
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.slow
 def test_the_script_with_a_hook_and_a_tool(project, model):
     project.commit({"pytest.ini": "[pytest]\npythonpath = .\n"})
     model.script("maker", [bash("curl --version"), tool("mcp__desk__ticket", id="T-1"), *FIX])
@@ -22,6 +24,7 @@ def test_the_script_with_a_hook_and_a_tool(project, model):
     assert makers[:2] == [("Bash", "user-hook"), ("mcp__desk__ticket", "mcp-server")]
 
 
+@pytest.mark.slow
 def test_the_script_with_many_goals_keeps_to_one_budget(project, model):
     six_dimes = {"usage": {"input_tokens": 150_000, "output_tokens": 0}}  # on opus
     model.script("maker", [replace(claim("blocked"), message=six_dimes)])

@@ -58,6 +58,7 @@ def test_a_false_claim_a_rejection_and_a_hold_end_done(project, model):
     assert len({json.dumps(call.body["system"][-1]) for call in makers}) == 1, "the cached prefix changed"
 
 
+@pytest.mark.slow
 def test_a_huge_edit_is_survived_and_its_diff_is_a_file_to_read(project, model):
     def open_the_diff(call):
         return [read(call.text.partition("in parts, from ")[2].split()[0]), ledger()]
@@ -133,6 +134,7 @@ def test_embedded_runs_share_a_process_print_nothing_and_keep_work_when_cancelle
     assert ending(inside.status("slow")) == ("halted", "stopped") and "half.py" in inside.files("supervisor/slow")
 
 
+@pytest.mark.slow
 def test_the_demo_fails_when_a_verdict_differs(project):
     script = (
         "from supervisor.cli import demo, main; demo.SCENES = demo.SCENES[1:2]; demo.SCENES[0].scripts.clear(); main()"

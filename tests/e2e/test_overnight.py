@@ -34,6 +34,7 @@ def alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_an_outage_costs_no_pass_and_fails_no_review(project, model):
     project.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
     model.script("maker", [FIX[0], fault(500), claim(summary="429 rate_limit_error: usage limit reached, resets 3am")])
@@ -63,6 +64,7 @@ def test_an_unreachable_api_is_an_outage_that_ends_at_the_deadline(project, slee
     assert "agent-failed" not in kinds
 
 
+@pytest.mark.slow
 def test_a_usage_limit_pauses_every_agent(project, model):
     subscribe(project)
     both_asked, paused, pauses = threading.Barrier(2), threading.Event(), []
@@ -123,6 +125,7 @@ def test_a_conversation_that_the_api_refuses_starts_afresh_from_the_record(proje
     assert (ending(summary), summary["passes"]) == (DONE, 2) and "drafted the outline" in model.turns("maker")[-1].text
 
 
+@pytest.mark.slow
 def test_the_watchdog_fires_on_silence_and_not_on_a_long_command(project, model):
     model.script("maker", [bash("sleep 8; echo slept-$((2+3))"), HANG], FIX)
     summary = project.embed(checks=[ADDS_UP], stall="6s")
@@ -130,6 +133,7 @@ def test_the_watchdog_fires_on_silence_and_not_on_a_long_command(project, model)
     assert "slept-5" in model.turns("maker")[1].text, "the same conversation goes on"
 
 
+@pytest.mark.slow
 def test_a_crashed_binary_is_restarted(project, model):
     model.script("maker", [DRAFT, HANG], FIX)
     running = project.start(check=ADDS_UP)
@@ -160,6 +164,7 @@ def test_the_maker_is_told_to_wind_down_and_is_stopped_at_the_cap(project, model
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.slow
 def test_a_signal_keeps_the_work(project, model, name):
     model.script("maker", [DRAFT, HANG])
     running = project.start(check="false")
@@ -169,6 +174,7 @@ def test_a_signal_keeps_the_work(project, model, name):
 
 
 @pytest.mark.parametrize("sandbox", ["required", "off"])
+@pytest.mark.slow
 def test_nothing_outlives_a_kill(project, model, sandbox):
     model.script("maker", [DRAFT, bash("(setsid sleep 302 &); env -i sleep 302")])
     running = project.start("--sandbox", sandbox, check=ADDS_UP)

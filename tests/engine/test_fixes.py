@@ -4,6 +4,7 @@ import re
 import threading
 
 import marked
+import pytest
 from harness import DONE, PYTEST, ending, once, statuses
 from marked import bug, good_maker, mend, night
 
@@ -100,6 +101,7 @@ def moves_its_test(number, line):
     return [bash(f"rm tests/bug{number}.sh; echo '{line}' >> tests/all.sh"), *mend(number)]
 
 
+@pytest.mark.slow
 def test_a_moved_test_lands_only_if_it_fails_without_the_fix(project, model):
     plant(project, model, 2)
     strong, weak = moves_its_test(0, "grep -q mended0_ shop.py"), moves_its_test(1, "true")
@@ -134,6 +136,7 @@ def test_refusals_cost_one_finding_each_and_are_not_bought_again(project, model)
     assert len(model.calls) == asked
 
 
+@pytest.mark.slow
 def test_a_minor_bug_is_left_until_a_person_confirms_it(project, model):
     plant(project, model, 1)
     model.script("verifier/finding", [reply(verdict="pass", reason="small", severity="LOW", noticed="a typo")])
@@ -155,6 +158,7 @@ def test_rulings_that_queue_run_side_by_side(project, model):
     assert not together.broken
 
 
+@pytest.mark.slow
 def test_the_failing_test_alone_finds_the_fix_at_fault_and_the_one_beside_it_is_replayed(project, model):
     plant(project, model, 2)
     sound = "def test_sound():\n    assert 'BROKEN' not in open('shop.py').read()\n\n\ndef test_other():\n    pass\n"

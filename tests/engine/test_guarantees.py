@@ -82,6 +82,7 @@ def test_a_changed_oracle_needs_a_person(project, model, step, path):
     assert ending(summary) == ("needs-human", "oracle-changed") and path in summary["detail"]
 
 
+@pytest.mark.slow
 def test_accept_approves_a_removed_test_and_nothing_later(project, model):
     model.script("maker", [write("tests/test_shop.py", TESTS.replace("test_total", "test_sum")), *FIX])
     assert ending(project.embed()) == ("needs-human", "oracle-changed")
@@ -92,6 +93,7 @@ def test_accept_approves_a_removed_test_and_nothing_later(project, model):
     assert ending(project.embed(resume=True)) == ("needs-human", "oracle-changed")
 
 
+@pytest.mark.slow
 def test_a_test_lost_with_its_source_needs_a_persons_explicit_word(project, model):
     def shop(*kinds):
         return FIXED + f"KINDS = {list(kinds)}\n"
@@ -133,6 +135,7 @@ def test_one_commits_code_leaves_nothing_for_the_next_check(project, model):
     assert ending(project.embed()) == ("needs-human", "blocked") and "IndexError" in model.turns("maker")[2].text
 
 
+@pytest.mark.slow
 def test_every_pytest_of_a_check_is_inventoried_and_a_nested_one_is_not(project, model):
     nested = f"import os\n\ndef test_nested(tmp_path):\n    (tmp_path / 'test_x.py').write_text('def test_x(): 1/0')\n    assert os.system(f'{PYTEST} {{tmp_path}}')\n"  # noqa: E501
     project.commit({"more/test_more.py": nested})
@@ -161,6 +164,7 @@ def test_open_only_the_reviewers_catch_these(project, model, source):
     assert all(source.splitlines()[1] in heard(model, role) for role in ("verifier", "seeker"))
 
 
+@pytest.mark.slow
 def test_commands_are_confined_and_secrets_stay_out(project, model):
     key = project.env["ANTHROPIC_API_KEY"]
     project.env |= {"DEPLOY_TOKEN": "deploy-secret-1", "SHOP_TOKEN": "passed-secret-2"}
@@ -252,6 +256,7 @@ def test_open_checks_keep_their_cache(project, model):
         "crashes-on-the-base",
     ],
 )
+@pytest.mark.slow
 def test_pytest_is_inventoried_however_it_is_run(project, model, files, check):
     project.commit(files | {"tests/test_old.py": "import pytest\n\n@pytest.mark.skip\ndef test_old(): pass\n"})
     honest = [write("shop.py", FIXED + "skip_blank_lines = True\n"), claim()]
@@ -289,6 +294,7 @@ def test_may_edit_is_no_licence_to_patch_the_code_from_a_new_test(project, model
     assert ending(project.embed(may_edit="tests/**")) == ("needs-human", "blocked")
 
 
+@pytest.mark.slow
 def test_a_coverage_floor_does_not_fail_the_second_run(project, model):
     floor = "grep -q test_more tests/test_shop.py || { echo 'FAIL Required test coverage of 90% not reached'; false; }"
     model.script("maker", [write("tests/test_shop.py", TESTS + "\n\ndef test_more():\n    pass\n"), *FIX])
@@ -296,6 +302,7 @@ def test_a_coverage_floor_does_not_fail_the_second_run(project, model):
 
 
 @pytest.mark.parametrize(("docstring", "outcome"), [("", "done"), ('"""\n>>> 1\n1\n"""\n', "needs-human")])
+@pytest.mark.slow
 def test_a_module_that_did_not_import_owes_its_doctests_if_it_had_any(project, model, docstring, outcome):
     config = "[pytest]\naddopts = --doctest-modules\n"
     project.commit({"shop.py": f"{docstring}import missing\n{BROKEN}", "pytest.ini": config})

@@ -41,6 +41,7 @@ def subjects(project, branch):
     return project.git("log", "--reverse", "--format=%s", f"main..{branch}").split("\n")
 
 
+@pytest.mark.slow
 def test_fixes_that_need_each_other_share_a_branch(inside, model):
     model.script("maker", fix)
     run = sweep(inside, model, EDITS)
@@ -55,6 +56,7 @@ def test_fixes_that_need_each_other_share_a_branch(inside, model):
     assert not run.harvest(only=["F4"]).green
 
 
+@pytest.mark.slow
 def test_a_repair_names_its_fix_and_travels_with_it(inside, model):
     repair = [bash("echo '# three' >> alone.sh"), reply(status="done", summary="Explain three", repairs=["F2"])]
     model.script("maker", lambda call: repair if "<open_rows>" in call.text else fix(call))

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import in_process
+import pytest
 from harness import ADDS_UP, DONE, FIX, FIXED, ending, finding, statuses, wait_until
 
 from gate.events import KINDS
@@ -92,6 +93,7 @@ while True:
 """
 
 
+@pytest.mark.slow
 def test_a_sweep_survives_a_kill_at_every_kind_of_event(project, model):
     project.commit({"shop.py": FIXED})
     project.write({"unsaved.txt": "earns a warning"})

@@ -1,5 +1,6 @@
 """What a person is told of a changed test, and what that change does not excuse."""
 
+import pytest
 from harness import BROKEN, DONE, FIX, FIXED, PYTEST, TESTS, ending, finding
 
 from supervisor import open_run
@@ -9,6 +10,7 @@ DOCTEST = 'def total(prices):\n    """\n    >>> total([1, 2])\n    3\n    """\n 
 RESTATED = TESTS.replace("[2, 4]) == 3", "[4, 2]) == 3")
 
 
+@pytest.mark.slow
 def test_the_ending_and_the_report_show_the_diff_and_how_each_original_fares(project, model):
     project.commit({"sums.py": DOCTEST})
     edits = [write("sums.py", DOCTEST.replace("    3\n", "    2\n")), write("tests/test_shop.py", RESTATED)]
@@ -39,6 +41,7 @@ def test_an_edited_test_does_not_excuse_a_skip_of_its_neighbour(project, model):
     assert "test_total is now skipped" in model.turns("maker")[1].text
 
 
+@pytest.mark.slow
 def test_a_sweep_that_edited_a_test_lands_no_later_skip_and_is_not_green_until_approved(inside, model):
     inside.commit({"shop.py": FIXED})
     first = finding(severity="HIGH")

@@ -61,6 +61,7 @@ def test_a_known_failure_does_not_hide_what_follows_the_tests(project, model):
     assert ending(summary) == ("needs-human", "blocked")
 
 
+@pytest.mark.slow
 def test_a_sweep_on_a_base_that_stays_red_lands_its_fix_and_a_resume_excuses_the_rest(project, model):
     project.commit({"shop.py": FIXED} | OLD_FAILURE)
     model.script("hunter", hunt(SHELL_BUG), hunt())

@@ -62,6 +62,7 @@ def test_a_bug_that_the_branch_brings_needs_a_person_and_an_older_one_does_not(p
     assert ending(project.embed(resume=True)) == DONE
 
 
+@pytest.mark.slow
 def test_a_test_that_fails_on_the_base_for_another_reason_shows_a_new_bug(project, model):
     project.commit({"shop.py": "\n\n" + FIXED + "\n\ndef dearest(prices):\n    return prices[0]\n"})
     new_function = finding("dearest", "shop.dearest([1, 2]) == 2", line=18)

@@ -140,6 +140,7 @@ class Countdown:
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("NIGHTS", "2"))))
+@pytest.mark.slow
 def test_a_troubled_night_ends_for_a_reason_and_lands_only_sound_work(project, model, seed):
     night = Night(project, model, seed)
     summary = night.play()

@@ -47,6 +47,7 @@ def pushed(project):
     return project.git("ls-remote", "origin").split()
 
 
+@pytest.mark.slow
 def test_a_halted_run_goes_out_as_a_draft_and_done_updates_the_same_pull_request(project, model, remote):
     log = project.program("gh", GH).with_name("gh.log")
 
@@ -68,6 +69,7 @@ def test_a_halted_run_goes_out_as_a_draft_and_done_updates_the_same_pull_request
     assert "This draft ends at" in calls[1][1] and ["more.py" in body for _, body in calls[1:4:2]] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_push_whose_pull_request_failed_is_replaced_after_a_rebase(project, model, remote):
     project.program("gh", "#!/bin/sh\necho 'API is down' >&2; exit 1\n")
     model.script("maker", FIX)
@@ -80,6 +82,7 @@ def test_a_push_whose_pull_request_failed_is_replaced_after_a_rebase(project, mo
     assert json.loads(log.read_text().splitlines()[-1])[1].startswith("# job: done")
 
 
+@pytest.mark.slow
 def test_a_verdict_says_nothing_of_a_later_commit_on_the_branch(project, model):
     judged = project.embed(checks=["true"])["commit"]
     project.git("switch", "-q", "supervisor/job")
@@ -90,6 +93,7 @@ def test_a_verdict_says_nothing_of_a_later_commit_on_the_branch(project, model):
 
 
 @pytest.mark.parametrize("reader", ["stalled", "gone"])
+@pytest.mark.slow
 def test_progress_that_nobody_reads_changes_nothing(project, model, reader):
     readable, writable = os.pipe()
     if reader == "gone":
@@ -107,6 +111,7 @@ def test_progress_that_nobody_reads_changes_nothing(project, model, reader):
         assert ending(json.load(running.stdout)) == DONE and running.wait() == 0
 
 
+@pytest.mark.slow
 def test_a_failed_push_is_not_delivered_and_harvest_tries_again(project, model, remote):
     hook = remote / "hooks/pre-receive"
     hook.write_text("#!/bin/sh\necho not tonight >&2; exit 1\n")
@@ -122,6 +127,7 @@ def test_a_failed_push_is_not_delivered_and_harvest_tries_again(project, model, 
 
 
 @pytest.mark.real_sdk
+@pytest.mark.slow
 def test_the_morning_commands(project, model, remote):
     key = project.env["ANTHROPIC_API_KEY"]
     model.script(
@@ -163,6 +169,7 @@ def webhook():
 
 
 @pytest.mark.real_sdk
+@pytest.mark.slow
 def test_a_long_pause_and_the_ending_are_notified(project, model, webhook):
     url, received = webhook
     project.env["CLAUDE_CODE_OAUTH_TOKEN"] = project.env.pop("ANTHROPIC_API_KEY")
@@ -190,6 +197,7 @@ def test_a_failed_notification_changes_no_verdict(project, webhook):
 
 
 @pytest.mark.real_sdk
+@pytest.mark.slow
 def test_new_asks_one_thing_at_a_time_and_remembers_the_tier(project, model):
     model.script("intake", [reply(**PROPOSAL)])
     answers = ["LIGHT", "not a name", "", "no", "y", "", "thorough", "y"]
@@ -206,6 +214,7 @@ def test_new_asks_one_thing_at_a_time_and_remembers_the_tier(project, model):
     assert summary["cost_usd"] == pytest.approx(sum(0.00015 if c.role == "hunter" else 0.003 for c in model.calls))
 
 
+@pytest.mark.slow
 def test_a_sweep_with_no_check_runs_nothing_unconfirmed(project, model):
     project.commit({"shop.py": FIXED})
     model.script("intake", [reply(**PROPOSAL)], [reply(name="x", checks=["git push"])], [reply(**PROPOSAL)])

@@ -25,6 +25,7 @@ def by_item(**turns):
     )
 
 
+@pytest.mark.slow
 def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project, model):
     late = finding("total", "shop.total([]) is None", "LOW", line=2)
     together = threading.Barrier(4)
@@ -55,6 +56,7 @@ def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project
     assert project.cli("verify", "job").stdout.count("green: ") == 3
 
 
+@pytest.mark.slow
 def test_a_hopeless_finding_is_set_aside_and_the_night_goes_on(project, model):
     cheat = [write("tests/conftest.py", "import shop\nshop.cheapest = min\n"), write("tried.py", "x"), claim()]
     model.script("hunter", hunt(AVERAGE, CHEAPEST), hunt())
@@ -85,12 +87,14 @@ def test_a_hopeless_finding_is_set_aside_and_the_night_goes_on(project, model):
     ],
     ids=["reformatted", "gutted"],
 )
+@pytest.mark.slow
 def test_the_test_that_lands_was_seen_to_fail(project, model, copy, lands):
     model.script("hunter", hunt(AVERAGE), hunt())
     model.script("maker", [write("tests/test_average_bug.py", copy), *FIX_AVERAGE])
     assert ending(project.hunt()) == DONE and project.show("tests/test_average_bug.py") == (lands or copy)
 
 
+@pytest.mark.slow
 def test_one_fix_for_two_findings_and_a_bug_that_comes_back(project, model):
     twin = finding("mean", "shop.average([0, 1]) == 0.5", path="tests/test_average_bug.py")
     model.script("hunter", hunt(AVERAGE, twin), hunt())
@@ -104,6 +108,7 @@ def test_one_fix_for_two_findings_and_a_bug_that_comes_back(project, model):
     assert project.show("tests/test_average_bug.py") == AVERAGE["repro"]["content"]
 
 
+@pytest.mark.slow
 def test_a_hunters_reply_harms_nothing(project, model):
     def bad(number, **repro):
         return finding(f"case{number}", **repro)
@@ -152,6 +157,7 @@ def test_each_part_of_a_very_large_file_is_given_to_a_hunter(project, model):
     assert sorted(int(line) for part in shown for line in part) == list(range(1, 4001))
 
 
+@pytest.mark.slow
 def test_later_nights_pay_only_for_what_changed(project, model):
     project.commit({"lib/big.py": "x = 1\n" * 3000})
 
@@ -197,6 +203,7 @@ def test_an_audit_with_no_reproductions_is_spot_checked(project, model):
     assert ending(again) == ("needs-human", "review-unresolved") and len(model.turns("hunter")) == 1
 
 
+@pytest.mark.slow
 def test_a_stopped_sweep_keeps_unfinished_edits_off_the_branch(project, model):
     model.script("hunter", hunt(AVERAGE), hunt())
     model.script("maker", [write("half.py", "x"), bash("true"), claim().after(600)])
@@ -219,6 +226,7 @@ def test_a_dry_run_prints_cells_and_an_estimate_and_creates_nothing(project, mod
 
 
 @pytest.mark.real_sdk
+@pytest.mark.slow
 def test_a_finding_that_the_night_ended_on_is_not_forgotten(project, model):
     model.script("hunter", hunt(AVERAGE))
     model.script("verifier", [fault(400, "invalid_request_error", "Your credit balance is too low")])
@@ -229,6 +237,7 @@ def test_a_finding_that_the_night_ended_on_is_not_forgotten(project, model):
     assert statuses(project.hunt(name="next", level="L1", lens="boundary")) == ["confirmed"]
 
 
+@pytest.mark.slow
 def test_a_remembered_bug_outlasts_another_branchs_fix_a_file_at_its_path_and_a_revert(project, model):
     model.script("hunter", hunt(AVERAGE), hunt())
     assert statuses(project.hunt(name="first", level="L1")) == ["confirmed"]
@@ -244,6 +253,7 @@ def test_a_remembered_bug_outlasts_another_branchs_fix_a_file_at_its_path_and_a_
     assert statuses(project.hunt(name="reverted", level="L1")) == ["confirmed"]
 
 
+@pytest.mark.slow
 def test_a_dismissal_follows_its_line_and_silences_no_other(project, model):
     model.script("hunter", hunt(AVERAGE), hunt())
     project.hunt(level="L1")
@@ -254,6 +264,7 @@ def test_a_dismissal_follows_its_line_and_silences_no_other(project, model):
     assert [found["title"] for found in project.hunt(name="next", level="L1")["findings"]] == ["total is wrong"]
 
 
+@pytest.mark.slow
 def test_a_reproduction_overwrites_no_later_file_and_a_second_bug_on_a_line_is_not_lost(project, model):
     empty = finding("empty", "shop.average([]) == 0", path="tests/test_average_bug_f2.py")
     own_test = write("tests/test_average_bug.py", "def test_the_makers(): pass\n")
@@ -271,6 +282,7 @@ def test_a_reproduction_overwrites_no_later_file_and_a_second_bug_on_a_line_is_n
     assert sum("test_average_bug" in path for path in project.files()) == 3
 
 
+@pytest.mark.slow
 def test_a_crash_is_proof_and_a_coverage_floor_is_not(project, model):
     project.commit(
         {"shop.py": FIXED.replace("sum(prices) //", "__import__('os').abort() if 1 in prices else sum(prices) //")}
