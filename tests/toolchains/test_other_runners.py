@@ -15,6 +15,8 @@ TOX = f"""[testenv]
 skip_install = true
 allowlist_externals = *
 set_env = PYTHONPATH = .
+# Under CI, tox lists its packages with pip, which this test leaves out for speed.
+list_dependencies_command = true
 commands = {sys.executable} -m pytest -x
 """
 NOX = f"""import nox
