@@ -5,7 +5,8 @@ reply. A row is read or refused, never skipped. Everything else is prose.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from pydantic import field_validator
@@ -86,27 +87,61 @@ def parse_ledger(text: str) -> Ledger:
     return Ledger(inspector=inspector, rows=tuple(rows))
 
 
-def left_out(open_rows: Iterable[Row], ledger: Ledger) -> list[Row]:
-    """The earlier holding rows that this ledger does not bring back. One new row answers for one old row."""
-    earlier = [row for row in open_rows if row.holds]
-    unused = sorted(ledger.rows, key=_is_downgrade)
-    answers: dict[int, Row] = {}  # by position in `earlier`
-    for key in _MATCH_KEYS:
-        for position, row in enumerate(earlier):
-            if position not in answers and (answer := _first_match(row, unused, key)):
+def left_out(standing: Sequence[Row], ledger: Ledger) -> list[Row]:
+    """The earlier rows that hold the run, and that this ledger fails to bring back.
+
+    `standing` must hold every earlier row that is not resolved, since a new row may be about any of them.
+    """
+    answers = _answers(standing, ledger.rows)
+    return [row for position, row in enumerate(standing) if row.holds and not _updates(row, answers.get(position))]
+
+
+def standing_after(standing: Sequence[Row], ledger: Ledger) -> list[Row]:
+    """The rows that are not resolved once this ledger is read: the earlier ones that it leaves alone, then its own."""
+    answers = _answers(standing, ledger.rows)
+    untouched = {position: row for position, row in enumerate(standing) if not _updates(row, answers.get(position))}
+    relabelled = [answers[position] for position in untouched if position in answers]
+    return [*untouched.values(), *(row for row in ledger.rows if row.status != "resolved" and row not in relabelled)]
+
+
+def _updates(old: Row, answer: Row | None) -> bool:
+    return answer is not None and not (old.holds and _is_downgrade(answer))
+
+
+def _answers(standing: Sequence[Row], rows: Sequence[Row]) -> dict[int, Row]:
+    """Pairs earlier rows, by their position, with the new rows that are about them. A new row answers for only one."""
+    unused = sorted(rows, key=_is_downgrade)
+    answers: dict[int, Row] = {}
+
+    def pair(key: Callable[[Row], str], allowed: Callable[[Row, Row], bool]) -> None:
+        for position, old in enumerate(standing):
+            same = (new for new in unused if key(old) and key(new) == key(old) and not _ids_differ(old, new))
+            if position not in answers and (answer := next((new for new in same if allowed(old, new)), None)):
                 answers[position] = answer
                 unused.remove(answer)
-    answered = {position for position, answer in answers.items() if not _is_downgrade(answer)}
-    return [row for position, row in enumerate(earlier) if position not in answered]
+
+    for key in _EXACT_KEYS:
+        pair(key, lambda old, new: True)
+    for key in _LOOSE_KEYS:
+        old_count, new_count = Counter(map(key, standing)), Counter(map(key, rows))
+        shared = {value for counts in (old_count, new_count) for value, count in counts.items() if count > 1}
+        pair(_unless_in(shared, key), _may_be_reworded)
+    return answers
 
 
-def _first_match(row: Row, candidates: list[Row], key: Callable[[Row], str]) -> Row | None:
-    wanted = key(row)
-    for candidate in candidates:
-        ids_differ = _id(row) and _id(candidate) and _id(row) != _id(candidate)
-        if wanted and key(candidate) == wanted and not ids_differ:
-            return candidate
-    return None
+def _unless_in(shared: set[str], key: Callable[[Row], str]) -> Callable[[Row], str]:
+    """The same key, but empty for a value that several rows share, and that therefore names none of them."""
+    return lambda row: "" if key(row) in shared else key(row)
+
+
+def _may_be_reworded(old: Row, new: Row) -> bool:
+    """Only a row that had to come back is assumed to have come back. An open row in other words is a new finding."""
+    old_words, new_words = set(_key(old.finding).split()), set(_key(new.finding).split())
+    return old.holds and (new.status != "open" or 2 * len(old_words & new_words) >= len(old_words))
+
+
+def _ids_differ(one: Row, other: Row) -> bool:
+    return bool(_id(one) and _id(other)) and _id(one) != _id(other)
 
 
 def _is_downgrade(row: Row) -> bool:
@@ -124,13 +159,14 @@ def _id(row: Row) -> str:
     return _key(row.id)
 
 
-# The ways in which a new row can name an old one, the surest first.
-_MATCH_KEYS: tuple[Callable[[Row], str], ...] = (
+# The ways in which a new row can name an old one, the surest first. A line number moves when the file is edited.
+_EXACT_KEYS: tuple[Callable[[Row], str], ...] = (
     _id,
     lambda row: f"{_key(row.finding)}|{_key(row.location)}".strip("|"),
-    lambda row: _key(row.finding),
-    lambda row: _key(row.location),
+    lambda row: _key(row.finding) and f"{_key(row.finding)}|{_key(row.location.partition(':')[0])}",
 )
+# Two findings can share their words or their place, so these count only where they single out one row on each side.
+_LOOSE_KEYS: tuple[Callable[[Row], str], ...] = (lambda row: _key(row.finding), lambda row: _key(row.location))
 
 
 def _undecorated(line: str) -> str:

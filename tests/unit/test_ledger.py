@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.ledger import IncompleteInspection, Ledger, Row, left_out, parse_ledger
+from gate.ledger import IncompleteInspection, Ledger, Row, left_out, parse_ledger, standing_after
 
 TOP = "Inspector: seeker\n"
 HEADER = "| severity | finding | location | status | reason |\n"
@@ -136,6 +136,12 @@ def test_a_header_with_no_reason_column_means_empty_reasons():
         ([row(id="R1")], [row(id="R2", status="resolved")], [0]),
         ([row(id="R1")], [row(status="resolved")], []),
         ([row("race"), row()], [row(status="resolved")], [0]),
+        ([row("race"), row()], [row("reworded", status="resolved")], [0, 1]),
+        ([row("race"), row()], [row(status="resolved"), row("a third thing", status="resolved")], [0]),
+        ([row(), row("typo", severity="LOW")], [row("typo", severity="LOW", status="resolved")], [0]),
+        ([row()], [row("race")], [0]),
+        ([row("leaks a socket")], [row("leaks the socket")], []),
+        ([row()], [row(location="moved.py:1", status="resolved")], []),
         ([row(), row()], [row(status="resolved")], [1]),
         ([row()], [row(severity="LOW")], [0]),
         ([row()], [row(severity="LOW", status="carried")], [0]),
@@ -146,3 +152,22 @@ def test_a_header_with_no_reason_column_means_empty_reasons():
 )
 def test_left_out(old, new, missing):
     assert left_out(old, Ledger(inspector="seeker", rows=tuple(new))) == [old[index] for index in missing]
+
+
+TYPO = row("typo", severity="LOW")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "standing"),
+    [
+        ([row(), TYPO], [row(status="resolved")], [TYPO]),
+        ([TYPO], [row(status="resolved")], [TYPO]),
+        ([TYPO], [row("typo", "net.py:9", severity="LOW", status="resolved")], []),
+        ([TYPO], [row("typo", "db.py:1", severity="LOW")], [TYPO, row("typo", "db.py:1", severity="LOW")]),
+        ([TYPO], [row("typo")], [row("typo")]),
+        ([row()], [row(severity="LOW")], [row()]),
+    ],
+    ids=["neighbour-resolved", "stranger-resolved", "resolved", "same-words-elsewhere", "worse", "relabelled"],
+)
+def test_a_row_stands_until_that_very_row_comes_back(old, new, standing):
+    assert standing_after(old, Ledger(inspector="seeker", rows=tuple(new))) == standing

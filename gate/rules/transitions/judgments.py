@@ -1,7 +1,7 @@
 """Evidence about a commit: checks, sign-offs and inspections."""
 
 from gate import events as e
-from gate.ledger import Ledger, left_out
+from gate.ledger import Ledger, standing_after
 from gate.rules import evidence, flakes
 from gate.rules.backlog import Item
 from gate.rules.state import State
@@ -88,7 +88,9 @@ def verified(state: State, event: e.Verified) -> None:
 def inspected(state: State, event: e.Inspected) -> None:
     state.inspections.append(event)
     ledger = Ledger(inspector=event.inspector, rows=event.rows)
-    state.open_rows = left_out(state.open_rows, ledger) + [row for row in event.rows if row.holds]
+    standing = standing_after(state.open_rows + state.followed.noted, ledger)
+    state.open_rows = [row for row in standing if row.holds]
+    state.followed.noted = [row for row in standing if not row.holds]
     state.released.pop(event.commit, None)
     streaks = state.streaks
     if event.incomplete:
@@ -109,7 +111,6 @@ def inspected(state: State, event: e.Inspected) -> None:
 def _follow(state: State, event: e.Inspected) -> None:
     followed = state.followed
     followed.commit, followed.at = event.commit, event.seq
-    followed.note(event.rows)
     if event.since is None:
         followed.saw_whole = event.commit == state.head and event.tasks == len(state.tasks)
 

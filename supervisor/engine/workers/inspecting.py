@@ -25,11 +25,12 @@ async def inspect(run: Run, commit: str) -> None:
         step = seeker.Increment(since, await run_sync(commits, run.repo, since, commit)) if since else None
         request, tasks = seeker.request(state, material, checkout.exchange, step), len(state.tasks)
         if answer := await run.ask(request, checkout, work, lambda answer: answer):
-            inspected = await run_sync(_read_ledger, run, answer.text, list(state.open_rows), commit)
+            standing = state.open_rows + state.followed.noted
+            inspected = await run_sync(_read_ledger, run, answer.text, standing, commit)
             run.journal.append(inspected.model_copy(update={"tasks": tasks, "since": since}))
 
 
-def _read_ledger(run: Run, text: str, open_rows: list[Row], commit: str) -> Inspected:
+def _read_ledger(run: Run, text: str, standing: list[Row], commit: str) -> Inspected:
     try:
         ledger = parse_ledger(run.journal.redact(plain(text.replace("\r\n", "\n").replace("\r", "\n"))))
     except IncompleteInspection as error:
@@ -38,6 +39,6 @@ def _read_ledger(run: Run, text: str, open_rows: list[Row], commit: str) -> Insp
         if rows := "\n".join(line for line in text.splitlines() if "|" in line):
             why += clip(f"\nIts rows were:\n{rows}", 8000)
         return Inspected(commit=commit, incomplete=why)
-    missing = listed(f"{row.finding} ({row.location})" for row in left_out(open_rows, ledger))
+    missing = listed(f"{row.finding} ({row.location})" for row in left_out(standing, ledger))
     incomplete = missing and f"Each open row must come back with its status. These were left out: {missing}"
     return Inspected(commit=commit, inspector=one_line(ledger.inspector), rows=ledger.rows, incomplete=incomplete)
