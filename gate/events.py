@@ -74,6 +74,12 @@ class Ended(Event, kind="ended"):
     detail: Prose = ""
     commit: str
     seconds: float = 0
+    sealed: bool = False  # work is left, but the commit passed all that `done` asks of a commit
+
+    @property
+    def sealed_commit(self) -> str | None:
+        """The commit, if it may be merged as it stands."""
+        return self.commit if self.sealed or self.outcome == "done" else None
 
 
 class Pushed(Event, kind="pushed"):

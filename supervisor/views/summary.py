@@ -61,6 +61,7 @@ class Summary(Record):
     known_failures: list[str] = Field(default_factory=list)
     leads: list[Lead] = Field(default_factory=list)  # of the commit; they decide nothing
     questions: list[QuestionSummary] = Field(default_factory=list)
+    sealed_commit: str | None = None  # it passed all that `done` asks of a commit, so it may be merged
 
 
 def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Summary:
@@ -81,6 +82,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
         branch=state.plan.branch if state.plan.has_maker else None,
         commit=state.head,
         green_commit=state.green_commit,
+        sealed_commit=ending.sealed_commit if ending else None,
         passes=len(state.passes),
         cost_usd=round(state.budget.usd, 6),
         cost_is_estimate=state.subscription,
