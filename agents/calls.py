@@ -14,7 +14,7 @@ from gate.checkout.checkouts import Checkout
 from gate.events import WorkStarted
 from gate.guard import Verdict
 from gate.store.journal import Journal
-from gate.text import plain
+from gate.text import each_string, plain
 
 _PATH_ARGUMENTS = ("file_path", "notebook_path", "path")
 
@@ -57,6 +57,9 @@ class ToolCalls:
         if any(tool.startswith(f"mcp__{server}__") for server in self.request.servers):
             return Verdict(True, "mcp-server")
         return verdict
+
+    def without_secrets(self, tool_output: Any) -> Any:
+        return each_string(tool_output, self._journal.redact.blank_known)
 
     def record_crash(self, tool: str) -> None:
         """For `doctor`."""

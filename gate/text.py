@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 REDACTED = "[redacted]"
-_SHORTEST_SECRET = 8  # shorter values ("1", "true") would blank ordinary words
+SHORTEST_SECRET = 8  # shorter values ("1", "true") would blank ordinary words
 _STOCK = ("postgres", "password", "changeme", "rabbitmq", "minioadmin", "localhost", "disabled")
 
 _SECRET_NAME = re.compile(
@@ -47,10 +47,6 @@ def is_plain(value: str) -> bool:
     return bool(_PLACE.fullmatch(value)) and not _RANDOM_RUN.search(value) and not _SECRET_SHAPE.search(value)
 
 
-def has_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
-
-
 def secret_values(environment: Mapping[str, str], lent: bool = False) -> dict[str, str]:
     """By variable, the value to blank wherever it appears. Of a URL with a login, that is the password.
 
@@ -59,11 +55,11 @@ def secret_values(environment: Mapping[str, str], lent: bool = False) -> dict[st
     found = {}
     for name, value in environment.items():
         login = _URL_PASSWORD.search(value)
-        if login and (len(login[2]) >= _SHORTEST_SECRET or login[2] in _STOCK):
+        if login and (len(login[2]) >= SHORTEST_SECRET or login[2] in _STOCK):
             value = unquote(login[2])
-        if login or has_secret_name(name) or (lent and not is_plain(value)):
+        if login or _SECRET_NAME.search(name) or (lent and not is_plain(value)):
             found[name] = value
-    return {name: value for name, value in found.items() if len(value) >= _SHORTEST_SECRET and not _is_setting(value)}
+    return {name: value for name, value in found.items() if len(value) >= SHORTEST_SECRET and not _is_setting(value)}
 
 
 class Redactor:

@@ -67,10 +67,13 @@ class Callbacks:
 
     async def _after_tool(self, data: Any) -> Output:
         await self._calls.hooks.commands.end(data["tool_use_id"])
-        if data["hook_event_name"] == "PostToolUse":
-            self._calls.hooks.note_success(data["tool_name"], data["tool_input"])
-            self._has_replied |= data["tool_name"] == "StructuredOutput"
-        return {}
+        if data["hook_event_name"] != "PostToolUse":
+            return {}
+        self._calls.hooks.note_success(data["tool_name"], data["tool_input"])
+        self._has_replied |= data["tool_name"] == "StructuredOutput"
+        # A command's output is blanked already. A file, a search or an MCP tool may show a secret too.
+        blanked = self._calls.without_secrets(data["tool_response"])
+        return {} if blanked == data["tool_response"] else _output("PostToolUse", updatedToolOutput=blanked)
 
     async def _after_batch(self, data: Any) -> Output:
         """The one hook that sees every call, even those that the binary rejects itself."""

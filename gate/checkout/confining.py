@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from gate.checkout.place import Place
 from gate.checkout.relocating import moved, moved_command
 from gate.checkout.toolchains import stand_in_variables
 from gate.files import write_script
-from gate.sandbox import Confinement, Mount
+from gate.sandbox import Confinement, Mount, blanking
 
 # The outer shell stays, so that even a command that empties its environment has a parent with the run's marker.
 _ENTER = ("bash", "-c", 'cd -- "$0" && bash -c "$1"; exit')
@@ -52,10 +53,12 @@ class Confiner:
             f'"{name}=$SUPERVISOR_PASS_{name}"' if name in passed else shlex.quote(f"{name}={value}")
             for name, value in box.env.items()
         ]
-        start = f'exec /usr/bin/env -i {" ".join(assignments)} {shlex.join(self._launcher(box))} "$PWD"'
+        blanked = shlex.join([sys.executable, "-I", "-S", blanking.__file__])
+        start = f'exec {blanked} /usr/bin/env -i {" ".join(assignments)} {shlex.join(self._launcher(box))} "$PWD"'
         script = f'#!/bin/sh\nshift $(($# - 1))\n{start} "{_WITHOUT_PROFILE}"\n'  # the command is the last argument
         write_script(self._place.shell_prefix, script)
-        return {f"SUPERVISOR_PASS_{name}": value for name, value in passed.items()}
+        secrets = {blanking.VARIABLE: blanking.encoded(self._shared.redact.forms)}
+        return secrets | {f"SUPERVISOR_PASS_{name}": value for name, value in passed.items()}
 
     def _launcher(self, box: Confinement) -> list[str]:
         """The words to put before a folder and the command to run in it."""

@@ -4,15 +4,16 @@ import contextlib
 import os
 import pwd
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from gate.errors import SupervisorError
+from gate.git.repo import Repo
 from gate.guard.denylist import HOME_CREDENTIALS
 from gate.plan import Plan
 from gate.store.claude_settings import read_login_settings
 from gate.store.home import claude_config, home, user_config
-from gate.text import Redactor, looks_secret, secret_values
+from gate.text import SHORTEST_SECRET, Redactor, looks_secret, secret_values
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _DROPPED = ("ANTHROPIC_", "CLAUDE", "GIT_", "SUPERVISOR_", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "DBUS_")
@@ -65,19 +66,33 @@ def redactor(plan: Plan) -> Redactor:
     return Redactor(value for name, value in _secrets(plan) if name not in plan.not_secret)
 
 
-def with_secrets_masked(plan: Plan, tracked: Iterable[str]) -> Plan:
-    """Blanking the value of `SONAR_PROJECT_KEY=shop` would break every path and import in a project called shop."""
-    paths = "\0".join(tracked)
-    plan = plan.model_copy(update={"not_secret": tuple(name for name, value in _secrets(plan) if value in paths)})
+def with_secrets_masked(plan: Plan, repo: Repo) -> Plan:
+    """The plan with no secret in its commands, and with a note of the variables that only seem to hold one."""
+    plan = plan.model_copy(update={"not_secret": tuple(_the_projects_own_words(plan, repo))})
     checks = tuple(check.model_copy(update={"cmd": check.cmd and mask(plan, check.cmd)}) for check in plan.checks)
     return plan.model_copy(update={"checks": checks, "setup": plan.setup and mask(plan, plan.setup)})
+
+
+def _the_projects_own_words(plan: Plan, repo: Repo) -> Iterator[str]:
+    """The variables whose values the base holds already, so that blanking them would garble the project's code.
+
+    Examples are `SONAR_PROJECT_KEY=webshop1` in a project with such a folder, and a lent `SETTINGS=shop.settings.test`.
+    """
+    paths = "\0".join(repo.entries(plan.base))
+    for name, value in _secrets(plan):
+        if value in paths:
+            yield name
+        elif not looks_secret(name, value) and "\n" not in value:
+            search = ("grep", "-F", "-l", "-f", "-", plan.base)
+            if value.replace(".", "/") in paths or repo.raw(*search, stdin=os.fsencode(value), ok=(0, 1)):
+                yield name
 
 
 def _secrets(plan: Plan) -> Iterator[tuple[str, str]]:
     yield from secret_values(os.environ).items()
     yield from secret_values(_login_variables()).items()
     with contextlib.suppress(SupervisorError):  # a report can still be written once the env_file has gone
-        yield from secret_values(passed(plan)).items()
+        yield from secret_values(passed(plan), lent=True).items()
 
 
 def _login_variables() -> Mapping[str, str]:
@@ -90,9 +105,10 @@ def _login_variables() -> Mapping[str, str]:
 
 def mask(plan: Plan, command: str) -> str:
     """Commands are stored and shown, so a secret that the shell expanded into one goes back to its name."""
-    for name, value in sorted(secret_values(os.environ).items(), key=lambda item: -len(item[1])):
-        if name not in plan.not_secret:
-            command = command.replace(value, f"[secret:{name}]")
+    names = {name for name, _ in _secrets(plan) if os.environ.get(name)} - set(plan.not_secret)
+    for name in sorted(names, key=lambda name: (-len(os.environ[name]), name)):
+        if len(os.environ[name]) >= SHORTEST_SECRET:
+            command = command.replace(os.environ[name], f"[secret:{name}]")
     return command
 
 

@@ -63,7 +63,7 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         **_spec(repo, settings.spec, cwd),
         **settings.model_dump(include=_AS_GIVEN),
     )
-    return environment.with_secrets_masked(plan, repo.entries(plan.base))
+    return environment.with_secrets_masked(plan, repo)
 
 
 def require_one_sandbox(settings: Settings) -> None:

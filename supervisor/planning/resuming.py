@@ -87,7 +87,7 @@ def mended_environment(repo: Repo, plan: Plan, given: Mapping[str, Any], stored:
     if not wanted:
         return {}
     before = plan.model_dump(mode="json")
-    after = environment.with_secrets_masked(plan.amended(wanted), repo.entries(plan.base)).model_dump(mode="json")
+    after = environment.with_secrets_masked(plan.amended(wanted), repo).model_dump(mode="json")
     changes = {key: after[key] for key in [*wanted, "not_secret"] if after[key] != before[key]}
     if edited and plan.config_digests is not None:
         kept = {key: value for key, value in plan.config_digests.items() if key not in edited}
