@@ -1,7 +1,7 @@
 """A hunter's request and reply. To add a lens, add a Markdown file to `lenses/`.
 
-The source ends the system prompt, and is the same in all of an area's cells, so the API's cache serves it. All that
-differs from cell to cell follows in the user's turn.
+The area's past fixes and its source end the system prompt, which is the same for all cells on one version of the
+area, so the API's cache serves it. All that differs from cell to cell follows in the user's turn.
 """
 
 import re
@@ -21,11 +21,12 @@ from gate.judging.proofs import MAX_BYTES, MAX_COMMAND
 from gate.plan import Plan
 from gate.records import SEVERITIES, Area, Cell, Claim, Reproduction
 from gate.rules.state import State
-from gate.rules.tally import Tally, Task
+from gate.rules.tally import Tally, Task, is_broad
 from gate.survey.listing import Listing
 from gate.text import clip, one_line
 
 MOST_FINDINGS = 20
+_EARLIER_HUNTERS = 8  # whose notes the next hunter in the area gets
 DEPTHS = {1: ("depth-1",), 2: ("depth-2", "depth-3")}  # by round
 # These fit nearly any code, so they go first while an area has no ranking.
 BROADLY_USEFUL = (
@@ -54,7 +55,8 @@ class Found(BaseModel):
     severity: str = Field(description="CRITICAL, HIGH, MEDIUM or LOW")
     why: str = Field(description="At most 120 words: what happens, and what says that it should not.")
     repro: Repro | None = None
-    lens: str | None = Field(None, description="Only where you were given several lenses.")
+    lens: str | None = Field(None, description="The lens that found it, where you were given several.")
+    second_try_at: str | None = Field(None, description="The id of an unproved known finding that this one proves.")
 
 
 class Findings(BaseModel):
@@ -65,7 +67,7 @@ class Findings(BaseModel):
 
 @dataclass(frozen=True)
 class HuntResult:
-    claims: list[Claim]  # most severe first
+    claims: list[tuple[Claim, str]]  # most severe first, each with the id of the finding that it is a second try at
     ranking: tuple[str, ...]
     tried: str
 
@@ -81,24 +83,28 @@ def catalogue() -> dict[str, str]:
     return {lens: briefs[lens] for lens in (*BROADLY_USEFUL, *sorted(briefs))}
 
 
-def request(state: State, cell: Cell, tally: Tally, listing: Listing, known: str, folder: Path) -> Request:
+def request(
+    state: State, cell: Cell, tally: Tally, listing: Listing, past_fixes: str, known: str, folder: Path
+) -> Request:
     """`known` lists the findings so far. A diff that is too long to show goes to a file in `folder`."""
     plan, span = state.plan, tally.versions[cell.digest].span
     system = compose(
         briefing.system("hunter", state),
         section("files", bullets(listing.source)),
         section("lines", briefing.prompt("hunter-part").format(*span) if span else ""),
+        section("past_fixes", past_fixes and compose(briefing.prompt("hunter-history"), past_fixes)),
         section("data_files", compose(*(_data_file(path, text) for path, text in listing.data.items()))),
         section("source", compose(*(f"==> {path}\n{text}" for path, text in listing.source.items()))),
     )
     prompt = compose(
         known,
+        _tried_by_others(tally),
         _last_time(tally.fruitful.get(Task.of(cell))),
         briefing.attached("diff", listing.diff, folder),
-        _ranking_request(plan) if plan.lenses_by_fit and not tally.ranking else "",
-        section("task", _task(plan, cell)),
+        section("task", _task(state, cell)),
         section("depth", compose(*map(briefing.prompt, DEPTHS[cell.round]))),
         _lenses(plan, cell),
+        _ranking_request(plan) if plan.lenses_by_fit and not tally.ranking else "",
     )
     return Request("hunter", cell.lens, system, prompt, RUN, Findings, about=tuple(listing.source))
 
@@ -107,38 +113,44 @@ def _data_file(path: str, text: str | None) -> str:
     return f"==> {path} (not shown: read it, or load it in a probe)" if text is None else f"==> {path}\n{text}"
 
 
+def _tried_by_others(tally: Tally) -> str:
+    notes = [f"{swept.cell.lens}: {swept.tried}" for swept in tally.answered if swept.tried]
+    return section("tried_by_earlier_hunters", bullets(notes[-_EARLIER_HUNTERS:]))
+
+
 def _last_time(swept: CellSwept | None) -> str:
-    if swept is None:
-        return ""
-    tried = f"It tried: {swept.tried}" if swept.tried else ""
-    found = f"It reported {', '.join(swept.findings)}: see known_findings."
-    return section("last_time", compose(briefing.prompt("hunter-again"), found, tried))
+    """For a cell that runs again because it found bugs."""
+    return section("last_time", briefing.prompt("hunter-again").format(", ".join(swept.findings))) if swept else ""
 
 
 def _ranking_request(plan: Plan) -> str:
-    """The names of the built-in lenses speak for themselves."""
+    """Asks which lenses fit the area. The user's own come with their briefs, since a name may not explain them."""
     choices = [f"{lens} ({one_line(plan.briefs[lens])})" if lens in plan.briefs else lens for lens in plan.lenses]
     return section("ranking", f"{briefing.prompt('hunter-ranking')} {', '.join(choices)}")
 
 
-def _task(plan: Plan, cell: Cell) -> str:
-    if plan.review:
-        return briefing.prompt("hunter-review")
-    return "" if cell.kind == "lens" else briefing.prompt(f"hunter-{cell.kind}")
+def _task(state: State, cell: Cell) -> str:
+    if state.plan.review:
+        return briefing.prompt("hunter-review").format(state.base[:12])
+    if cell.kind == "lens":
+        return briefing.prompt("hunter-first") if is_broad(cell) else ""
+    return briefing.prompt(f"hunter-{cell.kind}")
 
 
 def _lenses(plan: Plan, cell: Cell) -> str:
-    """One lens comes with its whole brief. Of several built-in ones, each gives its opening question."""
+    """The lens that names the cell comes with its whole brief. Any other built-in one gives only its first line."""
+    own = ""
     if cell.kind == "lens":
-        return section("lens", f"{cell.lens}\n\n{plan.briefs.get(cell.lens) or catalogue()[cell.lens]}")
-    questions = {lens: plan.briefs.get(lens) or catalogue()[lens].partition("\n")[0] for lens in cell.lenses}
-    return section("lenses", bullets(f"{lens}: {question}" for lens, question in questions.items()))
+        own = f"{cell.lens}\n\n{plan.briefs.get(cell.lens) or catalogue()[cell.lens]}"
+    others = [lens for lens in cell.lenses if not own or lens != cell.lens]
+    questions = {lens: plan.briefs.get(lens) or catalogue()[lens].partition("\n")[0] for lens in others}
+    return compose(section("lens", own), section("lenses", bullets(map(": ".join, questions.items()))))
 
 
 def read(
     answer: Answer, plan: Plan, cell: Cell, area: Area, root: str, file_at: Callable[[str], str | None]
 ) -> HuntResult:
-    """The reply is untrusted: its text is bounded here, and its reproductions by the gate.
+    """Turns a hunter's reply into claims. It is untrusted, so its text is cut to size, and the gate vets its tests.
 
     `root` is the hunter's checkout, and `file_at` gives a file that the hunter left there.
     """
@@ -168,7 +180,8 @@ def read(
             lens=lens if lens in cell.lenses else cell.lens,
         )
 
-    claims = sorted(map(claim, reply.findings), key=lambda claim: SEVERITIES.index(claim.severity))
+    claims = [(claim(found), (found.second_try_at or "").strip().upper()) for found in reply.findings]
+    claims.sort(key=lambda pair: SEVERITIES.index(pair[0].severity))
     ranked = dict.fromkeys(lens.strip().lower() for lens in reply.lenses or ())
     return HuntResult(claims, tuple(lens for lens in ranked if lens in plan.lenses), one_line(reply.tried or "", 1000))
 

@@ -1,26 +1,59 @@
-"""Tells an agent what has been reported already, so that it is not reported, or ruled on, twice."""
+"""Tells an agent of the other findings, so that none is reported, ruled on or fixed twice.
 
-from collections.abc import Collection
+A finding appears by its title and place, never with its reproduction.
+"""
+
+from collections.abc import Collection, Sequence
 
 from agents.briefing import bullets, section
 from gate.rules.findings import Finding
 from gate.text import one_line
 
-_NEAR = 80  # findings shown from the files in view
+_IN_VIEW = 80  # findings shown from the files that the agent works on
 _ELSEWHERE = 15  # and from other files
+_RULED_OUT = 40
+_NEIGHBOURS = 15
+# A ruling may give its reason last, so the latest are shown whole. Older ones must make do with their start.
+_WHOLE_REASONS, _WHOLE_REASON, _START_OF_REASON = 10, 2000, 300
 
 
-def known(findings: Collection[Finding], near: Collection[str], also: Collection[str] = ()) -> str:
-    """One line each, for the latest findings in the files `near`, those named in `also`, and a few others."""
-    in_view = [finding for finding in findings if finding.claim.file in near or finding.id in also]
-    elsewhere = [finding for finding in findings if finding.claim.file not in near and finding.id not in also]
-    return section("known_findings", bullets(map(_line, in_view[-_NEAR:] + elsewhere[-_ELSEWHERE:])))
+def known(findings: Collection[Finding], files: Collection[str], also: Collection[str] = ()) -> str:
+    """One line each, for the latest findings in these files, those named in `also`, and a few from elsewhere."""
+    in_view = [finding for finding in findings if finding.claim.file in files or finding.id in also][-_IN_VIEW:]
+    elsewhere = [finding for finding in findings if finding.claim.file not in files and finding.id not in also]
+    lines = _with_reasons(in_view, [_line(finding) for finding in in_view])
+    return section("known_findings", bullets([*lines, *map(_line, elsewhere[-_ELSEWHERE:])]))
+
+
+def neighbours(findings: Collection[Finding], finding: Finding) -> str:
+    """For a fix and its review: the other bugs in the same file, nearest first, and those still being checked."""
+    others = [other for other in findings if other.id != finding.id and other.claim.file == finding.claim.file]
+    others = [other for other in others if other.real or other.undecided]
+    others.sort(key=lambda other: abs((other.claim.line or 0) - (finding.claim.line or 0)))
+    return section("findings_nearby", bullets(map(_line, others[:_NEIGHBOURS])))
+
+
+def ruled_out(findings: Sequence[Finding]) -> str:
+    """What a verifier or a person found to be no bug, on an earlier night."""
+    shown = findings[:_RULED_OUT][::-1]
+    lines = [f"{finding.claim.location}: {finding.claim.title}" for finding in shown]
+    return section("ruled_out_earlier", bullets(_with_reasons(shown, lines)))
+
+
+def lacks_proof(finding: Finding) -> bool:
+    """Whether it went no further only because the gate saw no reproduction fail."""
+    return finding.stage in ("suspected", "refuted") and finding.by == "gate" and not finding.is_proved
 
 
 def _line(finding: Finding) -> str:
-    line = f"{finding.id} [{_standing(finding)}] {finding.claim.location}: {finding.claim.title}"
-    is_turned_down = finding.stage in ("refuted", "suspected")
-    return f"{line} ({one_line(finding.why, 120)})" if is_turned_down and finding.why else line
+    return f"{finding.id} [{_standing(finding)}] {finding.claim.location}: {finding.claim.title}"
+
+
+def _with_reasons(findings: Sequence[Finding], lines: list[str]) -> list[str]:
+    """The lines, with the reason added for each finding that was turned down."""
+    turned_down = [n for n, finding in enumerate(findings) if finding.stage in ("refuted", "suspected") and finding.why]
+    limits = {n: _WHOLE_REASON if n in turned_down[-_WHOLE_REASONS:] else _START_OF_REASON for n in turned_down}
+    return [f"{line} ({one_line(findings[n].why, limits[n])})" if n in limits else line for n, line in enumerate(lines)]
 
 
 def _standing(finding: Finding) -> str:
@@ -29,7 +62,9 @@ def _standing(finding: Finding) -> str:
     if finding.linked:
         return "fixed on another branch"
     if finding.stage == "confirmed":
-        return "confirmed, not fixed yet"
+        return "confirmed, no fix has landed"
     if finding.judged_no_bug:
         return "not a bug"
-    return "fixed" if finding.stage == "fixed" else "unproved: a better reproduction is welcome"
+    if finding.stage == "fixed":
+        return "fixed"
+    return "unproved" if lacks_proof(finding) else "left to a person"

@@ -1,4 +1,8 @@
-"""A sweep's coverage: every area's tally, and the cell that the next hunter should take."""
+"""A sweep's coverage: every area's tally, and the cell that the next hunter should take.
+
+Breadth comes before depth. Each area gets one cell before any gets a second, and then hunters go to the area whose
+cells have found the most.
+"""
 
 import posixpath
 from collections import Counter
@@ -9,7 +13,7 @@ from gate.events import AreasPlanned, CellSwept, WorkStarted
 from gate.plan import Plan
 from gate.records import Area, Cell, Earlier, LensRound, digest
 from gate.rules.findings import Finding
-from gate.rules.tally import Dry, Tally, Task
+from gate.rules.tally import Dry, Tally, Task, is_broad
 
 
 def looks(plan: Plan, area: Area) -> frozenset[LensRound]:
@@ -37,6 +41,7 @@ def new_tally(plan: Plan, area: Area, remembered: Iterable[LensRound], earlier: 
     tally.ranking, tally.refused, tally.since = earlier.ranking, set(earlier.refused), earlier.since
     if tally.remembered and tally.since is None:
         tally.since = area.blobs
+    tally.needs_broad_cell = tally.since is None
     tally.recount()
     return tally
 
@@ -81,13 +86,15 @@ class Coverage:
         if before := self.tallies.get(area.id):
             lasting = {"ranking": before.ranking or earlier.ranking, "refused": (*before.refused, *earlier.refused)}
             earlier = earlier.model_copy(update=lasting)
-        self.tallies[area.id] = new_tally(plan, area, event.remembered.get(area.digest, ()), earlier)
+        tally = self.tallies[area.id] = new_tally(plan, area, event.remembered.get(area.digest, ()), earlier)
+        if before:
+            tally.answered, tally.worth, tally.productive = before.answered, before.worth, before.productive
+            tally.recount()
 
     def resumed(self, plan: Plan) -> None:
         """Failed cells get new attempts. A refused lens gets one only if it may not have been the lens's fault."""
         for tally in self.tallies.values():
             tally.failures.clear()
-            tally.pinned = None  # the cache has gone cold, so an old version is no cheaper than the new
             if not tally.dry or tally.model != hunter_model(plan):
                 tally.refused.clear()
             tally.recount()
@@ -97,18 +104,10 @@ class Coverage:
         tally = self.tallies.get(cell.area)
         return tally if tally and cell.digest in tally.versions else None
 
-    def commit_of(self, cell: Cell) -> str:
-        """A commit that holds the cell's version of its area."""
-        tally = self.tallies[cell.area]
-        if tally.pinned and cell.digest != tally.area.digest:
-            return tally.pinned[1]
-        assert self.commit is not None
-        return self.commit
-
     def begun(self, work: WorkStarted, cell: Cell) -> None:
         self.last_used[cell.lens] = work.seq
         if tally := self.tally_of(cell):
-            tally.begin(cell, work.commit)
+            tally.begin(cell)
             tally.recount()
 
     def swept(self, plan: Plan, event: CellSwept) -> None:
@@ -117,14 +116,14 @@ class Coverage:
             return
         tally.model = hunter_model(plan)
         if event.refused:
-            self.refusals[cell.lens] += 1
+            self.refusals[cell.lens] += not is_broad(cell)  # any of a broad cell's lenses may be the cause
             tally.give_way(cell)
             tally.quota = max(tally.quota, plan.dry_sweeps) if plan.review else tally.quota
         elif event.failure:
             tally.failures[Task.of(cell)] += 1
         else:
-            tally.awaiting[Task.of(cell)] = event
-        if event.ranking and plan.lenses_by_fit and not tally.ranking:
+            tally.answer(event)
+        if event.ranking and plan.lenses_by_fit and (is_broad(cell) or not tally.ranking):
             tally.ranking = event.ranking
             if plan.review:
                 tally.quota = max(tally.quota, min(plan.dry_sweeps, len(event.ranking)))
@@ -156,16 +155,20 @@ class Coverage:
                 taken.setdefault(cell.area, set()).add(Task.of(cell))
         files_to_fix = {finding.claim.file for finding in unsettled.values()}
         unfinished = [tally for tally in self.tallies.values() if not tally.met]
-        for tally in sorted(unfinished, key=self._area_order):
+        for tally in sorted(unfinished, key=lambda tally: self._area_order(tally, len(taken.get(tally.area.id, ())))):
+            in_hand = taken.get(tally.area.id, set())
             fix_waiting = not files_to_fix.isdisjoint(tally.area.blobs)
-            if tasks := tally.open_tasks(taken.get(tally.area.id, ()), unsettled, fix_waiting):
-                return tally.cell(self._best_task(plan, tally, tasks))
+            if tasks := tally.open_tasks(in_hand, unsettled, fix_waiting):
+                return tally.cell(self._best_task(plan, tally, tasks), broad=tally.needs_broad_cell and not in_hand)
         return None
 
-    def _area_order(self, tally: Tally) -> tuple[bool, bool, int]:
-        """An area that is begun is finished first, while its source is in the cache. Among equals, churn decides."""
-        folder = posixpath.dirname(next(iter(tally.area.files)))
-        return tally.area.peripheral, tally.pinned is None, -self.bugs_by_folder[folder]
+    def _area_order(self, tally: Tally, hunters: int) -> tuple[float, ...]:
+        """Smaller goes first. Equals keep their order, most changed first, so one's source stays in the API's cache."""
+        bugs_nearby = self.bugs_by_folder[posixpath.dirname(next(iter(tally.area.files)))]
+        if hunters and not tally.answered:  # its first answer will tell what the area deserves
+            return 2, tally.area.peripheral, hunters
+        is_unseen = not tally.answered and (not tally.dry or tally.needs_change_cell)
+        return 0 if is_unseen else 1, tally.area.peripheral, -tally.worth, -bugs_nearby
 
     def _best_task(self, plan: Plan, tally: Tally, tasks: list[Task]) -> Task:
         def is_taken_up(task: Task) -> bool:
@@ -174,9 +177,7 @@ class Coverage:
         def fit(task: Task) -> int:
             if not plan.lenses_by_fit:  # the person named them all, so they take turns
                 return self.last_used.get(task.lens, 0)
-            if task.lens in tally.ranking:
-                return tally.ranking.index(task.lens)
-            return -1 if task.lens in tally.promoted else len(tally.ranking)
+            return tally.ranking.index(task.lens) if task.lens in tally.ranking else len(tally.ranking)
 
         def order(task: Task) -> tuple[int, ...]:
             usual_place = plan.lenses.index(task.lens) if task.kind == "lens" else 0
@@ -185,6 +186,7 @@ class Coverage:
                 task.round,
                 task.kind == "shared",
                 self.refusals[task.lens],
+                task.lens not in tally.productive,
                 fit(task),
                 -self.bugs_by_lens[task.lens],
                 usual_place,

@@ -6,8 +6,10 @@ The unit of coverage is a *look*: one lens in one round. A cell is what one hunt
     shared cell   a round's looks of all the lenses that the area's ranking left out
     change cell   the diff since the area was swept, through every lens; dry looks then hold for the new version
 
-A cell is swept, and awaits the rulings on its findings. If none is a real bug, it is dry. Otherwise it runs again
-once those bugs are settled, and so on until it is dry.
+An area's first cell is *broad*: a lens cell whose hunter also uses all the other lenses. It covers only its own look.
+
+A cell is swept, and awaits the rulings on its findings. If none is a real bug above LOW, it is dry. Otherwise it runs
+again once those bugs are settled, and so on until it is dry.
 """
 
 from collections import Counter
@@ -16,10 +18,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gate.events import CellSwept
-from gate.records import Area, Cell, CellKind, LensRound
+from gate.records import Area, Cell, CellKind, LensRound, Severity
 from gate.rules.findings import Finding
 
 CELL_ATTEMPTS = 3
+# How much a bug of each grade says that more hunting in its area will pay.
+_WORTH: dict[Severity, int] = {"CRITICAL": 8, "HIGH": 4, "MEDIUM": 1, "LOW": 0}
 
 
 class Task(NamedTuple):
@@ -51,23 +55,27 @@ class Tally:
     quota: int  # how many lens cells and shared cells must be dry
 
     versions: dict[str, Area] = field(default_factory=dict)  # each content that the area has had, by digest
-    pinned: tuple[Area, str] | None = None  # the version and commit that its cells share, so that it is paid for once
+    # Dry looks are filed under the version that the first of them saw. The change cell covers what has changed since.
+    first_version: Area | None = None
     since: dict[str, str] | None = None  # its files as they were when it was swept; None until then
 
     ranking: tuple[str, ...] = ()
-    promoted: set[str] = field(default_factory=set)  # lenses that the ranking left out, and that found a bug
+    productive: set[str] = field(default_factory=set)  # lenses that found a bug here, which no ranking can demote
+    promoted: set[str] = field(default_factory=set)  # those that did so in a shared cell; each raises the bar by one
     alone: set[LensRound] = field(default_factory=set)  # looks that had a cell of their own, whatever the ranking says
     refused: set[str] = field(default_factory=set)  # lenses that the service would not run here
 
     model: str = ""  # that of its latest hunter
     dry: dict[LensRound, Dry] = field(default_factory=dict)
-    remembered: set[LensRound] = field(
-        default_factory=set
-    )  # dry on an earlier night, and not swept or carried over since
+    remembered: set[LensRound] = field(default_factory=set)  # dry on an earlier night, and not swept since
     awaiting: dict[Task, CellSwept] = field(default_factory=dict)  # its findings are undecided
     fruitful: dict[Task, CellSwept] = field(default_factory=dict)  # it found a bug, and has not come back dry yet
     failures: Counter[Task] = field(default_factory=Counter)
     changes_swept: int = 0
+
+    needs_broad_cell: bool = False  # no hunter has answered for this area yet, on this night or an earlier one
+    answered: list[CellSwept] = field(default_factory=list)  # its cells in this run, less those that failed
+    worth: float = 0  # of the bugs that those cells found, for each cell
 
     # Worked out by `recount`, because the gate asks for them after every event.
     tasks: dict[Task, list[LensRound]] = field(default_factory=dict)
@@ -87,9 +95,14 @@ class Tally:
 
     def task_of(self, look: LensRound) -> Task:
         lens, number = look
-        if not self.ranking or lens in self.ranking or lens in self.promoted or look in self.alone:
+        if not self.ranking or lens in self.ranking or lens in self.productive or look in self.alone:
             return Task("lens", lens, number)
         return Task("shared", "other", number)
+
+    @property
+    def lenses_that_fit(self) -> tuple[str, ...]:
+        """The ranking for later nights, which also holds the lenses that found bugs. Empty until a hunter gives one."""
+        return self.ranking and (*self.ranking, *sorted(self.productive.difference(self.ranking)))
 
     def changed_files(self, version: Area) -> list[str]:
         if self.since is None:
@@ -119,50 +132,60 @@ class Tally:
         under_way = {*in_flight, *self.awaiting, *held_back}
         taken = under_way | self.dry_tasks | self.uncovered
         if len(taken & self.tasks.keys()) < self.bar:
-            return [task for task in self.tasks if task not in taken]
+            # A finding that awaits its ruling may yet take its lens out of the shared cell.
+            return [task for task in self.tasks if task not in taken and not (task.kind == "shared" and self.awaiting)]
         if self.needs_change_cell and not under_way and not fix_waiting and CHANGE not in taken:
             return [CHANGE]
         return []
 
-    def cell(self, task: Task) -> Cell:
-        """A cell's first run gets the pinned version. A rerun and a change cell must see the fixes."""
-        is_first_run = task != CHANGE and task not in self.fruitful
-        version = self.pinned[0] if self.pinned and is_first_run else self.area
+    def cell(self, task: Task, broad: bool = False) -> Cell:
+        """The cell for a task, on the area as it is now. A broad cell that found a bug reruns as a broad one."""
+        was_broad = task in self.fruitful and is_broad(self.fruitful[task].cell)
         lenses: list[str] = []
         if task.kind == "shared":
             lenses = [lens for lens, _ in self.tasks[task]]
-        elif task.kind == "change":
+        elif task.kind == "change" or broad or was_broad:
             lenses = sorted({lens for lens, _ in self.looks} - self.refused)
+        if task.kind == "lens" and lenses == [task.lens]:
+            lenses = []
         return Cell(
             kind=task.kind,
             lens=task.lens,
             round=task.round,
             lenses=tuple(lenses),
-            area=version.id,
-            digest=version.digest,
+            area=self.area.id,
+            digest=self.area.digest,
         )
 
-    def begin(self, cell: Cell, commit: str) -> None:
+    def begin(self, cell: Cell) -> None:
         version = self.versions[cell.digest]
         if self.since is None:
             self.since = version.blobs
         if cell.kind == "lens":
             self.alone.add((cell.lens, cell.round))
-        if self.pinned is None and cell.kind != "change":
-            self.pinned = version, commit
+        if self.first_version is None and cell.kind != "change":
+            self.first_version = version
+
+    def answer(self, swept: CellSwept) -> None:
+        self.awaiting[Task.of(swept.cell)] = swept
+        self.answered.append(swept)
+        self.needs_broad_cell = False
 
     def give_way(self, cell: Cell) -> None:
         """After a refusal. Where a cell held several lenses, each is tried alone, to find the one at fault."""
         self.fruitful.pop(Task.of(cell), None)
-        if cell.kind == "lens":
+        if is_broad(cell):
+            self.needs_broad_cell = False
+        elif cell.kind == "lens":
             self.refused.add(cell.lens)
         elif cell.kind == "shared":
             self.alone.update(look for look in self.looks if look[0] in cell.lenses)
         else:
-            self.dry, self.remembered, self.pinned, self.since = {}, set(), None, None
+            self.dry, self.remembered, self.first_version, self.since = {}, set(), None, None
 
     def settle(self, findings: Mapping[str, Finding]) -> list[Finding]:
-        """Decides each swept cell whose findings have all been ruled on. Returns the bugs that those cells found."""
+        """Decides each swept cell whose findings have all been ruled on. Returns their bugs, less the LOW ones."""
+        self._weigh(findings)
         found = []
         for task, swept in list(self.awaiting.items()):
             reported = [findings[name] for name in swept.findings]
@@ -170,7 +193,7 @@ class Tally:
                 continue
             del self.awaiting[task]
             self.fruitful.pop(task, None)
-            bugs = [finding for finding in reported if finding.real and not finding.linked]
+            bugs = [finding for finding in reported if _is_new_bug(finding) and finding.severity != "LOW"]
             if bugs:
                 self._note_bugs(swept, bugs)
             else:
@@ -178,24 +201,43 @@ class Tally:
             found += bugs
         return found
 
+    def _weigh(self, findings: Mapping[str, Finding]) -> None:
+        """Until a finding is ruled on it counts at its hunter's grade, so that the next hunter need not wait."""
+        reported = (findings[name] for swept in self.answered for name in swept.findings)
+        total = sum(_WORTH[finding.severity] for finding in reported if finding.undecided or _is_new_bug(finding))
+        self.worth = total / len(self.answered)
+
     def _note_bugs(self, swept: CellSwept, bugs: list[Finding]) -> None:
-        cell = swept.cell
+        cell, lenses = swept.cell, {bug.claim.lens for bug in bugs}
         self.fruitful[Task.of(cell)] = swept
+        if cell.kind != "change":
+            self.productive.update(lenses.intersection(cell.lenses or [cell.lens]))
         if cell.kind == "shared":
-            self.promoted.update(bug.claim.lens for bug in bugs if bug.claim.lens in cell.lenses)
-            if self.promoted.issuperset(cell.lenses):  # no lens is left to share the cell
-                del self.fruitful[Task.of(cell)]
+            self.promoted.update(lenses.intersection(cell.lenses))
+        for task in [task for task in self.fruitful if task.kind == "shared"]:
+            if self.productive.issuperset(self.fruitful[task].cell.lenses):  # no lens is left to share the cell
+                del self.fruitful[task]
 
     def _note_dry(self, cell: Cell) -> None:
         version = self.versions[cell.digest]
         self.failures.pop(Task.of(cell), None)
         if cell.kind == "change":
-            self.since, self.pinned, self.remembered = version.blobs, None, set()
+            self.since, self.first_version, self.remembered = version.blobs, None, set()
             self.dry = dict.fromkeys(self.dry, Dry(version, self.model))
             self.changes_swept += 1
             return
         if cell.kind == "lens":
             self.alone.add((cell.lens, cell.round))
-        for lens in cell.lenses or [cell.lens]:
+        for lens in [cell.lens] if cell.kind == "lens" else cell.lenses:
             if (lens, cell.round) in self.looks:
-                self.dry[lens, cell.round] = Dry(version, self.model)
+                self.dry[lens, cell.round] = Dry(self.first_version or version, self.model)
+
+
+def is_broad(cell: Cell) -> bool:
+    """Whether the cell goes by one lens's name, and its hunter uses all the others too."""
+    return cell.kind == "lens" and bool(cell.lenses)
+
+
+def _is_new_bug(finding: Finding) -> bool:
+    """Whether it is real, and no other run's branch has fixed it already."""
+    return finding.real and not finding.linked

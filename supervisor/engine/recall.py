@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from anyio.to_thread import run_sync
 
-from agents import briefing
+from agents import known_findings
 from gate.git.repo import Repo
 from gate.judging.proofs import is_taken, renamed
 from gate.records import Area, Claim
@@ -13,7 +13,6 @@ from gate.rules.state import State
 from gate.rules.tally import Tally
 from gate.store.home import Store
 from gate.store.memory import FindingFate, Memory, Remembered, SweptCell
-from gate.text import one_line
 
 _VERDICTS: dict[Stage, FindingFate] = {
     "reported": "undecided",
@@ -22,7 +21,6 @@ _VERDICTS: dict[Stage, FindingFate] = {
     "confirmed": "confirmed",
 }
 _LINKS_TRIED = 3
-_RULED_OUT_SHOWN = 40
 
 
 class Recall:
@@ -63,8 +61,7 @@ class Recall:
         own = [finding.claim for finding in self._state.findings.values() if finding.judged_no_bug]
         near = [finding for finding in self.ruled_out if finding.claim.file in files]
         near = [finding for finding in near if not any(same_words(finding.claim, claim) for claim in own)]
-        lines = (f"{f.claim.location}: {f.claim.title} ({one_line(f.why)})" for f in near[:_RULED_OUT_SHOWN])
-        return briefing.section("ruled_out_earlier", briefing.bullets(lines))
+        return known_findings.ruled_out(near)
 
     def left_open(self, commit: str, areas: list[Area]) -> list[Claim]:
         """Calls git. What earlier nights reported and nobody has closed. Its cells may well be dry."""
@@ -108,7 +105,7 @@ class Recall:
         tallies = state.coverage.tallies.values()
         marks = {(mark.area.digest, *mark[1:]): mark for tally in tallies for mark in _marks(tally)}
         marks = {key: mark for key, mark in marks.items() if key not in self._saved}
-        rankings = {tally.area.id: tally.ranking for tally in tallies if tally.ranking}
+        rankings = {tally.area.id: tally.lenses_that_fit for tally in tallies if tally.ranking}
         findings = {
             (finding.id, finding.stage, finding.commit): (finding.seen_on, remembered)
             for finding in state.findings.values()

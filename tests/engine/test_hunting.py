@@ -18,7 +18,7 @@ def green_base(project):
 
 def shell_bug(name="floor", **repro):
     usual = {"path": f"tests/{name}.sh", "content": "! grep // shop.py\n", "command": f"sh tests/{name}.sh"}
-    return {"title": f"{name} is wrong", "location": "shop.py:7", "severity": "LOW", "why": "", "repro": usual | repro}
+    return {"title": f"{name} is wrong", "location": "shop.py:7", "severity": "HIGH", "why": "", "repro": usual | repro}
 
 
 def test_an_areas_cells_share_a_system_prompt_that_ends_with_its_source(project, model):
@@ -46,6 +46,13 @@ def test_a_fix_brings_one_rerun_and_one_change_cell_with_the_diff(project, model
     assert "+    return sum(prices) / len(prices)" in change.text
 
 
+def test_the_next_hunter_hears_what_was_tried_and_can_prove_what_was_only_suspected(project, model):
+    proved = shell_bug() | {"second_try_at": "F1"}
+    model.script("hunter", [reply(findings=[shell_bug() | {"repro": None}], tried="thirds")], hunt(proved), hunt())
+    assert statuses(project.hunt(**QUICK, level="L1", tier="balanced", jobs=1)) == ["confirmed"]
+    assert "boundary: thirds" in model.turns("hunter")[1].text
+
+
 def test_a_reproduction_is_taken_from_the_hunters_checkout_and_from_nowhere_else(project, model):
     outside = project.folder / "outside.txt"
     outside.write_text("marker-outside\n")
@@ -58,11 +65,11 @@ def test_a_reproduction_is_taken_from_the_hunters_checkout_and_from_nowhere_else
     assert "marker-outside" not in (project.run_folder() / "report.md").read_text()
 
 
-def test_a_refused_lens_is_asked_once_and_named(project, model):
+def test_a_lens_that_is_refused_alone_too_is_left_out_and_named(project, model):
     model.script("hunter/boundary", [refusal()])
     summary = project.hunt(**QUICK)
     assert ending(summary) == DONE
-    assert [call.job for call in model.turns("hunter")] == ["boundary", "api-contract"]
+    assert [call.job for call in model.turns("hunter")] == ["boundary", "boundary", "api-contract"]
     assert any("refused to run boundary × shop.py" in warning for warning in summary["warnings"])
 
 

@@ -20,8 +20,7 @@ class Sweep(Story):
 
     def take(self):
         cell = agenda.next_cell(self.state)
-        commit = self.state.coverage.commit_of(cell)
-        self.tell(e.WorkStarted(role="hunter", job=cell.lens, commit=commit, cell=cell))
+        self.tell(e.WorkStarted(role="hunter", job=cell.lens, commit=self.state.head, cell=cell))
         return cell, self.state.seq
 
     def hunt(self, **result):
@@ -35,10 +34,10 @@ class Sweep(Story):
             cells.append(self.hunt(**result))
         return cells
 
-    def finds(self, name, lens=None, file="a.py"):
-        claim = bug(location=f"{file}:1").model_copy(update={"lens": lens or agenda.next_cell(self.state).lens})
-        self.confirms(name, claim)
-        return self.hunt(findings=(name,))
+    def finds(self, name, lens=None, file="a.py", severity="MEDIUM", **result):
+        claim = bug(location=f"{file}:1", severity=severity)
+        self.confirms(name, claim.model_copy(update={"lens": lens or agenda.next_cell(self.state).lens}))
+        return self.hunt(findings=(name,), **result)
 
     def fixes(self, name, version):
         commit = f"commit-{version}"
@@ -103,12 +102,57 @@ def test_a_bug_that_is_set_aside_is_settled_too():
     assert names(sweep.rest()) == ["w1"]
 
 
-def test_first_runs_stay_on_one_version_while_fixes_land():
+def test_every_cell_gets_the_code_as_it_is_now_and_its_dry_look_is_filed_with_the_others():
     sweep = Sweep()
     sweep.finds("F1")
     sweep.fixes("F1", version=2)
-    cells = sweep.rest()
-    assert [cell.digest for cell in cells] == ["a.py-2", *["a.py-1"] * 7, "a.py-2"]
+    assert {sweep.hunt().digest for _ in range(8)} == {"a.py-2"}
+    assert {dry.version.digest for dry in sweep.state.coverage.tallies["a.py"].dry.values()} == {"a.py-1"}
+    assert names(sweep.rest()) == ["change1"]
+
+
+def test_each_area_gets_a_cell_through_all_lenses_before_any_gets_a_second():
+    cells = Sweep(area("a.py"), area("b.py"), area("c.py")).rest()
+    assert [(cell.area, cell.lenses) for cell in cells[:3]] == [(f"{name}.py", tuple(LENSES)) for name in "abc"]
+    assert not any(cell.lenses for cell in cells[3:])
+    assert len(cells) == 3 * 8
+
+
+def test_an_area_whose_first_cell_has_not_answered_gets_a_hunter_only_if_no_other_waits():
+    sweep = Sweep(area("a.py"), area("b.py"), sweep="until-dry")
+    sweep.take()
+    assert [sweep.hunt().area for _ in range(3)] == ["b.py", "b.py", "a.py"]
+
+
+def test_hunters_go_deep_where_the_worst_bugs_were_found():
+    sweep = Sweep(area("a.py"), area("b.py"), area("c.py"), sweep="until-dry", level="L1")
+    sweep.finds("F1", file="a.py", severity="LOW")
+    sweep.finds("F2", file="b.py", severity="MEDIUM")
+    sweep.finds("F3", file="c.py", severity="HIGH")
+    assert [cell.area for cell in sweep.rest()] == ["c.py", "c.py", "b.py", "b.py", "a.py"]
+
+
+def test_a_lens_that_found_a_bug_keeps_its_cells_whatever_the_ranking():
+    sweep = Sweep(level="L1")
+    sweep.finds("F1", lens="y", ranking=("z",))
+    assert names(sweep.rest()) == ["w1", "y1", "z1", "other1", "y2", "z2", "other2"]
+    assert sweep.state.coverage.tallies["a.py"].lenses_that_fit == ("z", "y")
+
+
+def test_the_shared_cell_waits_for_the_rulings_that_could_take_a_lens_out_of_it():
+    sweep = Sweep()
+    sweep.tell(e.FindingReported(finding="F1", claim=bug().model_copy(update={"lens": "y"}), commit="base"))
+    sweep.hunt(findings=("F1",), ranking=("w",))
+    assert names(sweep.rest()) == ["w2"]
+    sweep.tell(e.FindingRuled(finding="F1", status="confirmed", by="verifier"))
+    assert [cell.lenses for cell in sweep.rest() if cell.kind == "shared"] == [("x", "z")] * 2
+
+
+def test_a_low_bug_neither_promotes_its_lens_nor_reruns_its_cell():
+    sweep = Sweep(level="L1")
+    sweep.hunt(ranking=("w",))
+    sweep.finds("F1", lens="y", severity="LOW")
+    assert names(sweep.rest()) == ["w2", "other2"]
 
 
 def test_many_fixes_cost_one_change_cell_which_done_waits_for():
@@ -140,10 +184,8 @@ def test_an_area_that_no_hunter_has_seen_needs_no_change_cell():
 
 def test_a_lens_and_a_folder_that_have_yielded_go_first():
     sweep = Sweep(area("lib/a.py"), area("app/b.py"), area("lib/c.py"), sweep="until-dry", level="L1")
-    sweep.hunt()
-    sweep.finds("F1", file="lib/a.py")
-    cells = [(cell.area, cell.lens) for cell in sweep.rest()]
-    assert cells[:2] == [("lib/a.py", "x"), ("lib/c.py", "x")]
+    sweep.finds("F1", lens="x", file="lib/a.py")
+    assert [(cell.area, cell.lens) for cell in sweep.rest()][:2] == [("lib/c.py", "x"), ("app/b.py", "x")]
 
 
 def test_a_peripheral_area_comes_last():
@@ -153,7 +195,8 @@ def test_a_peripheral_area_comes_last():
 
 def test_a_refused_lens_gives_way_and_a_resume_does_not_ask_again():
     sweep = Sweep()
-    sweep.hunt(failure="declined", refused=True)
+    broad, alone = (sweep.hunt(failure="declined", refused=True) for _ in range(2))
+    assert (broad.lenses, alone.lens, alone.lenses) == (tuple(LENSES), "w", ())
     sweep.hunt()
     sweep.tell(e.Started(), checked("base"))
     assert names(sweep.rest()) == ["y1", "z1", "x2", "y2", "z2"]
@@ -162,13 +205,14 @@ def test_a_refused_lens_gives_way_and_a_resume_does_not_ask_again():
 
 def test_a_refused_lens_goes_last_in_other_areas():
     sweep = Sweep(area("a.py"), area("b.py"), sweep="until-dry")
-    sweep.hunt(failure="declined", refused=True)
-    assert names(sweep.rest()) == ["x1", "y1", "x1", "y1"]
+    for _ in range(2):
+        sweep.hunt(failure="declined", refused=True)
+    assert names(sweep.rest()) == ["x1", "x1", "y1", "y1"]
 
 
 def test_an_area_that_every_lens_was_refused_for_is_not_swept():
     sweep = Sweep()
-    assert len(sweep.rest(failure="declined", refused=True)) == 4
+    assert len(sweep.rest(failure="declined", refused=True)) == 1 + len(LENSES)
     assert sweep.reviewed("base").ending() == ("needs-human", "review-failed")
 
 

@@ -109,7 +109,7 @@ def test_a_shared_cell_counts_until_one_of_its_lenses_is_named(inside):
 def test_a_refusal_is_not_bought_again_unless_every_lens_was_refused(inside):
     refused = {"failure": "declined", "refused": True}
     night(inside, results=dict.fromkeys(EVERY_LENS, refused))
-    assert night(inside, results={"x": refused}) == EVERY_LENS
+    assert night(inside, results={"x": refused}) == ["x", *EVERY_LENS]
     assert night(inside) == []
 
 

@@ -33,9 +33,9 @@ def lands(story, name, commit):
     return story.tell(e.FindingFixed(finding=name, trial=Trial(commit=commit, result="passed"), lands=True))
 
 
-def test_an_area_is_finished_before_the_next_begins_and_named_lenses_take_turns():
+def test_named_lenses_take_turns():
     cells = sweep_all(sweep(area("a"), area("b")))
-    assert cells == [("a", "x", 1), ("a", "y", 1), ("b", "z", 1), ("b", "x", 1)]
+    assert cells == [("a", "x", 1), ("b", "y", 1), ("a", "z", 1), ("b", "x", 1)]
 
 
 def test_exhaustive_needs_every_lens_in_two_rounds():
@@ -202,5 +202,5 @@ def test_a_maker_that_fails_on_one_finding_goes_on_to_the_next():
 def test_a_sloppy_location_is_put_in_order(given, expected):
     answer = Answer(structured={"findings": [{"title": "t", "location": given, "severity": "high", "why": ""}]})
     cell = Cell(lens="x", area="a.py", digest="")
-    (claim,) = hunter.read(answer, plan(), cell, area(), "/checkout", file_at=lambda _: None).claims
+    ((claim, _),) = hunter.read(answer, plan(), cell, area(), "/checkout", file_at=lambda _: None).claims
     assert (claim.location, claim.severity) == (expected, "HIGH")

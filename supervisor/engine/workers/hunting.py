@@ -8,7 +8,7 @@ from anyio.to_thread import run_sync
 
 from agents import hunter
 from agents.briefing import compose
-from agents.known_findings import known
+from agents.known_findings import known, lacks_proof
 from agents.request import AgentFailure, Request
 from gate.checkout.checkouts import Checkout
 from gate.events import AgentFailed, Attributed, CellSwept, Event, FindingFixed, FindingReported, FindingRuled
@@ -19,12 +19,12 @@ from gate.records import Cell, Claim, Reproduction, Trial
 from gate.rules.findings import Finding, repeats, same_place, same_reproduction
 from gate.rules.tally import Tally, Task
 from gate.survey import listing
+from gate.survey.past_fixes import past_fixes
 from gate.survey.sweep_plan import SoFar, plan_sweep
 from gate.text import listed
 from supervisor.engine.run import Run
 
 _SAVE_EVERY = 30
-_OLDER_VERSION = "Your source and checkout are older than some of those fixes, so you may still see those bugs."
 
 
 async def plan(run: Run, commit: str) -> None:
@@ -48,13 +48,13 @@ async def plan(run: Run, commit: str) -> None:
 
 
 async def hunt(run: Run, cell: Cell) -> None:
-    coverage, tally = run.state.coverage, run.state.coverage.tallies[cell.area]
-    area, commit = tally.versions[cell.digest], coverage.commit_of(cell)
+    tally, commit = run.state.coverage.tallies[cell.area], run.state.head
+    area, reported = tally.area, _reported_so_far(run, cell, tally)  # now, since more fixes may land on the way
     with run.gate.working("hunter", cell.lens, commit, cell) as work, run.checkouts.borrow("hunter") as checkout:
         await checkout.sync(commit)
         agents = await run.load_agents()
         try:
-            async with run.warming.turn(await _request(run, cell, tally, checkout)) as request:
+            async with run.warming.turn(await _request(run, cell, tally, reported, checkout)) as request:
                 answer = await agents.ask(request, checkout, work)
             left_behind = partial(_left_behind, run, checkout.path)
             report = hunter.read(answer, run.state.plan, cell, area, str(checkout.path), left_behind)
@@ -63,13 +63,13 @@ async def hunt(run: Run, cell: Cell) -> None:
             _name_refusals(run)
             return
         found: list[str] = []
-        for claim in report.claims:
-            if len(found) < hunter.MOST_FINDINGS and (name := _report(run, claim, commit)):
+        for claim, second_try_at in report.claims:
+            if len(found) < hunter.MOST_FINDINGS and (name := _report(run, claim, commit, second_try_at)):
                 found.append(name)
         run.journal.append(CellSwept(cell=cell, findings=tuple(found), ranking=report.ranking, tried=report.tried))
 
 
-async def _request(run: Run, cell: Cell, tally: Tally, checkout: Checkout) -> Request:
+async def _request(run: Run, cell: Cell, tally: Tally, reported: str, checkout: Checkout) -> Request:
     state, area = run.state, tally.versions[cell.digest]
     if state.plan.review and (cell.kind != "change" or not tally.changes_swept):
         on_the_base = await run_sync(run.repo.entries, state.base)
@@ -79,13 +79,14 @@ async def _request(run: Run, cell: Cell, tally: Tally, checkout: Checkout) -> Re
         shown = await run_sync(listing.changed, run.repo, area, tally.since or {})
     else:
         shown = await run_sync(listing.whole, run.repo, area)
-    last_time = tally.fruitful.get(Task.of(cell))
-    reported = compose(
-        known(state.listed_findings, area.blobs, also=last_time.findings if last_time else ()),
-        _OLDER_VERSION if area != tally.area else "",
-        run.recall.ruled_out_section(list(area.blobs)),
-    )
-    return hunter.request(state, cell, tally, shown, reported, checkout.exchange)
+    history = run.journal.redact(await run_sync(past_fixes, run.repo, state.base, tuple(area.blobs)))
+    return hunter.request(state, cell, tally, shown, history, reported, checkout.exchange)
+
+
+def _reported_so_far(run: Run, cell: Cell, tally: Tally) -> str:
+    last_time, files = tally.fruitful.get(Task.of(cell)), list(tally.area.blobs)
+    also = last_time.findings if last_time else ()
+    return compose(known(run.state.listed_findings, files, also), run.recall.ruled_out_section(files))
 
 
 def _left_behind(run: Run, root: Path, path: str) -> str | None:
@@ -116,8 +117,11 @@ def _name_refusals(run: Run) -> None:
     )
 
 
-def _report(run: Run, claim: Claim, commit: str, remembered: bool = False) -> str | None:
-    """Files a claim unless it repeats one. It does not await, so two hunters cannot both file the same."""
+def _report(run: Run, claim: Claim, commit: str, second_try_at: str = "", remembered: bool = False) -> str | None:
+    """Files a claim unless it repeats one, and returns its id. It never awaits, so two hunters cannot both file it.
+
+    `second_try_at` names a finding that was never proved. A claim with a better reproduction takes its place.
+    """
     filed = run.state.findings.values()
     if claim.repro and run.journal.redact.knows(claim.repro.content + claim.repro.command):
         cleaned = {field: run.journal.redact(text) for field, text in claim.repro.model_dump().items()}
@@ -128,7 +132,9 @@ def _report(run: Run, claim: Claim, commit: str, remembered: bool = False) -> st
         return None
     if remembered and any(same_reproduction(claim, other.claim) for other in filed):
         return None
-    name = f"F{len(filed) + 1}"
+    first_try = run.state.findings.get(second_try_at)
+    replaces = first_try and lacks_proof(first_try) and claim.repro and first_try.claim.file == claim.file
+    name = second_try_at if replaces else f"F{len(filed) + 1}"
     taken = {f.claim.repro.path for f in filed if f.claim.repro and (f.real or f.undecided)}
     if claim.repro and claim.repro.path in taken:
         claim = claim.with_repro(proofs.renamed(claim.repro, name))
