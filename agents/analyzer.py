@@ -1,4 +1,4 @@
-"""Traces the goal through the code once, for every other role."""
+"""The analyzer's request and reply. It reads the code once, and its notes go into every other role's prompt."""
 
 from pydantic import BaseModel, Field
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from gate.ledger import Row
 from gate.plan import Check
-from gate.records import Claim
 from gate.rules.evidence import command_of
+from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.survey.change import Change
 from gate.text import clip
 
-INLINE = 100_000
+INLINE = 100_000  # characters; a longer text goes to a file
 _TEST_LIST = 8000
 NOTICED = "Faults outside this job that you saw and left alone, each with its place, for the person. Usually empty."
 
@@ -24,7 +24,7 @@ def prompt(name: str) -> str:
 
 
 def section(tag: str, body: str) -> str:
-    """Fences outside text, which cannot close the fence itself."""
+    """The body between tags, or nothing if it is empty. A closing tag inside the body is defused."""
     return f"<{tag}>\n{body.replace(f'</{tag}>', f'< /{tag}>').strip()}\n</{tag}>" if body.strip() else ""
 
 
@@ -37,6 +37,7 @@ def bullets(lines: Iterable[str]) -> str:
 
 
 def system(name: str, state: State, *more: str) -> str:
+    """A role's system prompt: the prompt file `name`, then what the run is about, then `more`."""
     plan = state.plan
     return compose(
         prompt(name),
@@ -77,7 +78,7 @@ def _failing_on_base(state: State) -> list[str]:
 
 
 def unreliable_checks(state: State) -> str:
-    """For a reviewer: where the gate let something through that is not a plain pass."""
+    """Tells a reviewer of the tests that failed and were excused: flaky ones, and those that fail on the base too."""
     flaky = red_base = ""
     if state.flaky:
         flaky = (
@@ -96,7 +97,7 @@ def added_tasks(state: State) -> str:
 
 
 def attached(tag: str, text: str, folder: Path) -> str:
-    """Inline if it fits, else a file to read. Never cut."""
+    """A section with the text, or with the path of a file in `folder` that holds it if it is long. Nothing is cut."""
     if len(text) <= INLINE:
         return section(tag, text)
     path = folder / f"{tag}.txt"
@@ -118,9 +119,11 @@ def diff(change: Change, folder: Path) -> str:
     )
 
 
-def claim(found: Claim) -> str:
-    parts = [f"{found.severity}: {found.title}\nAt {found.location}\n{found.why}"]
-    if repro := found.repro:
+def bug(finding: Finding, with_reproduction: bool = True) -> str:
+    """A finding as its hunter reported it, but with the verifier's grade once there is one."""
+    found = finding.claim
+    parts = [f"{finding.severity}: {found.title}\nAt {found.location}\n{found.why}"]
+    if with_reproduction and (repro := found.repro):
         parts += [f"Reproduction, run with `{repro.command}`, in {repro.path}:", repro.content]
     return compose(*parts)
 

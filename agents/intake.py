@@ -1,4 +1,4 @@
-"""Turns one sentence into a proposed run."""
+"""The intake agent's request and reply. From a one-sentence goal, it proposes a run's checks and settings."""
 
 from typing import Literal
 

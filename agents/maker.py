@@ -1,19 +1,22 @@
-"""The one agent that changes the code."""
+"""The maker's request and reply. The maker is the only role that changes the code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
 from agents import briefing
 from agents.briefing import bullets, compose, section
+from agents.known_findings import neighbours
 from agents.request import EDIT, AgentFailure, Answer, Request, Thread
 from gate.events import PassStatus
 from gate.rules.backlog import Item
 from gate.rules.state import State
+from gate.survey.habits import Habits
 from gate.text import clip, one_line
 
-_RECORD = 12
-_SUMMARY = 4000
+_NO_HABITS = Habits()
+_EARLIER_PASSES = 12
+_SUMMARY = 4000  # characters
 _QUESTION = 100_000  # a person must answer it, so it is kept whole
 
 
@@ -33,16 +36,17 @@ def request(
     item: Item,
     on_start: Callable[[str], object],
     conflicted: str | None = None,
-    subjects: Sequence[str] = (),
+    habits: Habits = _NO_HABITS,
 ) -> Request:
-    """`conflicted` is the commit of the item's earlier work, where that could not be put in the workspace.
+    """The request for one pass on an item, with the shorter message that continues an earlier conversation.
 
-    `subjects` are those of the project's recent commits.
+    `conflicted` is the commit of the item's earlier work, where that could not be put in the workspace.
     """
     on_bugs = briefing.prompt("maker-finding") if state.plan.sweeps else ""
     allowed = section("tests_you_may_edit", bullets(state.plan.may_edit))
-    style = section("recent_commit_subjects", bullets(one_line(subject, 150) for subject in subjects))
-    system = briefing.system("maker", state, on_bugs, allowed, style)
+    style = section("recent_commit_subjects", bullets(one_line(subject, 150) for subject in habits.subjects))
+    changelog = section("changelog", habits.changelog and compose(briefing.prompt("maker-changelog"), habits.changelog))
+    system = briefing.system("maker", state, on_bugs, allowed, style, changelog)
     news = compose(_persons_notes(state, item), _left_out(state, item), _feedback(item), _conflict(conflicted))
     fresh = compose(briefing.added_tasks(state), _earlier_passes(state, item), _task(state, item), news)
     opening = "Continue." if conflicted else briefing.prompt("maker-continue")
@@ -51,7 +55,7 @@ def request(
 
 
 def read(answer: Answer) -> Report:
-    """A turn that ends with no report claims nothing."""
+    """The maker's report, cut to size. A pass that ends without one counts as `continue`."""
     try:
         report = answer.parsed(Report)
     except AgentFailure:
@@ -67,7 +71,7 @@ def _earlier_passes(state: State, item: Item) -> str:
     Each fix stands alone, so the passes on other findings would only be paid for again.
     """
     passes = [each for each in state.passes if each.item == item.id or each.item not in state.findings]
-    lines = (f"[{each.item}, {each.status}] {one_line(each.summary, 600)}" for each in passes[-_RECORD:])
+    lines = (f"[{each.item}, {each.status}] {one_line(each.summary, 600)}" for each in passes[-_EARLIER_PASSES:])
     return section("earlier_passes", bullets(lines))
 
 
@@ -88,7 +92,8 @@ def _task(state: State, item: Item) -> str:
             finding = state.findings[item.id]
             red = section("its_failure", finding.red.excerpt if finding.red else "")
             ruling = section("verifiers_ruling", finding.why if finding.by == "verifier" else "")
-            return compose("Your item is this bug.", section("finding", briefing.claim(finding.claim)), red, ruling)
+            nearby = neighbours(state.listed_findings, finding)
+            return compose(nearby, "Your item is this bug.", section("finding", briefing.bug(finding)), red, ruling)
 
 
 def _fixes(state: State) -> str:

@@ -1,4 +1,4 @@
-"""The adversarial workflow-seeker. The engine parses its ledger, and never asks how the review went."""
+"""The seeker's request. The seeker reads a change for cut corners, and answers with a ledger: see `gate.ledger`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +27,7 @@ class Increment:
 
 
 def material(repo: Repo, base: str, commit: str, folder: Path, package: str = "") -> str:
-    """What code can find for the seeker. It calls git, so run it in a thread."""
+    """The diff, and the code that uses what it changes. It calls git, so run it in a thread."""
     symbols, uses = consumers(repo, base, commit)
     return compose(
         briefing.diff(change.describe(repo, base, commit, package), folder),
@@ -38,7 +38,7 @@ def material(repo: Repo, base: str, commit: str, folder: Path, package: str = ""
 
 
 def request(state: State, found: str, folder: Path, step: Increment | None = None) -> Request:
-    """With no step, the inspection is of the whole change."""
+    """The request to inspect `step`, or else the whole change. `found` is what `material` gave for it."""
     claims = bullets(f"[{each.item}] {one_line(each.summary, 1500)}" for each in _claims(state, step))
     last = state.inspections[-1] if state.inspections else None
     prompt = compose(
@@ -68,9 +68,9 @@ def _new_fixes(state: State, step: Increment | None) -> str:
     """The fixes that the seeker meets for the first time, each with why it is a bug and how it was reviewed."""
     entries = []
     for finding in _landed(state, step):
-        lines = [f"{finding.id} {finding.claim.location}: {finding.claim.title}"]
-        said = {"The hunter": finding.claim.why, "The ruling": finding.why, "The review of the fix": finding.review}
-        lines += [f"  {who}: {one_line(text, 600)}" for who, text in said.items() if text]
+        lines = [f"{finding.id} {finding.severity} {finding.claim.location}: {finding.claim.title}"]
+        said = {"Why it is a bug": finding.why or finding.claim.why, "The review of the fix": finding.review}
+        lines += [f"  {who}: {one_line(text, 1500)}" for who, text in said.items() if text]
         entries.append("\n".join(lines))
     return section("bugs_fixed", bullets(entries))
 

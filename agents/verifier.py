@@ -1,4 +1,4 @@
-"""Signs off on commits, rules on findings, reviews their fixes, and spot-checks an audit."""
+"""The verifier's four requests: to sign off on a commit, rule on a finding, review a fix, and spot-check an audit."""
 
 from pathlib import Path
 from typing import Literal
@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from agents import briefing
 from agents.briefing import bullets, compose, section
-from agents.known_findings import known
+from agents.known_findings import known, neighbours
 from agents.leads import for_reviewer
 from agents.request import RUN, Request
 from gate.events import Checked
@@ -36,9 +36,11 @@ class VerifierReply(BaseModel):
 class Ruling(VerifierReply):
     repeat_of: str | None = Field(None, description="The id of the known finding that this one repeats, if any.")
     severity: Severity | None = Field(None, description="With `pass`: how much the bug matters.")
+    unsure: bool = Field(False, description="With `reject`: you could not decide, and the owner should be asked.")
 
 
 def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Request:
+    """The request to judge the whole change. A diff that is too long to show goes to a file in `folder`."""
     oracle = _oracle_changes(checked.oracle)
     oracle += [str(problem) for result in checked.results for problem in result.problems[:100]]
     rejections = [f"On {v.commit[:12]}: {v.reason}" for v in state.verdicts if not v.passed][-5:]
@@ -74,7 +76,8 @@ def fix_review(state: State, fix: Fix, change: Change, oracle: OracleDiff, folde
     """The request to review one fix. The diff holds the fix's test, so the reproduction is not sent beside it."""
     finding, item = state.findings[fix.finding], state.backlog.items.get(fix.finding)
     prompt = compose(
-        section("finding", briefing.claim(finding.claim.model_copy(update={"repro": None}))),
+        neighbours(state.listed_findings, finding),
+        section("finding", briefing.bug(finding, with_reproduction=False)),
         section("your_ruling", finding.why if finding.by == "verifier" else ""),
         section("the_owners_note", compose(*finding.notes)),
         section("command_that_runs_its_test", fix.test.command if fix.test else ""),
@@ -89,11 +92,13 @@ def fix_review(state: State, fix: Fix, change: Change, oracle: OracleDiff, folde
 
 
 def ruling(state: State, finding: Finding, remembered: str) -> Request:
-    others = [other for other in state.listed_findings if other.real or other.judged_no_bug]
+    """The request to rule on a proved finding. `remembered` holds what earlier nights ruled out in its file."""
+    others = [other for other in state.listed_findings if other is not finding]
+    others = [other for other in others if other.real or other.judged_no_bug or other.undecided]
     prompt = compose(
         known(others, [finding.claim.file]),
         remembered,
-        section("finding", briefing.claim(finding.claim)),
+        section("finding", briefing.bug(finding)),
         section("its_failure", finding.red.excerpt if finding.red else ""),
         section("on_the_base", _ON_THE_BASE.get(finding.introduced, "")),
     )
@@ -105,7 +110,7 @@ def spot_check(state: State, cited: list[tuple[Finding, str]]) -> Request:
 
     Each finding comes with the lines at its location, so the verifier sees them whether or not it looks further.
     """
-    parts = (section("finding", compose(briefing.claim(finding.claim), lines)) for finding, lines in cited)
+    parts = (section("finding", compose(briefing.bug(finding), lines)) for finding, lines in cited)
     return Request(
         "verifier", "sign-off", briefing.system("verifier-audit", state), compose(*parts), RUN, VerifierReply
     )

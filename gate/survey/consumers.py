@@ -1,46 +1,62 @@
-"""The seeker's one hop: the symbols whose definitions a change touches, and the code that uses them."""
+"""Finds the code that a change could break: the symbols whose definitions it touches, and the lines that use them."""
 
 import difflib
-import re
-from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gate import grammars
 from gate.filekinds import is_source, is_test_file
 from gate.git.repo import Repo, split
 from gate.survey.symbols import Symbol, defined_around, references
-from gate.text import one_line
+from gate.text import listed, one_line
 
 _MOST_SYMBOLS = 300
 _MOST_FILES = 400  # that are parsed in search of uses
-_USES_PER_FILE = 6  # of each symbol, so that a class's many mentions do not crowd out its method's one caller
+_MOST_USES = 10  # of one symbol that are quoted; a name with more is best searched for by whoever needs it
 _LARGEST_FILE = 500_000  # bytes; anything larger is data or generated
 
-# Searching for these finds everything, or nothing that depends on the definition.
-_TOO_COMMON = re.compile(
-    r"__\w+__|_*\w?|main|init|new|self|cls|this|constructor|initialize|default|tests?|setUp|tearDown|logger|log"
-    r"|toString|equals|hashCode|String|Error|fmt|drop|clone|from|eq|to_s|exports"
-)
 _ONE_FAMILY = {"typescript": "javascript", "tsx": "javascript"}  # these import each other
 
 Family = str | None  # None for every language with no grammar
 
 
+class _Use(NamedTuple):
+    path: str
+    line: int
+    code: str
+
+
 def consumers(repo: Repo, base: str, commit: str) -> tuple[list[str], str]:
-    """The changed symbols' names, and the lines that use them, file by file, with the tests last."""
+    """The changed symbols' names, and where each is used.
+
+    The gate runs the tests, so their files are only named. So are the files that use a symbol with very many uses.
+    """
     symbols = list(dict.fromkeys(_changed_symbols(repo, base, commit)))[:_MOST_SYMBOLS]
     names = list(dict.fromkeys(symbol.name for symbol, _ in symbols))
     if not names:
         return [], ""
     paths = sorted(_files_that_mention(repo, commit, names), key=is_test_file)
-    lines = []
+    uses: dict[str, list[_Use]] = {name: [] for name in names}
     for path in paths[:_MOST_FILES]:
-        visible = [symbol for symbol, family in symbols if _can_refer(_family(path), family)]
-        if visible:
-            lines += _uses(path, _content(repo, f"{commit}:{path}"), visible)
+        if visible := [symbol for symbol, family in symbols if _can_refer(_family(path), family)]:
+            content = _content(repo, f"{commit}:{path}")
+            text = content.decode(errors="replace").split("\n")
+            for number, name in dict.fromkeys(references(path, content, visible)):
+                uses[name].append(_Use(path, number, one_line(text[number - 1][:1000], 160)))
+    lines = list(dict.fromkeys(line for name in names for line in _describe(name, uses[name])))
     if len(paths) > _MOST_FILES:
         lines.append(f"{len(paths) - _MOST_FILES} more files hold one of these names, and were not searched.")
     return names, "\n".join(lines)
+
+
+def _describe(name: str, uses: list[_Use]) -> Iterator[str]:
+    in_source = [use for use in uses if not is_test_file(use.path)]
+    if len(in_source) <= _MOST_USES:
+        yield from (f"{use.path}:{use.line}: {use.code}" for use in in_source)
+    else:
+        yield f"{name} has {len(in_source)} uses, in {listed(dict.fromkeys(use.path for use in in_source), 30)}"
+    if tests := dict.fromkeys(use.path for use in uses if is_test_file(use.path)):
+        yield f"Tests that use {name}: {listed(tests, 3)}"
 
 
 def changed_symbols(path: str, old: bytes, new: bytes) -> list[Symbol]:
@@ -55,7 +71,7 @@ def changed_symbols(path: str, old: bytes, new: bytes) -> list[Symbol]:
             removed.update(index + 1 for index in range(old_start, old_end) if old_lines[index].strip())
             added.update(index + 1 for index in range(new_start, new_end) if new_lines[index].strip())
     found = defined_around(path, old, removed) + defined_around(path, new, added)
-    return [symbol for symbol in dict.fromkeys(found) if not _TOO_COMMON.fullmatch(symbol.name)]
+    return list(dict.fromkeys(found))
 
 
 def _changed_symbols(repo: Repo, base: str, commit: str) -> Iterator[tuple[Symbol, Family]]:
@@ -63,7 +79,8 @@ def _changed_symbols(repo: Repo, base: str, commit: str) -> Iterator[tuple[Symbo
     for change in sorted(changes, key=lambda change: is_test_file(change.path)):
         old, new = (_content(repo, blob) for blob in (change.old, change.new))
         for symbol in changed_symbols(change.path, old, new):
-            yield symbol, _family(change.path)
+            if not is_test_file(change.path) or symbol.name.encode() in old:  # nothing uses a new test
+                yield symbol, _family(change.path)
 
 
 def _content(repo: Repo, blob: str | None) -> bytes:
@@ -78,7 +95,7 @@ def _family(path: str) -> Family:
 
 
 def _can_refer(user: Family, definer: Family) -> bool:
-    """A Python name is not used by JavaScript. With no grammar we cannot tell: a Vue file does use TypeScript."""
+    """Whether one language can use another's names. One with no grammar may use any, as Vue uses TypeScript."""
     return user == definer or user is None or definer is None
 
 
@@ -87,19 +104,3 @@ def _files_that_mention(repo: Repo, commit: str, names: list[str]) -> list[str]:
     found = split(repo.raw("grep", "-IzlwF", "-f", "-", commit, "--", stdin=patterns, ok=(0, 1)))
     paths = (row.removeprefix(f"{commit}:") for row in found)
     return [path for path in paths if is_source(path)]
-
-
-def _uses(path: str, content: bytes, symbols: list[Symbol]) -> list[str]:
-    text = content.decode(errors="replace").split("\n")
-    times_seen: Counter[str] = Counter()
-    shown, left_out = set(), set()
-    for number, name in dict.fromkeys(references(path, content, symbols)):
-        times_seen[name] += 1
-        if times_seen[name] <= _USES_PER_FILE:
-            shown.add(number)
-        else:
-            left_out.add(number)
-    lines = [f"{path}:{number}: {one_line(text[number - 1][:1000], 160)}" for number in sorted(shown)]
-    if rest := sorted(left_out - shown):
-        lines.append(f"{path}: also on lines {', '.join(map(str, rest[:40]))}" + (" and more" if rest[40:] else ""))
-    return lines

@@ -38,6 +38,11 @@ _BINDINGS = {
 _MEMBER_ACCESSES = {"attribute", "member_expression", "selector_expression", "field_expression", "scoped_identifier"}
 _PREAMBLES = {"decorator", "attribute_item"}
 
+# Searching for these finds everything, or nothing that depends on the definition.
+_TOO_COMMON = re.compile(
+    r"__\w+__|_*\w?|main|init|new|self|cls|this|constructor|initialize|default|tests?|setUp|tearDown|logger|log"
+    r"|toString|equals|hashCode|String|Error|fmt|drop|clone|from|eq|to_s|exports"
+)
 _WORD = re.compile(r"[^\W\d]\w*")
 _KEYWORDS = {"if", "for", "foreach", "while", "switch", "catch", "return", "using", "lock", "when", "sizeof"}
 _LOOKS_DEFINED = re.compile(
@@ -54,20 +59,27 @@ class Symbol:
 
 
 def defined_around(path: str, content: bytes, lines: Collection[int]) -> list[Symbol]:
-    """The definitions that hold any of these lines, outermost first. What a function defines is private to it."""
+    """The definitions that hold these lines, in the order of the lines.
+
+    A line in a method belongs to that method alone, since most uses of its class never reach it. A line in a
+    constructor or among a class's fields belongs to the class too. What a function defines is private to it.
+    """
     root = grammars.parse(path, content)
     if root is None:
         return _defined_in_text(content.decode(errors="replace").split("\n"), lines)
-    found: list[Symbol] = []
+    holders: dict[int, list[Symbol]] = {line: [] for line in sorted(lines)}
     waiting = [(root, False)]
     while waiting:
         node, in_type = waiting.pop()
-        if not any(line in lines for line in _lines_of(node)):
+        if not (held := [line for line in _lines_of(node) if line in holders]):
             continue
-        found += [Symbol(name, in_type or node.type == "method_declaration") for name in _names_defined_by(node)]
+        names = [name for name in names_defined_by(node) if not _TOO_COMMON.fullmatch(name)]
+        defined = [Symbol(name, in_type or node.type == "method_declaration") for name in names]
+        for line in held if defined else ():
+            holders[line] = defined if in_type and node.type in _FUNCTIONS else holders[line] + defined
         if node.type not in _FUNCTIONS:
             waiting += [(child, in_type or node.type in _TYPES) for child in reversed(node.named_children)]
-    return found
+    return [symbol for symbols in holders.values() for symbol in symbols]
 
 
 def references(path: str, content: bytes, symbols: Collection[Symbol]) -> Iterator[tuple[int, str]]:
@@ -99,7 +111,8 @@ def _is_name(node: Node) -> bool:
     return node.child_count == 0 and "identifier" in node.type
 
 
-def _names_defined_by(node: Node) -> list[str]:
+def names_defined_by(node: Node) -> list[str]:
+    """Empty unless the node is a function, a type or an assignment."""
     if node.type in _BINDINGS:
         return [text_of(name) for name in _bound_names(node, through_members=True)]
     if node.type in _FUNCTIONS or node.type in _TYPES:
@@ -172,7 +185,7 @@ def _parameter_names(parameters: Node) -> Iterator[str]:
 
 
 def _defined_in_text(text: list[str], lines: Collection[int]) -> list[Symbol]:
-    """With no grammar: formatted code indents a definition's body, so the less indented lines above a line hold it."""
+    """For a language with no grammar. A body is indented, so the nearest less indented definition holds a line."""
     found = []
     holders: list[tuple[int, str]] = []  # an indent, and the name that is defined at it
     for number, line in enumerate(text, 1):
@@ -187,5 +200,5 @@ def _defined_in_text(text: list[str], lines: Collection[int]) -> list[Symbol]:
         if name and name not in _KEYWORDS and not is_statement:
             holders.append((indent, name))
         if number in lines:
-            found += [Symbol(name) for _, name in holders]
+            found += [Symbol(name) for _, name in holders if not _TOO_COMMON.fullmatch(name)][-1:]
     return found

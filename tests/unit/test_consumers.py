@@ -14,14 +14,15 @@ def symbols(path, old, new):
     [
         ("a.py", "def add(a):\n    total = HERE\n\ndef other():\n    pass", "add"),
         ("a.py", "class Cart:\n    def __init__(self):\n        self.rate = HERE", "Cart"),
-        ("a.py", "class Cart:\n    @cache(HERE)\n    async def total(self):\n        pass", "Cart total"),
+        ("a.py", "class Cart:\n    @cache(HERE)\n    async def total(self):\n        pass", "total"),
         ("a.py", 'def outer():\n    def inner():\n        return """\nHERE\n"""', "outer"),
         ("a.py", "if X:\n    LOW, HIGH = (\n        HERE,\n    )", "LOW HIGH"),
         ("a.py", "def add(\n    a,\n) -> int:\n    print HERE", "add"),
+        ("a.py", "class Cart:\n    rate: HERE = 1", "Cart rate"),
         ("a.py", "def add():\n    pass\nrun(HERE)", ""),
         ("a.ts", "export default async function load<T>(a) {\n  const local = HERE\n}", "load"),
         ("a.ts", "export const add = (\n  a: number,\n): number => {\n  return HERE\n}", "add"),
-        ("a.ts", "export class Cart {\n  private async total(): X {\n    if (HERE) {\n    }\n  }\n}", "Cart total"),
+        ("a.ts", "export class Cart {\n  private async total(): X {\n    if (HERE) {\n    }\n  }\n}", "total"),
         ("a.ts", "export interface Options {\n  rate: HERE\n}", "Options"),
         ("a.js", "module.exports = {\n  parse(text) {\n    return HERE\n  },\n}", "parse"),
         ("a.js", "exports.parse = function (text) {\n  call(HERE)\n}", "parse"),
@@ -30,13 +31,13 @@ def symbols(path, old, new):
         ("a.go", "func (c *Cart[T]) Total() int {\nloop:\n\treturn HERE\n}", "Total"),
         ("a.go", "const (\n\tLow = 1\n\tHigh = HERE\n)", "High"),
         ("a.go", "var Limit int = HERE\ntype Cart struct {\n\tRate HERE\n}", "Limit Cart"),
-        ("a.rs", "impl<T> Show for Cart<T> {\n    pub(crate) const fn total() {\n        HERE\n    }\n}", "Cart total"),
+        ("a.rs", "impl<T> Show for Cart<T> {\n    pub(crate) const fn total() {\n        HERE\n    }\n}", "total"),
         ("a.rs", "#[derive(HERE)]\npub enum Kind {}\npub static mut LIMIT: u8 = HERE;", "Kind LIMIT"),
-        ("A.java", "public class Cart {\n  public Map<A, B> total(int a)\n  {\n    call(HERE);\n  }\n}", "Cart total"),
-        ("A.java", "class Cart {\n  private static final int LIMIT = HERE;\n}", "Cart LIMIT"),
+        ("A.java", "public class Cart {\n  public Map<A, B> total(int a)\n  {\n    call(HERE);\n  }\n}", "total"),
+        ("A.java", "class Cart {\n  private static final int LIMIT = HERE;\n}", "LIMIT"),
         ("a.c", "#define LIMIT HERE\nstruct node *find(int a)\n{\n#if X\n\treturn HERE;\n#endif\n}", "LIMIT find"),
         ("a.cc", "int Cart::total() const {\n  return HERE;\n}", "total"),
-        ("a.rb", "module Shop\n  class Cart\n    def self.empty?\n      HERE\n    end\n  end\nend", "Shop Cart empty"),
+        ("a.rb", "module Shop\n  class Cart\n    def self.empty?\n      HERE\n    end\n  end\nend", "empty"),
     ],
 )
 def test_the_definition_around_a_changed_line(path, source, expected):
@@ -78,10 +79,17 @@ def test_pictures_config_and_other_languages_are_no_consumers(inside):
     assert consumers(Repo.find(inside.root), base, changed) == (["style"], "café.py:1: style()")
 
 
-def test_a_methods_caller_is_listed_among_its_classs_many_uses_whatever_the_colour_settings(inside):
+def test_a_methods_caller_is_listed_without_its_classs_uses_whatever_the_colour_settings(inside):
     cart = "class Cart:\n    def total(self):\n        return {}\n"
     base = inside.commit({"cart.py": cart.format(1), "use.py": "a: Cart\n" * 9 + "a.total() + 41\n"})
     for setting in ("color.diff", "color.grep"):
         inside.git("config", setting, "always")
     _, uses = consumers(Repo.find(inside.root), base, inside.commit({"cart.py": cart.format(None)}))
-    assert "use.py:10: a.total() + 41\nuse.py: also on lines 7, 8, 9" in uses
+    assert uses == "use.py:10: a.total() + 41\nTests that use total: tests/test_shop.py"
+
+
+def test_tests_and_the_users_of_a_common_name_are_only_named(inside):
+    base = inside.commit({"path.py": "Path = 1\n", "use.py": "print(Path)\n" * 50, "test_path.py": "print(Path)\n"})
+    changed = inside.commit({"path.py": "Path = 2\n", "test_new.py": "def test_two(): pass\n"})
+    names, uses = consumers(Repo.find(inside.root), base, changed)
+    assert (names, uses) == (["Path"], "Path has 51 uses, in path.py, use.py\nTests that use Path: test_path.py")

@@ -12,13 +12,13 @@ from gate.checkout.checkouts import Checkout
 from gate.errors import SupervisorError
 from gate.events import FixRefused, PassEnded, PassStarted, PassStatus
 from gate.git.branch import Conflict
-from gate.git.log import recent_subjects
 from gate.git.neighbours import replay_fix
 from gate.judging import proofs
 from gate.judging.githooks import run_hooks
 from gate.rules import fixing
 from gate.rules.backlog import Item
 from gate.rules.state import State
+from gate.survey.habits import habits
 from gate.survey.repairs import repaired_fixes
 from gate.text import listed
 from supervisor.engine import salvage
@@ -39,8 +39,8 @@ async def make_pass(run: Run, item: Item) -> None:
         if onto != state.head:
             await run_sync(run.branch.keep, _PARENT_REF, onto)
         conflicted = await _lay_out(run, workspace, item, onto)
-        subjects = await run_sync(recent_subjects, run.repo, state.base)
-        request = maker.request(state, item, partial(_note_start, run, item, onto), conflicted, subjects)
+        usual = await run_sync(habits, run.repo, state.base, state.plan.dir, run.checkouts.denylist.covers)
+        request = maker.request(state, item, partial(_note_start, run, item, onto), conflicted, usual)
         if_refused = partial(_refused, item) if finding else None
         report, written = await run.ask(request, workspace, work, _read, if_refused) or (None, frozenset())
         await snapshot(run, report)
