@@ -22,9 +22,9 @@ from supervisor.planning.journals import open_journal
 from supervisor.views.summary import Summary, read_summary
 
 if TYPE_CHECKING:
+    from supervisor.engine.recheck import Verification
     from supervisor.report import Format
     from supervisor.standalone.harvest import Harvest
-    from supervisor.standalone.recheck import Verification
 
 _STOP_WAIT = 60
 

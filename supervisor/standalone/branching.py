@@ -15,8 +15,9 @@ from gate.rules.state import State
 from gate.text import counted, listed
 from supervisor.engine.delivery import Parcel
 from supervisor.engine.forge.description import changes
+from supervisor.engine.recheck import Verification, recheck
 from supervisor.standalone.picking import Pieces, Work, with_needs
-from supervisor.standalone.recheck import Verification, recheck, scratch
+from supervisor.standalone.recheck import scratch
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,25 @@
-"""Judges a commit again, outside any run and with no model."""
+"""`verify`, and the scratch checkouts for any work outside a live run."""
 
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import anyio
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkouts
-from gate.events import Checked
 from gate.files import remove
 from gate.git.branch import require_commit
 from gate.git.repo import Repo
-from gate.judging import regressions
-from gate.judging.checks import check_commit
 from gate.plan import Plan
-from gate.rules import approvals, evidence
 from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from supervisor.engine.driver import plain_errors
+from supervisor.engine.recheck import Verification, recheck
 from supervisor.planning.journals import open_journal
 from supervisor.views.summary import moved_since
-
-
-@dataclass(frozen=True)
-class Verification:
-    commit: str
-    green: bool
-    lines: tuple[str, ...]  # for a person: each check and reproduction, as `green: …` or `red: …`
-    checked: Checked = field(repr=False)
 
 
 @asynccontextmanager
@@ -67,24 +56,3 @@ def _must_pass(state: State, finding: Finding) -> bool:
     """Not a bug that another branch fixes, nor one that the person chose to leave."""
     left = finding.stage != "fixed" and finding.is_minor(state.plan.min_severity)
     return finding.real and not finding.linked and not left
-
-
-async def recheck(checkouts: Checkouts, state: State, commit: str, findings: list[Finding]) -> Verification:
-    """Green means that the checks and those findings' reproductions pass, and that no oracle change is unapproved."""
-    checked = await check_commit(checkouts, state, commit)
-    refused = evidence.refusals(state, checked)
-    passed = [evidence.command_of(state, check.id) for check in state.plan.runnable if check.id not in refused]
-    failed = [evidence.describe(state, checked, refused)] if refused else []
-    if not state.plan.runnable:
-        failed.append("the run has no check that can be run")
-    if objection := approvals.delivery_objection(state, checked):
-        advice = f"If that is right, approve it with `supervisor accept {state.plan.name}`."
-        failed.append("\n".join(filter(None, [f"{objection}. {advice}", approvals.changed_tests(state, checked)])))
-    for finding in findings:
-        if finding.claim.repro:
-            trial = await regressions.rerun(checkouts, finding, commit)
-            (passed if trial.result == "passed" else failed).append(f"{finding.id} {finding.claim.title}")
-    lines = [f"green: {line}" for line in passed] + [f"red: {line}" for line in failed]
-    if checkouts.warning:
-        lines.append(f"warning: {checkouts.warning}")
-    return Verification(commit, not failed, tuple(lines), checked)
