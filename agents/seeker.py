@@ -47,7 +47,7 @@ def request(state: State, found: str, folder: Path, step: Increment | None = Non
         briefing.unreliable_checks(state),
         briefing.fixes(state) if step is None and state.followed.commit else _new_fixes(state, step),
         found,
-        for_reviewer(leads.combined(leads.of_fixes(state, step.commits)) if step else leads.of_head(state)),
+        for_reviewer(leads.of_commits(state, step.commits) if step else leads.of_head(state)),
         briefing.attached("makers_claims", claims, folder),
         section("open_rows", _table(state.open_rows)),
         section("rows_that_stand_and_do_not_hold", _table(state.followed.noted)),

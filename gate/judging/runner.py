@@ -17,6 +17,7 @@ from gate.checkout.process import Output, excerpt
 from gate.files import remove
 from gate.inventory.model import Cause, Inventory
 from gate.judging.functions import run_function
+from gate.judging.tracebacks import without_library_frames
 from gate.plan import Check
 from gate.runners import pytest
 from gate.runners.support.protocol import Launch, Site, Traces
@@ -138,7 +139,7 @@ def _read(checkout: Checkout, site: Site, code: int | None, output: Output, seco
     return CommandResult(
         code,
         _why(check, code, output.matched, inventory),
-        excerpt(text),
+        excerpt(without_library_frames(text)),
         log,
         inventory,
         imports=read_table(site, "imports"),

@@ -30,20 +30,36 @@ def of_change(state: State, commit: str) -> Leads | None:
     return found.leads if found and (found.since, found.commit) == (state.base, commit) else None
 
 
-def of_fixes(state: State, commits: Collection[str] | None = None) -> list[Leads]:
+def of_commits(state: State, commits: Collection[str]) -> Leads:
+    """Those of a stretch of the branch. Only its fixes have any."""
+    return combined([*_of_fixes(state, commits), _other_work(state, commits)])
+
+
+def of_head(state: State) -> Leads:
+    """Those of the whole change and of its fixes.
+
+    A fix's lines may have changed since it landed. So a lead that is read from the text comes from the whole change.
+    """
+    whole, fixes = of_change(state, state.head), _of_fixes(state)
+    if whole is None:
+        return combined([*fixes, _other_work(state)])
+    from_runs = [fix.model_copy(update={"found": tuple(filter(_took_a_run, fix.found))}) for fix in fixes]
+    return combined([whole, *from_runs, Leads() if has_work_besides_fixes(state) else _other_work(state)])
+
+
+def _of_fixes(state: State, commits: Collection[str] | None = None) -> list[Leads]:
     """Those of the fixes that landed, or that landed as one of these commits."""
     landed = (finding for finding in state.findings.values() if finding.landed and finding.green)
     wanted = (f for f in landed if commits is None or (f.green and f.green.commit in commits))
     return [finding.leads for finding in wanted if finding.leads]
 
 
-def of_head(state: State) -> Leads:
-    """The whole change's and its fixes'. The text of a fix may have changed since, so the former speak for that."""
-    whole, fixes = of_change(state, state.head), of_fixes(state)
-    if whole is None:
-        return combined(fixes)
-    from_runs = [fix.model_copy(update={"found": tuple(filter(_took_a_run, fix.found))}) for fix in fixes]
-    return combined([whole, *from_runs])
+def _other_work(state: State, commits: Collection[str] | None = None) -> Leads:
+    """A note if fixes share the branch with other work, such as repairs, whose hunks were never undone."""
+    passes = (each for each in state.passes if each.changed and not each.side_ref and each.item not in state.findings)
+    if _of_fixes(state, commits) and any(commits is None or each.commit in commits for each in passes):
+        return Leads(untried=("Only the fixes' hunks were tried, and not those of the other commits.",))
+    return Leads()
 
 
 def combined(parts: Collection[Leads]) -> Leads:
@@ -70,7 +86,7 @@ def pinning(leads: Leads) -> str:
         return "1 change is not pinned by a test." if unpinned == 1 else f"{unpinned} changes are not pinned by a test."
     if not leads.hunks_tried:
         return ""
-    if leads.hunks_tried < leads.hunks or leads.failed:
+    if leads.hunks_tried < leads.hunks or leads.untried:
         return "The changes that were tried are pinned by a test."
     return "Each hunk of source was undone in turn: every change is pinned by a test."
 

@@ -38,7 +38,6 @@ _BINDINGS = {
 _MEMBER_ACCESSES = {"attribute", "member_expression", "selector_expression", "field_expression", "scoped_identifier"}
 _PREAMBLES = {"decorator", "attribute_item"}
 
-# Searching for these finds everything, or nothing that depends on the definition.
 _TOO_COMMON = re.compile(
     r"__\w+__|_*\w?|main|init|new|self|cls|this|constructor|initialize|default|tests?|setUp|tearDown|logger|log"
     r"|toString|equals|hashCode|String|Error|fmt|drop|clone|from|eq|to_s|exports"
@@ -73,7 +72,7 @@ def defined_around(path: str, content: bytes, lines: Collection[int]) -> list[Sy
         node, in_type = waiting.pop()
         if not (held := [line for line in _lines_of(node) if line in holders]):
             continue
-        names = [name for name in names_defined_by(node) if not _TOO_COMMON.fullmatch(name)]
+        names = [name for name in names_defined_by(node) if is_searchable(name)]
         defined = [Symbol(name, in_type or node.type == "method_declaration") for name in names]
         for line in held if defined else ():
             holders[line] = defined if in_type and node.type in _FUNCTIONS else holders[line] + defined
@@ -97,6 +96,11 @@ def references(path: str, content: bytes, symbols: Collection[Symbol]) -> Iterat
             continue
         if _is_member_access(node) or (name in free_names and _is_free_use(node, local_names)):
             yield node.start_point.row + 1, name
+
+
+def is_searchable(name: str) -> bool:
+    """Whether a search for the name finds its uses. That of `__eq__` finds none, and that of `new` far too much."""
+    return not _TOO_COMMON.fullmatch(name)
 
 
 def _lines_of(node: Node) -> range:
@@ -200,5 +204,5 @@ def _defined_in_text(text: list[str], lines: Collection[int]) -> list[Symbol]:
         if name and name not in _KEYWORDS and not is_statement:
             holders.append((indent, name))
         if number in lines:
-            found += [Symbol(name) for _, name in holders if not _TOO_COMMON.fullmatch(name)][-1:]
+            found += [Symbol(name) for _, name in holders if is_searchable(name)][-1:]
     return found

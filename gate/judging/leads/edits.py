@@ -8,7 +8,8 @@ from functools import cached_property
 from tree_sitter import Node
 
 from gate import filekinds, grammars
-from gate.git.repo import Entry, Repo, former
+from gate.git.repo import Entry, Repo, former, split
+from gate.judging.leads.inert import is_inert
 from gate.oracle.inline import graft, has_tests
 from gate.oracle.model import FileChange
 from gate.oracle.shapes import is_docstring
@@ -115,7 +116,16 @@ class Edits:
         if len(hunks) > _MOST_HUNKS_IN_A_FILE:
             hunks = [hunks[0].joined(hunks[-1])]
         meaning = _meaning(edit, edit.new)
-        return [hunk for hunk in _that_parse(hunks) if _meaning(edit, hunk.undone()) != meaning]
+        hunks = [hunk for hunk in _that_parse(hunks) if _meaning(edit, hunk.undone()) != meaning]
+        return [hunk for hunk in hunks if not self._is_inert(hunk)]
+
+    def _is_inert(self, hunk: Hunk) -> bool:
+        edit = hunk.edit
+        return is_inert(edit.path, edit.old, hunk.old_lines, edit.new, hunk.new_lines, self._is_mentioned)
+
+    def _is_mentioned(self, name: str) -> bool:
+        found = split(self.repo.raw("grep", "-IzlwF", "-e", name, self.commit, "--", ok=(0, 1)))
+        return not all(filekinds.is_document(row.removeprefix(f"{self.commit}:")) for row in found)
 
 
 def _is_product(path: str) -> bool:
