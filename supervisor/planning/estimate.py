@@ -1,11 +1,17 @@
-"""What a run would do and roughly cost, worked out with no model."""
+"""What a run would do, what it would roughly cost, and how much of it fits its limits. No model is asked.
 
-from dataclasses import dataclass
+The figures come from one night on python-jsonpath 1.2.0 in which models played every role, without thinking tokens.
+It fixed about 63 bugs in 6,500 lines, and was metered at $7.14.
+"""
+
+import math
+from dataclasses import dataclass, replace
 
 from agents.prices import list_price
 from gate.events import Estimated
 from gate.git.repo import Repo
 from gate.plan import Plan, RoleName
+from gate.rules.budget import WIND_DOWN
 from gate.rules.cells import Coverage
 from gate.rules.tally import Tally
 from gate.store.home import Store
@@ -19,21 +25,27 @@ _SHOWN_AREAS = 10
 _ROLES: tuple[RoleName, ...] = ("maker", "verifier", "seeker", "analyzer", "hunter")
 # In tokens, as `./dev bench prompts` gives them: what all of a role's requests share, and what each one adds.
 _SHARED_PROMPT = {"maker": 4400, "verifier": 3000, "seeker": 2600, "analyzer": 2200, "hunter": 3600}
-_OWN_PROMPT = {"maker": 1000, "verifier": 1000, "seeker": 1500, "analyzer": 500, "hunter": 1200}
+_OWN_PROMPT = {"maker": 1200, "verifier": 1400, "seeker": 1500, "analyzer": 500, "hunter": 1500}
+_LINES_PER_BUG = 100  # in code as buggy as that night's
+_RERUNS_PER_BUG = 1 / 4  # cells that run again, or sweep a change, on source that is not in the cache yet
+_RANKED_CELLS = 6  # in each round, once an area is ranked: five lenses that fit, and the cell that the others share
 
 
 @dataclass(frozen=True)
 class Pace:
     """How much an agent does before it answers."""
 
-    requests: dict[RoleName, int]
+    requests: dict[RoleName, float]  # in one conversation; the verifier has two for each bug
     read: int  # tokens of tool output that each request adds
-    written: int  # tokens that each request writes
+    written: int  # tokens that each request writes, thinking included
+    seconds: float  # for each request, with its tools
 
 
-# The first is the benchmark's scripted night, so it is measured. The second is a guess at a real model's worst.
-BRISK = Pace({"maker": 2, "verifier": 1, "seeker": 1, "analyzer": 1, "hunter": 3}, read=100, written=40)
-THOROUGH = Pace({"maker": 25, "verifier": 10, "seeker": 10, "analyzer": 10, "hunter": 10}, read=1500, written=400)
+MEASURED = Pace({"maker": 2.4, "verifier": 2, "seeker": 2, "analyzer": 3, "hunter": 2.2}, 600, 300, seconds=20)
+# The requests above were counted, and the tokens are fitted to that night's bill. The seconds are a guess, and so is
+# all of this second pace.
+THINKING = replace(MEASURED, written=1500, seconds=60)
+_GOAL_REQUESTS = 25  # the most that the maker is expected to need for a goal, which is more work than one fix
 
 
 def first_coverage(repo: Repo, plan: Plan) -> Coverage:
@@ -44,26 +56,27 @@ def first_coverage(repo: Repo, plan: Plan) -> Coverage:
     return coverage
 
 
-def cost(plan: Plan, coverage: Coverage, pace: Pace = BRISK) -> Estimated:
-    """Of the run if it finds no bug and one pass is enough, and of each bug on top."""
+def cost(plan: Plan, coverage: Coverage, pace: Pace = MEASURED) -> Estimated:
+    """The dollars for the run if it finds no bug and one pass is enough, and for each bug on top."""
     roles = [role for role in _ROLES if _takes_part(plan, role)]
     each = {role: _conversation(plan, role, pace) if role in roles else 0 for role in _ROLES}
     usd = sum(_caching(plan, role, _SHARED_PROMPT[role]) for role in roles)
     usd += each["analyzer"] + each["verifier"] + each["seeker"]
     if plan.goal_is_task:
         usd += each["maker"]
-    tallies = [tally for tally in coverage.tallies.values() if _cells_left(tally)]
+    tallies = _unfinished(coverage)
     for tally in tallies:
-        source = _source_tokens(tally)
-        usd += _caching(plan, "hunter", source) + _cells_left(tally) * _conversation(plan, "hunter", pace, source)
+        source, cells = _source_tokens(tally), _likely_cells(plan, tally)
+        visits = 2 if cells > 1 and len(tallies) > 1 else 1  # its source leaves the cache after its first cell
+        usd += visits * _caching(plan, "hunter", source) + cells * _conversation(plan, "hunter", pace, source)
     if not plan.sweeps:
         return Estimated(usd=usd, per_bug=0)
 
-    # A bug is ruled on. About one in three sends its cell round again, or brings a change cell, on new source.
     source = sum(map(_source_tokens, tallies)) // max(len(tallies), 1)
-    per_bug = each["verifier"] + (_caching(plan, "hunter", source) + _conversation(plan, "hunter", pace, source)) / 3
+    rerun = _caching(plan, "hunter", source) + _conversation(plan, "hunter", pace, source)
+    per_bug = each["verifier"] + _RERUNS_PER_BUG * rerun
     if plan.has_maker:
-        per_bug += each["maker"] + each["verifier"] + each["seeker"]
+        per_bug += each["maker"] + each["verifier"]
     return Estimated(usd=usd, per_bug=per_bug)
 
 
@@ -85,19 +98,47 @@ def describe(repo: Repo, plan: Plan) -> list[str]:
     coverage = first_coverage(repo, plan)
     if plan.sweeps:
         lines += _sweep(plan, coverage)
-    return [
-        *lines,
-        f"Estimate: about {_in_words(plan, cost(plan, coverage))}.",
-        "It assumes list prices, a warm prompt cache, and agents that answer within three steps. A model that probes "
-        f"and writes at length costs more: up to about {_in_words(plan, cost(plan, coverage, THOROUGH))}. "
-        "Only --max-budget-usd is a limit.",
-    ]
+    return lines + _estimate(plan, coverage)
 
 
-def _in_words(plan: Plan, estimated: Estimated) -> str:
-    if plan.sweeps:
-        return f"${estimated.usd:.2f}, and ${estimated.per_bug:.2f} more for each bug"
-    return f"${estimated.usd:.2f} if one pass is enough"
+def _estimate(plan: Plan, coverage: Coverage) -> list[str]:
+    """One range, from a brisk run that finds nothing to a slow one in buggy code, and how much fits the limits."""
+    tallies, slow = _unfinished(coverage), THINKING
+    bugs = min(sum(map(_most_bugs, tallies)), plan.limits.max_iters)
+    if plan.goal_is_task:
+        slow = replace(slow, requests=slow.requests | {"maker": _GOAL_REQUESTS})
+    least = cost(plan, coverage).usd
+    most = cost(plan, coverage, slow).usd + bugs * cost(plan, coverage, THINKING).per_bug
+    spread = f"from no bug to {bugs}, with models that think at length" if bugs else "if one pass is enough"
+    lines = [f"Estimate: ${least:.2f} to ${most:.2f} at list prices, {spread}."]
+    if not tallies:
+        return lines
+
+    limits, cells = plan.limits, sum(_likely_cells(plan, tally) for tally in tallies)
+    fits = []
+    if limits.budget:
+        times = _seconds(plan, MEASURED, cells, 0), _seconds(plan, THINKING, cells, bugs)
+        fits.append(f"{_share(limits.budget, *times)} of the sweep fits in {duration(limits.budget)}")
+    if limits.max_budget_usd:
+        cap = limits.max_budget_usd
+        fits.append(f"{_share(cap, least, most)} of the sweep fits the cap of ${cap:.2f}")
+    return [*lines, f"Fit: {'; '.join(fits)}."] if fits else lines
+
+
+def _seconds(plan: Plan, pace: Pace, cells: int, bugs: int) -> float:
+    """Hunters and makers work side by side, so the slower of them sets the time."""
+    jobs, requests = plan.limits.jobs, pace.requests
+    hunting = math.ceil((cells + bugs * _RERUNS_PER_BUG) / jobs) * requests["hunter"]
+    fixing = math.ceil(bugs / jobs) * (requests["maker"] + 2 * requests["verifier"])
+    return pace.seconds * (requests["analyzer"] + max(hunting, fixing))
+
+
+def _share(limit: float, least: float, most: float) -> str:
+    """How much of the work is done when the run winds down, if all of it needs between `least` and `most`."""
+    worst, best = (min(100, int(100 * WIND_DOWN * limit / needed)) if needed else 100 for needed in (most, least))
+    if worst == best:
+        return "all" if best == 100 else f"{best}%"
+    return f"{worst}% to {best}%"
 
 
 def _takes_part(plan: Plan, role: RoleName) -> bool:
@@ -113,6 +154,8 @@ def _sweep(plan: Plan, coverage: Coverage) -> list[str]:
         f"{counted(len(tallies), 'area')}, {plan.limits.jobs} at a time",
         f"Lenses: {', '.join(plan.lenses)}",
     ]
+    if (likely := sum(_likely_cells(plan, tally) for tally in tallies)) < needed - dry:
+        lines[0] += f"; about {likely} once hunters have ranked the lenses"
     for area in (tally.area for tally in tallies[:_SHOWN_AREAS]):
         lines.append(f"  {area.id}: {counted(len(area.files), 'file')}, {counted(area.lines, 'line')}")
     if len(tallies) > _SHOWN_AREAS:
@@ -127,6 +170,23 @@ def _cells_left(tally: Tally) -> int:
     return needed - dry
 
 
+def _unfinished(coverage: Coverage) -> list[Tally]:
+    return [tally for tally in coverage.tallies.values() if _cells_left(tally)]
+
+
+def _likely_cells(plan: Plan, tally: Tally) -> int:
+    """An area that has no ranking yet counts a cell for every lens, and will need fewer."""
+    if tally.ranking or not plan.lenses_by_fit:
+        return _cells_left(tally)
+    return min(_cells_left(tally), _RANKED_CELLS * len({number for _, number in tally.looks}))
+
+
+def _most_bugs(tally: Tally) -> int:
+    """Where only a change is left to sweep, the area's size says little."""
+    only_a_change = tally.needs_change_cell and _cells_left(tally) == 1
+    return 1 if only_a_change else math.ceil(tally.area.lines / _LINES_PER_BUG)
+
+
 def _source_tokens(tally: Tally) -> int:
     line_numbers = 5 * tally.area.lines
     return (tally.area.size + line_numbers) // BYTES_PER_TOKEN
@@ -137,9 +197,16 @@ def _caching(plan: Plan, role: RoleName, tokens: int) -> float:
 
 
 def _conversation(plan: Plan, role: RoleName, pace: Pace, source: int = 0) -> float:
-    """With the shared prompt and the source already in the cache. Each request reads all that came before it."""
+    """The dollars for one conversation whose shared prompt and source are in the cache.
+
+    Each request writes what is new to the cache, and reads from it all that came before.
+    """
     requests, step = pace.requests[role], pace.read + pace.written
-    contexts = [_OWN_PROMPT[role] + number * step for number in range(requests)]
-    usages = [{"cache_read_input_tokens": _SHARED_PROMPT[role] + source + earlier} for earlier in [0, *contexts[:-1]]]
-    usages.append({"cache_creation_input_tokens": contexts[-1], "output_tokens": requests * pace.written})
-    return sum(list_price(plan.roles[role].model, usage) for usage in usages)
+    own = _OWN_PROMPT[role] + (requests - 1) * step
+    earlier_turns = (requests - 1) * (_OWN_PROMPT[role] + max(requests - 2, 0) * step / 2)
+    average = {
+        "cache_read_input_tokens": round(_SHARED_PROMPT[role] + source + earlier_turns / requests),
+        "cache_creation_input_tokens": round(own / requests),
+        "output_tokens": pace.written,
+    }
+    return requests * list_price(plan.roles[role].model, average)

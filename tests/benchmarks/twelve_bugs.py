@@ -7,8 +7,9 @@ from billing import charges
 from harness import DONE, ending, statuses
 
 from agents.meter import list_price
+from gate.git.repo import Repo
 from gate.store.journal import Journal
-from supervisor.planning.estimate import BRISK, BYTES_PER_TOKEN
+from supervisor.planning.estimate import BYTES_PER_TOKEN, Pace, cost, first_coverage
 from supervisor.testing import bash, claim, read, reply, tool
 
 LINES = 1500
@@ -16,6 +17,8 @@ BUGGY_LINES = {
     lens: range(first, LINES, 375) for lens, first in (("boundary", 20), ("api-contract", 140), ("error-handling", 260))
 }
 BUGS = sum(map(len, BUGGY_LINES.values()))
+# What the script below does. Given this pace, the estimate's arithmetic must come near the bill.
+PACE = Pace({"maker": 2, "verifier": 1, "seeker": 1, "analyzer": 1, "hunter": 3}, read=100, written=40, seconds=1)
 FIRST_RELEASE_BILL = 29e6  # bytes of billed input for a night of this shape, over all roles
 
 
@@ -63,7 +66,8 @@ def economy(project, model):
         billed[charge.role] += charge.billed
         usd += list_price(charge.model, _usage(charge))
     with Journal(project.run_folder() / "journal.db") as journal:
-        estimate = journal.state.budget.estimate
+        plan = journal.state.plan.amended({"fresh": True, "lenses_by_fit": False})  # its hunters never rank
+    estimate = cost(plan, first_coverage(Repo.find(project.root), plan), PACE)
     cells, sizes = len(model.turns("hunter")), billed["hunter"] / len(source())
     saving, expected = FIRST_RELEASE_BILL / billed.total(), estimate.usd + BUGS * estimate.per_bug
     by_role = ", ".join(f"{role} {size / 1e6:.2f}" for role, size in billed.most_common())
@@ -79,5 +83,5 @@ def _usage(charge):
     return {
         "cache_read_input_tokens": charge.read / BYTES_PER_TOKEN,
         "cache_creation_input_tokens": charge.written / BYTES_PER_TOKEN,
-        "output_tokens": BRISK.written,
+        "output_tokens": PACE.written,
     }

@@ -219,9 +219,7 @@ def test_a_stopped_sweep_keeps_unfinished_edits_off_the_branch(project, model):
 
 def test_a_dry_run_prints_cells_and_an_estimate_and_creates_nothing(project, model):
     done = project.cli("sweep", "--check", "true", "--lens", "boundary", "--for", "2h", "--dry-run")
-    assert all(
-        part in done.stdout for part in ("2 cells", "hunter sonnet (low)", "2h", "Estimate: about $", "It assumes")
-    )
+    assert all(part in done.stdout for part in ("2 cells", "hunter sonnet (low)", "Estimate: $", "fits in 2h"))
     assert not model.calls and not project.state.exists()
 
 
