@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
+import webencodings
+
 REDACTED = "[redacted]"
 SHORTEST_SECRET = 8  # shorter values ("1", "true") would blank ordinary words
 _STOCK = ("postgres", "password", "changeme", "rabbitmq", "minioadmin", "localhost", "disabled")
@@ -105,6 +107,11 @@ def each_string(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return [each_string(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
+
+
+def decode(data: bytes, errors: str = "replace") -> str:
+    """A file's text, as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one."""
+    return webencodings.decode(data, "utf-8", errors)[0]
 
 
 def plain(text: str) -> str:

@@ -16,7 +16,7 @@ from gate.events import Created, Event
 from gate.git.repo import Repo
 from gate.rules.state import State
 from supervisor.engine.driver import drive, log, plain_errors
-from supervisor.planning import config, estimate, extending
+from supervisor.planning import config, estimate, extending, trust
 from supervisor.planning.launch import Order
 from supervisor.views.summary import Summary, summarize
 
@@ -40,12 +40,14 @@ class Supervisor:
         resume: bool = False,
         rebase: bool = False,
         dry_run: bool = False,
+        trust_config: bool = False,
         **options: Any,
     ) -> None:
         self._dry_run = dry_run
         settings, extensions = extending.separate(options)
         given = config.layer(settings, "Supervisor()")
-        self._order = Order(Path(repo).absolute(), name, given, resume, rebase, extensions=extensions)
+        consent = trust.granted if trust_config else trust.refused
+        self._order = Order(Path(repo).absolute(), name, given, resume, rebase, extensions=extensions, consent=consent)
 
     async def run(self, on_event: OnEvent | None = None) -> Summary:
         """`on_event` gets each journal event in order. It may be async; a plain function must not block."""

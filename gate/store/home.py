@@ -105,6 +105,7 @@ class Store:
             )
         self.path = find_store(home() / "repos", repo)
         self.memory = self.path / "memory.db"
+        self.trusted = self.path / "trusted"  # which values of the committed config the user has trusted
         self._repo = repo
 
     def leave_note(self) -> None:

@@ -16,6 +16,7 @@ from supervisor.cli.common import here, require_person, say
 from supervisor.cli.flags import given, settings_flags
 from supervisor.planning.journals import open_journal
 from supervisor.planning.launch import Order, replanned
+from supervisor.planning.trust import Consent
 from supervisor.standalone.rehearsal import rehearse
 
 
@@ -24,7 +25,7 @@ from supervisor.standalone.rehearsal import rehearse
 @click.option("--goal", metavar="TEXT", help="Not used; taken so that a run's command line can be rehearsed as it is.")
 @settings_flags
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON, and the rest to stderr.")
-def check(name: str | None, as_json: bool, **flags: Any) -> int:
+def check(name: str | None, as_json: bool, consent: Consent, **flags: Any) -> int:
     """Takes the flags of `run`, or the name of a run, and creates none. Exits 0 if the checks are green, and 2 if not.
 
     Where tests fail or are skipped, it runs them again in your checkout, as your shell would, and prints the config
@@ -32,7 +33,8 @@ def check(name: str | None, as_json: bool, **flags: Any) -> int:
     """
     require_person()
     repo = here()
-    plan = _plan(Order(Path.cwd(), name, given(flags)), repo).model_copy(update={"goal_is_task": False})
+    order = Order(Path.cwd(), name, given(flags), consent=consent)
+    plan = _plan(order, repo).model_copy(update={"goal_is_task": False})
     outcome = anyio.run(rehearse, plan, repo, partial(say, err=as_json))
     say(f"The base is {'green' if outcome.green else 'not green'}.", as_json, "green" if outcome.green else "yellow")
     if as_json:

@@ -20,7 +20,7 @@ from gate.store.journal import Journal, JournalError
 from gate.text import counted
 from supervisor.cli.common import say
 from supervisor.planning import config
-from supervisor.planning.folders import from_root
+from supervisor.planning.launch import Order
 from supervisor.planning.plans import require_one_sandbox
 
 Result = tuple[Literal["ok", "warn", "fail"], str]
@@ -61,10 +61,11 @@ def _repo() -> Repo | None:
 
 
 def _settings() -> config.Settings:
-    repo = _repo()
-    if repo is None:
-        return config.settings(None, {})
-    return config.settings(repo.root, {}, from_root(repo.root, Path.cwd()) or "")
+    if (repo := _repo()) is None:
+        return config.Settings.model_validate(config.from_files(None))
+    order = Order(Path.cwd())
+    order.require_trust(repo)  # the config may name the binary and the image, which `doctor` starts
+    return order.settings(repo)
 
 
 def _sound_settings() -> config.Settings:

@@ -1,11 +1,13 @@
 """The flags of `run`, which `sweep` and `new` share. `config.layer` checks their values."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
-from supervisor.planning import config
+from supervisor.cli.common import say
+from supervisor.planning import config, trust
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -51,9 +53,24 @@ _FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
 
 
 def settings_flags(command: F) -> F:
+    """Also gives the command `consent`, for its `Order`."""
+    command = click.option(
+        "--trust-config",
+        "consent",
+        is_flag=True,
+        callback=lambda _context, _option, is_given: trust.granted if is_given else _ask_on_a_terminal,
+        help="Trust the present values of the repository's committed config, and remember that.",
+    )(command)
     for names, metavar, kind, text in reversed(_FLAGS):
         command = click.option(*names.split(), metavar=metavar, help=text, **kind)(command)
     return command
+
+
+def _ask_on_a_terminal(request: str) -> bool:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    say(request, err=True)
+    return click.confirm("Trust these values?", default=False, err=True)
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:

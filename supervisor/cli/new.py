@@ -19,6 +19,7 @@ from supervisor.cli.common import here, require_person, say
 from supervisor.cli.flags import given, settings_flags
 from supervisor.planning import config
 from supervisor.planning.launch import Order, hold_run, require_free, unused_name
+from supervisor.planning.trust import Consent
 from supervisor.standalone import proposal
 
 _NO_CHECK_YET = {"checks": [{"id": "proposal", "human_required": True}]}
@@ -29,10 +30,10 @@ _NO_CHECK_YET = {"checks": [{"id": "proposal", "human_required": True}]}
 @click.option("--yes", is_flag=True, help="Take the proposal without asking.")
 @click.option("--name", help="The run's name, in place of the proposed one.")
 @settings_flags
-def new(goal: str, yes: bool, name: str | None, **flags: Any) -> None:
+def new(goal: str, yes: bool, name: str | None, consent: Consent, **flags: Any) -> None:
     """Reads the repository, proposes checks and criteria, and saves the run. `supervisor run` then starts it."""
     require_person()
-    repo, order = here(), Order(Path.cwd(), name, given(flags | {"goal": goal}))
+    repo, order = here(), Order(Path.cwd(), name, given(flags | {"goal": goal}), consent=consent)
     require_free(repo, _provisional(order).plan(repo).name)  # bad input is refused before any question
     stated = order.stored(repo) | order.given
     if not yes and "tier" not in stated:

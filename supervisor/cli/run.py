@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from gate.plan import Plan
 from supervisor.cli.common import here, journal_of, require_person, say
 from supervisor.cli.detach import start_detached
 from supervisor.cli.driving import drive_to_the_end
@@ -15,6 +16,7 @@ from supervisor.cli.flags import F, given, settings_flags
 from supervisor.planning import estimate
 from supervisor.planning.launch import Order, replanned, unused_name
 from supervisor.planning.review_order import ReviewOrder
+from supervisor.planning.trust import Consent
 
 
 def _run_flags(command: F) -> F:
@@ -76,9 +78,10 @@ def _start(
     dry_run: bool,
     yes: bool,
     detach: bool,
+    consent: Consent,
     **flags: Any,
 ) -> int:
-    order, repo = new_order(Path.cwd(), name, given(flags), resume, rebase), here()
+    order, repo = new_order(Path.cwd(), name, given(flags), resume, rebase, consent=consent), here()
     if dry_run:
         return _dry_run(order, as_json)
     require_person()
@@ -89,16 +92,19 @@ def _start(
             order = with_proposed_checks(order, repo, yes)
         if (plan := order.plan(repo)).sweeps:
             say("\n".join(estimate.describe(repo, plan)), as_json)
+    else:
+        _plan_of_existing_run(order)  # so that any question is asked before the dashboard takes the terminal
     return start_detached(order, as_json) if detach else drive_to_the_end(order, as_json)
+
+
+def _plan_of_existing_run(order: Order) -> Plan:
+    with journal_of(order.name) as (repo, _, journal):
+        return replanned(order, repo, journal.state)[0]
 
 
 def _dry_run(order: Order, as_json: bool) -> int:
     repo = here()
-    if order.creates(repo):
-        plan = order.plan(repo)
-    else:
-        with journal_of(order.name) as (_, _, journal):
-            plan, _ = replanned(order, repo, journal.state)
+    plan = order.plan(repo) if order.creates(repo) else _plan_of_existing_run(order)
     lines = estimate.describe(repo, plan)
     if as_json:
         click.echo(

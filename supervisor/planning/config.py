@@ -1,9 +1,9 @@
 """Settings from the user's file, the repository's file, and flags or keywords: each layer over the one before."""
 
-import codecs
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args
@@ -14,6 +14,7 @@ from agents.extensions import check_servers
 from gate.errors import SupervisorError
 from gate.plan import Effort, Level, RoleName, SandboxMode, Severity, Sweep, Tier
 from gate.store.home import user_config
+from gate.text import decode
 from supervisor.planning.folders import folders_down_to, from_root, layer_from_root
 from supervisor.planning.values import (
     Amount,
@@ -204,44 +205,59 @@ def merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
+@dataclass(frozen=True)
+class File:
+    """One of a repository's config files."""
+
+    path: Path
+    folder: str  # that holds it, from the repository's root
+
+    def read(self) -> dict[str, Any]:
+        return self.parse(read_text(self.path))
+
+    def parse(self, text: str) -> dict[str, Any]:
+        """The layer that this text would be in this file, with its paths counted from the repository's root."""
+        if self.path.name == "supervisor.toml":
+            found = layer(_parse_toml(text, self.path), str(self.path))
+        elif isinstance(tools := _parse_toml(text, self.path).get("tool"), dict) and "supervisor" in tools:
+            found = layer(tools["supervisor"], f"{self.path} [tool.supervisor]")
+        else:
+            return {}
+        return layer_from_root(found, self.folder) if self.folder else found
+
+
 def from_files(root: Path | None, folder: str = "") -> dict[str, Any]:
-    """The user's file, then those of the repository's root and of each folder down to `folder`."""
+    """The user's file, then the repository's."""
     users = layer(read_toml(user_config()), str(user_config()))
-    if root is None:
-        return users
-    merged = reduce(merge, _repository_layers(root, folder), users)
-    named = from_root(root, root / merged.get("dir", ""))
+    return _over(users, files(root, folder)) if root else users
+
+
+def files(root: Path, folder: str) -> list[File]:
+    """The repository's config files: those of its root, and of each folder down to `folder`."""
+    found = list(_files_down_to(root, folder))
+    named = from_root(root, root / _over(from_files(None), found).get("dir", ""))
     if named and named not in folders_down_to(folder):  # a file's `dir` names a folder that may have its own
-        merged = reduce(merge, _repository_layers(root, named), merged)
-    return merged
+        found += _files_down_to(root, named)
+    return found
 
 
-def _repository_layers(root: Path, deepest: str) -> Iterator[dict[str, Any]]:
+def _over(under: dict[str, Any], found: list[File]) -> dict[str, Any]:
+    return reduce(merge, (file.read() for file in found), under)
+
+
+def _files_down_to(root: Path, deepest: str) -> Iterator[File]:
     for folder in folders_down_to(deepest):
-        for found in _layers_in(root / folder):
-            yield layer_from_root(found, folder) if folder else found
-
-
-def _layers_in(folder: Path) -> Iterator[dict[str, Any]]:
-    project, own = folder / "pyproject.toml", folder / "supervisor.toml"
-    if project.is_file() and re.search(rb"tool\W*supervisor\b", project.read_bytes()):  # else not ours to parse
-        tools = read_toml(project).get("tool")
-        if isinstance(tools, dict) and "supervisor" in tools:
-            yield layer(tools["supervisor"], f"{project} [tool.supervisor]")
-    if own.exists():
-        yield layer(read_toml(own), str(own))
-
-
-def settings(root: Path | None, given: Mapping[str, Any], folder: str = "") -> Settings:
-    """`given` is a checked layer."""
-    return Settings.model_validate(merge(from_files(root, folder), given))
+        project, own = root / folder / "pyproject.toml", root / folder / "supervisor.toml"
+        if project.is_file() and re.search(rb"tool\W*supervisor\b", project.read_bytes()):  # else not ours to parse
+            yield File(project, folder)
+        if own.exists():
+            yield File(own, folder)
 
 
 def read_text(path: Path) -> str:
     """As editors save it: with or without a BOM, UTF-8 or UTF-16, and any line ending."""
     try:
-        data = path.read_bytes()
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        text = decode(path.read_bytes(), errors="strict")
     except UnicodeError as error:
         raise SupervisorError(f"{path} is not UTF-8 ({error}). Save it as UTF-8.") from None
     except OSError as error:
@@ -250,8 +266,12 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return _parse_toml(read_text(path), path) if path.exists() else {}
+
+
+def _parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path)) if path.exists() else {}
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise SupervisorError(f"{path} is not valid TOML: {error}.") from None
 

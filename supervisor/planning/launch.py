@@ -15,13 +15,13 @@ from gate.events import Created, Spent
 from gate.files import private_folder
 from gate.git.branch import Branch
 from gate.git.repo import Repo
-from gate.plan import SWEEP_GOAL, Plan
+from gate.plan import ENVIRONMENT_SETTINGS, SWEEP_GOAL, Plan
 from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.store.moving import working_folder
 from gate.text import each_string
-from supervisor.planning import config, extending, folders, resuming
+from supervisor.planning import config, extending, folders, resuming, trust
 from supervisor.planning.base_config import base_config
 from supervisor.planning.plans import make_plan, slug
 
@@ -38,6 +38,7 @@ class Order:
     sweep: bool = False  # the `sweep` command
     spent: float = 0  # by intake, before the run existed
     extensions: Extensions = field(default_factory=Extensions)  # a script's
+    consent: trust.Consent = trust.refused
 
     def creates(self, repo: Repo) -> bool:
         if self.resume:
@@ -61,8 +62,15 @@ class Order:
 
     def stored(self, repo: Repo) -> dict[str, Any]:
         """What the config files say, from the user's own down to that of `--dir` or of the working folder."""
-        folder = self.flags(repo).get("dir") or folders.from_root(repo.root, self.cwd)
-        return config.from_files(repo.root, folder or "")
+        return config.from_files(repo.root, self._folder(repo))
+
+    def _folder(self, repo: Repo) -> str:
+        return self.flags(repo).get("dir") or folders.from_root(repo.root, self.cwd) or ""
+
+    def require_trust(self, repo: Repo) -> None:
+        """Of the config that a new run would take."""
+        edited = config.files(repo.root, self._folder(repo))
+        trust.require(repo, self.stored(repo), self.flags(repo), edited, self.consent)
 
     def settings(self, repo: Repo, proposal: dict[str, Any] | None = None) -> config.Settings:
         stored = self.stored(repo)
@@ -76,6 +84,7 @@ class Order:
 
     def plan(self, repo: Repo) -> Plan:
         """For a new run. It creates nothing."""
+        self.require_trust(repo)
         settings, store = self.settings(repo), Store(repo)
         name = self.name if self.name is not None else next(_unused_names(repo, slug(settings.goal or "")))
         store.folder(name)
@@ -172,6 +181,7 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
 def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, Any] | None]:
     """An existing run's plan under today's flags, and their amendments: None where nothing is frozen yet."""
     if state.proposal is not None and not state.begun:
+        order.require_trust(repo)
         plan = make_plan(repo, state.plan.name, order.settings(repo, state.proposal), order.cwd)
         return order.with_config_digests(repo, plan), None
     flags = order.flags(repo)
@@ -179,8 +189,16 @@ def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, A
     if (root := str(working_folder(state.plan, repo).root)) != state.plan.repo:
         changes["repo"] = root
     plan = state.plan.model_copy(update={"repo": root})
-    changes |= resuming.mended_environment(repo, plan, flags, _config_of(repo, plan))
+    stored, edited = _config_of(repo, plan), [] if plan.review else config.files(Path(root), plan.dir)
+    trust.require(repo, _read_on_resume(stored), flags, edited, order.consent)
+    changes |= resuming.mended_environment(repo, plan, flags, stored)
     return state.plan.amended(changes), changes
+
+
+def _read_on_resume(stored: dict[str, Any]) -> dict[str, Any]:
+    """The part of the config that a resume takes anew. The rest is frozen in the plan."""
+    servers = {role: {"mcp_servers": table.get("mcp_servers", {})} for role, table in stored.get("roles", {}).items()}
+    return {key: stored[key] for key in stored.keys() & {*ENVIRONMENT_SETTINGS, "notify"}} | {"roles": servers}
 
 
 def _require_unused(folder: RunFolder) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from gate.errors import SupervisorError
 from gate.git.repo import Repo
 from gate.plan import Plan, Review
-from supervisor.planning import config, folders
+from supervisor.planning import config, trust
 from supervisor.planning.base_config import base_config
 from supervisor.planning.launch import Order
 from supervisor.planning.plans import resolve_base
@@ -28,8 +28,10 @@ class ReviewOrder(Order):
 
     def stored(self, repo: Repo) -> dict[str, Any]:
         """From the base's tip. Its merge base with the branch would be the author's choice."""
-        folder = self.flags(repo).get("dir") or folders.from_root(repo.root, self.cwd)
-        return base_config(repo, resolve_base(repo, self._base(repo)), folder or "")
+        return base_config(repo, resolve_base(repo, self._base(repo)), self._folder(repo))
+
+    def require_trust(self, repo: Repo) -> None:
+        trust.require(repo, self.stored(repo), self.flags(repo), [], self.consent)
 
     def settings(self, repo: Repo, proposal: dict[str, Any] | None = None) -> config.Settings:
         usual = {"goal": GOAL, "sweep": "until-dry"}

@@ -15,6 +15,7 @@ class Preset:
     sweep_passes: int
     dry_sweeps: int
     jobs: int
+    max_budget_usd: float
 
     @property
     def roles(self) -> dict[RoleName, Role]:
@@ -25,7 +26,37 @@ class Preset:
 _SONNET, _OPUS = Role(model="sonnet"), Role(model="opus")
 
 PRESETS: dict[Tier, Preset] = {
-    "light": Preset(_SONNET, _SONNET, Role(model="haiku", effort="low"), _SONNET, 30, 80, dry_sweeps=1, jobs=4),
-    "balanced": Preset(_OPUS, _OPUS, Role(model="sonnet", effort="low"), _SONNET, 50, 200, dry_sweeps=2, jobs=6),
-    "all-out": Preset(_OPUS, Role(model="opus", effort="max"), _OPUS, _OPUS, 80, 400, dry_sweeps=3, jobs=8),
+    "light": Preset(
+        maker=_SONNET,
+        reviewer=_SONNET,
+        hunter=Role(model="haiku", effort="low"),
+        reader=_SONNET,
+        task_passes=30,
+        sweep_passes=80,
+        dry_sweeps=1,
+        jobs=4,
+        max_budget_usd=20,
+    ),
+    "balanced": Preset(
+        maker=_OPUS,
+        reviewer=_OPUS,
+        hunter=Role(model="sonnet", effort="low"),
+        reader=_SONNET,
+        task_passes=50,
+        sweep_passes=200,
+        dry_sweeps=2,
+        jobs=6,
+        max_budget_usd=50,
+    ),
+    "all-out": Preset(
+        maker=_OPUS,
+        reviewer=Role(model="opus", effort="max"),
+        hunter=_OPUS,
+        reader=_OPUS,
+        task_passes=80,
+        sweep_passes=400,
+        dry_sweeps=3,
+        jobs=8,
+        max_budget_usd=200,
+    ),
 }
