@@ -15,7 +15,7 @@ class Notes(BaseModel):
 
 
 def request(state: State) -> Request:
-    base = state.checked.get(state.base)
+    base = state.shift.checked.get(state.base)
     red = [f"{result.id}: {result.why}\n{result.excerpt}" for result in base.results if not result.ok] if base else []
     prompt = briefing.compose(briefing.section("failing_checks", "\n\n".join(red)), "Write the notes.")
     return Request("analyzer", "analysis", briefing.system("analyzer", state), prompt, RUN, Notes)

@@ -74,7 +74,7 @@ def _known_failures(state: State) -> str:
 
 
 def _failing_on_base(state: State) -> list[str]:
-    return [test for check, failure in state.base_failures.items() for test in failure.ids if test != check]
+    return [test for check, failure in state.on_base.failures.items() for test in failure.ids if test != check]
 
 
 def unreliable_checks(state: State) -> str:
@@ -86,8 +86,8 @@ def unreliable_checks(state: State) -> str:
             "does not hold that against the change. Consider whether the change could be what made one flaky.\n"
             + clip(bullets(command_of(state, name) for name in state.flaky), _TEST_LIST)
         )
-    if state.base_stays_red and not state.plan.known_failures:
-        failing = _failing_on_base(state) or [command_of(state, check) for check in state.base_failures]
+    if state.on_base.stays_red and not state.plan.known_failures:
+        failing = _failing_on_base(state) or [command_of(state, check) for check in state.on_base.failures]
         red_base = "These fail on the base too, so they are not held against the change.\n" + bullets(failing)
     return compose(section("flaky_tests", flaky), section("failing_on_the_base", clip(red_base, _TEST_LIST)))
 
@@ -121,7 +121,7 @@ def diff(change: Change, folder: Path) -> str:
 
 def bug(finding: Finding, with_reproduction: bool = True) -> str:
     """A finding as its hunter reported it, but with the verifier's grade once there is one."""
-    found = finding.claim
+    found = finding.report
     parts = [f"{finding.severity}: {found.title}\nAt {found.location}\n{found.why}"]
     if with_reproduction and (repro := found.repro):
         parts += [f"Reproduction, run with `{repro.command}`, in {repro.path}:", repro.content]
@@ -130,7 +130,7 @@ def bug(finding: Finding, with_reproduction: bool = True) -> str:
 
 def fixes(state: State) -> str:
     fixed = (finding for finding in state.findings.values() if finding.landed)
-    return section("bugs_fixed", bullets(f"{f.id} {f.claim.location}: {f.claim.title}" for f in fixed))
+    return section("bugs_fixed", bullets(f"{f.id} {f.report.location}: {f.report.title}" for f in fixed))
 
 
 def row(found: Row) -> str:

@@ -63,7 +63,7 @@ class Hooks:
         return None
 
     def wind_down_note(self) -> str | None:
-        if self._warned or self._work.role != "maker" or not self._journal.state.budget.winding_down:
+        if self._warned or self._work.role != "maker" or not self._journal.state.shift.winding_down:
             return None
         self._warned = True
         return _WIND_DOWN

@@ -19,7 +19,7 @@ from agents.request import RUN, Answer, Request
 from gate.events import CellSwept
 from gate.judging.proofs import MAX_BYTES, MAX_COMMAND
 from gate.plan import Plan
-from gate.records import SEVERITIES, Area, Cell, Claim, Reproduction
+from gate.records import SEVERITIES, Area, BugReport, Cell, Reproduction
 from gate.rules.state import State
 from gate.rules.tally import Tally, Task, is_broad
 from gate.survey.listing import Listing
@@ -67,7 +67,7 @@ class Findings(BaseModel):
 
 @dataclass(frozen=True)
 class HuntResult:
-    claims: list[tuple[Claim, str]]  # most severe first, each with the id of the finding that it is a second try at
+    claims: list[tuple[BugReport, str]]  # most severe first, each with the id of the finding that it is a second try at
     ranking: tuple[str, ...]
     tried: str
 
@@ -165,13 +165,13 @@ def read(
         command = local(repro.command)[: MAX_COMMAND + 1]
         return Reproduction(path=path, content=content.encode(errors="replace").decode(), command=command)
 
-    def claim(found: Found) -> Claim:
+    def claim(found: Found) -> BugReport:
         severity, lens = found.severity.strip().upper(), (found.lens or "").strip().lower()
         repro, why = reproduction(found.repro) if found.repro else None, clip(found.why, 2000)
         if repro and not repro.content:
             why += f" (Its reproduction, {one_line(repro.path)}, was not in the hunter's checkout.)"
             repro = None
-        return Claim(
+        return BugReport(
             title=one_line(found.title) or "untitled",
             location=_location(one_line(local(found.location), 300), area),
             severity=next((level for level in SEVERITIES if level == severity), "MEDIUM"),

@@ -19,24 +19,24 @@ _WHOLE_REASONS, _WHOLE_REASON, _START_OF_REASON = 10, 2000, 300
 
 def known(findings: Collection[Finding], files: Collection[str], also: Collection[str] = ()) -> str:
     """One line each, for the latest findings in these files, those named in `also`, and a few from elsewhere."""
-    in_view = [finding for finding in findings if finding.claim.file in files or finding.id in also][-_IN_VIEW:]
-    elsewhere = [finding for finding in findings if finding.claim.file not in files and finding.id not in also]
+    in_view = [finding for finding in findings if finding.report.file in files or finding.id in also][-_IN_VIEW:]
+    elsewhere = [finding for finding in findings if finding.report.file not in files and finding.id not in also]
     lines = _with_reasons(in_view, [_line(finding) for finding in in_view])
     return section("known_findings", bullets([*lines, *map(_line, elsewhere[-_ELSEWHERE:])]))
 
 
 def neighbours(findings: Collection[Finding], finding: Finding) -> str:
     """For a fix and its review: the other bugs in the same file, nearest first, and those still being checked."""
-    others = [other for other in findings if other.id != finding.id and other.claim.file == finding.claim.file]
+    others = [other for other in findings if other.id != finding.id and other.report.file == finding.report.file]
     others = [other for other in others if other.real or other.undecided]
-    others.sort(key=lambda other: abs((other.claim.line or 0) - (finding.claim.line or 0)))
+    others.sort(key=lambda other: abs((other.report.line or 0) - (finding.report.line or 0)))
     return section("findings_nearby", bullets(map(_line, others[:_NEIGHBOURS])))
 
 
 def ruled_out(findings: Sequence[Finding]) -> str:
     """What a verifier or a person found to be no bug, on an earlier night."""
     shown = findings[:_RULED_OUT][::-1]
-    lines = [f"{finding.claim.location}: {finding.claim.title}" for finding in shown]
+    lines = [f"{finding.report.location}: {finding.report.title}" for finding in shown]
     return section("ruled_out_earlier", bullets(_with_reasons(shown, lines)))
 
 
@@ -46,7 +46,7 @@ def lacks_proof(finding: Finding) -> bool:
 
 
 def _line(finding: Finding) -> str:
-    return f"{finding.id} [{_standing(finding)}] {finding.claim.location}: {finding.claim.title}"
+    return f"{finding.id} [{_standing(finding)}] {finding.report.location}: {finding.report.title}"
 
 
 def _with_reasons(findings: Sequence[Finding], lines: list[str]) -> list[str]:

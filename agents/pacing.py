@@ -31,7 +31,7 @@ class Pacing:
 
     @property
     def paused(self) -> bool:
-        pause = self.journal.state.budget.pause
+        pause = self.journal.state.shift.pause
         return pause is not None and pause.until > time.time()
 
     async def wait_out(self, role: str, seconds: float, why: str) -> None:

@@ -45,12 +45,12 @@ def request(state: State, found: str, folder: Path, step: Increment | None = Non
         briefing.prompt("seeker-step") if step else "",
         briefing.added_tasks(state),
         briefing.unreliable_checks(state),
-        briefing.fixes(state) if step is None and state.followed.commit else _new_fixes(state, step),
+        briefing.fixes(state) if step is None and state.reviews.followed.commit else _new_fixes(state, step),
         found,
         for_reviewer(leads.of_commits(state, step.commits) if step else leads.of_head(state)),
         briefing.attached("makers_claims", claims, folder),
         section("open_rows", _table(state.open_rows)),
-        section("rows_that_stand_and_do_not_hold", _table(state.followed.noted)),
+        section("rows_that_stand_and_do_not_hold", _table(state.reviews.followed.noted)),
         section("your_last_ledger_was_refused", last.incomplete if last else ""),
         "Inspect the change, and end with the ledger.",
     )
@@ -68,8 +68,8 @@ def _new_fixes(state: State, step: Increment | None) -> str:
     """The fixes that the seeker meets for the first time, each with why it is a bug and how it was reviewed."""
     entries = []
     for finding in _landed(state, step):
-        lines = [f"{finding.id} {finding.severity} {finding.claim.location}: {finding.claim.title}"]
-        said = {"Why it is a bug": finding.why or finding.claim.why, "The review of the fix": finding.review}
+        lines = [f"{finding.id} {finding.severity} {finding.report.location}: {finding.report.title}"]
+        said = {"Why it is a bug": finding.why or finding.report.why, "The review of the fix": finding.review}
         lines += [f"  {who}: {one_line(text, 1500)}" for who, text in said.items() if text]
         entries.append("\n".join(lines))
     return section("bugs_fixed", bullets(entries))
@@ -81,7 +81,7 @@ def _claims(state: State, step: Increment | None) -> list[PassEnded]:
     fixes = [last_attempts[finding.id] for finding in _landed(state, step) if finding.id in last_attempts]
     others = [each for each in state.passes if each.item not in state.findings]
     if step:
-        others = [each for each in others if each.commit in step.commits or each.seq > state.followed.at]
+        others = [each for each in others if each.commit in step.commits or each.seq > state.reviews.followed.at]
     return sorted(fixes + others, key=lambda each: each.seq)
 
 

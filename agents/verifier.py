@@ -12,7 +12,7 @@ from agents.leads import for_reviewer
 from agents.request import RUN, Request
 from gate.events import Checked
 from gate.oracle.model import OracleDiff
-from gate.plan import Plan
+from gate.plan import Mode, Plan
 from gate.records import Severity
 from gate.rules import leads
 from gate.rules.approvals import how_it_changed
@@ -53,7 +53,7 @@ def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Re
         for_reviewer(leads.of_head(state)),
         briefing.unreliable_checks(state),
         briefing.diff(change, folder),
-        section("seekers_notes", bullets(map(briefing.row, state.followed.noted))),
+        section("seekers_notes", bullets(map(briefing.row, state.reviews.followed.noted))),
         section("your_earlier_rejections", bullets(rejections)),
         f"The base is {state.base}. Judge commit {checked.commit}, which is your working directory.",
         _what_to_judge(state.plan),
@@ -64,7 +64,7 @@ def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Re
 def _what_to_judge(plan: Plan) -> str:
     if plan.review:
         return briefing.prompt("verifier-review")
-    return "" if plan.goal_is_task else briefing.prompt("verifier-sweep")
+    return "" if plan.mode is Mode.TASK else briefing.prompt("verifier-sweep")
 
 
 def _oracle_changes(oracle: OracleDiff) -> list[str]:
@@ -96,7 +96,7 @@ def ruling(state: State, finding: Finding, remembered: str) -> Request:
     others = [other for other in state.listed_findings if other is not finding]
     others = [other for other in others if other.real or other.judged_no_bug or other.undecided]
     prompt = compose(
-        known(others, [finding.claim.file]),
+        known(others, [finding.report.file]),
         remembered,
         section("finding", briefing.bug(finding)),
         section("its_failure", finding.red.excerpt if finding.red else ""),

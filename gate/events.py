@@ -1,12 +1,24 @@
 """The journal's events. This is a stored format: add optional fields and new kinds; rename and remove nothing."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.oracle.model import OracleDiff
 from gate.plan import Plan, Prose, Record
-from gate.records import Area, BaseFailure, Cell, CheckResult, Claim, Earlier, Leads, RegressionTest, Severity, Trial
+from gate.records import (
+    Area,
+    BaseFailure,
+    BugReport,
+    Cell,
+    CheckResult,
+    Earlier,
+    Leads,
+    RegressionTest,
+    Severity,
+    Step,
+    Trial,
+)
 
 Outcome = Literal["done", "needs-human", "halted"]
 Reason = Literal[
@@ -178,9 +190,15 @@ class WorkStarted(Event, kind="work-started", bulk=True):
     """Its `seq` identifies the work."""
 
     role: str  # an agent's role, or "gate"
-    job: str
+    job: str  # a label for people
     commit: str
     cell: Cell | None = None
+    step: str = ""  # the name of a `Step`
+    about: str = ""  # the id of its item or finding, or its lens
+
+    @classmethod
+    def of(cls, step: Step, commit: str, about: str = "", cell: Cell | None = None) -> Self:
+        return cls(role=step.role, job=step.label.format(about), commit=commit, cell=cell, step=step.name, about=about)
 
 
 class WorkEnded(Event, kind="work-ended", bulk=True):
@@ -310,7 +328,7 @@ class CellSwept(Event, kind="cell-swept", bulk=True):
 
 class FindingReported(Event, kind="finding-reported"):
     finding: str
-    claim: Claim
+    claim: BugReport
     commit: str
     remembered: bool = False  # left open by an earlier run
 
@@ -342,7 +360,7 @@ class FixReplayed(Event, kind="fix-replayed"):
     side_ref: str | None = None
 
 
-class FixProved(Event, kind="fix-proved"):
+class FixWorks(Event, kind="fix-proved"):
     """A fix's reproduction passes. The trial's commit is the fix, with any test that the gate had to put back."""
 
     finding: str

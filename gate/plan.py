@@ -1,6 +1,7 @@
 """What a run was asked to do. It is frozen into the journal's first event."""
 
 import shlex
+from enum import Enum, auto
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, SerializationInfo
@@ -37,6 +38,21 @@ def require_whole(what: str, text: str) -> None:
 
 # Text for people and models. The journal passes its redactor as the context; ids, paths and commands stay exact.
 Prose = Annotated[str, PlainSerializer(_stored)]
+
+
+class Mode(Enum):
+    """What kind of run this is. Any of them may also send hunters out: see `Plan.sweeps`."""
+
+    TASK = auto()  # the maker builds the goal
+    SWEEP = auto()  # the makers fix what hunters find, and the goal only steers the hunters
+    REPORT = auto()  # an L1 run: hunters look and nothing changes, so there is no change to judge
+    REVIEW = auto()  # someone else's branch is judged, and left as it is
+    REVIEW_AND_FIX = auto()  # the same, and the makers mend what is found
+
+    @property
+    def has_maker(self) -> bool:
+        """Whether the run makes commits, on a branch of its own."""
+        return self not in (Mode.REPORT, Mode.REVIEW)
 
 
 class Record(BaseModel):
@@ -96,7 +112,7 @@ class Plan(Record):
     base_ref: str = "HEAD"
     review: Review | None = None
     goal: Prose
-    goal_is_task: bool = True  # false where the goal only steers the hunters
+    goal_is_task: bool = True  # stored for `mode`, which is what code should ask
     criteria: tuple[Prose, ...] = ()
     spec: str | None = None
     spec_text: Prose = ""
@@ -170,6 +186,19 @@ class Plan(Record):
     @property
     def sweeps(self) -> bool:
         return self.sweep != "none"
+
+    @property
+    def mode(self) -> Mode:
+        if self.review:
+            return Mode.REVIEW if self.level == "L1" else Mode.REVIEW_AND_FIX
+        if self.level == "L1":
+            return Mode.REPORT
+        return Mode.TASK if self.goal_is_task else Mode.SWEEP
+
+    @property
+    def focus(self) -> str:
+        """What the person asked hunters to look for. It is empty if they gave no goal, or gave one to the maker."""
+        return "" if self.mode is Mode.TASK or self.goal == SWEEP_GOAL else self.goal
 
     @property
     def has_maker(self) -> bool:

@@ -1,7 +1,8 @@
-"""The evidence and claims that events carry."""
+"""The evidence and reports that events carry."""
 
 import hashlib
 import re
+from enum import Enum, unique
 from typing import Literal
 
 from pydantic import Field
@@ -16,6 +17,40 @@ SEVERITIES: tuple[Severity, ...] = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 
 def digest(*parts: object) -> str:
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="backslashreplace")).hexdigest()[:20]
+
+
+@unique
+class Step(Enum):
+    """A kind of work. With the id of what it is about, such as `PROOF` and `F3`, it identifies one piece of work.
+
+    Each value is who does the work, and a label that is only for people. `{}` stands for that id.
+    """
+
+    PROPOSAL = "intake", "proposal"
+    PREFLIGHT = "gate", "preflight"
+    ANALYSIS = "analyzer", "analysis"
+
+    AREAS = "gate", "areas"
+    HUNT = "hunter", "{}"
+    PROOF = "gate", "proof of {}"
+    RULING = "verifier", "{}"
+    REPRODUCTION = "gate", "reproduction of {}"
+
+    PASS = "maker", "{}"
+    REPLAY = "gate", "replay of {}"
+    FIX_TRIAL = "gate", "test of the fix of {}"
+    FIX_LEADS = "gate", "leads of {}"
+    FIX_REVIEW = "verifier", "fix of {}"
+    CHECKS = "gate", "checks"
+    LANDING = "gate", "landing"
+
+    LEADS = "gate", "leads"
+    INSPECTION = "seeker", "inspection"
+    SIGN_OFF = "verifier", "sign-off"
+    SPOT_CHECK = "verifier", "spot-check"
+
+    def __init__(self, role: str, label: str) -> None:
+        self.role, self.label = role, label
 
 
 class CheckResult(Record):
@@ -66,7 +101,7 @@ class Reproduction(Record):
     command: str
 
 
-class Claim(Record):
+class BugReport(Record):
     """A bug as a hunter reported it."""
 
     title: Prose
@@ -76,7 +111,7 @@ class Claim(Record):
     repro: Reproduction | None = None
     lens: str = ""
 
-    def with_repro(self, repro: Reproduction) -> "Claim":
+    def with_repro(self, repro: Reproduction) -> "BugReport":
         return self.model_copy(update={"repro": repro})
 
     @property

@@ -8,7 +8,7 @@ from typing import TypeVar
 import anyio
 
 from gate.events import Ended, Event, Ticked, ToolJudged, WorkEnded, WorkStarted, WoundDown
-from gate.records import Cell
+from gate.records import Cell, Step
 from gate.rules.agenda import Want
 from gate.rules.budget import WIND_DOWN
 from gate.rules.decide import Decision, decide
@@ -68,9 +68,9 @@ class Gate:
             await self._changed.wait()
 
     @contextmanager
-    def working(self, role: str, job: str, commit: str, cell: Cell | None = None) -> Iterator[WorkStarted]:
+    def working(self, step: Step, commit: str, about: str = "", cell: Cell | None = None) -> Iterator[WorkStarted]:
         """Marks work as in flight. Record its result inside, or the gate could decide without it."""
-        work = self.journal.append(WorkStarted(role=role, job=job, commit=commit, cell=cell))
+        work = self.journal.append(WorkStarted.of(step, commit, about, cell))
         try:
             yield work
         finally:
@@ -80,7 +80,7 @@ class Gate:
         budget = self.state.budget
         if self.state.ending:
             return
-        if not budget.winding_down and (cap := budget.reached(self.state.plan.limits, now, WIND_DOWN)):
+        if not self.state.shift.winding_down and (cap := budget.reached(self.state.plan.limits, now, WIND_DOWN)):
             self.journal.append(WoundDown(reason=cap))
         if budget.mark is not None and abs(now - budget.mark) >= TICK:
             self.journal.append(Ticked(seconds=budget.elapsed(now)))

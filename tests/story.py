@@ -4,7 +4,7 @@ from gate import events as e
 from gate.ledger import Row
 from gate.oracle.model import OracleDiff
 from gate.plan import Check, Plan
-from gate.records import Area, CheckResult, Claim, Reproduction, Trial
+from gate.records import Area, BugReport, CheckResult, Reproduction, Trial
 from gate.rules.decide import decide
 from gate.rules.fold import apply
 from gate.rules.state import State
@@ -30,7 +30,7 @@ def area(name="a.py", version=1):
 
 def bug(title="wrong sum", location="a.py:1", content="assert 0", path="test_bug.py", severity="MEDIUM"):
     repro = content and Reproduction(path=path, content=content, command="test")
-    return Claim(title=title, location=location, severity=severity, repro=repro)
+    return BugReport(title=title, location=location, severity=severity, repro=repro)
 
 
 class Story:

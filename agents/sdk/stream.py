@@ -103,7 +103,7 @@ class Stream:
         if pause is None:
             return
         cause, until = pause
-        if state.budget.pause is None or state.budget.pause.until < until:
+        if state.shift.pause is None or state.shift.pause.until < until:
             self._journal.append(Paused(role=self._request.role, cause=cause, until=until))
 
     def _warn(self, text: str) -> None:

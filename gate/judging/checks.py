@@ -31,7 +31,7 @@ _MOST_GAINED = 500
 
 async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: str | None = None) -> Checked:
     checkout, checks = checkouts.get("checks", "gate"), state.plan.runnable
-    oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit, state.baseline)
+    oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit, state.on_base.inventories)
     may_skip = await run_sync(_source_may_skip, checkouts.repo, state, commit)
     async with checkouts.limiter, checkout.turn:
         await checkout.sync(commit)
@@ -54,7 +54,7 @@ async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bo
     """Runs the check as often as the gate needs, and compares its tests with the base's."""
     expected = expectations(state, check, checkout.tree or "")
     attempts = Attempts(checkout, check)
-    base = (state.baseline or {}).get(check.id)
+    base = (state.on_base.inventories or {}).get(check.id)
 
     def shortfall(standing: CheckStanding) -> list[Problem]:
         runs = [] if standing.failure else [standing.whole, *standing.repeats]
@@ -82,9 +82,9 @@ def _gained(base: Inventory | None, now: Inventory | None) -> dict[str, str]:
 
 def _fails_in_a_new_way(state: State, result: CheckResult) -> bool:
     """Mending the code can uncover a fault of the environment that the base's failure hid from preflight."""
-    if state.base_stays_red or not was_red_on_base(state, result):
+    if state.on_base.stays_red or not was_red_on_base(state, result):
         return False
-    return result.why != state.base_failures[result.id].why
+    return result.why != state.on_base.failures[result.id].why
 
 
 def _is_inherited(problem: Problem, check: Check, standing: CheckStanding) -> bool:
@@ -130,7 +130,7 @@ def _source_may_skip(repo: Repo, state: State, commit: str) -> bool:
 
     It matters only where the base did not list every test, and so may have had skips that nobody saw.
     """
-    if not any(base.gaps for base in (state.baseline or {}).values()):
+    if not any(base.gaps for base in (state.on_base.inventories or {}).values()):
         return True
     changed = (c for c in repo.changes(state.base, commit) if c.regular and c.new and is_source(c.path))
     source = (change for change in changed if not is_test_file(change.path))

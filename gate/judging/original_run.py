@@ -33,7 +33,7 @@ async def try_originals(
             check=check.id,
             passed=ran is not None and not ran.why,
             inventory=ran.inventory if ran else None,
-            base=(state.baseline or {}).get(check.id),
+            base=(state.on_base.inventories or {}).get(check.id),
             problems=(*result.problems, *result.problems_alone),
             known_failures=result.inherited,
         )

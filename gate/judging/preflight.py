@@ -20,7 +20,7 @@ from gate.judging.rewrites import now, rewritten_oracle
 from gate.judging.runner import CommandResult
 from gate.oracle.markers import has_inline_tests
 from gate.oracle.model import OracleDiff
-from gate.plan import Check
+from gate.plan import Check, Mode
 from gate.records import BaseFailure, CheckResult
 from gate.rules.flakes import expectations_on_base
 from gate.rules.state import State
@@ -95,7 +95,7 @@ async def _notes_on_the_environment(checkout: Checkout, base: BaseResults) -> li
         is_excused = plan.known_failures and check.id not in result.inherited
         if ran.why and not result.lacks:
             notes.append(await diagnosis.note_on_failure(checkout, check, ran))
-        elif is_excused or not plan.has_maker:
+        elif is_excused or not plan.mode.has_maker:
             notes.append(result.lacks)
     return [note for note in notes if note]
 
@@ -145,7 +145,7 @@ async def _run_on_base(checkout: Checkout, state: State, check: Check) -> CheckS
         return standing
     whole = standing.whole if standing.whole.why else standing.failure
     failed = failures(check, whole)
-    may_be_tolerated = state.plan.known_failures or not state.plan.goal_is_task
+    may_be_tolerated = state.plan.known_failures or state.plan.mode is not Mode.TASK
     if may_be_tolerated and check.id not in failed and await failure_beyond_tests(attempts, whole):
         failed.add(check.id)
     return CheckStanding(whole, inherited=failed, runs=standing.runs)

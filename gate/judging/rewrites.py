@@ -28,7 +28,7 @@ async def rewritten_tests(checkout: Checkout, state: State, since: int) -> list[
 
     A formatter in a check does so too, but only to files that it also wrote on the base, or that differ from the base.
     """
-    if written := set(await run_sync(rewritten_oracle, checkout, since)) - state.rewritten_on_base:
+    if written := set(await run_sync(rewritten_oracle, checkout, since)) - state.on_base.rewritten:
         changes = await run_sync(checkout.shared.repo.changes, state.base, checkout.tree or "")
         written -= {change.path for change in changes}
     return [Problem(kind="rewritten", test=path) for path in sorted(written)]

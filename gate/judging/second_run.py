@@ -24,7 +24,7 @@ async def with_base_tests_alone(
 
     A new test file can patch the code under test, so the base's tests must pass without it.
     """
-    checks, baseline = state.plan.runnable, state.baseline or {}
+    checks, baseline = state.plan.runnable, state.on_base.inventories or {}
     extended = oracle.extended + oracle.extended_inline
     flaky = {result.id: list(result.flaky) for result in results}
 
@@ -59,7 +59,7 @@ async def _run_alone(
     checkout: Checkout, state: State, check: Check, extended: bool, may_skip: bool, flaky: list[str]
 ) -> tuple[CommandResult, list[Problem]]:
     """One check on the base's test files alone. What fails and then passes twice is added to `flaky`."""
-    expected, base = expectations(state, check, checkout.tree or ""), (state.baseline or {}).get(check.id)
+    expected, base = expectations(state, check, checkout.tree or ""), (state.on_base.inventories or {}).get(check.id)
     attempts = Attempts(checkout, check)
 
     def problems_of(ran: CommandResult) -> list[Problem]:

@@ -34,7 +34,7 @@ def delivery_objection(state: State, checked: Checked) -> str | None:
     Such a commit, like a pick of some fixes, has no sign-off of its own. Under the `ack` policy, the sign-off of the
     run's head stands for the very changes that the verifier saw there.
     """
-    head = state.checked.get(state.head)
+    head = state.shift.checked.get(state.head)
     if head and not checked.oracle.error and not oracle_objection(state, head):
         accepted = {(change.path, change.digest) for change in head.oracle.changes}
         if all((change.path, change.digest) in accepted for change in unapproved(state, checked)):

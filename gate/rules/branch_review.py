@@ -6,24 +6,20 @@ With no maker, nobody answers an objection. So each reviewer speaks once, and th
 from collections.abc import Iterator
 
 from gate.events import Reason, Verified
+from gate.plan import Mode
 from gate.rules import evidence
 from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.text import counted, listed, one_line
 
 
-def only_judges(state: State) -> bool:
-    """A review without `--fix`."""
-    return state.plan.review is not None and not state.plan.has_maker
-
-
 def seeker_has_spoken(state: State) -> bool:
     complete = (inspection for inspection in state.inspections if not inspection.incomplete)
-    return only_judges(state) and any(inspection.commit == state.head for inspection in complete)
+    return state.plan.mode is Mode.REVIEW and any(inspection.commit == state.head for inspection in complete)
 
 
 def rejection(state: State) -> Verified | None:
-    verdict = state.verdicts[-1] if state.verdicts and only_judges(state) else None
+    verdict = state.verdicts[-1] if state.verdicts and state.plan.mode is Mode.REVIEW else None
     return verdict if verdict and not verdict.passed and verdict.commit == state.head else None
 
 
@@ -61,7 +57,7 @@ def objections(state: State) -> Iterator[tuple[Reason, str]]:
     if unruled := unruled_failures(state):
         names = listed(finding.id for finding in unruled)
         yield "review-unresolved", f"The branch makes a test fail that the verifier could not rule on: {names}."
-    if only_judges(state) and state.open_rows:
+    if state.plan.mode is Mode.REVIEW and state.open_rows:
         rows = listed(f"{row.finding} ({row.location})" for row in state.open_rows)
         yield "review-unresolved", f"The seeker objects: {rows}"
     if verdict := rejection(state):
@@ -87,8 +83,8 @@ def what_was_proved(state: State) -> str:
 
 
 def _why_red(state: State) -> str | None:
-    checked = state.checked.get(state.head)
-    if not only_judges(state) or checked is None or not (refused := evidence.refusals(state, checked)):
+    checked = state.shift.checked.get(state.head)
+    if state.plan.mode is not Mode.REVIEW or checked is None or not (refused := evidence.refusals(state, checked)):
         return None
     causes = evidence.causes(state, checked, refused)
     if evidence.new_failures(state, checked):

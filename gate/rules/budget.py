@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gate.events import Estimated, Paused
+from gate.events import Estimated
 from gate.plan import Limits
 
 WIND_DOWN = 0.85
@@ -20,10 +20,6 @@ class Budget:
     estimate: Estimated | None = None  # noted only where there is no cost cap
     seconds: float = 0
     mark: float | None = None  # the wall-clock time of `seconds`, so that time asleep counts; None when not running
-    winding_down: Cap | None = None
-    maker_finished: bool = False  # it answered the wind-down with its summary
-    pause: Paused | None = None  # the latest-ending pause that holds every agent
-    outage: Paused | None = None
 
     def elapsed(self, now: float) -> float:
         return self.seconds + (0 if self.mark is None else max(0, now - self.mark))
@@ -34,6 +30,3 @@ class Budget:
         if limits.budget is not None and self.elapsed(now) >= limits.budget * share:
             return "time-budget"
         return None
-
-    def waiting(self, now: float) -> Paused | None:
-        return next((pause for pause in (self.pause, self.outage) if pause and pause.until > now), None)

@@ -133,8 +133,8 @@ class Coverage:
         for tally in self.tallies.values():
             if tally.awaiting:
                 bugs = tally.settle(findings)
-                self.bugs_by_lens.update(bug.claim.lens for bug in bugs)
-                self.bugs_by_folder.update(posixpath.dirname(bug.claim.file) for bug in bugs)
+                self.bugs_by_lens.update(bug.report.lens for bug in bugs)
+                self.bugs_by_folder.update(posixpath.dirname(bug.report.file) for bug in bugs)
                 tally.recount()
 
     @property
@@ -153,7 +153,7 @@ class Coverage:
         for cell in in_flight:
             if self.tally_of(cell):
                 taken.setdefault(cell.area, set()).add(Task.of(cell))
-        files_to_fix = {finding.claim.file for finding in unsettled.values()}
+        files_to_fix = {finding.report.file for finding in unsettled.values()}
         unfinished = [tally for tally in self.tallies.values() if not tally.met]
         for tally in sorted(unfinished, key=lambda tally: self._area_order(tally, len(taken.get(tally.area.id, ())))):
             in_hand = taken.get(tally.area.id, set())

@@ -1,14 +1,16 @@
-"""The gate's decision: one pure function of the state and the time."""
+"""The gate's decision: one pure function of the state and the time. `advice.py` puts it into words."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gate.events import Checked, Outcome, Reason
-from gate.rules import agenda, approvals, branch_review, evidence, fixing, flakes, repair
+from gate.events import Outcome, Reason
+from gate.plan import Mode
+from gate.records import Step
+from gate.rules import advice, agenda, branch_review, evidence, fixing, repair
 from gate.rules.backlog import IDLE_PASSES
 from gate.rules.reviews import was_refused
 from gate.rules.state import State
-from gate.text import counted, duration, listed, one_line
+from gate.text import counted, listed
 
 REFUSED_CLAIMS = 3
 REJECTIONS = 3
@@ -30,9 +32,9 @@ class Decision:
 def decide(state: State, now: float, wants: Sequence[agenda.Want]) -> Decision:
     """`done` for the head only when every condition holds for it; otherwise each one that does not."""
     missing = tuple(unmet(state))
-    if not missing and not state.in_flight and not state.streaks.stop:
-        return Decision("done", detail=_proof(state))
-    if state.streaks.stop:
+    if not missing and not state.shift.in_flight and not state.shift.streaks.stop:
+        return Decision("done", detail=advice.done(state))
+    if state.shift.streaks.stop:
         return stopped(state)
     if repair.why_give_up(state):  # that ends the repair of a sweep's base, and not the night
         return Decision(None, unmet=missing)
@@ -44,23 +46,23 @@ def decide(state: State, now: float, wants: Sequence[agenda.Want]) -> Decision:
     if idle:
         if stops := list(_left_for_a_person(state)):
             return Decision("needs-human", stops[0][0], "\n".join(detail for _, detail in stops), missing)
-        return _halted(state, ("stuck", "Nothing is left that an agent could do."), missing)
+        return _halted(state, ("stuck", advice.NOTHING_LEFT), missing)
     return Decision(None, unmet=missing)
 
 
 def stopped(state: State) -> Decision:
-    return _halted(state, ("stopped", "Stopped on request."), tuple(unmet(state)))
+    return _halted(state, ("stopped", advice.STOPPED), tuple(unmet(state)))
 
 
 def unmet(state: State) -> Iterator[str]:
     """The conditions of `done` that the head does not meet."""
     plan, head = state.plan, state.head
-    checked = state.checked.get(head)
+    checked = state.shift.checked.get(head)
     if not plan.runnable:
         yield "there is no runnable check"
     if checked is None:
         yield "the checks have not run on this commit"
-    if plan.judges_change:
+    if plan.mode is not Mode.REPORT:
         if checked:
             refused = evidence.refusals(state, checked)
             yield from (f"`{evidence.command_of(state, name)}`: {why}" for name, why in refused.items())
@@ -84,7 +86,7 @@ def unmet(state: State) -> Iterator[str]:
 def _sweep_unmet(state: State) -> Iterator[str]:
     if undecided := [finding.id for finding in state.findings.values() if finding.undecided]:
         yield f"findings await proof or a ruling: {listed(undecided)}"
-    if not state.plan.has_maker and (stale := fixing.next_retry(state)):
+    if not state.plan.mode.has_maker and (stale := fixing.next_retry(state)):
         yield f"{stale.id} has not been reproduced on this commit"
     if state.plan.sweeps:
         dry, needed = state.coverage.progress
@@ -103,64 +105,35 @@ def _human_conditions(state: State) -> list[str]:
 
 def _thresholds(state: State) -> Iterator[Stop]:
     """What ends a run as needs-human at once."""
-    streaks = state.streaks
+    streaks = state.shift.streaks
     if not state.plan.runnable:
-        yield "no-runnable-check", "Every condition is human-required, so nothing can prove the goal. Add a --check."
+        yield "no-runnable-check", advice.NO_RUNNABLE_CHECK
     if streaks.credentials:
-        yield "credentials", f"{streaks.credentials} Fix the login, key or billing, then resume."
+        yield "credentials", advice.credentials(streaks.credentials)
     if streaks.environment:
-        yield "check-rejected", f"{streaks.environment}\nThen run `supervisor run {state.plan.name} --resume`."
+        yield "check-rejected", advice.environment(state, streaks.environment)
     if streaks.blocked:
-        advice = _inventory_advice(state) or _red_base_advice(state)
-        yield "blocked", f"The maker cannot go on. It says: {streaks.blocked}{_drafts(state)}{advice}"
+        yield "blocked", advice.blocked_maker(state, streaks.blocked)
     if streaks.failures["maker"] >= FAILURES:
-        yield "blocked", f"The maker failed {FAILURES} times in a row: {streaks.last_failure['maker']}"
+        yield "blocked", advice.failing_agent(state, "maker")
     for name, count in streaks.refused_claims.items():
         if count >= REFUSED_CLAIMS and state.last_checked:
-            yield "check-rejected", _refused_claims(state, state.last_checked, name, count)
+            yield "check-rejected", advice.refused_claims(state, state.last_checked, name, count)
     for reason, detail in _review_thresholds(state):
         if stop := _oracle_stop(state):  # the likelier cause, and the person must look at it either way
             yield stop[0], f"{stop[1]}\n{detail}"
         yield reason, detail
 
 
-def _refused_claims(state: State, checked: Checked, check: str, count: int) -> str:
-    lines = [f"`{evidence.command_of(state, check)}` refused {count} claims of done."]
-    lines += evidence.causes(state, checked, evidence.objections(state, checked))
-    return "\n".join(lines) + (_inventory_advice(state) or _red_base_advice(state))
-
-
-def _red_base_advice(state: State) -> str:
-    if not repair.fails_only_as_the_base_did(state):
-        return ""
-    rehearse = f"supervisor check {state.plan.name}"
-    advice = f"\nThat check fails on the base too. If it passes in your shell, `{rehearse}` finds what it lacks."
-    names_tests = all(check not in failure.ids for check, failure in state.base_failures.items())
-    if names_tests and not state.plan.known_failures:
-        advice += " If those tests are no part of the goal, resume with --known-failures."
-    return advice
-
-
-def _drafts(state: State) -> str:
-    refs = [item.side_ref for item in state.backlog.live if item.side_ref]
-    return f" Unfinished work is on {listed(refs)}." if refs else ""
-
-
-def _inventory_advice(state: State) -> str:
-    advice = f"\nIf the tests are right as they are, run `supervisor accept {state.plan.name} --inventory` and resume."
-    return advice if evidence.shortfall(state) else ""
-
-
 def _review_thresholds(state: State) -> Iterator[Stop]:
-    streaks = state.streaks
+    streaks = state.shift.streaks
     if streaks.rejections >= REJECTIONS:
-        yield "review-unresolved", f"The verifier rejected {REJECTIONS} times in a row: {state.verdicts[-1].reason}"
+        yield "review-unresolved", advice.rejections(state)
     if streaks.holds >= HOLDS or (streaks.hold_passes >= HOLD_PASSES and _hold_is_waiting(state)):
-        rows = listed(f"{row.finding} ({row.location})" for row in state.open_rows)
-        yield "review-unresolved", f"The seeker's rows stay open: {rows}"
+        yield "review-unresolved", advice.open_rows(state)
     for role in ("verifier", "seeker"):
         if streaks.failures[role] >= FAILURES:
-            yield "review-failed", f"The {role} failed {FAILURES} times in a row: {streaks.last_failure[role]}"
+            yield "review-failed", advice.failing_agent(state, role)
 
 
 def _hold_is_waiting(state: State) -> bool:
@@ -169,81 +142,46 @@ def _hold_is_waiting(state: State) -> bool:
 
 
 def _brakes(state: State, now: float, idle: bool) -> Iterator[Stop]:
-    limits, budget = state.plan.limits, state.budget
-    wound_up = budget.winding_down and idle and (state.backlog.live or not agenda.hunt_is_over(state))
-    if cap := budget.reached(limits, now) or (budget.winding_down if wound_up else None):
-        if cap == "cost-budget":
-            yield cap, f"Spent ${budget.usd:.2f} of ${limits.max_budget_usd or 0:.2f}; raise --max-budget-usd to go on."
-        else:
-            used = duration(budget.elapsed(now))
-            yield cap, f"Used {used} of {duration(limits.budget or 0)}; raise --budget to go on."
-    if state.streaks.idle_passes >= IDLE_PASSES:
-        yield "stuck", f"{IDLE_PASSES} passes in a row changed no file and claimed nothing."
+    """What halts a run: a cap that it has reached, or a maker that gets nowhere."""
+    winding_down = state.shift.winding_down
+    wound_up = winding_down and idle and (state.backlog.live or not agenda.hunt_is_over(state))
+    if cap := state.budget.reached(state.plan.limits, now) or (winding_down if wound_up else None):
+        yield cap, advice.budget_used(state, cap, now)
+    if state.shift.streaks.idle_passes >= IDLE_PASSES:
+        yield "stuck", advice.IDLE_MAKER
     capped = agenda.waiting_item(state) and not agenda.next_item(state)
-    if capped and not (fixing.next_retry(state) or fixing.train_is_moving(state) or _review_in_flight(state)):
-        yield "max-iters", f"Reached the cap of {counted(limits.max_iters, 'pass')}; raise --max-iters to go on."
-
-
-def _review_in_flight(state: State) -> bool:
-    """Whether the seeker is at work. An inspection under way may yet give the halted run a green commit to name."""
-    return any(work.role == "seeker" for work in state.in_flight.values())
+    # An inspection under way may yet give the halted run a green commit to name.
+    if capped and not (fixing.next_retry(state) or fixing.train_is_moving(state) or state.shift.doing(Step.INSPECTION)):
+        yield "max-iters", advice.pass_cap(state)
 
 
 def _oracle_stop(state: State) -> Stop | None:
-    if evidence.is_green(state, state.head) and (why := evidence.oracle_objection(state, state.checked[state.head])):
-        advice = f"If that is right, run `supervisor accept {state.plan.name}` and resume."
-        diffs = approvals.changed_tests(state, state.checked[state.head])
-        return "oracle-changed", f"The checks are green, but {why}. {advice}\n\n{diffs}".rstrip()
-    return None
+    if not evidence.is_green(state, state.head):
+        return None
+    objection = evidence.oracle_objection(state, state.shift.checked[state.head])
+    return ("oracle-changed", advice.changed_oracle(state, objection)) if objection else None
 
 
 def _left_for_a_person(state: State) -> Iterator[Stop]:
     """What remains when the agents have done all that they can."""
     yield from branch_review.objections(state)
-    if state.plan.judges_change and (stop := _oracle_stop(state)):
+    if state.plan.mode is not Mode.REPORT and (stop := _oracle_stop(state)):
         yield stop
     if red_base := repair.advice(state):
         yield "check-rejected", red_base
     for item in state.backlog.set_aside:
-        kept = f" The attempt is on {item.side_ref}." if item.side_ref else ""
-        title = state.findings[item.id].claim.title
-        is_question = item.aside_because in ("asked", "declined")
-        why = one_line(item.feedback, len(item.feedback) if is_question else 300)
-        yield "blocked", f"{item.id} ({title}) is confirmed and not fixed: {why}{kept}"
-    if cells := state.coverage.uncovered:
-        yield "review-failed", "Hunters failed to cover " + listed(f"{cell.lens} × {cell.area}" for cell in cells)
-    for role, refusal in state.streaks.refusals.items():
+        yield "blocked", advice.set_aside(state, item)
+    if state.coverage.uncovered:
+        yield "review-failed", advice.uncovered_cells(state)
+    for role, refusal in state.shift.streaks.refusals.items():
         if was_refused(state, role):
-            yield "review-failed", f"The {role} could not judge this commit: {refusal.why}. A resume asks once more."
+            yield "review-failed", advice.refused_review(role, refusal.why)
     if state.spot_check and not state.spot_check.passed:
-        yield "review-unresolved", f"The verifier disputes the cited locations: {state.spot_check.reason}"
+        yield "review-unresolved", advice.disputed_locations(state.spot_check.reason)
     if conditions := _human_conditions(state):
-        advice = f"Then run `supervisor accept {state.plan.name}` and resume."
-        yield "human-required", f"A person must confirm {listed(conditions)}. {advice}"
+        yield "human-required", advice.human_conditions(state, conditions)
 
 
 def _halted(state: State, stop: Stop, missing: tuple[str, ...]) -> Decision:
-    lines = [stop[1] + _drafts(state), f"Still missing: {'; '.join(missing)}." if missing else ""]
-    lines.append(repair.advice(state) or "")
-    if state.passes:
-        lines.append(f"The maker's last summary: {one_line(state.passes[-1].summary, 600)}")
-    if state.green_commit:
-        lines.append(f"The newest commit that was green and inspected clean is {state.green_commit[:12]}.")
-    return Decision("halted", stop[0], "\n".join(filter(None, lines)), missing)
-
-
-def _proof(state: State) -> str:
-    plan = state.plan
-    if not plan.judges_change:
-        stood = "green" if evidence.is_green(state, state.head) else "red"
-        return f"The report is complete, and nothing was changed. The checks were {stood}."
-    seeker = "the seeker released it" if plan.seekers_on else "the seeker was off"
-    checks = counted(len(plan.runnable), "check")
-    sentences = [f"{checks} passed on {state.head[:12]}, the verifier signed off, and {seeker}."]
-    if plan.review:
-        sentences.append(branch_review.what_was_proved(state))
-    if known := flakes.known_failures(state):
-        sentences.append(f"Excused, as failing on the base too: {counted(len(known), 'test')}.")
-    if state.head == state.base:
-        sentences.append("No file was changed.")
-    return " ".join(sentences)
+    reason, cause = stop
+    return Decision("halted", reason, advice.halted(state, cause, missing), missing)

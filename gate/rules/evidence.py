@@ -17,7 +17,7 @@ from gate.text import listed
 
 def runs_needed(state: State, check: Check, tree: str) -> int:
     """How many straight passes a result must show. `gate.rules.flakes` says what else is run again."""
-    return max(check.repeat, RUNS_AFTER_RED if (tree, check.id) in state.ever_red else 1)
+    return max(check.repeat, RUNS_AFTER_RED if (tree, check.id) in state.reds.trees else 1)
 
 
 def shortfall(state: State) -> list[Problem]:
@@ -26,7 +26,7 @@ def shortfall(state: State) -> list[Problem]:
     Honest work can do that with no change to the oracle: a doctest goes with its function, or a test gains the
     import that it lacked. A first run that reported nothing is never honest work.
     """
-    checked = state.checked.get(state.head)
+    checked = state.shift.checked.get(state.head)
     if checked is None or not all(result.ok for result in checked.results) or not refusals(state, checked):
         return []
     if any(problem.kind == "no-report" for result in checked.results for problem in result.problems):
@@ -46,16 +46,16 @@ def new_failures(state: State, checked: Checked) -> dict[str, str]:
 
 def objections(state: State, checked: Checked) -> dict[str, str]:
     """What is held against the maker: every refusal, or only the new ones once the base is known to stay red."""
-    return _refusals(state, checked, tolerate_inherited=state.base_stays_red is not None)
+    return _refusals(state, checked, tolerate_inherited=state.on_base.stays_red is not None)
 
 
 def is_green(state: State, commit: str) -> bool:
-    return commit in state.checked and not refusals(state, state.checked[commit])
+    return commit in state.shift.checked and not refusals(state, state.shift.checked[commit])
 
 
 def fixes_may_land(state: State, commit: str) -> bool:
     """The commit is green, or it brings no new failure to a base that the maker could not make green."""
-    return commit in state.checked and not objections(state, state.checked[commit])
+    return commit in state.shift.checked and not objections(state, state.shift.checked[commit])
 
 
 def feedback(state: State, checked: Checked) -> str:
@@ -72,7 +72,7 @@ def describe(state: State, checked: Checked, refused: dict[str, str]) -> str:
         if result := results.get(name):
             if len(result.red) > 1:
                 lines.append(f"Failing: {listed(result.red, 30)}")
-            if state.base_stays_red or state.plan.known_failures:
+            if state.on_base.stays_red or state.plan.known_failures:
                 lines += _not_held_against_you(state, name)
             lines.append(result.excerpt)
         parts.append("\n".join(lines).strip())
@@ -80,7 +80,7 @@ def describe(state: State, checked: Checked, refused: dict[str, str]) -> str:
 
 
 def _not_held_against_you(state: State, check: str) -> list[str]:
-    failure = state.base_failures.get(check)
+    failure = state.on_base.failures.get(check)
     tests = [test for test in failure.ids if test != check] if failure else []
     return [f"These fail on the base too, and are excused: {listed(tests, 30)}"] if tests else []
 

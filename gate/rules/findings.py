@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Literal
 
-from gate.records import SEVERITIES, Claim, Leads, RegressionTest, Reproduction, Severity, Trial
+from gate.records import SEVERITIES, BugReport, Leads, RegressionTest, Reproduction, Severity, Trial
 
 Stage = Literal["reported", "proved", "confirmed", "fixed", "refuted", "suspected", "repeat"]
 Status = Literal["confirmed", "fixed", "refuted", "suspected"]
@@ -17,7 +17,7 @@ _NEAR = 3  # lines; further apart, one title can name two bugs
 @dataclass
 class Finding:
     id: str
-    claim: Claim
+    report: BugReport
     seen_on: str
     stage: Stage = "reported"
     by: Literal["gate", "verifier", "person"] = "gate"
@@ -39,15 +39,19 @@ class Finding:
     review: str = ""  # the verifier's reason for passing its fix
 
     @property
+    def claim(self) -> BugReport:
+        return self.report
+
+    @property
     def severity(self) -> Severity:
         """The verifier's grade, or else the hunter's."""
-        return self.graded or self.claim.severity
+        return self.graded or self.report.severity
 
     @property
     def repro(self) -> Reproduction:
         """Only for a finding that has one, as every proved finding does."""
-        assert self.claim.repro is not None
-        return self.claim.repro
+        assert self.report.repro is not None
+        return self.report.repro
 
     @property
     def is_proved(self) -> bool:
@@ -89,39 +93,39 @@ class Finding:
         return self.stage == "refuted" and self.by != "gate"
 
 
-def same_reproduction(one: Claim, other: Claim) -> bool:
+def same_reproduction(one: BugReport, other: BugReport) -> bool:
     return bool(one.repro and other.repro and one.repro.content.split() == other.repro.content.split())
 
 
-def is_near(one: Claim, other: Claim) -> bool:
+def is_near(one: BugReport, other: BugReport) -> bool:
     if one.file != other.file:
         return False
     return one.line is None or other.line is None or abs(one.line - other.line) <= _NEAR
 
 
-def same_words(one: Claim, other: Claim) -> bool:
+def same_words(one: BugReport, other: BugReport) -> bool:
     return is_near(one, other) and _words(one.title) == _words(other.title)
 
 
-def same_place(one: Claim, other: Claim) -> bool:
+def same_place(one: BugReport, other: BugReport) -> bool:
     """One line can hold two bugs, so this alone never makes a repeat."""
     return (one.file, one.line) == (other.file, other.line)
 
 
-def repeats(claim: Claim, known: Iterable[Finding]) -> Finding | None:
-    """The known finding that a claim repeats, as far as that shows without running anything."""
+def repeats(report: BugReport, known: Iterable[Finding]) -> Finding | None:
+    """The known finding that a report repeats, as far as that shows without running anything."""
     for finding in known:
-        if same_reproduction(claim, finding.claim):
+        if same_reproduction(report, finding.report):
             return finding
         settled = finding.real or finding.judged_no_bug
-        if settled and same_words(claim, finding.claim):
+        if settled and same_words(report, finding.report):
             return finding
         mended_here = finding.stage == "fixed" and not finding.linked  # then running the new test tells
-        if settled and not mended_here and _same_test(claim, finding.claim):
+        if settled and not mended_here and _same_test(report, finding.report):
             return finding
-        if finding.dismissed and same_place(claim, finding.claim):  # they are not asked twice about one line
+        if finding.dismissed and same_place(report, finding.report):  # they are not asked twice about one line
             return finding
-        if claim.repro is None and same_words(claim, finding.claim):
+        if report.repro is None and same_words(report, finding.report):
             return finding
     return None
 
@@ -132,7 +136,7 @@ def moved_line(line: int, old: str, new: str) -> int | None:
     return next((line - was + now for was, now, size in blocks if was < line <= was + size), None)
 
 
-def _same_test(one: Claim, other: Claim) -> bool:
+def _same_test(one: BugReport, other: BugReport) -> bool:
     return bool(one.repro and other.repro and one.repro.path == other.repro.path and same_place(one, other))
 
 

@@ -2,20 +2,12 @@
 
 from itertools import takewhile
 
-from gate.records import SEVERITIES
+from gate.records import SEVERITIES, Step
 from gate.rules.backlog import Item
 from gate.rules.evidence import fixes_may_land
 from gate.rules.findings import Finding, is_near
 from gate.rules.state import State
 from gate.rules.train import Fix
-
-
-def review_job(fix: Fix) -> str:
-    return f"fix of {fix.finding}"
-
-
-def is_under_way(state: State, role: str, job: str) -> bool:
-    return any(work.role == role and work.job == job for work in state.in_flight.values())
 
 
 def tip(state: State) -> str:
@@ -31,8 +23,8 @@ def next_ruling(state: State) -> Finding | None:
     if state.notes is None:
         return None
     proved = [finding for finding in state.findings.values() if finding.stage == "proved"]
-    taken = [finding for finding in proved if is_under_way(state, "verifier", finding.id)]
-    free = [finding for finding in proved if not any(is_near(finding.claim, other.claim) for other in taken)]
+    taken = [state.findings[name] for name in state.shift.doing(Step.RULING)]
+    free = [finding for finding in proved if not any(is_near(finding.report, other.report) for other in taken)]
     return min(free, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
 
 
@@ -62,14 +54,14 @@ def next_retry(state: State) -> Finding | None:
 
     Each is tried just before the maker takes it, and all that remain are once the maker will take no more.
     """
-    if not state.plan.has_maker:  # after a rebase
+    if not state.plan.mode.has_maker:  # after a rebase
         confirmed = (finding for finding in state.findings.values() if finding.stage == "confirmed")
         return next((finding for finding in confirmed if finding.fails_on != state.head), None)
     if not _can_build_on_tip(state):
         return None
     has_passes_left = state.counted_passes < state.plan.limits.max_iters
     waiting = items_for_the_maker(state)
-    if waiting and has_passes_left and not state.budget.winding_down:
+    if waiting and has_passes_left and not state.shift.winding_down:
         candidates = waiting[:1]
     elif state.train.fixes:  # once they have landed, one try will do for all of them
         candidates = []
@@ -96,13 +88,13 @@ def next_replay(state: State) -> Fix | None:
     return behind[0] if behind else None
 
 
-def next_fix_proof(state: State) -> Fix | None:
-    return next((fix for fix in state.train.in_line(state.head) if fix.proof is None), None)
+def next_fix_trial(state: State) -> Fix | None:
+    return next((fix for fix in state.train.in_line(state.head) if fix.green is None), None)
 
 
 def next_fix_review(state: State) -> Fix | None:
     for fix in state.train.in_line(state.head):
-        if fix.proof and fix.needs_review and not is_under_way(state, "verifier", review_job(fix)):
+        if fix.green and fix.needs_review and fix.finding not in state.shift.doing(Step.FIX_REVIEW):
             return fix
     return None
 
@@ -148,7 +140,7 @@ def _ready(state: State) -> list[Fix]:
 
 
 def _awaits_company(state: State, ready: list[Fix]) -> bool:
-    """Whether the checks should wait for the next fix, which is still being proved or reviewed.
+    """Whether the checks should wait for the next fix, which is still being tested or reviewed.
 
     They wait for those that were aboard when they could first have started. Waiting for later ones too would let a
     quick maker hold them up all night.
@@ -160,9 +152,8 @@ def _awaits_company(state: State, ready: list[Fix]) -> bool:
 
 def maker_is_moving_head(state: State) -> bool:
     """Whether the maker is in a pass that is not a fix, or has claimed such work done."""
-    passes = (work for work in state.in_flight.values() if work.role == "maker")
-    return state.backlog.claimed is not None or any(work.job not in state.findings for work in passes)
+    return state.backlog.claimed is not None or any(name not in state.findings for name in state.shift.doing(Step.PASS))
 
 
 def _is_red(state: State, commit: str) -> bool:
-    return commit in state.checked and not fixes_may_land(state, commit)
+    return commit in state.shift.checked and not fixes_may_land(state, commit)

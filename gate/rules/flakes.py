@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gate.events import Checked
-from gate.plan import Check
+from gate.plan import Check, Mode
 from gate.rules.state import State
 
 RUNS_AFTER_RED = 3
@@ -24,15 +24,15 @@ class Expectations:
 
 def expectations_on_base(state: State, check: Check) -> Expectations:
     """A sweep's base gets its reruns too. A task's does not: the flaky test may be what the task is about."""
-    tries_again = not state.plan.goal_is_task and not state.plan.known_failures and check.repeat == 1
+    tries_again = state.plan.mode is not Mode.TASK and not state.plan.known_failures and check.repeat == 1
     return Expectations(steady=None if tries_again else frozenset())
 
 
 def expectations(state: State, check: Check, tree: str) -> Expectations:
-    failure = state.base_failures.get(check.id)
+    failure = state.on_base.failures.get(check.id)
     on_base = frozenset(failure.ids if failure else ())
-    suspects = on_base | state.seen_red.get(check.id, set())
-    if (tree, check.id) in state.ever_red and not suspects:
+    suspects = on_base | state.reds.tests.get(check.id, set())
+    if (tree, check.id) in state.reds.trees and not suspects:
         suspects = frozenset({check.id})
     tolerated = _tolerated(state, check, on_base)
     steady = _green_on_base(state, check) - suspects
@@ -46,12 +46,12 @@ def _green_on_base(state: State, check: Check) -> frozenset[str]:
 
     A test that is new since the base is the maker's own, so it has no record of passing to plead.
     """
-    inventory = (state.baseline or {}).get(check.id)
+    inventory = (state.on_base.inventories or {}).get(check.id)
     return frozenset([check.id, *(inventory.passed if inventory else ())])
 
 
 def _tolerated(state: State, check: Check, on_base: frozenset[str]) -> frozenset[str]:
-    if state.base_stays_red or not state.plan.has_maker:
+    if state.on_base.stays_red or not state.plan.mode.has_maker:
         return on_base
     return on_base - {check.id} if state.plan.known_failures else frozenset()
 
@@ -61,14 +61,14 @@ def remember(state: State, checked: Checked) -> None:
     for result in checked.results:
         state.flaky.update(dict.fromkeys(result.flaky, result.id))
         if result.ok or result.inherited:
-            state.seen_red.pop(result.id, None)
+            state.reds.tests.pop(result.id, None)
         else:
-            state.seen_red.setdefault(result.id, set()).update(set(result.red) - state.flaky.keys())
+            state.reds.tests.setdefault(result.id, set()).update(set(result.red) - state.flaky.keys())
 
 
 def known_failures(state: State) -> list[str]:
     """The tests that `known_failures` excused on the head, or on the last commit checked before it."""
-    checked = state.checked.get(state.head) or state.last_checked
+    checked = state.shift.checked.get(state.head) or state.last_checked
     if checked is None or not state.plan.known_failures:
         return []
     return [test for result in checked.results for test in result.inherited if test != result.id]

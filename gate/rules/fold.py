@@ -86,7 +86,7 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.FindingRuled: findings.finding_ruled,
     e.FoundMended: fixes.found_mended,
     e.FixReplayed: fixes.fix_replayed,
-    e.FixProved: fixes.fix_proved,
+    e.FixWorks: fixes.fix_works,
     e.FixReviewed: fixes.fix_reviewed,
     e.FindingFixed: findings.finding_fixed,
     e.FixRefused: fixes.fix_refused,

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from gate.plan import Mode
 from gate.records import Lead, Leads
 from gate.rules.state import State
 
@@ -12,7 +13,7 @@ _READ_FROM_THE_TEXT = ("suppression", "knows-the-tests")
 
 def seconds_allowed(state: State) -> float:
     """About one run of the checks. Once a run is winding down, its time goes to finishing."""
-    if state.budget.winding_down == "time-budget":
+    if state.shift.winding_down == "time-budget":
         return 0
     if state.plan.limits.leads is not None:
         return state.plan.limits.leads
@@ -21,7 +22,7 @@ def seconds_allowed(state: State) -> float:
 
 
 def has_work_besides_fixes(state: State) -> bool:
-    return state.plan.goal_is_task or bool(state.tasks) or state.plan.review is not None
+    return state.plan.mode is Mode.TASK or bool(state.tasks) or state.plan.review is not None
 
 
 def of_change(state: State, commit: str) -> Leads | None:

@@ -1,5 +1,6 @@
 """A sweep on a red base: the maker tries to make it green, and the night goes on if it cannot."""
 
+from gate.plan import Mode
 from gate.records import CheckResult
 from gate.rules import evidence
 from gate.rules.backlog import IDLE_PASSES
@@ -12,10 +13,10 @@ PASSES = 8  # the rest of the night belongs to the findings
 
 def why_give_up(state: State) -> str | None:
     """Why the maker should stop trying to make a sweep's base green, if it should."""
-    item, streaks = state.backlog.items.get("checks"), state.streaks
+    item, streaks = state.backlog.items.get("checks"), state.shift.streaks
     if item is None or item.status != "open" or state.backlog.current != item.id:
         return None
-    if state.plan.goal_is_task or not state.base_failures or state.base_stays_red:
+    if state.plan.mode is Mode.TASK or not state.on_base.failures or state.on_base.stays_red:
         return None
     if streaks.blocked:
         return f"it said: {one_line(streaks.blocked, 300)}"
@@ -28,7 +29,7 @@ def why_give_up(state: State) -> str | None:
 
 def advice(state: State) -> str | None:
     """What a person is told at the end of a sweep whose base stayed red."""
-    given_up, checked = state.base_stays_red, state.checked.get(state.head) or state.last_checked
+    given_up, checked = state.on_base.stays_red, state.shift.checked.get(state.head) or state.last_checked
     if given_up is None or checked is None or not (refused := evidence.refusals(state, checked)):
         return None
     lines = [f"The base is red, and the maker could not make it green ({given_up.why})."]
@@ -36,7 +37,9 @@ def advice(state: State) -> str | None:
         lines[0] += f" Its attempt is on {given_up.attempt}."
     lines += evidence.causes(state, checked, refused)
     lines.append("Fixes landed if they brought no new failure.")
-    if unnamed := [name for name in refused if name in state.base_failures and name in state.base_failures[name].ids]:
+    if unnamed := [
+        name for name in refused if name in state.on_base.failures and name in state.on_base.failures[name].ids
+    ]:
         commands = ", ".join(f"`{evidence.command_of(state, name)}`" for name in unnamed)
         lines.append(
             f"{commands} fails apart from any named test, so a new failure there would have looked like the old one. "
@@ -57,5 +60,5 @@ def fails_only_as_the_base_did(state: State) -> bool:
 
 def was_red_on_base(state: State, result: CheckResult) -> bool:
     """Whether this check was red on the base, and no test fails now that passed there."""
-    on_base = state.base_failures.get(result.id)
+    on_base = state.on_base.failures.get(result.id)
     return on_base is not None and set(result.red) <= {*on_base.ids, result.id}

@@ -4,14 +4,14 @@ from gate.rules.state import State
 
 
 def signed_off(state: State, commit: str) -> bool:
-    return state.signed.get(commit) == len(state.tasks)
+    return state.reviews.signed_off.get(commit) == len(state.tasks)
 
 
 def released(state: State, commit: str) -> bool:
-    return not state.plan.seekers_on or (state.released.get(commit) == len(state.tasks) and not state.open_rows)
+    return not state.plan.seekers_on or (state.reviews.released.get(commit) == len(state.tasks) and not state.open_rows)
 
 
 def was_refused(state: State, role: str) -> bool:
     """Whether the service declined to let this reviewer judge the head. To ask again would only be to pay again."""
-    refusal = state.streaks.refusals.get(role)
+    refusal = state.shift.streaks.refusals.get(role)
     return refusal is not None and refusal.refused_on == state.head

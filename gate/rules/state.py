@@ -15,16 +15,17 @@ from gate.events import (
     LeadsFound,
     Noticed,
     PassEnded,
+    Paused,
     SpotChecked,
     Verified,
     WorkStarted,
 )
 from gate.inventory.model import Inventory
 from gate.ledger import Row
-from gate.plan import Plan
-from gate.records import BaseFailure
+from gate.plan import Mode, Plan
+from gate.records import BaseFailure, Step
 from gate.rules.backlog import Backlog, Item
-from gate.rules.budget import Budget
+from gate.rules.budget import Budget, Cap
 from gate.rules.cells import Coverage
 from gate.rules.findings import Finding
 from gate.rules.inspections import Followed
@@ -33,7 +34,7 @@ from gate.rules.train import Train
 
 @dataclass
 class Streaks:
-    """Counts that end a run at a threshold. A resume starts them afresh."""
+    """Counts that end a run at a threshold."""
 
     idle_passes: int = 0
     refused_claims: Counter[str] = field(default_factory=Counter)  # by check
@@ -73,11 +74,68 @@ class Approvals:
 
 
 @dataclass
+class Shift:
+    """What holds only from one start of the run until that process ends. A resume begins a new shift."""
+
+    streaks: Streaks = field(default_factory=Streaks)
+    in_flight: dict[int, WorkStarted] = field(default_factory=dict)  # by the event's `seq`
+    checked: dict[str, Checked] = field(default_factory=dict)  # by commit
+    winding_down: Cap | None = None  # the budget that is nearly used up
+    maker_finished: bool = False  # it answered the wind-down with its summary
+    pause: Paused | None = None  # of the pauses that hold every agent, the one that ends last
+    outage: Paused | None = None
+
+    def doing(self, step: Step) -> set[str]:
+        """What each piece of this kind of work that is in flight is about."""
+        return {work.about for work in self.in_flight.values() if work.step == step.name}
+
+    def waiting(self, now: float) -> Paused | None:
+        return next((pause for pause in (self.pause, self.outage) if pause and pause.until > now), None)
+
+
+@dataclass
+class OnBase:
+    """What the checks did on the base. It is measured again when the base or the environment changes."""
+
+    inventories: dict[str, Inventory] | None = None  # by check; None until it is measured
+    rewritten: set[str] = field(default_factory=set)  # oracle files that the checks themselves write
+    failures: dict[str, BaseFailure] = field(default_factory=dict)  # by check
+    stays_red: BaseStaysRed | None = None  # set once a sweep has given up making it green
+
+
+@dataclass
+class Reds:
+    """What was seen to fail, so that one lucky pass does not clear it. Forgotten when the environment changes."""
+
+    trees: set[tuple[str, str]] = field(default_factory=set)  # a tree, and a check that failed on it
+    tests: dict[str, set[str]] = field(default_factory=dict)  # by check, what failed since it was last green
+
+
+@dataclass
+class Reviews:
+    """What the verifier and the seeker have passed. They judge a change against the base, so a rebase voids it."""
+
+    signed_off: dict[str, int] = field(default_factory=dict)  # by commit, how many added tasks the verifier was shown
+    released: dict[str, int] = field(default_factory=dict)  # the same for the seeker
+    followed: Followed = field(default_factory=Followed)
+    green_commit: str | None = None  # the newest that was green and inspected clean
+
+
+@dataclass
 class State:
+    """The first four groups are each replaced whole when their time is over. The rest lasts as long as the run."""
+
     plan: Plan
     created: float
     base: str
     head: str
+
+    shift: Shift = field(default_factory=Shift)
+    on_base: OnBase = field(default_factory=OnBase)
+    reds: Reds = field(default_factory=Reds)
+    reviews: Reviews = field(default_factory=Reviews)
+
+    # The run itself
     proposal: dict[str, Any] | None = None
     seq: int = 1
     starts: int = 0
@@ -89,9 +147,9 @@ class State:
     pushed: dict[str, str] = field(default_factory=dict)  # a branch, and the commit that we last put there
     cautions: dict[str, str] = field(default_factory=dict)  # by topic
     budget: Budget = field(default_factory=Budget)
-    streaks: Streaks = field(default_factory=Streaks)
-    in_flight: dict[int, WorkStarted] = field(default_factory=dict)
+    approvals: Approvals = field(default_factory=Approvals)
 
+    # The makers' work
     notes: str | None = None
     backlog: Backlog = field(default_factory=Backlog)
     tasks: list[str] = field(default_factory=list)
@@ -100,30 +158,20 @@ class State:
     passes: list[PassEnded] = field(default_factory=list)
     counted_passes: int = 0
     conversations: set[str] = field(default_factory=set)
-
-    baseline: dict[str, Inventory] | None = None
-    rewritten_on_base: set[str] = field(default_factory=set)
-    base_failures: dict[str, BaseFailure] = field(default_factory=dict)  # by check
     before_repair: str | None = None  # the head when the maker was asked to make it green
-    base_stays_red: BaseStaysRed | None = None  # set once a sweep has given that up
-    checked: dict[str, Checked] = field(default_factory=dict)  # by commit; only what this driver saw
+    train: Train = field(default_factory=Train)
+
+    # What checks and reviewers have said so far
     last_checked: Checked | None = None
-    ever_red: set[tuple[str, str]] = field(default_factory=set)  # a tree and a check
-    seen_red: dict[str, set[str]] = field(default_factory=dict)  # by check, what failed since it was last green
     flaky: dict[str, str] = field(default_factory=dict)  # a test's or a check's id, and the check that it flaked in
-    approvals: Approvals = field(default_factory=Approvals)
-    signed: dict[str, int] = field(default_factory=dict)  # commit to the number of added tasks that were judged
-    released: dict[str, int] = field(default_factory=dict)
     change_leads: LeadsFound | None = None  # the latest that were sought for the whole change
     verdicts: list[Verified] = field(default_factory=list)
     inspections: list[Inspected] = field(default_factory=list)
     open_rows: list[Row] = field(default_factory=list)
-    followed: Followed = field(default_factory=Followed)
-    green_commit: str | None = None
 
+    # The sweep
     coverage: Coverage = field(default_factory=Coverage)
     findings: dict[str, Finding] = field(default_factory=dict)
-    train: Train = field(default_factory=Train)
     noticed: list[Noticed] = field(default_factory=list)
     spot_check: SpotChecked | None = None
 
@@ -131,9 +179,21 @@ class State:
     def new(cls, event: Created) -> Self:
         plan = event.plan
         state = cls(plan, event.time, base=plan.base, head=plan.start, proposal=event.proposal)
-        if plan.goal_is_task and plan.has_maker:
+        if plan.mode is Mode.TASK:
             state.backlog.open(Item("goal", "goal"))
         return state
+
+    @property
+    def checked(self) -> dict[str, Checked]:
+        return self.shift.checked
+
+    @property
+    def streaks(self) -> Streaks:
+        return self.shift.streaks
+
+    @property
+    def green_commit(self) -> str | None:
+        return self.reviews.green_commit
 
     @property
     def start(self) -> str:
@@ -143,7 +203,7 @@ class State:
     @property
     def begun(self) -> bool:
         """Whether preflight was ever passed."""
-        return self.baseline is not None or self.notes is not None
+        return self.on_base.inventories is not None or self.notes is not None
 
     @property
     def warnings(self) -> list[str]:

@@ -208,7 +208,7 @@ class Tally:
         self.worth = total / len(self.answered)
 
     def _note_bugs(self, swept: CellSwept, bugs: list[Finding]) -> None:
-        cell, lenses = swept.cell, {bug.claim.lens for bug in bugs}
+        cell, lenses = swept.cell, {bug.report.lens for bug in bugs}
         self.fruitful[Task.of(cell)] = swept
         if cell.kind != "change":
             self.productive.update(lenses.intersection(cell.lenses or [cell.lens]))

@@ -2,7 +2,7 @@
 
     head ◄── F3 ◄── F1 ◄── F4 ◄── (the maker's next fix)
 
-A fix is proved (its reproduction passes), then reviewed by the verifier, then checked together with the others that
+A fix is tested (its reproduction must pass), then reviewed by the verifier, then checked together with the others that
 are ready. One that fails any of these leaves the train, and those behind it are replayed without it.
 `gate.rules.fixing` says which step is due, and `transitions/fixes.py` records each.
 """
@@ -23,7 +23,7 @@ class Fix:
     boarded_at: int  # the `seq` of the event
     for_free: bool = False  # an earlier commit mended the bug, so this one only adds the hunter's test
     replayed: bool = False
-    proof: Trial | None = None  # its reproduction passed on `commit`, and this process saw that
+    green: Trial | None = None  # its reproduction passed on `commit`, and this process saw that
     test: RegressionTest | None = None
     leads: Leads | None = None
     review: str | None = None  # the verifier's reason for passing it
@@ -41,7 +41,7 @@ class Fix:
     @property
     def is_ready(self) -> bool:
         """Only the checks stand between it and the branch."""
-        return self.proof is not None and not self.needs_review
+        return self.green is not None and not self.needs_review
 
 
 @dataclass

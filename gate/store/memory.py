@@ -16,8 +16,8 @@ from pydantic import ValidationError
 
 from gate.errors import SupervisorError
 from gate.files import private_file
-from gate.plan import SWEEP_GOAL, Plan, Record
-from gate.records import Area, Claim, LensRound, digest
+from gate.plan import Plan, Record
+from gate.records import Area, BugReport, LensRound, digest
 from gate.rules.cells import hunter_model
 
 FORMAT = 1
@@ -43,7 +43,7 @@ FindingFate = Literal["undecided", "unproved", "confirmed", "fixed", "refuted", 
 
 
 class Remembered(Record):
-    claim: Claim
+    claim: BugReport
     verdict: FindingFate
     why: str = ""
     blob: str | None = None  # the cited file when it was ruled on; a refutation lapses when that changes
@@ -222,5 +222,5 @@ def _release(model: str) -> list[int]:
 def _question(plan: Plan, look: LensRound) -> str:
     """A cell that was dry for one question is not dry for another: a special goal or brief is part of the key."""
     lens, number = look
-    asked = ("" if plan.goal == SWEEP_GOAL or plan.goal_is_task else plan.goal) + plan.briefs.get(lens, "")
+    asked = plan.focus + plan.briefs.get(lens, "")
     return f"{lens}:{number}" + (f":{digest(asked)[:8]}" if asked else "")

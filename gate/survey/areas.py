@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from gate.errors import SupervisorError
 from gate.git.repo import Repo, split
 from gate.guard.denylist import Denylist
-from gate.plan import Plan
+from gate.plan import Mode, Plan
 from gate.records import Area, digest
 from gate.survey.data_files import DataFiles
 from gate.survey.sources import Source, in_scope, read_sources
@@ -57,7 +57,7 @@ def plan_areas(
 
 def require_source(repo: Repo, plan: Plan) -> None:
     """A sweep of nothing would end `done`. A goal that is still to be built, or a review, may have no source."""
-    if not plan.goal_is_task and not plan.review and not in_scope(plan, repo.entries(plan.base)):
+    if plan.mode is not Mode.TASK and not plan.review and not in_scope(plan, repo.entries(plan.base)):
         where = f"matches --scope {listed(plan.scope)}" if plan.scope else "was found"
         if plan.dir:
             where += f" in {plan.dir}"

@@ -61,7 +61,7 @@ def dismiss(name: str, finding: str, reason: str) -> None:
     open_run(".", name).dismiss(finding, reason)
     with journal_of(name) as (_, _, journal):
         found = journal.state.findings[finding.upper()]
-    say(f"Dismissed {found.id}: {found.claim.title}.")
+    say(f"Dismissed {found.id}: {found.report.title}.")
     if found.landed:
         say("Its commit stays on the branch; `harvest --only` can leave it out.")
 

@@ -16,7 +16,7 @@ from gate.errors import SupervisorError
 from gate.events import Event, Started, StopRequested
 from gate.git.branch import require_commit
 from gate.git.repo import GitError
-from gate.plan import Plan
+from gate.plan import Mode, Plan
 from gate.rules.decide import stopped
 from gate.rules.state import State
 from gate.survey.areas import require_source
@@ -88,9 +88,9 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     base = await run_sync(resolve_base, repo, state.plan.base_ref) if rebase else state.base
     branch_tip = await run_sync(lambda: run.branch.tip)
     moved = await run_sync(run.branch.reconcile, state.base, state.head, base)
-    if moved and not state.plan.has_maker:
+    if moved and not state.plan.mode.has_maker:
         moved = moved.model_copy(update={"commit": base})
-    if not state.plan.has_maker:  # so no branch keeps what it works from
+    if not state.plan.mode.has_maker:  # so no branch keeps what it works from
         for commit in {base, moved.commit if moved else state.head}:
             await run_sync(run.branch.pin, commit)
     run.journal.append(_started(run, opened))
@@ -100,7 +100,7 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     run.warn(opened.frozen, "frozen")
     if any(REDACTED in text for text in (state.plan.goal, state.plan.spec_text, *state.plan.criteria)):
         run.warn(f"Part of the goal, spec or criteria looks like a secret, so the agents see {REDACTED} in its place.")
-    if not state.plan.goal_is_task and not state.plan.sweeps:
+    if state.plan.mode is not Mode.TASK and not state.plan.sweeps:
         run.warn("The sweep is `none`, so no hunter looked for bugs.")
     await _note_drift(run, tip)
     unseen = "Your checkout had uncommitted changes. The run works from commits, and does not see them."

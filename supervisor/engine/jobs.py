@@ -60,7 +60,7 @@ LANES = {
         ]
     ),
     "replays": Lane([Job(fixing.next_replay, train.replay)]),
-    "proofs of fixes": Lane([Job(fixing.next_fix_proof, train.prove_fix)]),
+    "proofs of fixes": Lane([Job(fixing.next_fix_trial, train.try_fix)]),
     "verifier": Lane(
         [
             Job(fixing.next_fix_review, reviewing.review_fix),

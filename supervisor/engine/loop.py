@@ -7,6 +7,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from gate.judging.preflight import preflight
+from gate.records import Step
 from gate.rules.decide import Decision
 from gate.rules.state import State
 from supervisor.engine import policy
@@ -36,9 +37,9 @@ async def _work(run: Run) -> None:
 
 
 async def _prepare(run: Run) -> None:
-    with run.gate.working("gate", "preflight", run.state.base):
+    with run.gate.working(Step.PREFLIGHT, run.state.base):
         await policy.check_at_the_start(run)
-        if run.state.baseline is None:
+        if run.state.on_base.inventories is None:
             await preflight(run.checkouts, run.journal)
         await run.move_head(run.state.head)
         if run.state.coverage.commit:
@@ -50,7 +51,7 @@ async def _run_lane(run: Run, lane: Lane) -> None:
         for _ in range(lane.width(run.state)):
             tasks.start_soon(_serve, run, lane)
         if lane.stops_at_wind_down:
-            await run.gate.until(lambda state: state.budget.winding_down)
+            await run.gate.until(lambda state: state.shift.winding_down)
             tasks.cancel_scope.cancel()
 
 

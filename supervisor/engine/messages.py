@@ -20,7 +20,7 @@ def message(run: Run, item_id: str, summary: str, written: str = "", repairs: Se
     state, finding = run.state, run.state.findings.get(item_id)
     words = written.strip() or summary.strip().partition("\n")[0]
     if not words and finding:
-        words = f"Fix: {one_line(finding.claim.title)}"
+        words = f"Fix: {one_line(finding.report.title)}"
     subject, body = subject_and_body(run.journal.redact(words))
     trailers = [f"{log.RUN}: {state.plan.name}"]
     if finding:

@@ -43,7 +43,7 @@ class Notifier:
         quiet_until = 0.0
 
         def long_pause(_: object) -> Paused | None:
-            pause = gate.state.budget.waiting(now := time.time())
+            pause = gate.state.shift.waiting(now := time.time())
             return pause if pause and pause.until - now >= LONG_PAUSE and pause.time > quiet_until else None
 
         while self._urls:

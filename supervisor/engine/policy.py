@@ -15,7 +15,7 @@ SIGNING = "signing"  # the warning's topic
 async def check_at_the_start(run: Run) -> None:
     """Raises `SupervisorError` where the night is sure to be in vain."""
     plan = run.state.plan
-    if not plan.has_maker:
+    if not plan.mode.has_maker:
         return
     if plan.signoff and not await run_sync(lambda: run.repo.committer.knows_the_user):
         raise SupervisorError("--signoff needs your name. Set it with `git config user.name` and `user.email`.")

@@ -7,7 +7,7 @@ from anyio.to_thread import run_sync
 from agents import known_findings
 from gate.git.repo import Repo
 from gate.judging.proofs import is_taken, renamed
-from gate.records import Area, Claim
+from gate.records import Area, BugReport
 from gate.rules.findings import Finding, Stage, moved_line, same_reproduction, same_words
 from gate.rules.state import State
 from gate.rules.tally import Tally
@@ -47,7 +47,7 @@ class Recall:
         moved = self._moved(known, commit)
         return Finding("", moved or known.claim, commit, "refuted", "person" if moved else "verifier", known.why)
 
-    def _moved(self, known: Remembered, commit: str) -> Claim | None:
+    def _moved(self, known: Remembered, commit: str) -> BugReport | None:
         """The claim with its line as this commit numbers it, or None if that line has changed."""
         claim = known.claim
         if known.blob is None or self._unchanged(known, commit):
@@ -58,17 +58,17 @@ class Recall:
 
     def ruled_out_section(self, files: list[str]) -> str:
         """Leaves out this run's own findings, which are in the memory too, and are listed as known."""
-        own = [finding.claim for finding in self._state.findings.values() if finding.judged_no_bug]
-        near = [finding for finding in self.ruled_out if finding.claim.file in files]
-        near = [finding for finding in near if not any(same_words(finding.claim, claim) for claim in own)]
+        own = [finding.report for finding in self._state.findings.values() if finding.judged_no_bug]
+        near = [finding for finding in self.ruled_out if finding.report.file in files]
+        near = [finding for finding in near if not any(same_words(finding.report, claim) for claim in own)]
         return known_findings.ruled_out(near)
 
-    def left_open(self, commit: str, areas: list[Area]) -> list[Claim]:
+    def left_open(self, commit: str, areas: list[Area]) -> list[BugReport]:
         """Calls git. What earlier nights reported and nobody has closed. Its cells may well be dry."""
         repo, swept = self._repo, {path for area in areas for path in area.blobs}
         tracked = repo.entries(commit) if self._earlier else {}
 
-        def in_scope(claim: Claim) -> bool:
+        def in_scope(claim: BugReport) -> bool:
             is_narrowed = self._state.plan.scope or self._state.plan.dir
             return not is_narrowed or claim.file in swept or claim.file not in tracked
 
@@ -79,7 +79,7 @@ class Recall:
                 return self._unchanged(known, commit)
             return known.verdict in ("undecided", "confirmed")
 
-        def at_a_free_path(claim: Claim) -> Claim:
+        def at_a_free_path(claim: BugReport) -> BugReport:
             if claim.repro and is_taken(claim.repro.path, tracked):
                 return claim.with_repro(renamed(claim.repro, "again"))
             return claim
@@ -87,7 +87,7 @@ class Recall:
         standing = (known for known in self._earlier if in_scope(known.claim) and stands(known))
         return [at_a_free_path(self._moved(known, commit) or known.claim) for known in standing]
 
-    def unmerged_fixes(self, claim: Claim, head: str) -> list[tuple[str, str, str]]:
+    def unmerged_fixes(self, claim: BugReport, head: str) -> list[tuple[str, str, str]]:
         """Calls git. Other runs' fixes that may mend this too: each one's branch, commit and tip."""
         near = [known for known in self._earlier if known.verdict == "fixed" and known.claim.file == claim.file]
         found = []
@@ -118,19 +118,19 @@ class Recall:
     def _entry(self, finding: Finding) -> Remembered | None:
         if finding.judged_no_bug:
             return Remembered(
-                claim=finding.claim, verdict="dismissed" if finding.dismissed else "refuted", why=finding.why
+                claim=finding.report, verdict="dismissed" if finding.dismissed else "refuted", why=finding.why
             )
         if finding.stage == "fixed" and not finding.linked:
             return Remembered(
-                claim=finding.claim, verdict="fixed", branch=self._state.plan.branch, commit=finding.commit
+                claim=finding.report, verdict="fixed", branch=self._state.plan.branch, commit=finding.commit
             )
         if finding.linked or (finding.undecided and finding.remembered):  # the earlier entry says more
             return None
         verdict = _VERDICTS.get(finding.stage, "closed")
-        earlier = (known for known in self._earlier if same_reproduction(known.claim, finding.claim))
+        earlier = (known for known in self._earlier if same_reproduction(known.claim, finding.report))
         if finding.remembered and verdict != "confirmed" and (known := next(earlier, None)):
             return known.model_copy(update={"verdict": verdict, "commit": finding.seen_on})  # with its failing blob
-        return Remembered(claim=finding.claim, verdict=verdict)
+        return Remembered(claim=finding.report, verdict=verdict)
 
     def _write(
         self, marks: list[SweptCell], rankings: dict[str, tuple[str, ...]], findings: list[tuple[str, Remembered]]
@@ -147,8 +147,8 @@ def remember_confirmed(repo: Repo, finding: Finding, note: str) -> None:
 
     A person ruled that it is a bug, so no earlier dismissal or refutation may silence it on a later night.
     """
-    blob = repo.blob_id(finding.seen_on, finding.claim.file)
-    entry = Remembered(claim=finding.claim, verdict="confirmed", why=note, blob=blob)
+    blob = repo.blob_id(finding.seen_on, finding.report.file)
+    entry = Remembered(claim=finding.report, verdict="confirmed", why=note, blob=blob)
     Memory(Store(repo).memory).note_finding(entry, overrule=True)
 
 

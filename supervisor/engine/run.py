@@ -94,7 +94,7 @@ class Run:
 
     async def move_head(self, commit: str, event: Event | None = None, adopted: str | None = None) -> None:
         """Records the event that makes `commit` the head, and brings the branch along. An L1 run has no branch."""
-        if not self.state.plan.has_maker:
+        if not self.state.plan.mode.has_maker:
             if event:
                 self.journal.append(event)
             return

@@ -111,7 +111,7 @@ def _bugs_by_lens(state: State, swept: Mapping[Place, list[str]]) -> dict[Place,
     for (area, lens, number), names in swept.items():
         for finding in (state.findings[name] for name in names):
             if finding.real:
-                bugs[area, lens if lens in state.plan.lenses else finding.claim.lens, number].append(finding.id)
+                bugs[area, lens if lens in state.plan.lenses else finding.report.lens, number].append(finding.id)
     return bugs
 
 

@@ -63,7 +63,7 @@ def finding_views(state: State, differ: Differ, denylist: Denylist, clean: Clean
         return list(Standing).index(_standing(finding)), SEVERITIES.index(finding.severity)
 
     def view(finding: Finding) -> FindingView:
-        claim = finding.claim
+        claim = finding.report
         diff = differ.of_commit(finding.commit) if finding.commit and finding.landed else None
         return FindingView(
             id=finding.id,
@@ -115,7 +115,7 @@ def _why_unfixed(state: State, finding: Finding) -> str:
     item = state.backlog.items.get(finding.id)
     if item is None and finding.introduced is False:
         return "It does not count against the branch."
-    if item is None and not state.plan.has_maker:
+    if item is None and not state.plan.mode.has_maker:
         return "This run only reports, and fixes nothing."
     if item is None:
         is_minor = finding.is_minor(state.plan.min_severity)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gate.events import Checked, Inspected, SpotChecked, Verified
-from gate.plan import Check
+from gate.plan import Check, Mode
 from gate.records import CheckResult
 from gate.rules import evidence
 from gate.rules.approvals import how_it_changed
@@ -121,7 +121,7 @@ def _result(checked: Checked | None, check: Check) -> CheckResult | None:
 
 
 def oracle(state: State, checked: Checked | None, differ: Differ) -> Oracle | None:
-    if checked is None or not state.plan.judges_change:
+    if checked is None or state.plan.mode is Mode.REPORT:
         return None
     found, pending = checked.oracle, evidence.oracle_objection(state, checked) is not None
     unapproved = evidence.unapproved(state, checked)

@@ -33,7 +33,7 @@ def next_steps(state: State, repo: Repo, live: bool) -> list[NextStep]:
         return [NextStep("Nothing yet: the run is going. To halt it and keep its work:", f"supervisor stop {name}")]
     if ending is None and not state.starts:
         return [NextStep("Start the run.", f"supervisor run {name}")]
-    if state.plan.has_maker and repo.resolve(state.head) is None:
+    if state.plan.mode.has_maker and repo.resolve(state.head) is None:
         return [NextStep(f"The run's commit {state.head[:12]} is gone from this repository. Start a new run.")]
     if ending is None:
         return [NextStep("Its process died, and its work is kept. Continue it.", _resume(state))]
@@ -52,7 +52,7 @@ def _after_done(state: State, repo: Repo) -> Iterator[NextStep]:
     plan = state.plan
     if state.backlog.items:
         yield NextStep("You gave the run more work after it ended. Resume to have it done.", _resume(state))
-    if not plan.has_maker:
+    if not plan.mode.has_maker:
         if confirmed := [finding for finding in state.findings.values() if finding.stage == "confirmed"]:
             flags = [word for command in plan.commands for word in ("--check", command)]
             flags += ["--setup", plan.setup] if plan.setup else []
@@ -72,7 +72,7 @@ def _after_review(state: State, review: Review) -> Iterator[NextStep]:
     name, reason = state.plan.name, state.ending.reason
     if reason is None and state.head == state.start and not state.backlog.items:
         yield NextStep(f"Nothing was found against {review.commit[:12]}. Whether to merge it is yours to decide.")
-    if state.plan.has_maker:
+    if state.plan.mode.has_maker:
         return
     if reason in ("review-unresolved", "check-rejected") and not evidence.shortfall(state):
         yield NextStep("Send this report to the branch's author.", f"supervisor report {name} --format md")
@@ -147,16 +147,18 @@ def _to_go_on(state: State) -> Iterator[NextStep]:
             yield NextStep("The commit passed the gate. Deliver it again.", f"supervisor harvest {name} --deliver")
         case "credentials":
             yield NextStep("Fix the login, key or billing, and resume.", f"supervisor doctor && {_resume(state)}")
-        case "blocked" if state.plan.sweeps and not state.streaks.blocked and not state.streaks.failures["maker"]:
+        case "blocked" if (
+            state.plan.sweeps and not state.shift.streaks.blocked and not state.shift.streaks.failures["maker"]
+        ):
             yield from _unfixed_bugs(state)
-        case "check-rejected" if state.streaks.environment:
+        case "check-rejected" if state.shift.streaks.environment:
             yield NextStep("Add the config line above, and see that the checks pass with it.", _rehearse(state))
             yield NextStep("Then resume. The base is measured again.", _resume(state))
-        case "check-rejected" if state.base_stays_red and not any(state.streaks.refused_claims.values()):
+        case "check-rejected" if state.on_base.stays_red and not any(state.shift.streaks.refused_claims.values()):
             yield from _past_the_red_base(state)
         case "time-budget" | "cost-budget" | "max-iters":
             yield NextStep("Resume with a higher cap.", _resume(state, *_raised_caps(state)))
-        case _ if reason in _ADVICE and state.plan.has_maker:
+        case _ if reason in _ADVICE and state.plan.mode.has_maker:
             if reason in ("check-rejected", "blocked") and repair.fails_only_as_the_base_did(state):
                 yield NextStep("The base fails that check too. See whether it lacks a setting.", _rehearse(state))
             yield NextStep(_ADVICE[reason], _tell(state, "YOUR ADVICE"))
@@ -183,7 +185,7 @@ def _rehearse(state: State) -> str:
 
 
 def _past_the_red_base(state: State) -> Iterator[NextStep]:
-    if any(check in failure.ids for check, failure in state.base_failures.items()):
+    if any(check in failure.ids for check, failure in state.on_base.failures.items()):
         yield NextStep(f"Mend what fails on the base with a commit on {state.plan.branch}, and resume.", _resume(state))
     else:
         yield NextStep("Excuse the tests that fail on the base, and finish.", _resume(state, "--known-failures"))
@@ -206,7 +208,7 @@ def _raised_caps(state: State) -> Iterator[str]:
 
 
 def _salvage(state: State) -> Iterator[NextStep]:
-    green = state.green_commit
+    green = state.reviews.green_commit
     if green is None or green == state.start or (state.ending and state.ending.reason == "delivery-failed"):
         return
     advice = f"Or take what was green and inspected clean, up to {green[:7]}. The gate has not called it done."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
+from gate.plan import Mode
 from gate.records import Lead
 from gate.rules import leads
 from gate.rules.decide import unmet
@@ -177,7 +178,7 @@ def _headline(state: State, summary: Summary) -> str:
         return "The review found nothing against the branch"
     if state.plan.review and summary.reason in _REVIEW_HEADLINES:
         return _REVIEW_HEADLINES[summary.reason]
-    if summary.outcome == "done" and not state.plan.goal_is_task:
+    if summary.outcome == "done" and state.plan.mode is not Mode.TASK:
         return "The sweep confirmed no bug" if state.plan.sweeps else "Only the checks were run"
     return _HEADLINES[summary.reason or summary.outcome]
 
@@ -205,7 +206,7 @@ def _about_leads(state: State, clean: Cleaner) -> list[str]:
 
 def _noticed(state: State, clean: Cleaner) -> list[Remark]:
     remarks = [Remark(note.role, note.about, clean(note.text, 3000)) for note in state.noticed]
-    for row in state.followed.noted:
+    for row in state.reviews.followed.noted:
         reason = f" ({row.reason})" if row.reason else ""
         remarks.append(Remark("seeker", row.location, clean(row.finding + reason, 3000)))
     return remarks
@@ -215,7 +216,7 @@ def _warnings(state: State) -> list[str]:
     warnings = list(state.warnings)
     if state.starts and state.sandbox == "none" and not any("sandbox" in warning for warning in warnings):
         warnings.append("Commands ran with no sandbox.")
-    if not state.plan.seekers_on and state.plan.judges_change:
+    if not state.plan.seekers_on and state.plan.mode is not Mode.REPORT:
         warnings.append("The seeker was off, so no inspection was made.")
     return warnings
 
@@ -230,7 +231,7 @@ def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[
         figures.append(bugs)
         if needed:
             figures.append(Fact("Sweep finished", f"{dry:,}", f"of {counted(needed, 'cell')}"))
-    if plan.has_maker:
+    if plan.mode.has_maker:
         figures.append(Fact("Passes", f"{len(state.passes):,}"))
     cap = "" if limits.max_budget_usd is None else f"of ${limits.max_budget_usd:.2f}"
     return [
@@ -246,7 +247,7 @@ def _about(state: State) -> list[Fact]:
         Fact("Created", time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(state.created))),
         Fact("Reviewed", f"{plan.review.ref} at {plan.review.commit[:12]}" if plan.review else ""),
         Fact("Base", state.base[:12]),
-        Fact("Branch", f"{plan.branch} at {state.head[:12]}" if plan.has_maker else ""),
+        Fact("Branch", f"{plan.branch} at {state.head[:12]}" if plan.mode.has_maker else ""),
         Fact("Delivery", f"{sent.how}, {sent.commit[:7]}: {sent.url or sent.note}" if sent else ""),
         Fact("Level", plan.level),
         Fact("Tier", plan.tier),

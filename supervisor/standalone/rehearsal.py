@@ -72,7 +72,7 @@ class _Rehearsal:
         state = State.new(Created(plan=self._plan))
         for event in base.events():
             apply(state, event)
-        refused = evidence.refusals(state, state.checked[state.base])
+        refused = evidence.refusals(state, state.shift.checked[state.base])
         for (check, ran), result in zip(base.runs.items(), base.results, strict=True):
             self._say(f"{'red' if check.id in refused else 'green'}: `{check.cmd}`: {_counts(ran)}")
             facts = result.model_dump(include={"id", "passed", "failed", "skipped", "flaky"})

@@ -12,7 +12,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TextIO, cast
 
 from rich.console import Console, Group
@@ -23,7 +23,7 @@ from gate import events as e
 from gate.plan import Plan
 from gate.rules.budget import WIND_DOWN, Budget
 from gate.rules.decide import unmet
-from gate.rules.state import State
+from gate.rules.state import Shift, State
 from gate.text import Redactor, counted, duration, listed, one_line
 from supervisor.views import progress
 from supervisor.views.streams import unless_closed
@@ -61,6 +61,7 @@ class Board:
     cells: tuple[int, int] = (0, 0)
     lenses: tuple[tuple[str, int], ...] = ()  # each with its dry cells
     waiting: str = ""
+    shift: Shift = field(default_factory=Shift)  # a copy, for its pauses and its wind-down
 
 
 class BoardKeeper:
@@ -83,7 +84,7 @@ class BoardKeeper:
                     doing = f"denied: {doing}"
                 board = replace(board, agents=board.agents | {event.work: replace(agent, doing=self._safe(doing))})
         else:
-            board = replace(board, budget=replace(state.budget, by_role={}))
+            board = replace(board, budget=replace(state.budget, by_role={}), shift=replace(state.shift))
             board = board if isinstance(event, e.Spent | e.Ticked) else self._surveyed(board, state)
         if self.board is None or isinstance(event, _MOVES_COVERAGE):
             board = replace(board, cells=state.coverage.progress, lenses=_dry_by_lens(state))
@@ -96,7 +97,7 @@ class BoardKeeper:
             board,
             plan=state.plan,
             estimated=state.subscription,
-            agents={seq: board.agents.get(seq) or self._agent(work) for seq, work in state.in_flight.items()},
+            agents={seq: board.agents.get(seq) or self._agent(work) for seq, work in state.shift.in_flight.items()},
             passes=len(state.passes),
             backlog=listed(items, 8),
             findings=tuple((stage, stages[stage]) for stage in _STAGES if stages[stage]),
@@ -149,7 +150,7 @@ def draw(board: Board, width: int, rows: int, now: float) -> list[Text]:
 
 def _title(board: Board, width: int) -> Text:
     facts: list[str] = [board.plan.level, board.plan.tier]
-    if board.plan.has_maker:
+    if board.plan.mode.has_maker:
         facts.append(counted(board.passes, "pass"))
     title = Text.assemble(("── ", "dim"), (board.plan.name, "bold"), f" · {' · '.join(facts)} ")
     return title.append("─" * (width - title.cell_len), "dim")
@@ -172,9 +173,9 @@ def _bar(share: float, size: int, alarm: float = float("inf")) -> Text:
 
 
 def _notices(board: Board, now: float) -> Iterator[Text]:
-    if pause := board.budget.waiting(now):
+    if pause := board.shift.waiting(now):
         yield _row("paused", Text(progress.pause_text(pause.model_copy(update={"time": now})), "yellow"))
-    elif cap := board.budget.winding_down:
+    elif cap := board.shift.winding_down:
         yield _row("ending", Text(f"winding down: the last 15% of the {cap.replace('-', ' ')}", "yellow"))
 
 
@@ -194,7 +195,7 @@ def _agents(board: Board, width: int, now: float, room: int) -> list[Text]:
 
 
 def _tallies(board: Board) -> Iterator[Text]:
-    if board.plan.has_maker:
+    if board.plan.mode.has_maker:
         yield _row("backlog", board.backlog or "empty")
     if board.plan.sweeps:
         counts = [Text(f"{count} {stage}", _STAGES[stage]) for stage, count in board.findings]

@@ -112,7 +112,7 @@ def _sweep(event: e.Event, state: State) -> str | None:
             result = f"not counted, {event.failure}" if event.failure else found
             return f"swept {event.cell.lens} × {event.cell.area}: {result} ({dry} of {needed} cells finished)"
         case e.FindingRuled(status="confirmed" | "refuted" | "suspected"):
-            claim = state.findings[event.finding].claim
+            claim = state.findings[event.finding].report
             why = "" if event.status == "confirmed" else f"; {event.why}"
             return f"{event.finding} {event.status}: {claim.title} ({claim.location}){why}"
         case e.FindingFixed():

@@ -33,8 +33,8 @@ def questions(state: State) -> list[QuestionSummary]:
         found.append(
             QuestionSummary(
                 finding=finding.id,
-                title=finding.claim.title,
-                location=finding.claim.location,
+                title=finding.report.title,
+                location=finding.report.location,
                 situation=situation,
                 text=question.text,
                 yes_means=yes_means,

@@ -79,9 +79,9 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
         reason=ending.reason if ending else None,
         detail=ending.detail if ending else advice,
         exit_code=EXIT_CODES[ending.outcome] if ending else None,
-        branch=state.plan.branch if state.plan.has_maker else None,
+        branch=state.plan.branch if state.plan.mode.has_maker else None,
         commit=state.head,
-        green_commit=state.green_commit,
+        green_commit=state.reviews.green_commit,
         sealed_commit=ending.sealed_commit if ending else None,
         passes=len(state.passes),
         cost_usd=round(state.budget.usd, 6),
@@ -109,7 +109,7 @@ def moved_since(repo: Repo, state: State) -> str | None:
     A verdict belongs to the run's commit, so it says nothing of what a person has put on the branch since.
     """
     branch = state.plan.branch
-    tip = repo.resolve(f"refs/heads/{branch}") if state.plan.has_maker else None
+    tip = repo.resolve(f"refs/heads/{branch}") if state.plan.mode.has_maker else None
     if tip is None or tip == state.head or state.cautions.get("branch"):
         return None
     return f"{branch} has moved to {tip[:12]}, which the gate has not judged. A resume adopts and judges it."
@@ -134,5 +134,5 @@ def _finding(finding: Finding) -> FindingSummary:
         introduced=finding.introduced,
         note="the run ended before it was ruled on" if finding.undecided else finding.why,
         severity=finding.severity,
-        **finding.claim.model_dump(include={"title", "location", "lens"}),
+        **finding.report.model_dump(include={"title", "location", "lens"}),
     )

@@ -127,7 +127,7 @@ class Night:
 
 
 class Countdown:
-    STEPS = (e.PassEnded, e.FixProved, e.FixReviewed, e.FixReplayed, e.FixRefused, e.FoundMended, e.FindingFixed)
+    STEPS = (e.PassEnded, e.FixWorks, e.FixReviewed, e.FixReplayed, e.FixRefused, e.FoundMended, e.FindingFixed)
 
     def __init__(self, left):
         self.left = left
@@ -155,7 +155,7 @@ def test_a_troubled_night_ends_for_a_reason_and_lands_only_sound_work(project, m
     assert unchecked_landings(events) == []
     for finding in state.findings.values():
         if finding.stage == "fixed":
-            assert f"BUG{finding.claim.title[4:]}_" not in project.show("shop.py")
+            assert f"BUG{finding.report.title[4:]}_" not in project.show("shop.py")
             assert finding.repro.path in project.files()
     for item in state.backlog.items.values():
         if item.draft:

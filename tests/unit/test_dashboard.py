@@ -10,7 +10,7 @@ import pytest
 
 from gate import events as e
 from gate.plan import Check, Limits, Plan
-from gate.records import Area, Cell, Claim
+from gate.records import Area, BugReport, Cell
 from gate.rules.fold import apply
 from gate.rules.state import State
 from supervisor.views import dashboard as module
@@ -60,7 +60,7 @@ def busy():
     for cell in cells[:8]:
         feed.work("hunter", cell.lens, cell)
         feed(e.CellSwept(cell=cell))
-    feed(e.FindingReported(finding="F1", claim=Claim(title="t", location="a.py", severity="LOW"), commit="c"))
+    feed(e.FindingReported(finding="F1", claim=BugReport(title="t", location="a.py", severity="LOW"), commit="c"))
     feed(e.FindingRuled(finding="F1", status="confirmed", by="verifier"))
     feed(e.Spent(role="maker", usd=2.5, total=2.5))
     for role, job in (("verifier", "F2"), ("seeker", "inspection"), ("gate", "checks"), ("gate", "proof of F3")):
@@ -97,14 +97,14 @@ def test_agents_that_do_not_fit_are_counted(busy):
 
 def test_ended_work_and_a_past_pause_leave_the_board(busy):
     watcher, feed = busy
-    feed(e.WorkEnded(work=max(feed.state.in_flight)))
+    feed(e.WorkEnded(work=max(feed.state.shift.in_flight)))
     assert not any(line.startswith(("maker", "paused")) for line in screen(watcher, 601))
 
 
 def test_drawing_never_reads_the_state(busy):
     watcher, feed = busy
     before = screen(watcher)
-    feed.state.in_flight.clear()
+    feed.state.shift.in_flight.clear()
     feed.state.budget.usd = 9
     assert screen(watcher) == before
 

@@ -100,7 +100,7 @@ def test_three_rejections_in_a_row_need_a_person():
 
 def test_acceptance_covers_that_content_and_those_tests_only():
     story = Story().claims("one", oracle=changed(), problems=VANISHED).reviewed("one")
-    assert story.ending() == ("needs-human", "oracle-changed") and story.state.green_commit is None
+    assert story.ending() == ("needs-human", "oracle-changed") and story.state.reviews.green_commit is None
     story.tell(e.Accepted(commit="one"), e.Started())
     assert story.tell(checked("one", oracle=changed(), problems=VANISHED)).ending() == DONE
     assert story.tell(checked("one", oracle=changed("y"))).ending() == ("needs-human", "oracle-changed")
@@ -147,5 +147,5 @@ def test_a_halted_run_names_its_newest_green_and_clean_commit():
     story = Story(limits=Limits(max_budget_usd=1)).claims("one").reviewed("one").tell(e.TaskAdded(text="more"))
     story.passes("two", "continue", "task-1", summary="half way").tell(e.Spent(role="maker", usd=1, total=1))
     decision = decide(story.state, 0, WANTS)
-    assert decision.reason == "cost-budget" and story.state.green_commit == "one"
+    assert decision.reason == "cost-budget" and story.state.reviews.green_commit == "one"
     assert "half way" in decision.detail and "inspected clean is one" in decision.detail

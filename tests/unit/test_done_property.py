@@ -40,7 +40,7 @@ def any_event(rng, state):
         (0.5, e.Started()),
         (0.5, e.Accepted(commit=commit)),
         (0.3, e.WorkStarted(role="seeker", job="", commit=commit)),
-        (2, e.WorkEnded(work=min(state.in_flight, default=0))),
+        (2, e.WorkEnded(work=min(state.shift.in_flight, default=0))),
         (0.3, e.FindingReported(finding=f"F{len(state.findings)}", claim=bug(), commit=commit)),
     ]
     if finding:

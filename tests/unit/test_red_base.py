@@ -81,9 +81,9 @@ def test_known_failures_lets_a_run_go_on_without_what_its_tests_lack():
 @pytest.mark.parametrize(("lacks", "amendments"), [("add pass_env", {}), ("", {"pass_env": ["TOKEN"]})])
 def test_a_resume_measures_the_base_again_and_forgets_the_repair(lacks, amendments):
     state = red_base(lacks).tell(e.Started(amendments=amendments)).state
-    assert state.baseline is None
+    assert state.on_base.inventories is None
     assert not state.backlog.items
 
 
 def test_a_resume_that_changes_only_a_limit_keeps_the_measurement():
-    assert red_base().tell(e.Started(amendments={"limits": {"max_iters": 9}})).state.base_failures == RED
+    assert red_base().tell(e.Started(amendments={"limits": {"max_iters": 9}})).state.on_base.failures == RED

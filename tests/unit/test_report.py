@@ -25,7 +25,7 @@ from gate.inventory.model import Problem
 from gate.ledger import Row
 from gate.oracle.model import OracleChange, OracleDiff
 from gate.plan import Check, Limits, Plan
-from gate.records import Area, Cell, CheckResult, Claim, Reproduction, Trial
+from gate.records import Area, BugReport, Cell, CheckResult, Reproduction, Trial
 from gate.store.home import RunFolder
 from gate.store.journal import Journal
 from gate.text import Redactor
@@ -87,7 +87,9 @@ class Night:
         name = f"F{len(self.journal.state.findings) + 1}"
         repro = Reproduction(path="test_mean.py", content=TEST, command="pytest test_mean.py")
         claim = {"title": f"bug {name}", "location": "calc.py:2", "severity": "HIGH", "lens": "boundary"}
-        self.add(e.FindingReported(finding=name, claim=Claim(**claim | {"repro": repro} | fields), commit=self.base))
+        self.add(
+            e.FindingReported(finding=name, claim=BugReport(**claim | {"repro": repro} | fields), commit=self.base)
+        )
         if status:
             red = Trial(commit=self.base, result="failed", excerpt=f"{self.folder}/work/proofs/tree/calc.py: 1 != 1.5")
             trial = None if status == "suspected" else red

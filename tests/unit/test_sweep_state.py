@@ -107,7 +107,7 @@ def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
     story.tell(e.Reproduced(finding="F2", trial=Trial(commit="one", result="failed")))
     assert agenda.next_item(story.state) is None and story.ending() == (None, None)
     assert story.tell(e.Inspected(commit="one")).ending() == ("halted", "time-budget")
-    assert story.state.green_commit == "one"
+    assert story.state.reviews.green_commit == "one"
 
 
 def test_a_maker_that_obeys_the_wind_down_is_not_stuck_and_a_resume_continues_its_fix():

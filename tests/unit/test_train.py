@@ -4,7 +4,7 @@ import pytest
 from story import RESOLVED, ROW, Story, area, bug, checked
 
 from gate import events as e
-from gate.records import RegressionTest, Trial
+from gate.records import RegressionTest, Step, Trial
 from gate.rules import agenda, fixing
 from gate.rules.questions import open_questions, why_not_confirmable
 
@@ -36,7 +36,7 @@ class Night(Story):
     def reproduces(self, name):
         fix = self.state.train.find(name)
         trial = Trial(commit=fix.commit, result="passed")
-        return self.tell(e.FixProved(finding=name, trial=trial, test=TEST, side_ref=fix.side_ref))
+        return self.tell(e.FixWorks(finding=name, trial=trial, test=TEST, side_ref=fix.side_ref))
 
     def reviews(self, name, passed=True):
         return self.tell(e.FixReviewed(finding=name, commit=name.lower(), passed=passed, reason="a reason"))
@@ -49,7 +49,7 @@ class Night(Story):
 
     def lands(self):
         fixes = fixing.next_landing(self.state)
-        return self.tell(*(e.FindingFixed(finding=fix.finding, trial=fix.proof, lands=True) for fix in fixes))
+        return self.tell(*(e.FindingFixed(finding=fix.finding, trial=fix.green, lands=True) for fix in fixes))
 
     def fixes(self, name):
         return self.readies(name).tell(checked(name.lower())).lands()
@@ -150,7 +150,7 @@ def test_what_was_built_on_a_fix_that_left_the_train_cannot_land_until_it_is_rep
 def test_a_replayed_fix_is_proved_again_and_not_reviewed_again():
     night = Night(2).readies("F1", "F2").tell(e.Dismissed(finding="F1", reason=""))
     night.tell(e.FixReplayed(finding="F2", commit="again", parent="base", side_ref="refs/again"))
-    assert fixing.next_fix_proof(night.state).commit == "again"
+    assert fixing.next_fix_trial(night.state).commit == "again"
     assert fixing.next_fix_review(night.reproduces("F2").state) is None
     assert fixing.next_train_check(night.state).commit == "again"
 
@@ -169,7 +169,7 @@ def test_a_conflict_costs_no_attempt_and_keeps_the_work():
 def test_a_resume_keeps_the_train_and_runs_everything_again():
     night = Night(1).readies("F1").tell(checked("f1"), e.Started())
     assert agenda.needs_head_check(night.state)
-    assert fixing.next_fix_proof(night.state).finding == "F1"
+    assert fixing.next_fix_trial(night.state).finding == "F1"
     assert fixing.next_landing(night.tell(checked("base")).reproduces("F1").state) is None
 
 
@@ -180,7 +180,7 @@ def test_a_rebase_replays_the_train():
 
 def test_a_claim_in_a_journal_from_before_the_train_boards_it():
     night = Night(1).passes("draft", item="F1", side_ref="refs/side").tell(checked("draft", claim="F1"), e.Started())
-    fix = fixing.next_fix_proof(night.state)
+    fix = fixing.next_fix_trial(night.state)
     assert (fix.commit, fix.parent, fix.needs_review) == ("draft", "base", True)
 
 
@@ -219,7 +219,7 @@ def test_a_mended_bug_whose_test_cannot_land_goes_to_the_maker():
 
 def test_rulings_run_side_by_side_unless_two_findings_may_be_one():
     night = Night().proves("F1", "a.py:1").proves("F2", "a.py:2").proves("F3", "a.py:50")
-    night.tell(e.WorkStarted(role="verifier", job="F1", commit="base"))
+    night.tell(e.WorkStarted.of(Step.RULING, "base", "F1"))
     assert fixing.next_ruling(night.state).id == "F3"
 
 
@@ -305,7 +305,7 @@ def test_the_seeker_reads_only_what_landed_since_its_last_inspection():
     assert agenda.needs_inspection(night.state)
     assert agenda.inspect_since(night.state) == "f1"
     assert not agenda.needs_inspection(night.inspects().state)
-    assert night.state.green_commit == "f2"
+    assert night.state.reviews.green_commit == "f2"
 
 
 def test_steps_alone_do_not_release_the_run():
@@ -323,8 +323,8 @@ def test_a_repair_after_the_whole_diff_is_one_more_step():
 
 def test_a_low_row_stands_until_it_comes_back_resolved():
     night = Night(3).fixes("F1").inspects(LOW).fixes("F2").inspects()
-    assert night.state.followed.noted == [LOW]
-    assert night.inspects(LOW.model_copy(update={"status": "resolved"})).state.followed.noted == []
+    assert night.state.reviews.followed.noted == [LOW]
+    assert night.inspects(LOW.model_copy(update={"status": "resolved"})).state.reviews.followed.noted == []
 
 
 def test_the_sign_off_of_a_sweep_waits_for_the_seekers_notes():

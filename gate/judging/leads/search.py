@@ -66,7 +66,7 @@ async def _proofs_checkout(checkouts: Checkouts) -> AsyncIterator[Checkout]:
 
 
 def _edits(checkouts: Checkouts, state: State, parent: str, commit: str, tests: Iterable[str] = ()) -> Edits:
-    oracle = oracle_diff(checkouts.repo, state.plan, parent, commit, state.baseline)
+    oracle = oracle_diff(checkouts.repo, state.plan, parent, commit, state.on_base.inventories)
     changed = (change.path for change in oracle.changes)
     whole_files = {*tests, *changed, *oracle.added, *oracle.extended, *oracle.edited} - set(oracle.inline)
     return Edits(checkouts.repo, parent, commit, whole_files)
@@ -87,7 +87,7 @@ def _tests_turned_green(state: State, checked: Checked) -> dict[str, list[str]]:
     tests = defaultdict(list)
     added = set(checked.oracle.added)
     for result in checked.results:
-        base = (state.baseline or {}).get(result.id)
+        base = (state.on_base.inventories or {}).get(result.id)
         for test, path in result.gained.items():
             was_red = base is not None and (test in base.tests or (bool(base.uncollected) and path not in added))
             if path and was_red:
@@ -102,9 +102,9 @@ def _probe_of_check(state: State, result: CheckResult, edits: Edits) -> Probe | 
     """None if the change brought this check nothing that could pin it."""
     checks = state.plan.runnable
     position = [check.id for check in checks].index(result.id)
-    check, base = checks[position], (state.baseline or {}).get(result.id)
-    builders = tuple(earlier for earlier in checks[:position] if earlier.id not in (state.baseline or {}))
-    was_red = result.id in state.base_failures
+    check, base = checks[position], (state.on_base.inventories or {}).get(result.id)
+    builders = tuple(earlier for earlier in checks[:position] if earlier.id not in (state.on_base.inventories or {}))
+    was_red = result.id in state.on_base.failures
     if result.gained or (base and base.tests):
         old = base.tests if base else {}
         edited = [test for test in base.passed if base.files.get(test) in edits.paths] if base else []

@@ -23,7 +23,7 @@ def attributed(state: State, event: e.Attributed) -> None:
 def finding_ruled(state: State, event: e.FindingRuled) -> None:
     finding = state.findings[event.finding]
     if event.by == "verifier":
-        state.streaks.failures["verifier"] = 0
+        state.shift.streaks.failures["verifier"] = 0
     if not finding.undecided:  # a person dismissed it meanwhile
         return
     finding.stage, finding.by, finding.why = event.status, event.by, event.why
@@ -46,7 +46,7 @@ def ruling_failed(state: State, finding: Finding, why: str) -> None:
 
 
 def queue_fix(state: State, finding: Finding) -> Item | None:
-    if not state.plan.has_maker or finding.is_minor(state.plan.min_severity):
+    if not state.plan.mode.has_maker or finding.is_minor(state.plan.min_severity):
         return None
     if finding.introduced is False and not finding.notes:  # a review mends an old bug only if a person asks
         return None
@@ -66,7 +66,7 @@ def finding_fixed(state: State, event: e.FindingFixed) -> None:
         finding.leads = fix.leads
         state.train.last_landing_at = event.seq
     if event.lands:
-        state.head, state.followed.saw_whole = event.trial.commit, False
+        state.head, state.reviews.followed.saw_whole = event.trial.commit, False
         note_green(state, state.head)
     if not finding.dismissed:
         finding.stage, finding.green, finding.passes_on = "fixed", event.trial, event.trial.commit
@@ -93,7 +93,7 @@ def reproduced(state: State, event: e.Reproduced) -> None:
 
 def spot_checked(state: State, event: e.SpotChecked) -> None:
     state.spot_check = event
-    state.streaks.failures["verifier"] = 0
+    state.shift.streaks.failures["verifier"] = 0
 
 
 def noticed(state: State, event: e.Noticed) -> None:

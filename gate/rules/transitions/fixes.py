@@ -23,13 +23,13 @@ def found_mended(state: State, event: e.FoundMended) -> None:
 def fix_replayed(state: State, event: e.FixReplayed) -> None:
     """Its review stands, since the change is the same. Its reproduction and its test are run again."""
     if fix := state.train.find(event.finding):
-        fix.parent, fix.replayed, fix.proof, fix.test = event.parent, True, None, None
+        fix.parent, fix.replayed, fix.green, fix.test = event.parent, True, None, None
         _rewrite(state, fix, event.commit, event.side_ref)
 
 
-def fix_proved(state: State, event: e.FixProved) -> None:
+def fix_works(state: State, event: e.FixWorks) -> None:
     if fix := state.train.find(event.finding):
-        fix.proof, fix.test = event.trial, event.test
+        fix.green, fix.test = event.trial, event.test
         _rewrite(state, fix, event.trial.commit, event.side_ref)
 
 
@@ -41,7 +41,7 @@ def _rewrite(state: State, fix: Fix, commit: str, side_ref: str | None) -> None:
 
 
 def fix_reviewed(state: State, event: e.FixReviewed) -> None:
-    state.streaks.failures["verifier"] = 0
+    state.shift.streaks.failures["verifier"] = 0
     fix = state.train.find(event.finding)
     if fix is None:  # a person dismissed it meanwhile
         return
@@ -84,7 +84,7 @@ def fix_refused(state: State, event: e.FixRefused) -> None:
 def resume(state: State) -> None:
     """Reproductions run again, and findings that were set aside get another try where that could help."""
     for fix in state.train.fixes:
-        fix.proof, fix.failed_reviews = None, 0
+        fix.green, fix.failed_reviews = None, 0
     for item in state.backlog.set_aside:
         state.findings[item.id].fails_on = None  # so its reproduction is tried before the maker is paid
         if item.aside_because in ("refused", "declined"):  # the same answer would only be paid for again

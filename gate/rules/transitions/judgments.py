@@ -4,27 +4,26 @@ from gate import events as e
 from gate.ledger import Ledger, standing_after
 from gate.rules import evidence, flakes
 from gate.rules.backlog import Item
-from gate.rules.state import State
+from gate.rules.state import OnBase, State
 
 _CHECKED_KEPT = 8  # older results describe commits that the run has left behind
 
 
 def baselined(state: State, event: e.Baselined) -> None:
-    state.baseline, state.rewritten_on_base = event.inventories, set(event.rewritten)
-    state.base_failures, state.base_stays_red = event.failures, None
+    state.on_base = OnBase(event.inventories, set(event.rewritten), event.failures)
 
 
 def checked(state: State, event: e.Checked) -> None:
-    state.checked.pop(event.commit, None)
-    state.checked[event.commit] = state.last_checked = event
-    for commit in list(state.checked)[:-_CHECKED_KEPT]:
+    state.shift.checked.pop(event.commit, None)
+    state.shift.checked[event.commit] = state.last_checked = event
+    for commit in list(state.shift.checked)[:-_CHECKED_KEPT]:
         if commit != state.head:
-            del state.checked[commit]
-    state.ever_red |= {(event.tree, name) for name in evidence.refusals(state, event)}
+            del state.shift.checked[commit]
+    state.reds.trees |= {(event.tree, name) for name in evidence.refusals(state, event)}
     flakes.remember(state, event)
     _note_environment_fault(state, event)
     note_green(state, event.commit)
-    if event.commit != state.head or not state.plan.has_maker:
+    if event.commit != state.head or not state.plan.mode.has_maker:
         return
     item = state.backlog.items.get(event.claim or "")
     if item is None:
@@ -37,8 +36,8 @@ def _note_environment_fault(state: State, event: e.Checked) -> None:
     """No maker can mend what the sandbox withholds, so the run ends before one is paid to try."""
     objections = evidence.objections(state, event)
     advice = [result.lacks for result in event.results if result.lacks and result.id in objections]
-    if advice and state.plan.has_maker:
-        state.streaks.environment = "\n".join(advice)
+    if advice and state.plan.mode.has_maker:
+        state.shift.streaks.environment = "\n".join(advice)
 
 
 def _queue_repair(state: State, event: e.Checked) -> None:
@@ -51,7 +50,7 @@ def _queue_repair(state: State, event: e.Checked) -> None:
 
 
 def _settle_claim(state: State, item: Item, event: e.Checked) -> None:
-    refused, streaks = evidence.objections(state, event), state.streaks
+    refused, streaks = evidence.objections(state, event), state.shift.streaks
     if refused:
         item.status, item.feedback = "open", evidence.feedback(state, event)
     else:
@@ -74,25 +73,25 @@ def leads_found(state: State, event: e.LeadsFound) -> None:
 
 def verified(state: State, event: e.Verified) -> None:
     state.verdicts.append(event)
-    state.streaks.failures["verifier"] = 0
-    state.streaks.rejections = 0 if event.passed else state.streaks.rejections + 1
+    state.shift.streaks.failures["verifier"] = 0
+    state.shift.streaks.rejections = 0 if event.passed else state.shift.streaks.rejections + 1
     if event.passed:
-        state.signed[event.commit] = event.tasks
+        state.reviews.signed_off[event.commit] = event.tasks
         note_green(state, event.commit)
     else:
-        state.signed.pop(event.commit, None)
-        if state.plan.has_maker:
+        state.reviews.signed_off.pop(event.commit, None)
+        if state.plan.mode.has_maker:
             state.backlog.open(Item("verifier", "verifier")).text = event.reason
 
 
 def inspected(state: State, event: e.Inspected) -> None:
     state.inspections.append(event)
     ledger = Ledger(inspector=event.inspector, rows=event.rows)
-    standing = standing_after(state.open_rows + state.followed.noted, ledger)
+    standing = standing_after(state.open_rows + state.reviews.followed.noted, ledger)
     state.open_rows = [row for row in standing if row.holds]
-    state.followed.noted = [row for row in standing if not row.holds]
-    state.released.pop(event.commit, None)
-    streaks = state.streaks
+    state.reviews.followed.noted = [row for row in standing if not row.holds]
+    state.reviews.released.pop(event.commit, None)
+    streaks = state.shift.streaks
     if event.incomplete:
         streaks.count_failure("seeker", event.incomplete)
         return
@@ -100,25 +99,31 @@ def inspected(state: State, event: e.Inspected) -> None:
     streaks.failures["seeker"] = streaks.hold_passes = 0
     streaks.holds = streaks.holds + 1 if state.open_rows else 0
     if state.open_rows:
-        if state.plan.has_maker:
+        if state.plan.mode.has_maker:
             state.backlog.open(Item("seeker", "seeker"))
         return
-    if event.since is None or state.followed.saw_whole:
-        state.released[event.commit] = event.tasks
+    if event.since is None or state.reviews.followed.saw_whole:
+        state.reviews.released[event.commit] = event.tasks
     note_green(state, event.commit)
 
 
 def _follow(state: State, event: e.Inspected) -> None:
-    followed = state.followed
+    followed = state.reviews.followed
     followed.commit, followed.at = event.commit, event.seq
     if event.since is None:
         followed.saw_whole = event.commit == state.head and event.tasks == len(state.tasks)
 
 
 def note_green(state: State, commit: str) -> None:
-    followed_clean = commit == state.followed.commit and not state.open_rows
-    inspected = commit in state.released or followed_clean or (not state.plan.seekers_on and commit == state.head)
-    if inspected and evidence.is_green(state, commit) and not evidence.oracle_objection(state, state.checked[commit]):
-        state.green_commit = commit
-    elif commit == state.green_commit and commit in state.checked:
-        state.green_commit = None
+    followed_clean = commit == state.reviews.followed.commit and not state.open_rows
+    inspected = (
+        commit in state.reviews.released or followed_clean or (not state.plan.seekers_on and commit == state.head)
+    )
+    if (
+        inspected
+        and evidence.is_green(state, commit)
+        and not evidence.oracle_objection(state, state.shift.checked[commit])
+    ):
+        state.reviews.green_commit = commit
+    elif commit == state.reviews.green_commit and commit in state.shift.checked:
+        state.reviews.green_commit = None

@@ -2,20 +2,17 @@
 
 from gate import events as e
 from gate.plan import ENVIRONMENT_SETTINGS
-from gate.rules.state import State, Streaks
+from gate.rules.state import Shift, State
 from gate.rules.transitions import fixes, red_base
 
 
 def started(state: State, event: e.Started) -> None:
     state.plan = state.plan.amended(event.amendments)
-    if state.streaks.environment or ENVIRONMENT_SETTINGS & event.amendments.keys():
+    if state.shift.streaks.environment or ENVIRONMENT_SETTINGS & event.amendments.keys():
         red_base.measure_again(state)
     state.starts += 1
     state.sandbox, state.subscription = event.sandbox, event.subscription
-    state.ending, state.streaks, state.in_flight, state.checked = None, Streaks(), {}, {}
-    budget = state.budget
-    budget.mark, budget.winding_down, budget.pause, budget.outage = event.time, None, None, None
-    budget.maker_finished = False
+    state.ending, state.shift, state.budget.mark = None, Shift(), event.time
     if state.spot_check and not state.spot_check.passed:
         state.spot_check = None
     fixes.resume(state)
@@ -30,7 +27,7 @@ def warned(state: State, event: e.Warned) -> None:
 
 def ended(state: State, event: e.Ended) -> None:
     state.overruled = state.ending if event.reason == "delivery-failed" else None
-    state.ending, state.in_flight = event, {}
+    state.ending, state.shift.in_flight = event, {}
     state.budget.seconds, state.budget.mark = event.seconds, None
 
 

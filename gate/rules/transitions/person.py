@@ -6,18 +6,18 @@ from gate.rules.backlog import Item
 from gate.rules.inspections import Followed
 from gate.rules.questions import why_not_confirmable
 from gate.rules.renaming import rename_commits
-from gate.rules.state import State
+from gate.rules.state import OnBase, Reviews, State
 from gate.rules.transitions import findings
 
 
 def task_added(state: State, event: e.TaskAdded) -> None:
     state.tasks.append(event.text)
-    state.followed.saw_whole = False
+    state.reviews.followed.saw_whole = False
     state.backlog.open(Item(f"task-{len(state.tasks)}", "task", event.text))
 
 
 def stop_requested(state: State, event: e.StopRequested) -> None:
-    state.streaks.stop = True
+    state.shift.streaks.stop = True
 
 
 def dismissed(state: State, event: e.Dismissed) -> None:
@@ -46,7 +46,7 @@ def confirmed(state: State, event: e.Confirmed) -> None:
 def accepted(state: State, event: e.Accepted) -> None:
     approvals = state.approvals
     approvals.commits.add(event.commit)
-    if (checked := state.checked.get(event.commit)) is None:
+    if (checked := state.shift.checked.get(event.commit)) is None:
         return
     approvals.changes |= {(change.path, change.digest) for change in checked.oracle.changes}
     approved = problems(checked) if event.inventory else explained_problems(checked)
@@ -60,10 +60,9 @@ def head_moved(state: State, event: e.HeadMoved) -> None:
         rename_commits(state, event.renamed)
         return
     if event.base != state.base:
-        state.baseline, state.green_commit = None, None
-        state.checked, state.signed, state.released = {}, {}, {}  # all of it was judged against the old base
-        state.followed = Followed(noted=state.followed.noted)
-    state.followed.saw_whole = False
+        state.on_base, state.shift.checked = OnBase(), {}
+        state.reviews = Reviews(followed=Followed(noted=state.reviews.followed.noted))
+    state.reviews.followed.saw_whole = False
     state.head, state.base = event.commit, event.base
     state.before_repair = event.commit  # giving up a repair must not undo a person's commits
     for finding in state.findings.values():

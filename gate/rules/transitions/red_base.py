@@ -1,14 +1,14 @@
 """A base that is red: for want of something in the environment, or beyond the maker's repair."""
 
 from gate import events as e
-from gate.rules.state import State
+from gate.rules.state import OnBase, Reds, State
 
 
 def base_stays_red(state: State, event: e.BaseStaysRed) -> None:
-    state.base_stays_red, state.head = event, event.commit
+    state.on_base.stays_red, state.head = event, event.commit
     state.backlog.close("checks")
-    state.checked.pop(event.commit, None)  # it was not yet judged for new failures alone
-    streaks = state.streaks
+    state.shift.checked.pop(event.commit, None)  # it was not yet judged for new failures alone
+    streaks = state.shift.streaks
     streaks.blocked, streaks.idle_passes, streaks.failing = None, 0, {}
     streaks.refused_claims.clear()
 
@@ -18,8 +18,7 @@ def measure_again(state: State) -> None:
 
     The environment has changed, so what failed in the old one says nothing about the code.
     """
-    state.baseline, state.base_failures, state.base_stays_red = None, {}, None
-    state.ever_red, state.seen_red = set(), {}
+    state.on_base, state.reds = OnBase(), Reds()
     state.backlog.close("checks")  # the next check of the head opens it again if need be
     last = state.last_checked
     for item in state.backlog.live:

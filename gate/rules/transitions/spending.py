@@ -22,11 +22,11 @@ def ticked(state: State, event: e.Ticked) -> None:
 
 
 def wound_down(state: State, event: e.WoundDown) -> None:
-    state.budget.winding_down = event.reason
+    state.shift.winding_down = event.reason
 
 
 def paused(state: State, event: e.Paused) -> None:
     if event.cause == "outage":
-        state.budget.outage = event
-    elif state.budget.pause is None or event.until > state.budget.pause.until:
-        state.budget.pause = event
+        state.shift.outage = event
+    elif state.shift.pause is None or event.until > state.shift.pause.until:
+        state.shift.pause = event

@@ -10,28 +10,28 @@ HOOK_REFUSALS = 3
 
 
 def work_started(state: State, event: e.WorkStarted) -> None:
-    state.in_flight[event.seq] = event
+    state.shift.in_flight[event.seq] = event
     if event.cell:
         state.coverage.begun(event, event.cell)
 
 
 def work_ended(state: State, event: e.WorkEnded) -> None:
-    state.in_flight.pop(event.work, None)
+    state.shift.in_flight.pop(event.work, None)
 
 
 def agent_failed(state: State, event: e.AgentFailed) -> None:
     if event.credentials:
-        state.streaks.credentials = event.why
+        state.shift.streaks.credentials = event.why
     elif event.finding:
         _count_against_finding(state, state.findings[event.finding], event.why)
     elif event.role == "maker" and (item := state.backlog.items.get(state.passing or "")) and item.kind == "finding":
         item.refuse(f"The maker failed: {event.why}")
     elif event.refused_on and event.role == "maker":
-        state.streaks.blocked = event.why
+        state.shift.streaks.blocked = event.why
     elif event.refused_on and event.role in ("verifier", "seeker"):
-        state.streaks.refusals[event.role] = event
+        state.shift.streaks.refusals[event.role] = event
     else:
-        state.streaks.count_failure(event.role, event.why)
+        state.shift.streaks.count_failure(event.role, event.why)
 
 
 def _count_against_finding(state: State, finding: Finding, why: str) -> None:
@@ -59,7 +59,7 @@ def pass_ended(state: State, event: e.PassEnded) -> None:
         state.head = event.commit
     if event.status:
         state.passes.append(event)
-        state.streaks.failures["maker"] = 0
+        state.shift.streaks.failures["maker"] = 0
     if item := state.backlog.items.get(event.item):
         item.draft, item.side_ref = (event.commit if event.side_ref else None), event.side_ref
         if event.status:
@@ -67,7 +67,7 @@ def pass_ended(state: State, event: e.PassEnded) -> None:
 
 
 def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
-    streaks, idle = state.streaks, event.status == "continue" and not event.changed
+    streaks, idle = state.shift.streaks, event.status == "continue" and not event.changed
     item.passes, item.summary, item.feedback = item.passes + 1, event.summary, ""
     item.commit_message = event.commit_message
     if not item.free:
@@ -78,8 +78,8 @@ def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
         item.status = "claimed"
         if item.kind == "finding":
             fixes.board(state, event, parent=state.passing_onto or state.head)
-    if idle and state.budget.winding_down:  # it was told to stop, so it is not stuck
-        state.budget.maker_finished = True
+    if idle and state.shift.winding_down:  # it was told to stop, so it is not stuck
+        state.shift.maker_finished = True
         return
     if item.kind == "finding":
         item.idle = item.idle + 1 if idle else 0
@@ -99,5 +99,5 @@ def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
 def _refused_by_hooks(state: State, item: Item, why: str) -> None:
     item.feedback, item.failures = why, item.failures + 1
     if item.failures >= HOOK_REFUSALS:
-        state.streaks.blocked = f"git's hooks refused its commit {item.failures} times. {why}"
+        state.shift.streaks.blocked = f"git's hooks refused its commit {item.failures} times. {why}"
         item.failures = 0

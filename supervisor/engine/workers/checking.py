@@ -4,7 +4,7 @@ from anyio.to_thread import run_sync
 
 from gate.events import HeadMoved
 from gate.judging.checks import check_commit
-from gate.records import RegressionTest
+from gate.records import RegressionTest, Step
 from gate.rules.backlog import Item
 from gate.rules.findings import Finding
 from gate.rules.state import State
@@ -15,13 +15,13 @@ from supervisor.engine.run import Run
 
 
 async def settle_claim(run: Run, item: Item) -> None:
-    with run.gate.working("gate", "checks", run.state.head):
+    with run.gate.working(Step.CHECKS, run.state.head):
         await _restore_landed_tests(run, item)
         await check(run, run.state.head, item.id)
 
 
 async def check_head(run: Run, commit: str) -> None:
-    with run.gate.working("gate", "checks", commit):
+    with run.gate.working(Step.CHECKS, commit):
         await check(run, commit, None)
 
 

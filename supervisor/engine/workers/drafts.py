@@ -42,7 +42,7 @@ def message_for(run: Run, fix: Fix) -> str:
 
 
 def free_fix_message(run: Run, finding_id: str) -> str:
-    title = run.state.findings[finding_id].claim.title
+    title = run.state.findings[finding_id].report.title
     subject = subject_for_tests(run, "Add a regression test")
     written = f"{subject}\n\nAn earlier change mended this bug, and no test covered it: {title}"
     return message(run, finding_id, "", written, came_back(run.state, finding_id))

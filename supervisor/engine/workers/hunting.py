@@ -15,7 +15,7 @@ from gate.events import AgentFailed, Attributed, CellSwept, Event, FindingFixed,
 from gate.files import is_direct
 from gate.judging import proofs
 from gate.judging.symptoms import fails_the_same_way
-from gate.records import Cell, Claim, Reproduction, Trial
+from gate.records import BugReport, Cell, Reproduction, Step, Trial
 from gate.rules.findings import Finding, repeats, same_place, same_reproduction
 from gate.rules.tally import Tally, Task
 from gate.survey import listing
@@ -29,11 +29,11 @@ _SAVE_EVERY = 30
 
 async def plan(run: Run, commit: str) -> None:
     state, coverage = run.state, run.state.coverage
-    with run.gate.working("gate", "areas", commit):
+    with run.gate.working(Step.AREAS, commit):
         so_far = SoFar(
             areas={name: tally.area for name, tally in coverage.tallies.items()},
             since={name: tally.since for name, tally in coverage.tallies.items()},
-            landed_tests={f.claim.repro.path for f in state.findings.values() if f.landed and f.claim.repro},
+            landed_tests={f.report.repro.path for f in state.findings.values() if f.landed and f.report.repro},
         )
         planned = await run_sync(plan_sweep, run.repo, run.recall.memory, state.plan, state.base, commit, so_far)
         await run_sync(run.recall.load, commit)
@@ -50,7 +50,7 @@ async def plan(run: Run, commit: str) -> None:
 async def hunt(run: Run, cell: Cell) -> None:
     tally, commit = run.state.coverage.tallies[cell.area], run.state.head
     area, reported = tally.area, _reported_so_far(run, cell, tally)  # now, since more fixes may land on the way
-    with run.gate.working("hunter", cell.lens, commit, cell) as work, run.checkouts.borrow("hunter") as checkout:
+    with run.gate.working(Step.HUNT, commit, cell.lens, cell) as work, run.checkouts.borrow("hunter") as checkout:
         await checkout.sync(commit)
         agents = await run.load_agents()
         try:
@@ -117,7 +117,7 @@ def _name_refusals(run: Run) -> None:
     )
 
 
-def _report(run: Run, claim: Claim, commit: str, second_try_at: str = "", remembered: bool = False) -> str | None:
+def _report(run: Run, claim: BugReport, commit: str, second_try_at: str = "", remembered: bool = False) -> str | None:
     """Files a claim unless it repeats one, and returns its id. It never awaits, so two hunters cannot both file it.
 
     `second_try_at` names a finding that was never proved. A claim with a better reproduction takes its place.
@@ -130,12 +130,12 @@ def _report(run: Run, claim: Claim, commit: str, second_try_at: str = "", rememb
     # What an earlier night left open was told apart from the rest then.
     if not remembered and repeats(claim, [*filed, *run.recall.ruled_out]):
         return None
-    if remembered and any(same_reproduction(claim, other.claim) for other in filed):
+    if remembered and any(same_reproduction(claim, other.report) for other in filed):
         return None
     first_try = run.state.findings.get(second_try_at)
     replaces = first_try and lacks_proof(first_try) and claim.repro and first_try.claim.file == claim.file
     name = second_try_at if replaces else f"F{len(filed) + 1}"
-    taken = {f.claim.repro.path for f in filed if f.claim.repro and (f.real or f.undecided)}
+    taken = {f.report.repro.path for f in filed if f.report.repro and (f.real or f.undecided)}
     if claim.repro and claim.repro.path in taken:
         claim = claim.with_repro(proofs.renamed(claim.repro, name))
     run.journal.append(FindingReported(finding=name, claim=claim, commit=commit, remembered=remembered))
@@ -143,7 +143,7 @@ def _report(run: Run, claim: Claim, commit: str, second_try_at: str = "", rememb
 
 
 async def prove(run: Run, finding: Finding) -> None:
-    with run.gate.working("gate", f"proof of {finding.id}", finding.seen_on):
+    with run.gate.working(Step.PROOF, finding.seen_on, finding.id):
         ruled, linked = await _proof(run, finding), None
         if ruled.status == "proved" and ruled.trial and run.state.plan.review:
             run.journal.append(await _attribution(run, finding, ruled.trial))
@@ -155,13 +155,13 @@ async def prove(run: Run, finding: Finding) -> None:
 
 
 async def _proof(run: Run, finding: Finding) -> FindingRuled:
-    ruled, repro = FindingRuled(finding=finding.id, status="suspected", by="gate"), finding.claim.repro
+    ruled, repro = FindingRuled(finding=finding.id, status="suspected", by="gate"), finding.report.repro
     if repro is None:
         return ruled.model_copy(update={"why": "it came with no reproduction"})
     if objection := await run_sync(proofs.objection, run.checkouts, finding.seen_on, repro):
         return ruled.model_copy(update={"why": f"its reproduction was not run: {objection}"})
     fixed = (other for other in run.state.findings.values() if other.stage == "fixed")
-    line_was_fixed = any(same_place(other.claim, finding.claim) for other in fixed)
+    line_was_fixed = any(same_place(other.report, finding.report) for other in fixed)
     if line_was_fixed and run.state.head != finding.seen_on:
         on_head = await proofs.passes_twice(run.checkouts, run.state.head, repro, None)
         if on_head.result == "passed":
@@ -186,10 +186,10 @@ async def _attribution(run: Run, finding: Finding, red: Trial) -> Attributed:
 
 async def _fix_elsewhere(run: Run, finding: Finding, red: Trial) -> FindingFixed | None:
     """Linked on evidence, in whatever words it was reported: its reproduction passes on that other commit."""
-    assert finding.claim.repro is not None
-    for branch, commit, tip in await run_sync(run.recall.unmerged_fixes, finding.claim, run.state.head):
+    assert finding.report.repro is not None
+    for branch, commit, tip in await run_sync(run.recall.unmerged_fixes, finding.report, run.state.head):
         # On its tip as well: the fix may have been reverted there since.
-        trials = [await proofs.trial(run.checkouts, each, finding.claim.repro, red) for each in (commit, tip)]
+        trials = [await proofs.trial(run.checkouts, each, finding.report.repro, red) for each in (commit, tip)]
         if all(trial.result == "passed" for trial in trials):
             return FindingFixed(finding=finding.id, trial=trials[0], linked=branch)
     return None

@@ -6,6 +6,7 @@ from agents import seeker
 from gate.events import Inspected
 from gate.git.branch import commits
 from gate.ledger import IncompleteInspection, Row, left_out, parse_ledger
+from gate.records import Step
 from gate.rules import agenda
 from gate.text import clip, listed, one_line, plain
 from supervisor.engine.run import Run
@@ -15,7 +16,7 @@ from supervisor.engine.workers.leads import find_for_change
 async def inspect(run: Run, commit: str) -> None:
     state, checkout = run.state, run.checkouts.get("seeker")
     since = agenda.inspect_since(state)
-    with run.gate.working("seeker", "inspection", commit) as work:
+    with run.gate.working(Step.INSPECTION, commit) as work:
         if since is None:
             await find_for_change(run, commit)
         await checkout.sync(commit)
@@ -25,7 +26,7 @@ async def inspect(run: Run, commit: str) -> None:
         step = seeker.Increment(since, await run_sync(commits, run.repo, since, commit)) if since else None
         request, tasks = seeker.request(state, material, checkout.exchange, step), len(state.tasks)
         if answer := await run.ask(request, checkout, work, lambda answer: answer):
-            standing = state.open_rows + state.followed.noted
+            standing = state.open_rows + state.reviews.followed.noted
             inspected = await run_sync(_read_ledger, run, answer.text, standing, commit)
             run.journal.append(inspected.model_copy(update={"tasks": tasks, "since": since}))
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from gate.events import LeadsFound
 from gate.judging.leads.search import leads_of_change, leads_of_fix
-from gate.records import Leads
+from gate.records import Leads, Step
 from gate.rules import leads
 from gate.rules.train import Fix
 from gate.text import one_line
@@ -15,9 +15,9 @@ async def find_for_change(run: Run, commit: str) -> None:
     """The verifier and the seeker both ask, and the second waits for the first."""
     state = run.state
     async with run.seeking_leads:
-        checked, base = state.checked.get(commit), state.base
+        checked, base = state.shift.checked.get(commit), state.base
         if checked and leads.of_change(state, commit) is None:
-            with run.gate.working("gate", "leads", commit):
+            with run.gate.working(Step.LEADS, commit):
                 found = await _or_a_note(lambda: leads_of_change(run.checkouts, state, checked))
                 run.journal.append(LeadsFound(commit=commit, since=base, leads=found))
 
@@ -26,7 +26,7 @@ async def find_for_fix(run: Run, fix: Fix) -> None:
     """A fix that is replayed keeps its leads, as it keeps its review."""
     parent, commit, test = fix.parent, fix.commit, fix.test
     if fix.leads is None and test:
-        with run.gate.working("gate", f"leads of {fix.finding}", commit):
+        with run.gate.working(Step.FIX_LEADS, commit, fix.finding):
             found = await _or_a_note(lambda: leads_of_fix(run.checkouts, run.state, parent, commit, test))
             if run.state.train.find(fix.finding) is fix:
                 run.journal.append(LeadsFound(commit=commit, since=parent, finding=fix.finding, leads=found))

@@ -15,6 +15,7 @@ from gate.git.branch import Conflict
 from gate.git.neighbours import replay_fix
 from gate.judging import proofs
 from gate.judging.githooks import run_hooks
+from gate.records import Step
 from gate.rules import fixing
 from gate.rules.backlog import Item
 from gate.rules.state import State
@@ -33,7 +34,7 @@ async def make_pass(run: Run, item: Item) -> None:
     state, workspace = run.state, run.checkouts.get("workspace")
     finding = state.findings.get(item.id)
     onto = fixing.tip(state) if finding else state.head
-    with run.gate.working("maker", item.id, onto) as work:
+    with run.gate.working(Step.PASS, onto, item.id) as work:
         if finding and await retrying.move_if_displaced(run, finding, onto):
             return
         if onto != state.head:

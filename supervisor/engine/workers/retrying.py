@@ -7,7 +7,7 @@ from gate.events import FindingFixed, FindingReported, FixRefused, FoundMended, 
 from gate.judging import proofs, regressions
 from gate.judging.attempts import Attempts
 from gate.judging.packages import as_check
-from gate.records import Trial
+from gate.records import Step, Trial
 from gate.rules import fixing
 from gate.rules.findings import Finding
 from supervisor.engine.run import Run
@@ -16,27 +16,23 @@ from supervisor.engine.workers import drafts
 
 async def recheck(run: Run, finding: Finding) -> None:
     """For a fixed finding, on the head."""
-    with run.gate.working("gate", _job(finding), run.state.head) as work:
+    with run.gate.working(Step.REPRODUCTION, run.state.head, finding.id) as work:
         trial = await regressions.rerun(run.checkouts, finding, work.commit)
         run.journal.append(Reproduced(finding=finding.id, trial=trial))
 
 
 async def retry(run: Run, finding: Finding) -> None:
     """For a confirmed finding. If its reproduction now passes, its test boards the train with no pass by the maker."""
-    with run.gate.working("gate", _job(finding), fixing.tip(run.state)) as work:
+    with run.gate.working(Step.REPRODUCTION, fixing.tip(run.state), finding.id) as work:
         if await move_if_displaced(run, finding, work.commit):
             return
-        if not run.state.plan.has_maker:
+        if not run.state.plan.mode.has_maker:
             run.journal.append(await _judge_on_head(run, finding, work.commit))
         elif why := await _why_it_still_fails(run, finding, work.commit):
             trial = Trial(commit=work.commit, result="failed", why=why)
             run.journal.append(Reproduced(finding=finding.id, trial=trial))
         else:
             await _board(run, finding, work.commit)
-
-
-def _job(finding: Finding) -> str:
-    return f"reproduction of {finding.id}"
 
 
 async def _why_it_still_fails(run: Run, finding: Finding, commit: str) -> str:
@@ -91,7 +87,7 @@ async def move_if_displaced(run: Run, finding: Finding, commit: str) -> bool:
     if finding.stage != "confirmed":  # a person dismissed it meanwhile
         return True
     if works:
-        claim = finding.claim.with_repro(moved)
+        claim = finding.report.with_repro(moved)
         run.journal.append(FindingReported(finding=finding.id, claim=claim, commit=finding.seen_on))
     else:
         why = f"Another file has taken {repro.path}, and the reproduction does not work under another name."

@@ -9,7 +9,8 @@ from agents import analyzer, verifier
 from agents.request import Answer
 from gate.events import Analyzed, FindingRuled, FixRefused, FixReviewed, Ruling, SpotChecked, Verified, Warned
 from gate.judging.originals import oracle_diff
-from gate.rules import agenda, fixing
+from gate.records import Step
+from gate.rules import agenda
 from gate.rules.findings import Finding, repeats, same_place
 from gate.rules.state import State
 from gate.rules.train import Fix
@@ -29,18 +30,18 @@ async def analyze(run: Run, commit: str) -> None:
     checkout = run.checkouts.get("seeker")  # free until there are notes
     if run.state.plan.review:  # its notes join every role's instructions, so the branch must have no say in them
         commit = run.state.base
-    with run.gate.working("analyzer", "analysis", commit) as work:
+    with run.gate.working(Step.ANALYSIS, commit) as work:
         await checkout.sync(work.commit)
         notes = await run.ask(analyzer.request(run.state), checkout, work, analyzer.read)
-        if not run.state.streaks.credentials:
+        if not run.state.shift.streaks.credentials:
             run.warn("The analyzer failed, so the other agents had no notes." if notes is None else None)
             run.journal.append(Analyzed(notes=notes or ""))
 
 
 async def sign_off(run: Run, commit: str) -> None:
     state = run.state
-    with run.gate.working("verifier", "sign-off", commit) as work, run.checkouts.borrow("verifier") as checkout:
-        checked = state.checked[commit]
+    with run.gate.working(Step.SIGN_OFF, commit) as work, run.checkouts.borrow("verifier") as checkout:
+        checked = state.shift.checked[commit]
         await find_for_change(run, commit)
         await checkout.sync(commit)
         diff = await run_sync(change.describe, run.repo, state.base, commit, state.plan.dir)
@@ -56,13 +57,18 @@ async def review_fix(run: Run, fix: Fix) -> None:
 
     The checkout's HEAD is the fix, so its parent is one `git checkout` away, with the same dependencies.
     """
-    state, job, shown = run.state, fixing.review_job(fix), replace(fix)  # it may be replayed meanwhile
-    with run.gate.working("verifier", job, fix.commit) as work, run.checkouts.borrow("verifier") as checkout:
+    state, shown = run.state, replace(fix)  # it may be replayed meanwhile
+    with (
+        run.gate.working(Step.FIX_REVIEW, fix.commit, fix.finding) as work,
+        run.checkouts.borrow("verifier") as checkout,
+    ):
         await find_for_fix(run, fix)
         shown.leads = fix.leads
         await checkout.sync(shown.commit)
         diff = await run_sync(change.describe, run.repo, shown.parent, shown.commit, state.plan.dir)
-        oracle = await run_sync(oracle_diff, run.repo, state.plan, shown.parent, shown.commit, state.baseline)
+        oracle = await run_sync(
+            oracle_diff, run.repo, state.plan, shown.parent, shown.commit, state.on_base.inventories
+        )
         request = verifier.fix_review(state, shown, diff, oracle, checkout.exchange)
 
         def refused(why: str) -> FixRefused | Warned:
@@ -81,7 +87,7 @@ async def review_fix(run: Run, fix: Fix) -> None:
 async def rule(run: Run, finding: Finding) -> None:
     ruled = FindingRuled(finding=finding.id, status="repeat", by="gate")
     decided = (other for other in run.state.findings.values() if other.by == "verifier" and other.stage != "repeat")
-    if original := repeats(finding.claim, decided):  # which was still undecided when this one was reported
+    if original := repeats(finding.report, decided):  # which was still undecided when this one was reported
         run.journal.append(ruled.model_copy(update={"why": f"it repeats {original.id}"}))
         return
 
@@ -90,9 +96,9 @@ async def rule(run: Run, finding: Finding) -> None:
         return ruled.model_copy(update={"status": "suspected", "why": why})
 
     seen_on = finding.seen_on
-    with run.gate.working("verifier", finding.id, seen_on) as work, run.checkouts.borrow("verifier") as checkout:
+    with run.gate.working(Step.RULING, seen_on, finding.id) as work, run.checkouts.borrow("verifier") as checkout:
         await checkout.sync(seen_on)
-        request = verifier.ruling(run.state, finding, run.recall.ruled_out_section([finding.claim.file]))
+        request = verifier.ruling(run.state, finding, run.recall.ruled_out_section([finding.report.file]))
         if reply := await run.ask(request, checkout, work, _read_ruling, refused, finding=finding.id):
             status, why = _status(run.state, finding, reply), clip(reply.reason, _REASON)
             severity = reply.severity if status == "confirmed" else None
@@ -115,25 +121,25 @@ def _is_repeat(state: State, finding: Finding, reply: verifier.Ruling) -> bool:
         return original is not None and original.stage == "confirmed"
     refuted = (other for other in state.findings.values() if other.judged_no_bug)
     named = original is not None and (original.real or original.judged_no_bug)
-    return named or any(same_place(other.claim, finding.claim) for other in refuted)
+    return named or any(same_place(other.report, finding.report) for other in refuted)
 
 
 async def spot_check(run: Run, commit: str) -> None:
-    with run.gate.working("verifier", "spot-check", commit) as work, run.checkouts.borrow("verifier") as checkout:
+    with run.gate.working(Step.SPOT_CHECK, commit) as work, run.checkouts.borrow("verifier") as checkout:
         await checkout.sync(work.commit)
         cited = [(f, await run_sync(_cited_lines, run, f)) for f in agenda.cited(run.state)[:_SPOT_CHECKS]]
         request = verifier.spot_check(run.state, cited)
         if reply := await run.ask(request, checkout, work, _read_verdict):
-            places = tuple(finding.claim.location for finding, _ in cited)
+            places = tuple(finding.report.location for finding, _ in cited)
             run.journal.append(
                 SpotChecked(locations=places, passed=reply.verdict == "pass", reason=clip(reply.reason, 3000))
             )
 
 
 def _cited_lines(run: Run, finding: Finding) -> str:
-    path = finding.claim.file
+    path = finding.report.file
     text = None if run.checkouts.denylist.covers(path) else run.repo.read(finding.seen_on, path)
-    line = finding.claim.line or 1
+    line = finding.report.line or 1
     numbered = list(enumerate((text or "").splitlines(), 1))
     if line > len(numbered):
         return "That location does not exist, or cannot be shown."

@@ -8,13 +8,13 @@ from itertools import takewhile
 
 from anyio.to_thread import run_sync
 
-from gate.events import Event, FindingFixed, FixProved, FixRefused, FixReplayed
+from gate.events import Event, FindingFixed, FixRefused, FixReplayed, FixWorks
 from gate.git.branch import Conflict
 from gate.git.neighbours import replay_fix
 from gate.judging import originals, regressions
 from gate.judging.culprits import find_culprit
 from gate.judging.githooks import run_hooks
-from gate.records import RegressionTest, Trial
+from gate.records import RegressionTest, Step, Trial
 from gate.rules import evidence, fixing
 from gate.rules.findings import Finding
 from gate.rules.train import Fix
@@ -30,7 +30,7 @@ _FLAKY = (
 async def replay(run: Run, fix: Fix) -> None:
     """Puts a fix on top of the commit that is now in front of it."""
     onto, commit, old_ref = fixing.tip(run.state), fix.commit, fix.side_ref
-    with run.gate.working("gate", f"replay of {fix.finding}", onto):
+    with run.gate.working(Step.REPLAY, onto, fix.finding):
         try:
             replayed = onto if commit == fix.parent else await run_sync(replay_fix, run.repo, commit, onto)
         except Conflict:
@@ -42,11 +42,11 @@ async def replay(run: Run, fix: Fix) -> None:
         await _record_rewrite(run, fix, commit, event, old_ref, side_ref)
 
 
-async def prove_fix(run: Run, fix: Fix) -> None:
+async def try_fix(run: Run, fix: Fix) -> None:
     """Runs the fix's reproduction, and settles which test lands with it."""
     finding, parent, commit = run.state.findings[fix.finding], fix.parent, fix.commit
     old_ref = side_ref = fix.side_ref
-    with run.gate.working("gate", f"proof of the fix of {fix.finding}", commit):
+    with run.gate.working(Step.FIX_TRIAL, commit, fix.finding):
         trial, objection = await _reproduce(run, finding, parent, commit)
         if objection:
             _refuse(run, fix, commit, objection, blameless=fix.replayed)
@@ -60,7 +60,7 @@ async def prove_fix(run: Run, fix: Fix) -> None:
         if amended != commit:
             side_ref = await drafts.keep(run, finding.id, amended)
         trial = trial.model_copy(update={"commit": amended})  # it ran on the source alone, which is the same
-        event = FixProved(finding=finding.id, trial=trial, side_ref=side_ref, test=test)
+        event = FixWorks(finding=finding.id, trial=trial, side_ref=side_ref, test=test)
         await _record_rewrite(run, fix, commit, event, old_ref, side_ref)
 
 
@@ -69,7 +69,9 @@ async def _reproduce(run: Run, finding: Finding, parent: str, commit: str) -> tu
 
     It must pass through the source alone, and not through a new conftest.py or an edited helper.
     """
-    oracle = await run_sync(originals.oracle_diff, run.repo, run.state.plan, parent, commit, run.state.baseline)
+    oracle = await run_sync(
+        originals.oracle_diff, run.repo, run.state.plan, parent, commit, run.state.on_base.inventories
+    )
     source_alone = await run_sync(originals.source_alone, run.repo, parent, commit, oracle, [finding.repro.path])
     changes_source = source_alone != await run_sync(run.repo.tree_of, parent)
     trial = await regressions.rerun_twice(run.checkouts, finding, commit, source_alone)
@@ -129,18 +131,18 @@ async def check_train(run: Run, last: Fix) -> None:
     state, head = run.state, run.state.head
     line = state.train.in_line(head)
     aboard = {fix.commit: fix for fix in line[: line.index(last) + 1] if fix.commit != fix.parent}
-    with run.gate.working("gate", "checks", last.commit) as work:
+    with run.gate.working(Step.CHECKS, last.commit) as work:
         await checking.check(run, work.commit, last.finding)
         if len(aboard) < 2 or evidence.fixes_may_land(state, work.commit):
             return
-        culprit = await find_culprit(run.checkouts, state.checked[work.commit], head, list(aboard))
+        culprit = await find_culprit(run.checkouts, state.shift.checked[work.commit], head, list(aboard))
         if culprit:
             _refuse(run, aboard[culprit.commit], culprit.commit, culprit.why)
 
 
 async def send_back(run: Run, fix: Fix) -> None:
-    with run.gate.working("gate", "landing", fix.commit):
-        why = evidence.feedback(run.state, run.state.checked[fix.commit])
+    with run.gate.working(Step.LANDING, fix.commit):
+        why = evidence.feedback(run.state, run.state.shift.checked[fix.commit])
         run.journal.append(FixRefused(finding=fix.finding, why=why))
 
 
@@ -148,7 +150,7 @@ async def land(run: Run, fixes: list[Fix]) -> None:
     """Moves the branch to the last of these fixes. All of them land, or none does."""
     tip = fixes[-1].commit
     events = [_landing(fix) for fix in fixes]
-    with run.gate.working("gate", "landing", tip):
+    with run.gate.working(Step.LANDING, tip):
 
         def still_due() -> bool:  # a person may dismiss one of them at any moment
             return (fixing.next_landing(run.state) or [])[: len(fixes)] == fixes and fixes[-1].commit == tip
@@ -158,5 +160,5 @@ async def land(run: Run, fixes: list[Fix]) -> None:
 
 
 def _landing(fix: Fix) -> FindingFixed:
-    assert fix.proof is not None
-    return FindingFixed(finding=fix.finding, trial=fix.proof, lands=fix.commit != fix.parent)
+    assert fix.green is not None
+    return FindingFixed(finding=fix.finding, trial=fix.green, lands=fix.commit != fix.parent)
