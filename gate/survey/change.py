@@ -1,5 +1,6 @@
-"""The cumulative change as reviewers get it."""
+"""The diff between two commits, as the reviewers are given it."""
 
+import re
 from dataclasses import dataclass
 
 from gate.filekinds import is_source, is_test_file
@@ -7,7 +8,8 @@ from gate.files import inside
 from gate.git.repo import Repo
 from gate.oracle.markers import has_inline_tests
 
-_LARGEST_TEXT = 200_000  # bytes; a larger file that is marked as binary is left so
+_LARGEST_TEXT = 200_000  # bytes; a larger file that git calls binary is not checked for being text
+_CHANGED_LINE = re.compile(r"^(?!\+\+\+ |--- )[+-]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,11 @@ class Change:
     diff: str
     stat: str
     outside: tuple[str, ...] = ()  # the changed files that lie outside the run's `dir`
+
+    @property
+    def lines(self) -> int:
+        """How many lines are added or removed."""
+        return len(_CHANGED_LINE.findall(self.diff))
 
 
 def describe(repo: Repo, base: str, commit: str, package: str = "") -> Change:
@@ -40,6 +47,6 @@ def outside(repo: Repo, base: str, commit: str, package: str) -> tuple[str, ...]
 
 
 def inline_tests(repo: Repo, base: str, commit: str) -> list[str]:
-    """Changed source files that held tests on the base, where the oracle's diff does not look."""
+    """The changed source files that had tests inside them on the base, such as doctests."""
     changes = (c for c in repo.changes(base, commit) if c.old and c.old_mode.startswith("100"))
     return [c.path for c in changes if not is_test_file(c.path) and has_inline_tests(c.path, repo.blob(c.old or ""))]

@@ -1,4 +1,4 @@
-"""The catalogues, schemas and templates that an area's code loads. A bug in one is a bug of that code."""
+"""Finds the catalogues, schemas and templates that an area's code loads, so that its hunters can check them too."""
 
 import posixpath
 import re
@@ -59,7 +59,7 @@ class DataFiles:
         return frozenset(self._by_name)
 
     def loaded_by(self, names_by_source: Mapping[str, Iterable[str]]) -> dict[str, str]:
-        """Path to blob id. A bare ending reaches only the files below the source's own folder."""
+        """The data files that these sources name, as path to blob id. `*.po` finds only those below the source."""
         found = set()
         for source, names in names_by_source.items():
             folder = source.removesuffix(posixpath.basename(source))
@@ -68,6 +68,7 @@ class DataFiles:
         return self.current(sorted(found)[:MOST_IN_AN_AREA])
 
     def current(self, paths: Iterable[str]) -> dict[str, str]:
+        """Path to blob id, for those of the paths that are data files in this commit."""
         return {path: self._blobs[path] for path in paths if path in self._blobs}
 
 

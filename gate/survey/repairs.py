@@ -1,4 +1,4 @@
-"""Which earlier fixes a change repairs."""
+"""Works out which of a run's earlier fixes a later change repairs, from the lines that it touches."""
 
 import re
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ def repaired_fixes(repo: Repo, base: str, parent: str, tree: str, fixes: Mapping
 
 
 def _last_commit_of_each_line(repo: Repo, base: str, commit: str, path: str) -> dict[int, str]:
-    """Empty where git cannot tell: the maker's own word on what it repaired is then all that there is."""
+    """By line number. Empty if `git blame` fails, and then only the fixes that the maker names count as repaired."""
     found = repo.text("blame", "--incremental", "--no-textconv", f"{base}..{commit}", "--", path, ok=(0, 128))
     lines = {}
     for author, first, count in re.findall(r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", found, re.MULTILINE):

@@ -28,6 +28,7 @@ class SoFar:
 
 
 def plan_sweep(repo: Repo, memory: Memory, plan: Plan, base: str, commit: str, so_far: SoFar) -> AreasPlanned:
+    """Cuts the commit into areas. One that changed little keeps its cells; others are looked up in the memory."""
     layout = plan_areas(repo, plan, commit, so_far.areas, so_far.landed_tests, base if plan.review else None)
     changed = [area for area in layout.areas if area != so_far.areas.get(area.id)]
     kept, untouched = [], []
@@ -75,7 +76,7 @@ Recalled = tuple[Area, set[LensRound], Earlier]  # an area, its dry looks, and w
 
 
 def _as_on_the_base(repo: Repo, base: str, areas: list[Area]) -> list[Recalled]:
-    """A review takes the base for swept, so all that an area needs is the cell for its change."""
+    """A review treats the base as already swept, so each area needs only the cell for its change."""
     entries = repo.entries(base) if areas else {}
     recalled: list[Recalled] = []
     for area in areas:
@@ -85,14 +86,14 @@ def _as_on_the_base(repo: Repo, base: str, areas: list[Area]) -> list[Recalled]:
 
 
 def _without_other_parts(repo: Repo, area: Area, since: dict[str, str]) -> dict[str, str]:
-    """A part of a large file is unchanged if only the other parts changed."""
+    """`since`, brought up to date if the area is a part of a large file that changed only in its other parts."""
     if area.span and not changed_lines(repo, area, since):
         return since | area.files
     return since
 
 
 Choice = Callable[[list[tuple[Version, Marks]]], tuple[Version, Marks]]
-# The ways to choose among a file's swept versions. These come with the present one first, then the newest.
+# Two ways to choose among a file's swept versions, which come newest first: the most swept, or else the newest.
 _CHOICES: tuple[Choice, ...] = (
     lambda versions: max(versions, key=lambda version: len(version[1].dry)),
     lambda versions: versions[0],
@@ -128,6 +129,7 @@ class _Recollection:
     def _area(
         self, area: Area, candidates: dict[str, list[Version]], marks: Mapping[str, Marks], ranking: tuple[str, ...]
     ) -> Recalled:
+        """Uses the dry cells of the area's present files, or of older versions if those are more and differ little."""
         now = {path: marks.get(versions[0].key, Marks()) for path, versions in candidates.items()}
         exact = Marks.common([now[path] for path in area.files])
         swept = {
@@ -159,7 +161,7 @@ class _Recollection:
 
     @cached_property
     def _history(self) -> dict[str, list[str]]:
-        """Each file's earlier blobs, newest first. The first release's marks do not say which blob they are for."""
+        """Each file's earlier blobs, newest first. The first release stored only hashes, so these are tried in turn."""
         history = defaultdict(list)
         if self.memory.has_first_format_marks():
             options = ("-z", "--format=", "--raw", "--no-abbrev", "--no-renames", "--min-parents=1")
