@@ -31,8 +31,8 @@ class Checkouts(Shared):
 
     def __init__(self, plan: Plan, repo: Repo, folder: RunFolder) -> None:
         super().__init__(plan, repo, folder)
-        self.limiter = anyio.Semaphore(plan.limits.check_jobs)  # suites share ports and databases
-        self.quiet = Quiet()
+        self.limiter = anyio.Semaphore(self.check_jobs)
+        self.quiet = Quiet(self.commands_can_collide)
         self.functions: Mapping[str, Callable[..., object]] = {}  # a script's own checks, by their `cmd`
         self._made: dict[str, Checkout] = {}
         self._borrowed: set[str] = set()

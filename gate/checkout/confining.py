@@ -41,7 +41,7 @@ class Confiner:
         It has no watcher, which would take all that the agent writes meanwhile for the server's own.
         """
         box = replace(self._confinement(variables, for_setup=False, hidden=hidden), reads_input=True, marker=marker)
-        return [*self._shared.sandbox.wrap(box), *_ENTER, str(self._place.cwd), command], box.env
+        return [*self._shared.sandbox.wrap(box), *box.first_words, *_ENTER, str(self._place.cwd), command], box.env
 
     def write_shell_prefix(self, hidden: Sequence[Path]) -> dict[str, str]:
         """Writes the script through which an agent's commands run. Write it anew before each: links may have changed.
@@ -64,7 +64,7 @@ class Confiner:
         """The words to put before a folder and the command to run in it."""
         place, sandbox = self._place, self._shared.sandbox
         written = [place.path, place.tmp, place.cache, place.exchange, place.stand_ins, place.slot / "virtualenvs"]
-        return [*self._shared.bounds.watch(written, sandbox.sweeper), *sandbox.wrap(box), *_ENTER]
+        return [*self._shared.bounds.watch(written, sandbox.sweeper), *sandbox.wrap(box), *box.first_words, *_ENTER]
 
     def _confinement(self, given: Mapping[str, str], for_setup: bool, hidden: Sequence[Path] = ()) -> Confinement:
         place, shared = self._place, self._shared
@@ -80,8 +80,8 @@ class Confiner:
         self._use_virtualenv(inherited, ours)
         variables = ours | shared.passed | {name: moved(value, moves) for name, value in given.items()}
         self._show_new_packages(inherited, variables)
-        network = shared.plan.has_network or (for_setup and bool(shared.plan.setup))  # it has packages to fetch
-        return Confinement(place.marker, place.tmp, mounts, hidden, inherited, variables, network)
+        box = Confinement(place.marker, place.tmp, mounts, hidden, inherited, variables)
+        return shared.network.link(for_setup).added_to(box)
 
     def _own_mounts(self, for_setup: bool) -> list[Mount]:
         place, shared = self._place, self._shared

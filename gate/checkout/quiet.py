@@ -1,6 +1,7 @@
 """Lets the gate run a command while no agent's command runs.
 
-Agents' commands and the gate's share ports and databases, so a failure seen beside one may be only a collision.
+Where commands share ports or a database, a failure seen beside another command may be only a collision. Where each
+has a private network and reaches no service, nobody waits, and no command is counted.
 
 Everyone passes one first-come, first-served turnstile. A command passes it and moves on. The gate stays in it, waits
 for the running commands to end, and then runs its own. So neither side starves: the gate waits only for commands that
@@ -9,13 +10,14 @@ had already started, and a command waits only for those who came before it.
 
 import math
 from collections.abc import AsyncIterator, Hashable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 import anyio
 
 
 class Quiet:
-    def __init__(self) -> None:
+    def __init__(self, commands_can_collide: bool = True) -> None:
+        self._commands_can_collide = commands_can_collide
         self._turnstile = anyio.Lock()
         self._deadlines: dict[tuple[Hashable, str], float] = {}  # by owner and command
         self._changed: anyio.Event | None = None
@@ -27,6 +29,8 @@ class Quiet:
         An owner whose other command is running does not wait: the gate may be waiting for that one, which may in turn
         be waiting for this one to start.
         """
+        if not self._commands_can_collide:
+            return
         if any(running == owner for running, _ in self._deadlines):
             self._register(owner, command)
         else:
@@ -56,7 +60,7 @@ class Quiet:
     @asynccontextmanager
     async def hold(self) -> AsyncIterator[None]:
         """Within this scope no command is running, and none starts."""
-        async with self._turnstile:
+        async with self._turnstile if self._commands_can_collide else nullcontext():
             while self._drop_expired():
                 self._changed = anyio.Event()
                 with anyio.CancelScope(deadline=min(self._deadlines.values())):

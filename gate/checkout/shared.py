@@ -1,5 +1,6 @@
 """What all the checkouts of one run have in common."""
 
+import os
 import secrets
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import tempfile
 import weakref
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -14,10 +16,11 @@ import anyio
 from gate import sandbox
 from gate.checkout import environment
 from gate.checkout.lending import find_lending
+from gate.checkout.networking import Network
 from gate.checkout.relocating import points_into
-from gate.checkout.toolchains import Toolchains
+from gate.checkout.toolchains import Toolchains, lent_path
 from gate.checkout.virtualenvs import find_virtualenvs
-from gate.files import private_file, prune, remove
+from gate.files import holds_a_socket, private_file, prune, remove
 from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
 from gate.plan import Plan
@@ -26,6 +29,15 @@ from gate.sandbox.bounds import Bounds
 from gate.store.home import RunFolder
 
 LOG_BYTES = 100 << 20
+
+
+def most_check_jobs(plan: Plan) -> int:
+    """How many of the gate's commands run at once where they cannot collide."""
+    return plan.limits.check_jobs or min(plan.limits.jobs, os.cpu_count() or 1)
+
+
+def _tracked_files(repo: Repo, commit: str) -> list[str]:
+    return list(repo.entries(commit)) if repo.resolve(commit) else []
 
 
 class Shared:
@@ -52,7 +64,12 @@ class Shared:
         # These would import the user's own files, so each checkout gets a copy that points at its own.
         self.editable_virtualenvs = [] if self.sandbox.mounts else [v for v in outside if points_into(v, repo.root)]
         # A socket's path has room for about 100 bytes, and the run's own folder can take them all.
-        self.short_tmp = None if self.sandbox.mounts else self._make_short_tmp()
+        self._temporary = self._make_short_tmp()
+        self.short_tmp = None if self.sandbox.mounts else self._temporary
+        self.network = Network(plan, self.sandbox, self._temporary, partial(_tracked_files, repo, plan.base))
+        lends_a_socket = any(holds_a_socket(lent_path(plan, name)) for name in plan.lend)
+        self.commands_can_collide = lends_a_socket or not self.network.is_private  # over a port or a database
+        self.check_jobs = plan.limits.check_jobs or (1 if self.commands_can_collide else most_check_jobs(plan))
         self.base_tree = repo.tree_of(plan.base) if repo.resolve(plan.base) else None
         self.dependency_notes: dict[str, str] = {}  # for each tree that was checked, what the report says of them
         self.tags = repo.refs("refs/tags")
@@ -77,8 +94,7 @@ class Shared:
     @asynccontextmanager
     async def reaping(self) -> AsyncIterator[None]:
         """Within this scope, no process of ours can outlive the supervisor."""
-        temporary = str(self.short_tmp or "")
-        argv = [sys.executable, "-P", reaper.__file__, MARKER, self.token, temporary, *self.sandbox.sweeper]
+        argv = [sys.executable, "-P", reaper.__file__, MARKER, self.token, str(self._temporary), *self.sandbox.sweeper]
         quiet = subprocess.DEVNULL
         process = await anyio.open_process(argv, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True)
         try:

@@ -25,7 +25,9 @@ class Confinement:
     hidden: Sequence[Path] = ()
     inherited: Mapping[str, str] = field(default_factory=dict)  # the user's variables, less the secret ones
     variables: Mapping[str, str] = field(default_factory=dict)  # ours, and those that the user passes on purpose
-    network: bool = True
+    network: bool = True  # it shares the machine's network, or a container network; otherwise it has only a loopback
+    closed_ports: Sequence[int] = ()  # where that loopback can only be the machine's own
+    first_words: Sequence[str] = ()  # a program that runs in the sandbox, and then becomes the command
     reads_input: bool = False
 
     @property

@@ -102,6 +102,7 @@ def profile(box: Confinement) -> str:
     rules += [f"(allow {_READ} (literal {_quoted(folder)}))" for folder in sorted(on_the_way)]
     if not box.network:
         rules.append(_ONLY_LOCAL_PORTS)
+        rules += [f'(deny network-outbound (remote ip "localhost:{port}"))' for port in box.closed_ports]
     return "\n".join(rules)
 
 

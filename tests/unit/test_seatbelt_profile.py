@@ -39,7 +39,11 @@ def test_a_hidden_socket_takes_no_connection():
     assert '(deny network-outbound (remote unix-socket (subpath "/d.sock")))' in rules(hidden=[Path("/d.sock")])
 
 
-def test_the_network_is_open_by_default():
+def test_the_machines_own_services_are_closed_after_the_loopback_is_opened():
+    assert rules(network=False, closed_ports=[5432])[-1] == '(deny network-outbound (remote ip "localhost:5432"))'
+
+
+def test_a_shared_network_is_open():
     assert not any("remote ip" in rule for rule in rules())
 
 
