@@ -18,9 +18,9 @@ from gate.checkout import environment
 from gate.checkout.lending import find_lending
 from gate.checkout.networking import Network
 from gate.checkout.relocating import points_into
-from gate.checkout.toolchains import Toolchains, lent_path
+from gate.checkout.toolchains import Toolchains, holds_a_socket, lent_path
 from gate.checkout.virtualenvs import find_virtualenvs
-from gate.files import holds_a_socket, private_file, prune, remove
+from gate.files import private_file, prune, remove
 from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
 from gate.plan import Plan

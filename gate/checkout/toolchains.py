@@ -146,12 +146,17 @@ def lent_path(plan: Plan, name: str) -> Path:
 
 def _is_plain_folder(path: Path) -> bool:
     """A folder with no socket in it. A socket answers through a read-only mount, but not through an overlay."""
+    return path.is_dir() and not holds_a_socket(path)
+
+
+def holds_a_socket(path: Path) -> bool:
+    """Whether it is a socket, or a folder with one in it."""
     for parent, _, names in itertools.islice(os.walk(path), _SOCKET_SEARCH):
         for name in names:
             with suppress(OSError):
                 if stat.S_ISSOCK(os.lstat(os.path.join(parent, name)).st_mode):
-                    return False
-    return path.is_dir()
+                    return True
+    return path.is_socket()
 
 
 def _can_stand_in(folder: Path) -> bool:

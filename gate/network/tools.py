@@ -19,6 +19,7 @@ Format = Literal["python", "npm", "cargo", "other"]  # how an index of this kind
 _ASK_SECONDS = 20
 _URL = re.compile(r"https?://[^\s\"'<>,|\\)]+")
 _LOGIN = re.compile(r"(?<=://)[^/\s\"']*@")
+_TOOLS_VARIABLE = re.compile("pip_|uv_|npm_|yarn_|corepack_|bun|cargo_|go", re.IGNORECASE)
 _KEY = re.compile(r"([^\s=#;\[\]{}\"']+)[ \t]*(?:=|:\s)")
 
 
@@ -133,8 +134,7 @@ class Settings:
 
     def __init__(self, tool: Tool, variables: Mapping[str, str]) -> None:
         self.tool, self._variables = tool, variables
-        # A bare `URL` or `INDEX` is some other program's variable.
-        named = (name for name in variables if "_" in name or name == "GOPROXY")
+        named = filter(_TOOLS_VARIABLE.match, variables)  # a bare INDEX_URL is some other program's
         self._from_variables = "".join(f"{name}={variables[name]}\n" for name in named if _is(tool.keys, name))
         self.files = {path: _read(path) for path in self._paths() if path.is_file()}
 

@@ -24,7 +24,7 @@ NIGHT = 8 * 3600
 _SPEC_BYTES = 200_000
 _AS_GIVEN = {"criteria", "tier", "level", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
 _AS_GIVEN |= {"pass_env", "denylist", "strict", "strict_allow", "sandbox", "image", "network", "pr_base"}
-_AS_GIVEN |= {"deliver_partial", "min_severity", "lend", "known_failures", "signoff", "git_hooks"}
+_AS_GIVEN |= {"deliver_partial", "min_severity", "lend", "reach", "known_failures", "signoff", "git_hooks"}
 
 
 def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
@@ -67,6 +67,11 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
 
 
 def require_one_sandbox(settings: Settings) -> None:
+    if settings.network not in (None, "none", "host") and not settings.image:
+        raise SupervisorError(
+            f'network: {settings.network!r} can only name a container\'s network. Use "none" or "host", or add '
+            "--container. To allow single hosts, use `reach`."
+        )
     if settings.container and not settings.image:
         raise SupervisorError("--container needs --image NAME: an image with bash and the project's toolchain.")
     if settings.image and settings.sandbox == "off":
