@@ -19,7 +19,7 @@ SandboxMode = Literal["auto", "required", "off"]
 
 SWEEP_GOAL = "find and fix real bugs"
 # A resume may change these, and then measures the base again.
-ENVIRONMENT_SETTINGS = frozenset({"setup", "carry", "lend", "env_file", "pass_env", "known_failures"})
+ENVIRONMENT_SETTINGS = frozenset({"setup", "carry", "lend", "reach", "env_file", "pass_env", "known_failures"})
 PROSE_LIMIT = 400_000
 
 
@@ -78,7 +78,7 @@ class Limits(Record):
     max_budget_usd: float | None = None
     max_turns: int | None = None
     jobs: int = 6
-    check_jobs: int = 1
+    check_jobs: int | None = None  # by default 1 where commands can collide, and otherwise up to the cores
     stall: float = 600
     leads: float | None = None  # seconds for each search; by default about one run of the checks
     allow_overage: bool = False
@@ -149,7 +149,8 @@ class Plan(Record):
     strict_allow: tuple[str, ...] = ()
     sandbox: SandboxMode = "auto"
     image: str | None = None  # set when commands run in a container
-    network: str | None = None
+    network: str | None = None  # "none", "host" or a container network; by default a private one for each command
+    reach: tuple[str, ...] = ()  # hosts and local ports that commands may connect to
     claude: str | None = None
     extensions: tuple[str, ...] = ()  # the names of a script's hooks, servers and functions, which cannot be stored
 
@@ -180,7 +181,7 @@ class Plan(Record):
 
     @property
     def has_network(self) -> bool:
-        """Whether commands other than `setup` may reach beyond this machine."""
+        """Whether commands other than `setup` may connect to anything but their own loopback."""
         return not self.strict and self.network != "none"
 
     @property

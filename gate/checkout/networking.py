@@ -79,7 +79,9 @@ class Network:
         self._portal: BlockingPortal | None = None
         self._open = ExitStack()
         weakref.finalize(self, self._open.close)
-        self._is_shared = not sandbox.confines or plan.network == "host" or bool(plan.image and plan.network not in (None, "none"))
+        self._is_shared = (
+            not sandbox.confines or plan.network == "host" or bool(plan.image and plan.network not in (None, "none"))
+        )
         # Seatbelt has no private loopback, so it closes the ports that were in use before the run instead.
         self._ports_at_start = listening_ports() if sandbox.confines and not sandbox.mounts else []
 
@@ -177,7 +179,9 @@ class Network:
         """An image may have no Python, and an engine in a virtual machine cannot share a socket."""
         tmp = Path(tempfile.mkdtemp(dir=self._folder))
         try:
-            attempt([*self._sandbox.wrap(link.added_to(Confinement("probe", tmp))), *link.first_words, "true"], timeout=120)
+            attempt(
+                [*self._sandbox.wrap(link.added_to(Confinement("probe", tmp))), *link.first_words, "true"], timeout=120
+            )
         except Unavailable as why:
             if self._reach:
                 raise SupervisorError(_NO_BRIDGE.format(image=self._plan.image, why=why)) from None

@@ -80,7 +80,9 @@ class Proxy:
                 break
         is_loopback = addresses and not target.is_local and all(scope_of(each) == "loopback" for each in addresses)
         entry = self.note_refusal(Target(LOCALHOST, target.port) if is_loopback else target)
-        raise Refusal("403 Forbidden", f'the sandbox keeps commands from {target}. Its user can set reach = ["{entry}"]')
+        raise Refusal(
+            "403 Forbidden", f'the sandbox keeps commands from {target}. Its user can set reach = ["{entry}"]'
+        )
 
     async def _addresses_of(self, target: Target) -> Sequence[Address]:
         if target.host == LOCALHOST:

@@ -14,6 +14,8 @@ from pathlib import Path
 from string import Template
 from typing import Literal
 
+from gate.text import decode
+
 Format = Literal["python", "npm", "cargo", "other"]  # how an index of this kind says where its files are
 
 _ASK_SECONDS = 20
@@ -193,7 +195,7 @@ class Settings:
 
 def _read(path: Path) -> str:
     with suppress(OSError):
-        return path.read_text(encoding="utf-8-sig", errors="replace")
+        return decode(path.read_bytes())
     return ""
 
 

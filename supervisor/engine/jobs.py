@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from gate.checkout.shared import most_check_jobs
 from gate.rules import agenda, fixing, repair
 from gate.rules.state import State
 from supervisor.engine.run import Run
@@ -82,7 +83,7 @@ LANES = {
         width=lambda state: state.plan.limits.jobs,
         stops_at_wind_down=True,
     ),
-    "proofs": Lane([Job(agenda.next_proof, hunting.prove)], width=lambda state: state.plan.limits.check_jobs),
+    "proofs": Lane([Job(agenda.next_proof, hunting.prove)], width=lambda state: most_check_jobs(state.plan)),
 }
 
 WANTS: list[agenda.Want] = [job.wanted for lane in LANES.values() for job in lane.jobs]

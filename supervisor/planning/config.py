@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from agents.extensions import check_servers
 from gate.errors import SupervisorError
+from gate.network.rules import parse_reach
 from gate.plan import Effort, Level, RoleName, SandboxMode, Severity, Sweep, Tier
 from gate.store.home import user_config
 from gate.text import decode
@@ -37,6 +38,11 @@ from supervisor.planning.values import (
 
 def normalised(table: Mapping[Any, Any]) -> dict[str, Any]:
     return {str(key).lower().replace("-", "_"): value for key, value in table.items() if value is not None}
+
+
+def _reachable(entry: str) -> str:
+    parse_reach(entry)
+    return entry
 
 
 class Table(BaseModel):
@@ -148,6 +154,7 @@ class Settings(Table):
     container: bool = False
     image: Text | None = None
     network: Text | None = None
+    reach: Annotated[list[Annotated[Text, AfterValidator(_reachable)]], BeforeValidator(as_list)] = []
     claude: Text | None = None
 
     pr_base: Text | None = None

@@ -5,7 +5,7 @@ import json
 import pytest
 from servers import Site
 
-from gate.files import write_script
+from gate.files import private_folder, write_script
 from gate.network.file_hosts import example_pages, file_hosts, links_in
 from gate.network.indexes import Indexes
 from gate.network.rules import Target
@@ -47,14 +47,14 @@ def test_only_a_tools_own_variables_name_an_index(tmp_path):
 
 
 def test_a_tool_is_asked_only_once_a_command_needs_more(tmp_path):
-    write_script(tmp_path / "bin/npm", "#!/bin/sh\necho https://asked.test/\n")
+    write_script(private_folder(tmp_path / "bin") / "npm", "#!/bin/sh\necho https://asked.test/\n")
     indexes = Indexes(settings_of(tmp_path), {}, lambda: ["web/package.json"])
     assert not any(grant.host == "asked.test" for grant in indexes.grants)
     assert indexes.find_more() and any(grant.covers(Target("asked.test", 443)) for grant in indexes.grants)
 
 
 def test_a_mirror_takes_the_place_of_the_default(tmp_path):
-    write_script(tmp_path / "bin/cargo", "#!/bin/sh\n")
+    write_script(private_folder(tmp_path / "bin") / "cargo", "#!/bin/sh\n")
     asked = [url for each in settings_of(tmp_path) for url in each.asked_indexes()]
     mirrored = settings_of(tmp_path, {".cargo/config.toml": '[source.crates-io]\nreplace-with = "mirror"\n'})
     assert len(asked) == 1 and not [url for each in mirrored for url in each.asked_indexes()]
