@@ -96,6 +96,12 @@ class Network:
                 self._links = self._make_links()
             return self._links[for_setup]
 
+    def close(self) -> None:
+        """Stops the proxies. A later command would start new ones."""
+        with self._lock:
+            self._open.close()
+            self._links, self._portal = {}, None
+
     def refused(self) -> list[str]:
         """What commands were kept from since the last call, as entries of `reach`."""
         if self._portal:
@@ -158,7 +164,7 @@ class Network:
         if self._sandbox.host_tools:
             python = os.path.realpath(sys.executable)
             mounts += [Mount(part, part, "read") for part in _parts_of_our_python()]
-        words = [python, "-I", "-S", shutil.copy(bridge.__file__, folder), str(folder / "proxy")]
+        words = [python, "-I", "-S", str(shutil.copy(bridge.__file__, folder)), str(folder / "proxy")]
         return Link(False, mounts, variables | self._proxy_variables(PROXY_PORT), words)
 
     def _on_the_machines_loopback(self, mounts: list[Mount], variables: dict[str, str]) -> Iterator[Link]:

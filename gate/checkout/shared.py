@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import anyio
+from anyio.to_thread import run_sync
 
 from gate import sandbox
 from gate.checkout import environment
@@ -102,6 +103,7 @@ class Shared:
         finally:
             with anyio.CancelScope(shield=True):
                 await process.aclose()  # closes its input, and waits for its last sweep
+                await run_sync(self.network.close)
 
     def keep_log(self, name: str, text: str) -> str:
         path = private_file(self.folder.logs / f"{name}-{secrets.token_hex(4)}.log")
