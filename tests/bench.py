@@ -18,7 +18,7 @@ def with_checkouts(project, command, work, **settings):
 
     async def main():
         commit = project.git("rev-parse", "HEAD")
-        checks = (Check(id="tests", cmd=command),)
+        checks = settings.pop("checks", (Check(id="tests", cmd=command),))
         plan = Plan(name="bench", repo=str(project.root), base=commit, goal="test", checks=checks, **settings)
         async with scratch(plan, Repo.find(project.root)) as checkouts:
             return await work(checkouts, commit)
@@ -37,6 +37,14 @@ def run(project, command, only=(), **settings):
     result = with_checkouts(project, command, work, **settings)
     print(result.excerpt)
     return result
+
+
+def past_failures(project, command):
+    """Runs the command as a run with known failures does, and asserts that the step after it had its turn."""
+    result = run(project, f"{command} && echo went-on-$((1 + 1))", known_failures=True)
+    assert "went-on-2" in result.excerpt
+    assert (result.code, result.only_tests_failed) == (1, True)
+    return result.inventory
 
 
 def trial(project, command, path, content):

@@ -1,4 +1,4 @@
-"""Gate rule 2: what the base's inventory demands of a later one."""
+"""Compares a commit's inventory with the base's: every test that ran on the base must still run, and none may fail."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,7 +13,11 @@ _COUNTED = "unnamed batch "
 
 
 def compare(base: Inventory | None, now: Inventory | None, may_skip: bool = True) -> list[Problem]:
-    """`may_skip`: the changed source could cause a skip, so one that the base could not show may be new."""
+    """What fails now, and what the base ran that no longer runs.
+
+    `may_skip` says that the changed source could make a test skip. If so, a skipped test that the base never got far
+    enough to list counts as newly skipped.
+    """
     if now is None:
         return [] if base is None else [Problem(kind="no-report")]
     failures = _failures(now)
@@ -27,7 +31,10 @@ def compare(base: Inventory | None, now: Inventory | None, may_skip: bool = True
 
 
 def base_tests_problems(base: Inventory, now: Inventory | None, may_skip: bool = True) -> list[Problem]:
-    """For the run on the base's test files alone. Where the base listed every test, one that it lacked may fail."""
+    """As `compare`, for the run that has the new source and only the base's test files.
+
+    If the base listed all its tests, the failure of a test that it did not list is ignored.
+    """
     if now is None:
         return [Problem(kind="no-report")]
     counted = {*base.tests, *base.uncollected}
@@ -70,6 +77,7 @@ def _groups(test: str) -> list[str]:
 
 
 def _lost_named(base: Inventory, now: Inventory) -> Iterator[Problem]:
+    """The tests that ran on the base, and are now skipped or gone."""
     packages_run = {test.partition("::")[0] for test, outcome in now.tests.items() if outcome != "skipped"}
     new_tests = (test for test, outcome in now.tests.items() if test not in base.tests and outcome != "skipped")
     renumbered = Counter(map(_without_case_numbers, new_tests))
@@ -99,8 +107,10 @@ def _without_case_numbers(test: str) -> str:
 
 
 def _lost_subtests(base: Inventory, now: Inventory) -> Iterator[Problem]:
+    """The newly skipped subtests of tests that ran on the base."""
     for test, outcome in now.tests.items():
-        if outcome == "skipped" and test not in base.tests and test.partition(SUBTEST)[0] in base.tests:
+        ran_on_base = base.tests.get(test.partition(SUBTEST)[0], "skipped") != "skipped"
+        if outcome == "skipped" and test not in base.tests and ran_on_base:
             yield Problem(kind="skipped", test=test)
 
 
@@ -130,6 +140,7 @@ def _mended(base: Inventory, now: Inventory) -> dict[str, list[str]]:
 
 
 def _still_uncollected(base: Inventory, now: Inventory, may_skip: bool) -> Iterator[Problem]:
+    """What did not load on the base, and still yields no tests or yields skipped ones."""
     for name, tests in _mended(base, now).items():
         excused = name in now.empty or (bool(now.tests) and not _gap(base, name).has_tests)
         if not tests and not excused:

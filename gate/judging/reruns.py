@@ -8,10 +8,8 @@
 "It" is a test where the runner names tests, and otherwise the whole check, which then goes by the check's own id.
 """
 
-import re
 from dataclasses import dataclass, field
 
-from gate.inventory.model import Inventory
 from gate.judging.attempts import Attempts
 from gate.judging.causes import without_numbers
 from gate.judging.runner import CommandResult
@@ -57,7 +55,7 @@ class Reruns:
             standing.inherited = failures(self._check, standing.whole)
             await self._require_straight_passes(standing)
         if standing.failure is None and standing.whole.why and self._check.id not in standing.inherited:
-            await self._look_past_known_failures(standing)
+            self._require_only_tests_failed(standing)
         return standing
 
     def _new_failures(self, result: CommandResult) -> set[str]:
@@ -146,12 +144,14 @@ class Reruns:
         standing.inherited |= failures(self._check, result) & chosen & self._expected.tolerated
         return True
 
-    async def _look_past_known_failures(self, standing: CheckStanding) -> None:
-        failure = await failure_beyond_tests(self._attempts, standing.whole)
-        if failure and self._check.id in self._expected.tolerated:
+    def _require_only_tests_failed(self, standing: CheckStanding) -> None:
+        """Known failures excuse a check only if the rest of it, such as a later module or a linter, ran and passed."""
+        if standing.whole.only_tests_failed:
+            return
+        if self._check.id in self._expected.tolerated:
             standing.inherited.add(self._check.id)
-        elif failure:
-            standing.failure, standing.red = failure, {self._check.id}
+        else:
+            standing.failure, standing.red = standing.whole, {self._check.id}
 
 
 def _fails_alike(ids: set[str], whole: CommandResult, alone: CommandResult) -> bool:
@@ -170,36 +170,5 @@ def _choose(ids: set[str], whole: CommandResult) -> set[str]:
 
 
 async def failure_beyond_tests(attempts: Attempts, whole: CommandResult) -> CommandResult | None:
-    """The run that shows that a check would fail even without its failing tests, as `pytest && ruff check` may.
-
-    The check runs on one test that passes, so that whatever follows the tests gets its turn.
-    """
-    if whole.inventory is None or whole.inventory.partial:
-        return whole
-    pattern = attempts.check.expect_output
-    if pattern and not re.search(pattern, whole.excerpt, re.MULTILINE):
-        return whole
-
-    def is_failure(result: CommandResult) -> bool:
-        if result.failing:  # the runner could not leave them out, so only the command can say whether more follows
-            return "&&" in _without_leading_cd(attempts.check.cmd or "")
-        return result.code != attempts.check.expect and not result.short_of_coverage
-
-    passing = _passing_apart(whole.inventory)
-    result = await attempts.counted(passing, is_failure) if passing else whole
-    return result if is_failure(result) else None
-
-
-def _passing_apart(inventory: Inventory) -> list[str]:
-    """One passing test, as far as may be from the failing ones. A runner may choose a whole file, or all parameters."""
-    failing_files = {inventory.files.get(test) for test in inventory.failing}
-    failing_functions = {test.partition("[")[0] for test in inventory.failing}
-
-    def nearness(test: str) -> tuple[bool, bool]:
-        return inventory.files.get(test) in failing_files, test.partition("[")[0] in failing_functions
-
-    return sorted(inventory.passed, key=nearness)[:1]
-
-
-def _without_leading_cd(command: str) -> str:
-    return command.partition("&&")[2] if command.lstrip().startswith("cd ") else command
+    """The run, unless it shows that the check would pass but for its failing tests."""
+    return None if whole.only_tests_failed else whole

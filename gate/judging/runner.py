@@ -1,31 +1,26 @@
 """Runs one check once, and reads what it left: exit code, output and test inventory."""
 
-import json
 import os
 import re
-import shutil
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from gate import runners
 from gate.checkout.checkouts import Checkout
 from gate.checkout.process import Output, excerpt
 from gate.files import remove
 from gate.inventory.model import Cause, Inventory
 from gate.judging.functions import run_function
 from gate.judging.tracebacks import without_library_frames
-from gate.plan import Check
+from gate.plan import Check, Plan
 from gate.runners import pytest
 from gate.runners.support.protocol import Launch, Site, Traces
-from gate.runners.support.registry import RUNNERS, Reading, read_all
+from gate.runners.support.registry import Reading, prepare_all, read_all
 from gate.runners.support.shim_reports import read_table
 from gate.text import duration, each_string, listed
 
-_SHIMS = Path(runners.__file__).with_name("shims")
 _COVERAGE_FLOOR = re.compile(
     r"^(?:FAIL Required test coverage of \S+ not reached|(?:ERROR: )?Coverage failure: total of"  # Python
     r'|(?:ERROR|Jest): (?:Coverage for \w+ \S+ does not meet|"\S+" coverage threshold for)).*',  # JavaScript
@@ -51,6 +46,8 @@ class CommandResult:
     short_of_coverage: bool = False
     causes: tuple[Cause, ...] = ()  # of its failures, as the runners saw them
     seconds: float = 0
+    # Named tests failed, and the rest of the command was seen to run and pass. Only then can the failures be excused.
+    only_tests_failed: bool = False
 
     @property
     def failing(self) -> list[str]:
@@ -99,30 +96,22 @@ def _prepare(checkout: Checkout, check: Check, on_base: bool, only: Collection[s
     assert check.cmd is not None
     shared = checkout.shared
     tracked = shared.repo.entries(checkout.tree) if checkout.tree else {}
-    site = Site(
-        check, checkout.path, "" if check.at_root else shared.plan.dir, checkout.tmp, checkout.exchange, tracked
-    )
+    folder = "" if check.at_root else shared.plan.dir
+    site = Site(check, checkout.path, folder, checkout.tmp, checkout.exchange, tracked, _may_excuse(shared.plan, check))
     for stale in site.exchange.iterdir():
         remove(stale)  # a report must come from this very run
-    _install_shims(checkout, site, on_base, only)
     given = (dict(os.environ) if shared.sandbox.host_tools else {}) | shared.passed
     launch = Launch(site, shared.unmasked.get(check.cmd, check.cmd), given, only)
-    launch.variables["SUPERVISOR_SHIM"] = str(site.shims)
-    for runner in RUNNERS:
-        runner.prepare(launch)
+    prepare_all(launch, checkout.roots)
+    if on_base:
+        (site.shims / "imports").touch()  # asks Python's shim to note where each module came from
     return launch
 
 
-def _install_shims(checkout: Checkout, site: Site, on_base: bool, only: Collection[str]) -> None:
-    """Copies the shims to where the command can see them, with the files that tell them what is wanted."""
-    site.shims.mkdir()
-    for shim in _SHIMS.iterdir():
-        if shim.is_file():
-            shutil.copyfile(shim, site.shims / shim.name)
-    if on_base:
-        (site.shims / "imports").touch()
-    if only:
-        (site.shims / "chosen.json").write_text(json.dumps({"tests": sorted(only), "roots": checkout.roots}))
+def _may_excuse(plan: Plan, check: Check) -> bool:
+    """Whether this run may come to excuse tests that fail on the base, and so must see what follows them."""
+    is_a_check = any(check.id == own.id for own in plan.checks)  # and not a reproduction
+    return is_a_check and check.expect == 0 and (plan.known_failures or not plan.goal_is_task)
 
 
 def _read(checkout: Checkout, site: Site, code: int | None, output: Output, seconds: float) -> CommandResult:
@@ -132,6 +121,9 @@ def _read(checkout: Checkout, site: Site, code: int | None, output: Output, seco
     inventory = reading.inventory
     if inventory and redact.knows(inventory.model_dump_json()):  # a parameter's value is part of a test's id
         inventory = Inventory.model_validate(each_string(inventory.model_dump(), redact))
+    ran_to_its_end = code == 0 and output.matched and not _COVERAGE_FLOOR.search(text)
+    if code == 0 and reading.went_on:
+        code = 1  # as it would have been, had we not asked the framework to exit 0
     output.path.unlink()
     log = checkout.shared.keep_log(re.sub(r"\W+", "-", check.id)[:40], text)
     for root in checkout.roots:
@@ -148,6 +140,10 @@ def _read(checkout: Checkout, site: Site, code: int | None, output: Output, seco
         short_of_coverage=bool(code) and not (inventory and inventory.failing) and _short_of_coverage(text),
         causes=reading.causes,
         seconds=seconds,
+        only_tests_failed=ran_to_its_end
+        and inventory is not None
+        and bool(inventory.failing)
+        and not inventory.partial,
     )
 
 

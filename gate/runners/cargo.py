@@ -1,4 +1,8 @@
-"""`cargo test`, from its output: a batch of tests for each binary, and one or more for each crate's doctests."""
+"""`cargo test`, read from its output.
+
+The output comes in batches, from "running N tests" to "test result:". There is one for each test binary, and one or
+more for each crate's doctests.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -19,6 +23,7 @@ _CAPTURED = re.compile(r"---- (.+) stdout ----$")
 _NOT_COMPILED = re.compile(r'error: could not compile `([\w-]+)`(?: \((\w[\w ]*?)(?: "([^"]+)")?( test)?\))?')
 _DOCTEST_LINE = re.compile(r" ?\(line \d+\)")
 _MODE = re.compile(r" - (?:should panic|compile fail|compile)$")
+_TARGET_FAILED = ("error: test failed", "error: doctest failed")
 _CRASH = re.compile(r"  process didn't exit successfully: .*\(signal: \d+, SIG(?:ABRT|SEGV)")
 
 
@@ -27,7 +32,7 @@ def prepare(launch: Launch) -> None:
 
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
-    reader = _Reader(tally)
+    reader = _Reader(tally, stops_at_a_failure=not traces.site.was_noted("cargo-started"))
     for line in _outside_nextest(printed_lines(traces, "cargo")):
         reader.feed(line)
     reader.close()
@@ -35,7 +40,7 @@ def read(traces: Traces, tally: InventoryBuilder) -> None:
 
 
 def _outside_nextest(lines: Iterable[str]) -> Iterator[str]:
-    """nextest replays the output of a failed test, which looks like a batch of its own."""
+    """Drops nextest's part of the output. It replays each failed test's output, which would be read as a batch."""
     inside = False
     for line in lines:
         inside = bool(rust.NEXTEST_START.match(line)) or (inside and not rust.NEXTEST_END.match(line))
@@ -55,15 +60,17 @@ class _Batch:
 
 
 class _Reader:
-    def __init__(self, tally: InventoryBuilder) -> None:
+    def __init__(self, tally: InventoryBuilder, stops_at_a_failure: bool) -> None:
         self._tally = tally
-        self._target = ""
+        self._stops_at_a_failure = stops_at_a_failure  # true unless our wrapper gave it --no-fail-fast
+        self._target = ""  # the binary or the doctests that are running
+        self._with_failures: set[str] = set()  # the targets for which a failure has been recorded
         self._batch: _Batch | None = None
         self._error = ""
         self._not_compiled: list[re.Match[str]] = []
 
     def feed(self, line: str) -> None:
-        if self._batch and self._batch.summing_up and not line.startswith("error: test failed"):
+        if self._batch and self._batch.summing_up and not line.startswith(_TARGET_FAILED):
             self._feed_summary(self._batch, line)
         elif line.startswith((" ", "error")):
             self._feed_cargo(line)
@@ -96,8 +103,12 @@ class _Reader:
         elif line.startswith("     Running ") and (binary := _BINARY.match(line[:1000])):
             self._abandon()
             self._target = binary[2].replace("-", "_") + (f" ({binary[1]})" if binary[1] else "")
-        elif line.startswith("error: test failed"):
+        elif line.startswith(_TARGET_FAILED):
             self._abandon()
+            if self._target and self._target not in self._with_failures:  # such as a test with `harness = false`
+                self._tally.add_uncollected(
+                    self._target, "it failed, and named no test", Gap(prefix="", has_tests=False)
+                )
         elif self._batch is None and (not_compiled := _NOT_COMPILED.match(line)):
             self._not_compiled.append(not_compiled)
         elif line.startswith("error"):
@@ -135,14 +146,19 @@ class _Reader:
         if not batch.tests and (batch.size or not self._target):
             return True  # `--quiet` got past the wrapper, so nothing is named
         self._tally.recognised = True
-        self._tally.partial |= bool(failed)
+        if failed:
+            self._with_failures.add(self._target)
+            self._tally.partial |= self._stops_at_a_failure
         failures = batch.failed if failed else {}
         if self._record(batch, failures, "passed") < failed:
             self._add_unfinished(self._target, "it counts more failures than it names")
         return True
 
     def _record(self, batch: _Batch, failures: dict[str, str], otherwise: Outcome) -> int:
-        """Returns how many tests failed. With --nocapture a test's output can stand where its verdict should."""
+        """Adds the batch's tests, and returns how many failed.
+
+        With --nocapture, a test's own output can take the place of its verdict. Such a test gets `otherwise`.
+        """
         failed = 0
         for name, verdict in batch.tests.items():
             message = failures.get(_MODE.sub("", name))
@@ -157,7 +173,7 @@ class _Reader:
         return failed
 
     def _abandon(self) -> None:
-        """A batch with no result line crashed, or a test ended the process."""
+        """Closes a batch that never printed its result, because it crashed or a test ended the process."""
         batch, self._batch = self._batch, None
         if batch is None or not (self._target or batch.tests or self._tally.recognised):
             return  # other tools print "running 3 tests" too
@@ -166,4 +182,5 @@ class _Reader:
 
     def _add_unfinished(self, target: str, message: str) -> None:
         self._tally.add_uncollected(target or "cargo test", message, Gap(prefix=target))
+        self._with_failures.add(target)
         self._tally.partial = True

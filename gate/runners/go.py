@@ -1,4 +1,4 @@
-"""`go test`, from its output: plain, -v or -json."""
+"""`go test`, read from its output, whether that is plain, -v or -json."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 from gate.inventory.model import FAILING, WHOLE_PACKAGE, Cause, Gap, InventoryBuilder, Outcome
 from gate.runners.support.locating import closest, definitions
 from gate.runners.support.printed import printed_lines
-from gate.runners.support.protocol import Launch, Traces
+from gate.runners.support.protocol import Launch, Traces, going_past_failures
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _PACKAGE = re.compile(r"(ok  |FAIL|\?   |)\t(\S+)[\t ]+(\d[\d.]*s\b.*|\(cached\).*|\[[a-z ]+\]|coverage: .*)$")
@@ -21,15 +21,26 @@ _MESSAGE = re.compile(r"\s+\S+\.go:\d+: |panic: ")
 _CRASH = re.compile(r"(?:panic|fatal error): ")
 _FUNCTION = r"((?:Test|Example|Fuzz)\w*)"
 _TEST_ID = re.compile(rf"([^:\s]+)::{_FUNCTION}(?:/.*| #\d+)?")
+# A flag on the command line outranks GOFLAGS, so -failfast has to be taken out there.
+_WRAPPER = """case $1:$3 in test:*|-C:test)
+  words=()
+  for word in "$@"; do [[ $word =~ ^--?(test[.])?failfast(=|$) ]] || words+=("$word"); done
+  set -- "${{words[@]}}"
+  {past_failures}
+esac"""
+_TESTS_FAILED = '^FAIL\t|"Action":"fail"'
 
 
 def prepare(launch: Launch) -> None:
     # Otherwise Go answers a repeat from its cache, and names no test that passes.
     flags = [launch.given.get("GOFLAGS") or _saved_flags(launch.given), "-test.count=1", "-test.v"]
+    flags.append("-test.failfast=false")
     chosen = sorted({found[2] for found in map(_TEST_ID.fullmatch, launch.only) if found})
     if chosen:
         flags.append(f"-test.run=^({'|'.join(chosen)})$")
     launch.variables["GOFLAGS"] = " ".join(flags).strip()
+    if launch.site.tracked_ending("go.mod"):
+        launch.wrap("go", _WRAPPER.format(past_failures=going_past_failures('go "$@"', _TESTS_FAILED)))
 
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
@@ -45,7 +56,7 @@ def read(traces: Traces, tally: InventoryBuilder) -> None:
 
 
 def _saved_flags(given: Mapping[str, str]) -> str:
-    """Those that `go env -w` saved, which the variable would hide."""
+    """The flags that `go env -w` saved. Our GOFLAGS variable would hide them, so it repeats them."""
     with suppress(OSError, KeyError):
         saved = Path(given.get("GOENV") or Path(given.get("XDG_CONFIG_HOME") or f"{given['HOME']}/.config", "go/env"))
         return " ".join(re.findall(r"(?m)^GOFLAGS=(.*)", saved.read_text(errors="replace")))
@@ -80,7 +91,7 @@ class _Package:
 class _Reader:
     def __init__(self, tally: InventoryBuilder) -> None:
         self._tally = tally
-        # Text names a package only after its tests, so they wait under the empty name.
+        # Plain output names a package only after its tests. Until then they are kept under the empty name.
         self._open: dict[str, _Package] = defaultdict(_Package)
 
     def feed(self, line: str) -> None:
@@ -129,6 +140,7 @@ class _Reader:
         if verdict == "FAIL" and detail.startswith("["):
             # `./...` stands in for the packages when not even their list could be made.
             self._tally.add_uncollected(name, detail.strip("[]"), Gap(prefix="") if name.startswith(".") else None)
+            self._tally.partial |= detail == "[setup failed]"  # older versions then test no package at all
         elif verdict in ("?", "") or (verdict == "ok" and "[no tests to run]" in detail and not package.results):
             self._tally.empty.append(name)
         else:
@@ -141,6 +153,8 @@ class _Reader:
             self._tally.add(f"{name}::{test}", outcome, package.messages.get(test, ""))
         if package.crashed and (failed or package.running):
             self._tally.causes.append(Cause("crash"))
+        # A panic or a call of os.Exit ends the package's process, so its later tests never ran.
+        self._tally.partial |= bool(package.running) or (package.crashed and failed)
         unexplained = failed and not any(outcome in FAILING for _, outcome in results)
         if unexplained or not package.verbose:
             self._tally.add(name + WHOLE_PACKAGE, "failed" if failed else "passed", package.messages.get("", ""))

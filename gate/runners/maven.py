@@ -5,38 +5,48 @@ import re
 from pathlib import Path
 
 from gate.files import remove
-from gate.inventory.model import Cause, Gap, InventoryBuilder, Outcome
-from gate.runners.support.junit import read_junit
-from gate.runners.support.locating import closest
+from gate.inventory.model import Gap, InventoryBuilder
+from gate.runners.support import jvm
 from gate.runners.support.protocol import Launch, Site, Traces, within
 
 _RUNS_TESTS = re.compile(r"\bmvn[wd]?\b[^;&|]*[ :](?:test|package|verify|install)(?=[\s;&|)]|$)")
-_CLASS = re.compile(r"([\w.]+)(?:\$[\w$]+)?::")
 _INTEGRATION_TEST = re.compile(r"(?:^|\.)IT\w*$|IT(?:Case)?$")
-_MISSING_CLASS = re.compile(r"\s*java\.lang\.(?:NoClassDefFoundError|ClassNotFoundException)\b")
+_FORK_DIED = re.compile(r"SurefireBooterForkException|There was a timeout (?:or other error )?in the fork")
 
 
 def prepare(launch: Launch) -> None:
-    for stale in _reports(launch.site):
+    site = launch.site
+    if not site.tracked_ending("pom.xml"):
+        return
+    for stale in _reports(site):
         remove(stale)  # a report must come from this very run
-    classes = _chosen_classes(launch)
-    if classes:
+    options = ["-Dsurefire.skipAfterFailureCount=0"]
+    if classes := _chosen_classes(launch):
         # Most modules hold none of the chosen tests. Old and new versions each have their own way to allow that.
-        options = f"-Dtest={','.join(classes)} -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false"
-        launch.variables["MAVEN_OPTS"] = f"{launch.given.get('MAVEN_OPTS', '')} {options}".strip()
+        options.append(f"-Dtest={','.join(classes)} -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false")
+    if site.past_failures:
+        options.append("-Dmaven.test.failure.ignore=true")
+    launch.append_to("MAVEN_OPTS", " ".join(options))
 
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
-    if site.check.junit or not site.tracked_ending("pom.xml"):
+    # With `past_failures`, a failure outside the check's own `junit` pattern would otherwise go unseen.
+    if (site.check.junit and not site.past_failures) or not site.tracked_ending("pom.xml"):
         return
-    read_junit(_reports(site), tally, _cause)
+    jvm.read_reports(_reports(site), site, tally)
     if _RUNS_TESTS.search(site.command) and not re.search(r"-D(?:skipTests|maven\.test\.skip)", site.command):
         tally.recognised = True  # so that a run of no test at all is known as one
     if traces.code and tally.recognised and ("COMPILATION ERROR" in traces.text or not tally.names):
-        tally.add_uncollected("the Maven build", "it failed before its tests", Gap(prefix="", has_tests=False))
-        tally.partial = True
-    _locate(site, tally)
+        _add_unfinished(tally, "it failed before its tests")
+    elif site.past_failures and any(map(_FORK_DIED.search, traces.lines())):
+        _add_unfinished(tally, "a test process died")  # which older versions ignore along with the failed tests
+    tally.went_on = site.past_failures and bool(tally.causes)
+
+
+def _add_unfinished(tally: InventoryBuilder, message: str) -> None:
+    tally.add_uncollected("the Maven build", message, Gap(prefix="", has_tests=False))
+    tally.partial = True
 
 
 def _reports(site: Site) -> list[Path]:
@@ -46,22 +56,6 @@ def _reports(site: Site) -> list[Path]:
 
 
 def _chosen_classes(launch: Launch) -> list[str]:
-    """None if any is an integration test: `-Dtest` would run it before its server has started."""
-    if not launch.only or not launch.site.tracked_ending("pom.xml"):
-        return []
-    classes = {found[1] for found in map(_CLASS.match, launch.only) if found}
-    return [] if any(map(_INTEGRATION_TEST.search, classes)) else [f"{name}*" for name in sorted(classes)]
-
-
-def _cause(outcome: Outcome, message: str, details: str) -> Cause:
-    """JUnit calls every exception but a failed assertion an "error". Both come from a test that ran."""
-    return Cause("unreached" if _MISSING_CLASS.match(details) else "wrong")
-
-
-def _locate(site: Site, tally: InventoryBuilder) -> None:
-    by_class: dict[str, list[str]] = {}
-    for path in site.tracked_ending(".java", ".kt", ".scala", ".groovy"):
-        by_class.setdefault(Path(path).stem, []).append(path)
-    for test in tally.names:
-        if found := _CLASS.match(test):
-            tally.locate(test, closest(found[1], by_class.get(found[1].rpartition(".")[2], [])))
+    """Patterns for `-Dtest`. Empty if one is an integration test, which `-Dtest` would run before its server starts."""
+    classes = jvm.classes_of(launch.only)
+    return [] if any(map(_INTEGRATION_TEST.search, classes)) else [f"{name}*" for name in classes]

@@ -13,5 +13,6 @@ def prepare(launch: Launch) -> None:
 
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
-    # Only a reproduction's causes matter, and it can name a report only by pytest's flag.
+    # Causes are read as pytest's. They matter only for reproductions, which can name a report only by pytest's flag.
     read_junit(named_reports(traces.site), tally, python.cause_in_junit)
+    python.separate_skipped_subtests(traces.site, tally)

@@ -25,6 +25,7 @@ def prepare(launch: Launch) -> None:
 def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
     read_junit(within(site.exchange, sorted(site.exchange.glob("*.xml"))), tally, python.cause_in_junit)
+    python.separate_skipped_subtests(site, tally)
     for test, file in read_table(site, "pytest-files").items():
         tally.locate(test, file)
     if traces.code and _FATAL.search(traces.text):
@@ -34,8 +35,10 @@ def read(traces: Traces, tally: InventoryBuilder) -> None:
 
 
 def started(site: Site) -> bool:
+    """Whether the command started pytest, even if that never got as far as a report."""
     return site.was_noted("pytest-started")
 
 
 def ran_without_shim(site: Site) -> bool:
+    """Without the shim, nothing sets the variable in the report's name, so the name stays unexpanded."""
     return (site.exchange / _REPORT).exists()

@@ -1,12 +1,13 @@
 """A command with no framework that we know, such as `sh t.sh` or `cc t.c && ./a.out`.
 
-It has no inventory, so its output is all that can say why it failed.
+It has no inventory, so only its output can say why it failed.
 """
 
 import re
 import signal
 
 from gate.inventory.model import Cause
+from gate.runners import phpunit, rspec
 from gate.runners.support import javascript, python
 
 _CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE)
@@ -29,7 +30,8 @@ def causes(output: str) -> list[Cause]:
         return [Cause("unreached")]
     if broken_files := _COMPILER_ERROR.findall(output):
         return [Cause("bad-name", file) for file in dict.fromkeys(broken_files)]
-    return [javascript.cause_in_stack(output) or python.cause_in_traceback(output) or Cause("wrong")]
+    readers = (javascript.cause_in_stack, python.cause_in_traceback, rspec.cause_in_error, phpunit.cause_in_error)
+    return [next(filter(None, (read(output) for read in readers)), Cause("wrong"))]
 
 
 def died_of_a_crash(code: int) -> bool:

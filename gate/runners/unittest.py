@@ -31,7 +31,8 @@ def prepare(launch: Launch) -> None:
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
-    if site.check.junit:
+    # With `past_failures`, a failure that the check's own report lacks would otherwise go unseen.
+    if site.check.junit and not site.past_failures:
         return
     if not shim_reports.exists("unittest", site):
         reader = _VerboseReader(tally)

@@ -11,7 +11,7 @@ from pathlib import Path
 import bench
 import pytest
 
-PACKAGES = ["jest@29", "vitest@3", "vite@6", "mocha@10", "pnpm@9"]
+PACKAGES = ["jest@30", "vitest@5", "mocha@12", "pnpm@10", "@yarnpkg/cli-dist@4"]
 COMMANDS = {"jest": "jest", "vitest": "vitest run", "mocha": "mocha", "node": "node --test"}
 HEADERS = {
     "jest": "",
@@ -42,7 +42,10 @@ def node_modules():
     if shutil.which("npm") is None:
         assert not os.environ.get("CI"), "CI must have npm"
         pytest.skip("npm is not installed")
-    folder = Path(sys.prefix, "javascript-runners", "-".join(PACKAGES))
+    if int(subprocess.check_output(["node", "-p", "parseInt(process.versions.node)"])) < 24:
+        assert not os.environ.get("CI"), "CI must have node 24 or later"
+        pytest.skip("these runners need node 24 or later")
+    folder = Path(sys.prefix, "javascript-runners", "-".join(PACKAGES).replace("/", "-"))
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -61,7 +64,7 @@ def package(project, node_modules):
         project.commit(basics | tests | (files or {}))
         return project
 
-    project.env["PATH"] += f":{Path(shutil.which('node')).parent}:{node_modules / '.bin'}"
+    project.env["PATH"] = f"{Path(shutil.which('node')).parent}:{project.env['PATH']}:{node_modules / '.bin'}"
     project.env["npm_config_update_notifier"] = "false"
     (project.root / "node_modules").symlink_to(node_modules)
     return make
@@ -100,6 +103,26 @@ def test_the_users_reporter_still_reports_and_bail_hides_no_test(package, runner
     result = bench.run(package(runner, files=files), script)
     assert shown in result.excerpt
     assert result.inventory.tests == EXPECTED
+
+
+@each_runner
+def test_the_command_goes_on_past_a_failure(package, runner):
+    assert bench.past_failures(package(runner), COMMANDS[runner]).tests == EXPECTED
+
+
+def test_a_recursive_pnpm_goes_on_to_the_package_after_a_failure(package):
+    files = {"pnpm-workspace.yaml": "packages: [a, b]\n"}
+    for name, body in {"a": "throw 1", "b": ""}.items():
+        files[f"{name}/package.json"] = json.dumps({"name": name, "scripts": {"test": "node it.js"}})
+        files[f"{name}/it.js"] = f"require('node:test').it('runs', () => {{ {body} }})\n"
+    inventory = bench.past_failures(package("node", files=files), "pnpm -r --workspace-concurrency=1 test")
+    assert inventory.tests == {"a/it.js::runs": "failed", "b/it.js::runs": "passed"}
+
+
+def test_an_expected_failure_under_node_is_no_pass(package):
+    expecting = "require('node:test').it('is known', { expectFailure: true }, () => { throw 1 })\n"
+    project = package("node", files={"known.js": expecting})
+    assert bench.run(project, "node --test known.js").inventory.tests == {"known.js::is known": "skipped"}
 
 
 def test_a_script_under_pnpm_may_set_node_options(package):

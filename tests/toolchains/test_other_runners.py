@@ -6,6 +6,7 @@ from pathlib import Path
 
 import bench
 import pytest
+from harness import PYTEST
 from tools import needs
 
 UNREACHED = "it failed before it reached the code"
@@ -34,6 +35,31 @@ def test_pytest_is_inventoried_under_a_launcher(project, program, files):
     project.env["VIRTUALENV_NO_SEED"] = "1"
     tests = bench.run(project, program).inventory.tests
     assert tests == {"tests.test_shop::test_total": "failed", "tests.test_shop::test_average": "passed"}
+
+
+SUBTESTS = """import pytest
+
+def test_some(subtests):
+    for number in range(2):
+        with subtests.test(number=number):
+            if number:
+                pytest.skip()
+
+def test_whole(subtests):
+    with subtests.test():
+        pytest.skip()
+    pytest.skip()
+"""
+
+
+@pytest.mark.parametrize("options", ["", "--junitxml=report.xml"])
+def test_a_skipped_subtest_does_not_make_its_test_skipped(project, options):
+    project.commit({"test_sub.py": SUBTESTS})
+    assert bench.run(project, f"{PYTEST} test_sub.py {options}").inventory.tests == {
+        "test_sub::test_some": "passed",
+        "test_sub::test_some subtest (number=1)": "skipped",
+        "test_sub::test_whole": "skipped",
+    }
 
 
 @pytest.fixture
@@ -81,6 +107,18 @@ def test_cargo_runs_only_the_chosen_tests(crate, command, chosen):
     assert (inventory.passed, inventory.failing) == ([chosen], [])
 
 
+@pytest.mark.parametrize("command", ["cargo test >/dev/null", "cargo nextest run --fail-fast"])
+def test_cargo_goes_on_past_a_failure(crate, command):
+    needs(crate, "cargo-nextest")
+    assert sorted(bench.past_failures(crate, command).tests.values()) == ["failed", "passed", "skipped"]
+
+
+def test_a_cargo_target_that_names_no_test_cannot_hide_behind_a_known_failure(crate):
+    manifest = (crate.root / "Cargo.toml").read_text() + '[[test]]\nname = "own"\nharness = false\n'
+    crate.commit({"Cargo.toml": manifest, "tests/own.rs": "fn main() { std::process::exit(1) }\n"})
+    assert bench.past_failures(crate, "cargo test").uncollected == ("own (tests/own.rs)",)
+
+
 @pytest.mark.parametrize(("body", "verdict"), [("shop::die()", "failed"), ("nothing()", UNREACHED)])
 def test_a_rust_reproduction_may_crash_but_must_compile(crate, body, verdict):
     assert bench.trial(crate, "cargo test --test bug", "tests/bug.rs", f"#[test]\nfn bug() {{ {body} }}\n") == verdict
@@ -93,6 +131,27 @@ def test_go_runs_only_the_chosen_tests_and_finds_their_files(project):
     inventory = bench.run(project, "go test ./...", only=["m/b::TestOne"]).inventory
     assert inventory.failing == []
     assert inventory.files == {"m/a::TestOne": "a/a_test.go", "m/b::TestOne": "b/a_test.go"}
+
+
+@pytest.fixture
+def go_package(project):
+    def make(first_test):
+        tests = f"func TestOne(t *testing.T) {{ {first_test} }}\nfunc TestTwo(t *testing.T) {{}}\n"
+        project.commit({"go.mod": "module m\n\ngo 1.19\n", "a_test.go": f'package a\nimport "testing"\n{tests}'})
+        return project
+
+    needs(project, "go")
+    return make
+
+
+def test_go_goes_on_past_a_failure(go_package):
+    inventory = bench.past_failures(go_package("t.Fail()"), "GOFLAGS=$GOFLAGS' -failfast' go test -failfast ./...")
+    assert inventory.tests == {"m::TestOne": "failed", "m::TestTwo": "passed"}
+
+
+def test_a_go_test_that_panics_is_not_excused_since_it_hides_the_later_ones(go_package):
+    result = bench.run(go_package("panic(1)"), "go test ./...", known_failures=True)
+    assert result.failing and not result.only_tests_failed
 
 
 DEBIAN_REPOSITORY = Path("/usr/share/maven-repo")
@@ -136,6 +195,20 @@ def test_maven_names_every_test(module):
     expected = {"shop.SumsTest::halves": "failed", "shop.SumsTest::rounds": "skipped"}
     assert inventory.tests == expected | {"shop.OtherTest::works": "passed"}
     assert inventory.files["shop.OtherTest::works"] == "src/test/java/shop/OtherTest.java"
+
+
+def test_mavens_reactor_goes_on_to_the_module_after_a_failure(module):
+    parent = POM.replace("</version>", "</version><packaging>pom</packaging>", 1)
+    files = {
+        "pom.xml": parent.replace("</project>", "<modules><module>a</module><module>b</module></modules></project>")
+    }
+    for name, body in {"a": "Assert.fail();", "b": ""}.items():
+        files[f"{name}/pom.xml"] = POM.replace("<artifactId>shop", f"<artifactId>{name}")
+        files[f"{name}/src/test/java/shop/{name}Test.java"] = java(
+            f"{name}Test", f"@Test public void it() {{ {body} }}"
+        )
+    module.commit(files)
+    assert bench.past_failures(module, MAVEN).tests == {"shop.aTest::it": "failed", "shop.bTest::it": "passed"}
 
 
 def test_maven_runs_only_the_chosen_classes(module):

@@ -19,11 +19,12 @@ TESTS = "abc"
 
 
 def result(failing, tests=TESTS, reasons=None):
-    """`failing` has a letter for each failing test. With "!" the command fails after its tests have passed."""
+    """`failing` has a letter for each failing test. With "!" a step after the tests fails."""
     outcomes = {test: "failed" if test in failing else "passed" for test in tests}
     inventory = Inventory(tests=outcomes, reasons=reasons or {})
     failed = "!" in failing or bool(inventory.failing)
-    return CommandResult(int(failed), "it exited 1" if failed else "", "", "log", inventory, {}, False, False, False)
+    why = "it exited 1" if failed else ""
+    return CommandResult(int(failed), why, "", "log", inventory, only_tests_failed=failed and "!" not in failing)
 
 
 class Suite(Attempts):
@@ -124,7 +125,7 @@ def test_a_test_known_to_be_flaky_is_not_held_to_three_passes():
 
 
 def test_a_known_failure_is_inherited():
-    standing, _ = settle(story("a", known_failures=True), "a", "")
+    standing, _ = settle(story("a", known_failures=True), "a")
     assert (standing.inherited, standing.failure) == ({"a"}, None)
 
 
@@ -133,12 +134,7 @@ def test_a_known_failure_hides_no_new_one():
 
 
 def test_a_known_failure_does_not_hide_the_rest_of_the_command():
-    assert settle(story("a", known_failures=True), "a", "!")[0].red == {"t"}
-
-
-def test_a_known_failure_does_not_excuse_missing_output():
-    told = story("a", known_failures=True, checks=[Check(id="t", cmd="test", expect_output="all good")])
-    assert settle(told, "a")[0].red == {"t"}
+    assert settle(story("a", known_failures=True), "a!")[0].red == {"t"}
 
 
 def test_a_lucky_pass_does_not_make_a_red_base_green():

@@ -1,6 +1,6 @@
 // Every way to start jest ends in `runCLI` of @jest/core, which returns all the results.
 'use strict'
-const { begin, describe, keepChosen } = require('./report.cjs')
+const { begin, describe, goesOn, hasFailure, keepChosen } = require('./report.cjs')
 
 const standIns = new WeakMap()
 let running = false
@@ -33,7 +33,11 @@ async function runCLI(core, argv, rest) {
   running = true
   try {
     const outcome = await core.runCLI({ ...argv, bail: 0 }, ...rest)
-    if (finish) finish(outcome.results.testResults.flatMap(entriesOf))
+    if (finish) {
+      const entries = outcome.results.testResults.flatMap(entriesOf)
+      finish(entries)
+      if (goesOn(hasFailure(entries))) outcome.results.success = true
+    }
     return outcome
   } finally {
     running = false

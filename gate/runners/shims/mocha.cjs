@@ -1,6 +1,6 @@
 // Listens to the runner that `Mocha#run` returns. With `--parallel` that one repeats its workers' events.
 'use strict'
-const { begin, describe, keepChosen } = require('./report.cjs')
+const { begin, describe, goesOn, keepChosen } = require('./report.cjs')
 
 const watched = new WeakSet()
 let owner = null // the Mocha that is being reported; any other belongs to one of its tests
@@ -18,11 +18,11 @@ function watch(Mocha) {
     return loadFilesAsync.apply(this, args)
   }
 
-  mocha.run = function (...args) {
-    if (!claim(this)) return run.apply(this, args)
+  mocha.run = function (done) {
+    if (!claim(this)) return run.call(this, done)
     // Every file is still loaded, since any of them may add a root hook.
     this.suite.suites = keepChosen(this.suite.suites, suite => suite.file)
-    const runner = run.apply(this, args)
+    const runner = run.call(this, done && (failures => done(goesOn(failures > 0) ? 0 : failures)))
     listen(runner)
     return runner
   }

@@ -3,7 +3,7 @@
 'use strict'
 const path = require('path')
 const { Readable } = require('stream')
-const { begin, chosenFiles, describe } = require('./report.cjs')
+const { begin, chosenFiles, describe, goesOn, hasFailure } = require('./report.cjs')
 
 const file = path.resolve(process.argv[1] || '')
 const entries = []
@@ -12,6 +12,8 @@ let finish = null
 let unfinished = 0
 let thrown = null
 let ranToItsEnd = false
+let isParent = false // of the processes that run the test files
+let childFailed = false
 
 function watch() {
   const inOneProcess = process.execArgv.some(option => option.endsWith('isolation=none'))
@@ -20,7 +22,8 @@ function watch() {
     if (chosen.size && !chosen.has(file)) process.exit(0)
     claim()
   } else if (process.execArgv.includes('--test') && !inOneProcess) {
-    return // it only repeats the events of its children
+    isParent = true
+    process.on('exit', () => goesOn(childFailed) && (process.exitCode = 0))
   }
   Object.defineProperty(Readable.prototype, 'emit', { value: emit, writable: true, configurable: true })
 }
@@ -34,10 +37,17 @@ function claim() {
   finish = begin('node_test')
   process.on('uncaughtExceptionMonitor', error => (thrown = thrown || error))
   process.on('beforeExit', () => (ranToItsEnd = true))
-  process.on('exit', code => finish([...entries, ...entryForTheFile(code)]))
+  process.on('exit', code => {
+    finish([...entries, ...entryForTheFile(code)])
+    if (!process.env.NODE_TEST_CONTEXT && ranToItsEnd && goesOn(hasFailure(entries))) process.exitCode = 0
+  })
 }
 
 function notice(type, test) {
+  if (isParent) {
+    childFailed = childFailed || (type === 'test:fail' && !test.todo) // the children report the rest themselves
+    return
+  }
   // A script that calls `run()` from node:test has a test for each file, and leaves the reporting to those.
   if (!finish && test.file !== file && test.file === path.resolve(String(test.name))) delete Readable.prototype.emit
   else if (!finish) claim()
@@ -55,7 +65,7 @@ function record(test, passed) {
   const home = process.argv[1] && !process.execArgv.includes('--test') ? file : test.file || file
   const entry = { file: home, name, ...describe(error && (error.cause || error)) }
   const failureType = error && error.failureType
-  const excuse = [test.skip, test.todo].find(reason => reason !== undefined && reason !== false)
+  const excuse = [test.skip, test.todo, passed && test.expectFailure].find(reason => reason !== undefined && reason !== false)
   if (excuse !== undefined) {
     entries.push({ ...entry, outcome: 'skipped', message: excuse === true ? '' : String(excuse) })
   } else if (type === 'suite') {
@@ -70,8 +80,8 @@ function record(test, passed) {
 
 // node counts a file with no test in it as one test, which fails by throwing.
 function entryForTheFile(code) {
-  if (entries.some(entry => entry.outcome !== 'passed' && entry.outcome !== 'skipped')) return []
   if (unfinished > 0) return [{ file, outcome: 'unloaded', message: 'it ended before its tests did', ...describe(thrown) }]
+  if (hasFailure(entries)) return []
   if (code) return [{ file, outcome: 'unloaded', is_script: true, message: `it exited ${code}`, ...describe(thrown) }]
   return entries.length || !ranToItsEnd ? [] : [{ file, name: '*', outcome: 'passed' }]
 }

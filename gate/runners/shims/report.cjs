@@ -27,6 +27,17 @@ function wellFormed(_key, value) {
   return typeof value === 'string' ? Buffer.from(value).toString() : value
 }
 
+// Whether the framework should now exit 0 although tests have failed, so that the command's later steps run.
+function goesOn(testsFailed) {
+  if (!testsFailed || !existsSync(path.join(__dirname, 'past-failures'))) return false
+  writeFileSync(path.join(__dirname, 'went-on'), '')
+  return true
+}
+
+function hasFailure(entries) {
+  return entries.some(entry => entry.outcome !== 'passed' && entry.outcome !== 'skipped')
+}
+
 // An entry's `message` and `details`, from an error or from the text of one.
 function describe(error) {
   if (error === undefined || error === null) return {}
@@ -52,4 +63,4 @@ function keepChosen(items, fileOf) {
   return kept.length ? kept : items
 }
 
-module.exports = { begin, chosenFiles, describe, keepChosen }
+module.exports = { begin, chosenFiles, describe, goesOn, hasFailure, keepChosen }

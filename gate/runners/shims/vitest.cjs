@@ -1,7 +1,7 @@
 // vitest exports no way to its `Vitest` class, and a reporter named on the command line would replace the user's own.
 // So the module that defines the class gains a last line, which hands the class to `watchClass`.
 'use strict'
-const { begin, chosenFiles, describe } = require('./report.cjs')
+const { begin, chosenFiles, describe, goesOn, hasFailure } = require('./report.cjs')
 
 const HOOKS = `export async function load(url, context, nextLoad) {
   const loaded = await nextLoad(url, context)
@@ -26,7 +26,9 @@ function watchClass(Vitest) {
     } finally {
       const strays = this.config.dangerouslyIgnoreUnhandledErrors ? [] : this.state.getUnhandledErrors()
       const unhandled = strays.map(error => ({ name: 'an unhandled error', outcome: 'unloaded', ...describe(error) }))
-      finish([...this.state.getFiles().flatMap(file => entriesOf(file, file.filepath, [])), ...unhandled])
+      const entries = [...this.state.getFiles().flatMap(file => entriesOf(file, file.filepath, [])), ...unhandled]
+      finish(entries)
+      if (goesOn(hasFailure(entries))) process.exitCode = 0
     }
   }
 }

@@ -46,7 +46,7 @@ def read_reports(runner: str, traces: Traces, tally: InventoryBuilder) -> None:
 
 
 def cause_in_stack(text: str) -> Cause | None:
-    """By an error and its stack; None unless they show that the test itself may be at fault."""
+    """Reads an error and its stack. Returns None unless they show that the test itself may be at fault."""
     if _MISSING_MODULE.search(text) or _NOT_PARSED.search(text):
         return Cause("unreached")
     if error := _BAD_NAME.search(text):

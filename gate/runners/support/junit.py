@@ -1,4 +1,4 @@
-"""JUnit XML. The code under test can write these files, so nothing in them is trusted."""
+"""Reads JUnit XML. The code under test can write these files, so nothing in them is trusted."""
 
 import os
 import re
@@ -30,12 +30,12 @@ _FIXTURE = re.compile(
 _PYTEST_FLAG = re.compile(r"--junit-?xml[= ]['\"]?([^\s'\";&|]+)")
 ANYWHERE = Gap(prefix="", has_tests=False)
 
-# From a failed test's outcome, message and details.
+# Gives the cause of a failure, from the test's outcome, message and details.
 Explain = Callable[[Outcome, str, str], Cause]
 
 
 def report_patterns(site: Site) -> list[str]:
-    """Where the check itself says that its reports are."""
+    """The paths of the reports that the check itself names, by its `junit` key or by pytest's flag."""
     return [site.check.junit] if site.check.junit else _PYTEST_FLAG.findall(site.command)
 
 
@@ -52,14 +52,10 @@ def named_reports(site: Site) -> list[Path]:
 def read_junit(paths: Sequence[Path], tally: InventoryBuilder, explain: Explain) -> None:
     unreadable = []
     for path in dict.fromkeys(paths):
-        try:
-            report = _parse(path)
-        except FileNotFoundError:
-            continue
-        except (OSError, ValueError, LookupError, expat.ExpatError):
-            unreadable.append(path)
-        else:
+        if (report := parse(path)) is not None:
             _read_report(report, tally, explain)
+        elif os.path.lexists(path):
+            unreadable.append(path)
     if tally.recognised and unreadable:  # it may be the one that held the failures
         tally.add_uncollected("an unreadable report", unreadable[0].name, ANYWHERE)
 
@@ -77,7 +73,8 @@ def read_untrusted(path: Path) -> bytes:
         return file.read(MAX_REPORT_BYTES)
 
 
-def _parse(path: Path) -> Element:
+def parse(path: Path) -> Element | None:
+    """The report's root, or None if the file is missing, unsafe to read, or no JUnit report."""
     builder = TreeBuilder()
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -85,11 +82,12 @@ def _parse(path: Path) -> Element:
     parser.StartElementHandler = builder.start
     parser.EndElementHandler = builder.end
     parser.CharacterDataHandler = builder.data
-    parser.Parse(read_untrusted(path).lstrip(), True)
+    try:
+        parser.Parse(read_untrusted(path).lstrip(), True)
+    except (OSError, ValueError, LookupError, expat.ExpatError):
+        return None
     root = builder.close()
-    if root.tag not in _SUITES:
-        raise ValueError("not a JUnit report")
-    return root
+    return root if root.tag in _SUITES else None
 
 
 def _read_report(report: Element, tally: InventoryBuilder, explain: Explain) -> None:
@@ -155,6 +153,7 @@ def _read_case(case: Element, suite: str, tally: InventoryBuilder, explain: Expl
 
 
 def _gap_of(module: str) -> Gap | None:
+    """What a Python module that failed to import must yield once it is mended. None means tests under its own name."""
     if not module:
         return Gap(prefix="")
     # Under --doctest-modules pytest imports every module, and most hold no test.

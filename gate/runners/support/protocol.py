@@ -1,7 +1,8 @@
 """What a runner is: a module that knows one test framework.
 
-Nobody asks which framework a command uses, since `make test` does not say. Every runner prepares every command, in a
-way that does nothing unless its framework starts. Afterwards every runner looks for what its framework left behind.
+The gate never works out which framework a command uses, since `make test` does not say. Instead, every runner prepares
+every command, in a way that does nothing unless its framework starts. Afterwards, every runner looks for what its
+framework left behind. docs/runners.md shows how to write one.
 """
 
 import re
@@ -18,24 +19,39 @@ from gate.plan import Check
 
 LARGEST_FILE = 2 << 20
 LONGEST_LINE = 8000
+# Marker files in the shims' folder. The shims know them by these names too.
+PAST_FAILURES = "past-failures"  # we write it: a framework is to exit 0 after failed tests
+WENT_ON = "went-on"  # a shim or a wrapper writes it: a framework did so
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B|\]8;[^\x07\x1b]*(?:\x07|\x1b\\))|\x0f")
 _LAUNCHERS = ("makefile", "justfile", "package.json", "taskfile.yml", ".mk", ".sh")
-# It leaves PATH before it starts the real program, or a version manager's shim could start it again, for ever.
+# The wrapper takes itself off PATH first. Otherwise a version manager's shim could start it again, for ever.
 _WRAPPER = """#!/usr/bin/env bash
 here=${{0%/*}}
 PATH=${{PATH//"$here:"/}}
 {body}
 exec {program} "$@"
 """
+# The output is kept, since the command may redirect it and the failures must still reach the inventory.
+_GO_PAST_FAILURES = """if [ -e "$here/../../{asked}" ] && [ -z "$PYTEST_CURRENT_TEST$SUPERVISOR_IN_TEST" ]; then
+  output=$(mktemp "$here/output.XXXXXX") || exit
+  {run} | tee "$output"
+  code=${{PIPESTATUS[0]}}
+  [ "$code" != 0 ] && grep -Eq {tests_failed} "$output" && touch "$here/../../{done}" && exit 0
+  exit "$code"
+fi"""
 
 
 class Runner(Protocol):
     def prepare(self, launch: "Launch") -> None:
-        """Switches the framework's report on, keeps it going past a failure, and has it choose `launch.only`."""
+        """Sets the framework up, before the command runs.
+
+        It switches the framework's report on, and its "stop at the first failure" option off. Where it can, it also
+        honours `launch.only` and `launch.site.past_failures`.
+        """
 
     def read(self, traces: "Traces", tally: InventoryBuilder) -> None:
-        """Adds each test that the framework reported, with its file, and for a failure its cause."""
+        """Adds each test that the framework reported to `tally`, with its file and, if it failed, the cause."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +64,9 @@ class Site:
     tmp: Path  # which the command sees as /tmp
     exchange: Path  # for reports; empty when the command starts
     tracked: Collection[str]  # the paths in the commit under test
+    # Whether a framework should exit 0 after failed tests, so that make, `&&` and the like go on to their next step.
+    # Only a failure that reaches the inventory may be passed over in this way.
+    past_failures: bool = False
 
     @property
     def shims(self) -> Path:
@@ -68,7 +87,7 @@ class Site:
         return ""
 
     def was_noted(self, name: str) -> bool:
-        """Whether a shim or a wrapper left this marker."""
+        """Whether a shim or a wrapper left this marker file."""
         return (self.shims / name).exists()
 
 
@@ -82,6 +101,10 @@ class Launch:
     only: Collection[str] = ()  # ids of the tests to run; empty for all
     variables: dict[str, str] = field(default_factory=dict)
     _wrapped: list[str] = field(default_factory=list)
+
+    def append_to(self, variable: str, words: str) -> None:
+        """Adds options to a variable such as MAVEN_OPTS, after the user's own."""
+        self.variables[variable] = f"{self.given.get(variable, '')} {words}".strip()
 
     def wrap(self, program: str, body: str) -> None:
         """Runs these lines of bash before `program`, wherever the command or its children find that on PATH."""
@@ -98,7 +121,7 @@ class Launch:
         return any(assignment.search(text) for text in (self.command, *map(self.site.text, launchers)))
 
     def full_command(self) -> str:
-        """The command, after a few words that put the wrappers on PATH for the programs that are installed."""
+        """The command, preceded by the steps that put each wrapper on PATH if its program is installed."""
         steps = []
         for program in self._wrapped:
             folder = shlex.quote(str(self.site.shims / "wrappers" / program))
@@ -117,14 +140,21 @@ class Traces:
 
     def lines(self) -> Iterator[str]:
         """All of the output, without colours or line ends."""
-        for line in self.all_lines():
-            yield plain(line[:LONGEST_LINE]).rstrip("\r\n")
+        return plain_lines(self.all_lines())
 
 
-def plain(text: str) -> str:
-    return _COLOUR.sub("", text)
+def plain_lines(lines: Iterable[str]) -> Iterator[str]:
+    return (_COLOUR.sub("", line[:LONGEST_LINE]).rstrip("\r\n") for line in lines)
+
+
+def going_past_failures(run: str, tests_failed: str) -> str:
+    """Lines for a wrapper that honour `Site.past_failures`.
+
+    They execute `run`, and exit 0 if its output matches `tests_failed`, which is a pattern for `grep -E`.
+    """
+    return _GO_PAST_FAILURES.format(run=run, tests_failed=shlex.quote(tests_failed), asked=PAST_FAILURES, done=WENT_ON)
 
 
 def within(root: Path, paths: Iterable[Path]) -> list[Path]:
-    """Those that are files under `root`. The command could have made any of them a link to a file of the user's."""
+    """The paths that are real files under `root`. The command could have linked any of them to a file of the user's."""
     return [path for path in paths if path.is_file() and path.resolve().is_relative_to(root)]

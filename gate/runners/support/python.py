@@ -3,8 +3,9 @@
 import os
 import re
 
-from gate.inventory.model import Cause, Outcome
-from gate.runners.support.protocol import Launch
+from gate.inventory.model import SUBTEST, Cause, InventoryBuilder, Outcome
+from gate.runners.support.protocol import Launch, Site
+from gate.runners.support.shim_reports import read_rows
 
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
 _SETS_PYTHONPATH = r"(?:^|[;&|(\n{]|\b(?:export|env) )\s*(?:\w+=[^\s'\"]* +)*PYTHONPATH=(?=[^\s;&|])"
@@ -40,8 +41,15 @@ def keeping_shim(command: str) -> str:
     return re.sub(f"(?P<assignment>{_SETS_PYTHONPATH})|{_QUOTED}", adapted, command)
 
 
+def separate_skipped_subtests(site: Site, tally: InventoryBuilder) -> None:
+    """pytest's report calls a test skipped if one subtest was. This lists such a subtest apart from its test."""
+    for test, subtest in read_rows(site, "pytest-skipped-subtests"):
+        if tally.unskip(test):
+            tally.add(test + SUBTEST + subtest, "skipped")
+
+
 def cause_in_traceback(text: str) -> Cause | None:
-    """By the last traceback in the text, if it has one."""
+    """Reads the last traceback in the text. Returns None if there is none."""
     tracebacks = _LAST_FRAME.findall(text + "\n")
     if not tracebacks:
         return None
@@ -53,7 +61,7 @@ def cause_in_traceback(text: str) -> Cause | None:
 
 
 def cause_in_junit(outcome: Outcome, message: str, details: str) -> Cause:
-    """For pytest's report, where an "error" is a failure in a fixture."""
+    """Reads a failure in pytest's report, where an "error" is a failure in a fixture."""
     if outcome == "error":
         return Cause("unreached")
     frames = _PYTEST_FRAME.findall(details)

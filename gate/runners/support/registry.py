@@ -1,25 +1,32 @@
-"""All the runners, and the sum of what they read."""
+"""The list of runners, and the two calls that put a command through all of them."""
 
+import json
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 
 from gate.inventory.model import Cause, Inventory, InventoryBuilder
 from gate.runners import (
     cargo,
+    ctest,
     go,
+    gradle,
     jest,
     maven,
     mocha,
     named_report,
     nextest,
     node_test,
+    phpunit,
     pytest,
+    rspec,
     script,
     unittest,
     vitest,
 )
-from gate.runners.support.protocol import Runner, Traces
+from gate.runners.support.protocol import PAST_FAILURES, WENT_ON, Launch, Runner, Traces
 
 RUNNERS: tuple[Runner, ...] = (
     named_report,
@@ -33,26 +40,50 @@ RUNNERS: tuple[Runner, ...] = (
     mocha,
     node_test,
     maven,
+    gradle,
+    ctest,
+    rspec,
+    phpunit,
 )
+_SHIMS = Path(__file__).parents[1] / "shims"
 
 
 @dataclass(frozen=True)
 class Reading:
     inventory: Inventory | None = None  # None if no framework reported
     causes: tuple[Cause, ...] = ()  # of the failures
+    went_on: bool = False  # a framework exited 0 in spite of failed tests, because `past_failures` asked it to
+
+
+def prepare_all(launch: Launch, roots: Sequence[str]) -> None:
+    """Copies the shims to where the command can see them, tells them what is wanted, and lets each runner prepare."""
+    shims = launch.site.shims
+    shims.mkdir()
+    for shim in _SHIMS.iterdir():
+        if shim.is_file():
+            shutil.copyfile(shim, shims / shim.name)
+    if launch.only:
+        (shims / "chosen.json").write_text(json.dumps({"tests": sorted(launch.only), "roots": roots}))
+    if launch.site.past_failures:
+        (shims / PAST_FAILURES).touch()
+    launch.variables["SUPERVISOR_SHIM"] = str(shims)
+    for runner in RUNNERS:
+        runner.prepare(launch)
 
 
 def read_all(traces: Traces, roots: Sequence[str]) -> Reading:
-    """`roots` are the paths at which the command saw the tree."""
+    """Joins what all the runners read. `roots` are the paths at which the command saw the tree."""
     inventories, causes = [], []
+    went_on = traces.site.was_noted(WENT_ON)
     for runner in RUNNERS:
         tally = InventoryBuilder(roots, traces.site.tracked)
         runner.read(traces, tally)
         causes += tally.causes
+        went_on |= tally.went_on
         if inventory := tally.inventory():
             inventories.append(inventory)
     if traces.code and not inventories and not causes:
         causes = script.causes(traces.text)
     if script.died_of_a_crash(traces.code):
         causes.append(Cause("crash"))
-    return Reading(reduce(Inventory.joined, inventories) if inventories else None, tuple(causes))
+    return Reading(reduce(Inventory.joined, inventories) if inventories else None, tuple(causes), went_on)

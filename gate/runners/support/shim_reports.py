@@ -4,6 +4,7 @@ A shim writes `{"finished": false}` when the tests begin, and the whole report w
 half-way, even with code 0, leaves a report that says so.
 """
 
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import ValidationError
@@ -49,7 +50,7 @@ def read(runner: str, site: Site, tally: InventoryBuilder) -> list[ReportLine]:
 
 
 def add_unloaded(entry: ReportLine, tally: InventoryBuilder) -> None:
-    """A file that did not load owes its tests. A failed hook only has to stop failing."""
+    """Adds a failure outside any test. A file that did not load owes tests; a hook need only stop failing."""
     if entry.name:
         tally.add_uncollected("::".join(filter(None, (entry.file, entry.name))), entry.message, ANYWHERE)
     else:
@@ -57,11 +58,13 @@ def add_unloaded(entry: ReportLine, tally: InventoryBuilder) -> None:
 
 
 def read_table(site: Site, name: str) -> dict[str, str]:
+    return dict(read_rows(site, name))
+
+
+def read_rows(site: Site, name: str) -> Iterator[tuple[str, str]]:
     """A shim's notes: a key and a value on each line, with a tab between."""
-    table = {}
     for path in within(site.exchange, [site.shims / name]):
         for line in path.read_text(errors="replace").splitlines():
             key, tab, value = line.rpartition("\t")
             if tab:
-                table[key] = value
-    return table
+                yield key, value

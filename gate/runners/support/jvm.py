@@ -1,0 +1,36 @@
+"""What Maven and Gradle share: JUnit reports whose tests are named by class."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from gate.inventory.model import Cause, InventoryBuilder, Outcome
+from gate.runners.support.junit import read_junit
+from gate.runners.support.locating import closest
+from gate.runners.support.protocol import Site
+
+SOURCE_SUFFIXES = (".java", ".kt", ".scala", ".groovy")
+
+_CLASS = re.compile(r"([\w.]+)(?:\$[\w$]+)?::")
+_MISSING_CLASS = re.compile(r"\s*java\.lang\.(?:NoClassDefFoundError|ClassNotFoundException)\b")
+
+
+def classes_of(tests: Iterable[str]) -> list[str]:
+    """The outer classes of these tests, by their full names."""
+    return sorted({found[1] for found in map(_CLASS.match, tests) if found})
+
+
+def read_reports(reports: list[Path], site: Site, tally: InventoryBuilder) -> None:
+    """Adds the tests, each with the source file that is named after its class."""
+    read_junit(reports, tally, _cause)
+    by_class: dict[str, list[str]] = {}
+    for path in site.tracked_ending(*SOURCE_SUFFIXES):
+        by_class.setdefault(Path(path).stem, []).append(path)
+    for test in tally.names:
+        if found := _CLASS.match(test):
+            tally.locate(test, closest(found[1], by_class.get(found[1].rpartition(".")[2], [])))
+
+
+def _cause(outcome: Outcome, message: str, details: str) -> Cause:
+    """JUnit calls every exception but a failed assertion an "error". Both come from a test that ran."""
+    return Cause("unreached" if _MISSING_CLASS.match(details) else "wrong")
