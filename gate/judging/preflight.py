@@ -15,12 +15,12 @@ from gate.judging import diagnosis, requirements
 from gate.judging.attempts import Attempts
 from gate.judging.checks import result_of
 from gate.judging.ignored_files import require_no_ignored_help
-from gate.judging.reruns import CheckStanding, Reruns, failure_beyond_tests, failures
+from gate.judging.reruns import CheckStanding, Reruns, failures
 from gate.judging.rewrites import now, rewritten_oracle
-from gate.judging.runner import CommandResult
+from gate.judging.runner import CommandResult, may_excuse
 from gate.oracle.markers import has_inline_tests
 from gate.oracle.model import OracleDiff
-from gate.plan import Check, Mode
+from gate.plan import Check
 from gate.records import BaseFailure, CheckResult
 from gate.rules.flakes import expectations_on_base
 from gate.rules.state import State
@@ -28,8 +28,8 @@ from gate.store.journal import Journal
 
 _LONE_PYTEST = re.compile(r"(?:cd \S+ && )?(?:\w+=\S* )*(?:\S+ run )?(?:\S*python\S* -m |\S*/)?pytest(?: [^;&|\n]*)?")
 _NOT_EXCUSED = (
-    "known_failures needs a test inventory, and excuses tests by id. `{}` fails on the base apart from any named test, "
-    "so it must still be made to pass. If it chains commands with &&, make each a check of its own."
+    "known_failures excuses named tests, and only where the rest of the check is seen to run and pass. On the base, "
+    "`{}` fails apart from its tests, or stops at them, so it must still be made to pass."
 )
 _OWN_PYTHONPATH = (
     "`{}` replaces PYTHONPATH, so the gate cannot see whether pytest imports an installed copy, and reads only "
@@ -145,8 +145,7 @@ async def _run_on_base(checkout: Checkout, state: State, check: Check) -> CheckS
         return standing
     whole = standing.whole if standing.whole.why else standing.failure
     failed = failures(check, whole)
-    may_be_tolerated = state.plan.known_failures or state.plan.mode is not Mode.TASK
-    if may_be_tolerated and check.id not in failed and await failure_beyond_tests(attempts, whole):
+    if may_excuse(state.plan, check) and not whole.only_tests_failed:
         failed.add(check.id)
     return CheckStanding(whole, inherited=failed, runs=standing.runs)
 

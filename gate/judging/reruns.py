@@ -167,8 +167,3 @@ def _choose(ids: set[str], whole: CommandResult) -> set[str]:
     """These tests, or none if only a run of the whole check can tell, as for a file that did not load."""
     named = whole.inventory.tests.keys() if whole.inventory else set()
     return ids if ids <= named else set()
-
-
-async def failure_beyond_tests(attempts: Attempts, whole: CommandResult) -> CommandResult | None:
-    """The run, unless it shows that the check would pass but for its failing tests."""
-    return None if whole.only_tests_failed else whole

@@ -14,7 +14,7 @@ from gate.files import remove
 from gate.inventory.model import Cause, Inventory
 from gate.judging.functions import run_function
 from gate.judging.tracebacks import without_library_frames
-from gate.plan import Check, Plan
+from gate.plan import Check, Mode, Plan
 from gate.runners import pytest
 from gate.runners.support.protocol import Launch, Site, Traces
 from gate.runners.support.registry import Reading, prepare_all, read_all
@@ -97,7 +97,7 @@ def _prepare(checkout: Checkout, check: Check, on_base: bool, only: Collection[s
     shared = checkout.shared
     tracked = shared.repo.entries(checkout.tree) if checkout.tree else {}
     folder = "" if check.at_root else shared.plan.dir
-    site = Site(check, checkout.path, folder, checkout.tmp, checkout.exchange, tracked, _may_excuse(shared.plan, check))
+    site = Site(check, checkout.path, folder, checkout.tmp, checkout.exchange, tracked, may_excuse(shared.plan, check))
     for stale in site.exchange.iterdir():
         remove(stale)  # a report must come from this very run
     given = (dict(os.environ) if shared.sandbox.host_tools else {}) | shared.passed
@@ -108,10 +108,10 @@ def _prepare(checkout: Checkout, check: Check, on_base: bool, only: Collection[s
     return launch
 
 
-def _may_excuse(plan: Plan, check: Check) -> bool:
+def may_excuse(plan: Plan, check: Check) -> bool:
     """Whether this run may come to excuse tests that fail on the base, and so must see what follows them."""
     is_a_check = any(check.id == own.id for own in plan.checks)  # and not a reproduction
-    return is_a_check and check.expect == 0 and (plan.known_failures or not plan.goal_is_task)
+    return is_a_check and check.expect == 0 and (plan.known_failures or plan.mode is not Mode.TASK)
 
 
 def _read(checkout: Checkout, site: Site, code: int | None, output: Output, seconds: float) -> CommandResult:
