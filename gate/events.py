@@ -176,6 +176,10 @@ class WoundDown(Event, kind="wound-down"):
     reason: Literal["time-budget", "cost-budget"]
 
 
+class LastCall(Event, kind="last-call"):
+    """So little time or money is left that no more fixes land."""
+
+
 class Paused(Event, kind="paused", bulk=True):
     role: str
     cause: PauseCause
@@ -340,6 +344,7 @@ class FindingRuled(Event, kind="finding-ruled"):
     why: Prose = ""
     trial: Trial | None = None
     severity: Severity | None = None  # the verifier's grade
+    unsure: bool = False  # the verifier refuted it only because it could not decide
 
 
 class FoundMended(Event, kind="found-mended"):

@@ -155,6 +155,7 @@ class Leads(Record):
     found: tuple[Lead, ...] = ()
     hunks: int = 0  # of source, less those that change only comments or layout
     hunks_tried: int = 0
+    lines: int = 0  # that a fix adds or removes, in all files
     untried: tuple[Prose, ...] = ()  # sentences on what was left out, and why
     failed: bool = False  # the search itself did
 
@@ -185,14 +186,14 @@ CellKind = Literal["lens", "shared", "change"]
 
 
 class Cell(Record):
-    """One hunter's task: an area through one lens, through the lenses that share a cell, or its change through all."""
+    """One hunter's task: an area through one lens or several, or its change through all of them."""
 
     lens: str  # or `other` for the shared cell, or `change`
     area: str
     digest: str  # the area's content when the cell was swept
     round: int = 1
     kind: CellKind = "lens"
-    lenses: tuple[str, ...] = ()  # of a shared cell or a change cell
+    lenses: tuple[str, ...] = ()  # all that its hunter uses, where there are several
 
 
 class Earlier(Record):

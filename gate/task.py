@@ -1,4 +1,4 @@
-"""The gate task: the only code that ends a run, and so the only code that writes `done`."""
+"""The gate task: the only code that ends a run, and so the only code that writes `done` or a seal."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import anyio
 
-from gate.events import Ended, Event, Ticked, ToolJudged, WorkEnded, WorkStarted, WoundDown
+from gate.events import Ended, Event, LastCall, Ticked, ToolJudged, WorkEnded, WorkStarted, WoundDown
 from gate.records import Cell, Step
 from gate.rules.agenda import Want
-from gate.rules.budget import WIND_DOWN
-from gate.rules.decide import Decision, decide
+from gate.rules.budget import LAST_CALL, WIND_DOWN
+from gate.rules.decide import Decision, decide, is_sealed
 from gate.rules.state import State
 from gate.store.journal import Journal
 
@@ -82,6 +82,8 @@ class Gate:
             return
         if not self.state.shift.winding_down and (cap := budget.reached(self.state.plan.limits, now, WIND_DOWN)):
             self.journal.append(WoundDown(reason=cap))
+        if not self.state.shift.last_call and budget.reached(self.state.plan.limits, now, LAST_CALL):
+            self.journal.append(LastCall())
         if budget.mark is not None and abs(now - budget.mark) >= TICK:
             self.journal.append(Ticked(seconds=budget.elapsed(now)))
 
@@ -92,6 +94,7 @@ class Gate:
             reason=decision.reason,
             detail=decision.detail,
             commit=self.state.head,
+            sealed=is_sealed(self.state),
             seconds=self.state.budget.elapsed(time.time()),
         )
 

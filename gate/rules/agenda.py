@@ -4,17 +4,20 @@ Workers hold no queue of their own, so a resumed run needs no special path: it a
 """
 
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 
 from gate.plan import Mode
 from gate.records import SEVERITIES, Cell, Step
 from gate.rules import branch_review, fixing
 from gate.rules.backlog import Item
 from gate.rules.evidence import fixes_may_land, is_green
-from gate.rules.findings import Finding
+from gate.rules.findings import Finding, is_near
 from gate.rules.reviews import released, signed_off, was_refused
 from gate.rules.state import State
 
 Want = Callable[[State], object]  # gives a job's next piece of work, if there is one
+
+LINES_WORTH_INSPECTING = 400  # the verifier has just passed each fix, so the seeker waits until they add up
 
 
 def needs_analysis(state: State) -> bool:
@@ -26,7 +29,7 @@ def waiting_item(state: State) -> Item | None:
     if needs_analysis(state) or not state.plan.mode.has_maker or state.backlog.claimed or state.shift.maker_finished:
         return None
     for item in fixing.items_for_the_maker(state):
-        is_new_work = item.kind in ("finding", "task") and item.conversation is None
+        is_new_work = item.kind in ("finding", "task") and item.conversation is None and not _came_back(state, item)
         if state.shift.winding_down and is_new_work:
             continue
         may_start = fixing.may_start_fix(state, item) if item.kind == "finding" else fixing.may_move_head(state)
@@ -58,7 +61,7 @@ def needs_area_plan(state: State) -> bool:
 
 
 def next_cell(state: State) -> Cell | None:
-    if needs_analysis(state) or state.shift.winding_down or needs_area_plan(state):
+    if needs_analysis(state) or state.shift.winding_down or is_closing(state) or needs_area_plan(state):
         return None
     in_flight = [work.cell for work in state.shift.in_flight.values() if work.cell]
     return state.coverage.next_cell(state.plan, in_flight, _unsettled(state))
@@ -74,6 +77,21 @@ def next_proof(state: State) -> Finding | None:
     reported = (finding for finding in state.findings.values() if finding.stage == "reported")
     under_way = state.shift.doing(Step.PROOF)
     free = (finding for finding in reported if finding.id not in under_way)
+    return min(free, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
+
+
+def next_ruling(state: State) -> Finding | None:
+    """The most severe finding that awaits the verifier.
+
+    Two kinds are likely to be repeats, and so wait: one that lies beside a finding which is being ruled on, and one
+    that a fix on the train has mended.
+    """
+    if needs_analysis(state):
+        return None
+    on_the_train = {fix.commit for fix in state.train.fixes}
+    proved = [f for f in state.findings.values() if f.stage == "proved" and f.passes_on not in on_the_train]
+    taken = [state.findings[name] for name in state.shift.doing(Step.RULING)]
+    free = [finding for finding in proved if not any(is_near(finding.report, other.report) for other in taken)]
     return min(free, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
 
 
@@ -95,7 +113,69 @@ def unconfirmed_fixes(state: State) -> list[Finding]:
     return [finding for finding in fixed if finding.passes_on != state.head]
 
 
+# A night that is cut short. It finishes the fixes in hand, and its head is then judged as it would be for `done`.
+
+
+def can_be_sealed(state: State) -> bool:
+    """Whether the run's work comes in pieces, so that those which landed are worth merging without the rest."""
+    return state.plan.sweeps and state.plan.mode in (Mode.SWEEP, Mode.TASK)
+
+
+def is_closing(state: State) -> bool:
+    """Whether such a run will start nothing new, because it has run short of time, money or passes."""
+    if not can_be_sealed(state):
+        return False
+    has_passes_left = state.counted_passes < state.plan.limits.max_iters
+    waiting = (item for item in state.backlog.live if item.status == "open" and not item.free)
+    return state.shift.winding_down is not None or (not has_passes_left and any(waiting))
+
+
+def work_on_the_head(state: State) -> list[Item]:
+    """The items that say something is wrong with the head, or missing from it. Others can wait for another night."""
+    return [item for item in state.backlog.items.values() if item.kind != "finding" or _came_back(state, item)]
+
+
+def _came_back(state: State, item: Item) -> bool:
+    """Whether it is a bug that the branch claims to fix, and that a later commit has brought back."""
+    return item.id in state.findings and state.findings[item.id].reopened > 0
+
+
+def is_past_last_call(state: State) -> bool:
+    """From here on no fix lands, so that one slow fix cannot use up the time that the seal needs."""
+    return state.shift.last_call and can_be_sealed(state)
+
+
+def _has_fixes_in_hand(state: State) -> bool:
+    if is_past_last_call(state):
+        return bool(state.shift.doing(Step.LANDING))
+    may_go_on = state.counted_passes < state.plan.limits.max_iters and not state.shift.maker_finished
+    begun = any(item.conversation for item in state.backlog.live)
+    return bool(state.train.fixes or state.shift.doing(Step.PASS)) or (begun and may_go_on)
+
+
+def seal_comes_first(state: State) -> bool:
+    """Whether proofs and rulings must wait, because what is left of the night is needed to judge the head."""
+    if not is_closing(state) or was_refused(state, "verifier") or was_refused(state, "seeker"):
+        return False
+    if not _at_rest(state):
+        return True
+    is_reviewed = signed_off(state, state.head) and released(state, state.head) and not unconfirmed_fixes(state)
+    return is_green(state, state.head) and not is_reviewed
+
+
+def is_being_sealed(state: State) -> bool:
+    return seal_comes_first(state) and _at_rest(state)
+
+
+# The last judgments
+
+
 def _at_rest(state: State) -> bool:
+    """Whether nothing is under way or waiting that would move the head."""
+    if is_closing(state):
+        is_unfinished = any(item.status != "set-aside" for item in work_on_the_head(state))
+        is_busy = needs_analysis(state) or is_unfinished or _has_fixes_in_hand(state)
+        return not is_busy and fixes_may_land(state, state.head)
     if needs_analysis(state) or state.backlog.live or state.train.fixes:
         return False
     if state.plan.mode is Mode.REVIEW:  # nobody will mend a red branch, and its author still wants the review
@@ -112,7 +192,7 @@ def _is_final(state: State) -> bool:
     """Whether the head is what the run will end on, unless a reviewer objects."""
     if state.plan.mode is Mode.REPORT or not _at_rest(state):
         return False
-    return not unconfirmed_fixes(state) and not fixing.next_retry(state)
+    return not unconfirmed_fixes(state) and (is_closing(state) or not fixing.next_retry(state))
 
 
 def needs_sign_off(state: State) -> bool:
@@ -132,14 +212,21 @@ def needs_inspection(state: State) -> bool:
         return not was_refused(state, "seeker") and not branch_review.seeker_has_spoken(state)
     if state.plan.review:  # it is short, so the whole change is read once, at its end
         return False
-    if (
-        "seeker" in state.shift.streaks.refusals
-    ):  # every later step would hold what was refused, so it waits for the end
+    if "seeker" in state.shift.streaks.refusals:  # every later step would hold what was refused
         return False
-    # In a sweep the seeker does not wait for the end of the night.
-    has_news = state.head != (state.reviews.followed.commit or state.base) or bool(state.open_rows)
-    end_is_near = _at_rest(state)  # only reproductions remain, and the whole change is read after them
-    return state.plan.sweeps and has_news and fixes_may_land(state, state.head) and not end_is_near
+    # In a sweep the seeker does not wait for the end of the night, unless that is near.
+    end_is_near = _at_rest(state) or (is_closing(state) and not state.open_rows)
+    return state.plan.sweeps and _is_worth_a_step(state) and fixes_may_land(state, state.head) and not end_is_near
+
+
+def _is_worth_a_step(state: State) -> bool:
+    """Whether the seeker has rows to look at again, enough new fixes, or work that no verifier has reviewed."""
+    followed = state.reviews.followed
+    if state.open_rows or followed.unread_lines >= LINES_WORTH_INSPECTING:
+        return True
+    since = takewhile(lambda each: each.seq > followed.at, reversed(state.passes))
+    unreviewed = any(each.item not in state.findings and not each.side_ref for each in since)
+    return unreviewed and state.head != (followed.commit or state.base)
 
 
 def inspect_since(state: State) -> str | None:

@@ -7,7 +7,9 @@ from typing import Literal
 from gate.events import Estimated
 from gate.plan import Limits
 
+# Shares of a cap. At the first a run starts nothing new. At the second a sweep stops waiting for the fixes in hand.
 WIND_DOWN = 0.85
+LAST_CALL = 0.92
 
 Cap = Literal["time-budget", "cost-budget"]
 

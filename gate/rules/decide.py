@@ -54,8 +54,23 @@ def stopped(state: State) -> Decision:
     return _halted(state, ("stopped", advice.STOPPED), tuple(unmet(state)))
 
 
+def is_sealed(state: State) -> bool:
+    """Whether what has landed may be merged, though the run has work left."""
+    is_whole = not agenda.work_on_the_head(state) and next(_unmet_by_the_commit(state), None) is None
+    return agenda.can_be_sealed(state) and is_whole
+
+
 def unmet(state: State) -> Iterator[str]:
-    """The conditions of `done` that the head does not meet."""
+    """The conditions of `done` that are not met: by the head, and then by the run's work as a whole."""
+    yield from _unmet_by_the_commit(state)
+    if state.plan.mode is not Mode.REPORT and state.backlog.items:
+        yield f"the maker has yet to {state.backlog.in_words}"
+    yield from _sweep_unmet(state)
+    yield from branch_review.unmet(state)
+
+
+def _unmet_by_the_commit(state: State) -> Iterator[str]:
+    """What `done` and a seal both ask of the head."""
     plan, head = state.plan, state.head
     checked = state.shift.checked.get(head)
     if not plan.runnable:
@@ -73,12 +88,8 @@ def unmet(state: State) -> Iterator[str]:
         if not evidence.released(state, head):
             rows = counted(len(state.open_rows), "row")
             yield f"the seeker holds {rows} open" if state.open_rows else "the seeker has not released this commit"
-        if state.backlog.items:
-            yield f"the maker has yet to {state.backlog.in_words}"
         if fixes := agenda.unconfirmed_fixes(state):
             yield f"reproductions have not passed on this commit: {listed(finding.id for finding in fixes)}"
-    yield from _sweep_unmet(state)
-    yield from branch_review.unmet(state)
     if conditions := _human_conditions(state):
         yield f"a person must confirm {listed(conditions)}"
 
@@ -151,7 +162,8 @@ def _brakes(state: State, now: float, idle: bool) -> Iterator[Stop]:
         yield "stuck", advice.IDLE_MAKER
     capped = agenda.waiting_item(state) and not agenda.next_item(state)
     # An inspection under way may yet give the halted run a green commit to name.
-    if capped and not (fixing.next_retry(state) or fixing.train_is_moving(state) or state.shift.doing(Step.INSPECTION)):
+    is_finishing = fixing.next_retry(state) or fixing.train_is_moving(state) or state.shift.doing(Step.INSPECTION)
+    if capped and (idle or not (is_finishing or agenda.seal_comes_first(state))):
         yield "max-iters", advice.pass_cap(state)
 
 

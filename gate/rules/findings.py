@@ -32,6 +32,8 @@ class Finding:
     introduced: bool | None = None  # by the branch under review; None in any other run, and until it is proved
     reopened: int = 0
     graded: Severity | None = None  # by the verifier
+    unsure: bool = False  # the verifier refuted it only because it could not decide
+    declined: str = ""  # why the maker left this LOW bug unfixed
     failed_rulings: int = 0  # the verifier gave no usable answer
     notes: list[str] = field(default_factory=list)  # one for each time that a person confirmed it; it may be empty
     test: RegressionTest | None = None  # what landed with its fix

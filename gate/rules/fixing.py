@@ -1,11 +1,11 @@
-"""The agenda's part for fixes: which finding is ruled on or tried again next, and which step the train takes next."""
+"""The agenda's part for fixes: which finding is tried again next, and which step the train takes next."""
 
 from itertools import takewhile
 
-from gate.records import SEVERITIES, Step
+from gate.records import Step
 from gate.rules.backlog import Item
 from gate.rules.evidence import fixes_may_land
-from gate.rules.findings import Finding, is_near
+from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.rules.train import Fix
 
@@ -13,19 +13,6 @@ from gate.rules.train import Fix
 def tip(state: State) -> str:
     """The commit on which the maker starts its next fix."""
     return state.train.tip(state.head)
-
-
-def next_ruling(state: State) -> Finding | None:
-    """The most severe finding that awaits the verifier.
-
-    One that lies beside a finding under review waits for that ruling, since it is likely to be the same bug.
-    """
-    if state.notes is None:
-        return None
-    proved = [finding for finding in state.findings.values() if finding.stage == "proved"]
-    taken = [state.findings[name] for name in state.shift.doing(Step.RULING)]
-    free = [finding for finding in proved if not any(is_near(finding.report, other.report) for other in taken)]
-    return min(free, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
 
 
 # The maker's turn

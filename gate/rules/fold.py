@@ -21,9 +21,9 @@ A finding's stages
        │           │            └───────────┘  a later commit brings the bug back
        │           ├──► refuted      the verifier says that the behaviour is intended
        │           ├──► suspected    the verifier gives no ruling
-       │           └──► repeat       it is another finding, in other words
+       │           └──► repeat       it is another finding in other words, or a fix has mended it since
        ├──► refuted                  its reproduction passes
-       ├──► repeat                   a fix on its line has mended it already
+       ├──► repeat                   its reproduction passes, and its line has been fixed
        └──► suspected                it has no reproduction, or one that proves nothing
 
 The gate moves a finding to `proved` when it sees the reproduction fail, and the verifier moves it to `confirmed`. A
@@ -66,6 +66,7 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.Estimated: spending.estimated,
     e.Ticked: spending.ticked,
     e.WoundDown: spending.wound_down,
+    e.LastCall: spending.last_call,
     e.Paused: spending.paused,
     e.WorkStarted: work.work_started,
     e.WorkEnded: work.work_ended,

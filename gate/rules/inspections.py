@@ -9,5 +9,6 @@ from gate.ledger import Row
 class Followed:
     commit: str | None = None  # of the last inspection whose ledger was accepted
     at: int = 0  # that event's `seq`
+    unread_lines: int = 0  # of the fixes that have landed since
     saw_whole: bool = False  # it has read the cumulative diff, and only repairs have landed since
     noted: list[Row] = field(default_factory=list)  # not resolved, and not holding the run: LOW or carried

@@ -1,4 +1,4 @@
-"""The findings that wait for a person's word. `confirm` answers each one way, and `dismiss` the other."""
+"""The findings that an agent could not decide. `confirm` answers each one way, and `dismiss` the other."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +11,7 @@ from gate.rules.state import State
 Kind = Literal[
     "asked",  # the maker could not decide how to fix it
     "declined",  # the maker agrees that it is a bug, and thinks the fix is not worth its code
-    "doubted",  # its test fails, and the verifier thinks that the behaviour is intended
+    "doubted",  # its test fails, and the verifier could not decide whether the behaviour is intended
     "unruled",  # its test fails, and the verifier gave no ruling
 ]
 
@@ -53,7 +53,7 @@ def _makers_question(finding: Finding, item: Item | None) -> Question | None:
 def _verifiers_question(finding: Finding) -> Question | None:
     if not finding.is_proved:
         return None
-    if finding.stage == "refuted" and finding.by == "verifier":
+    if finding.stage == "refuted" and finding.by == "verifier" and finding.unsure:
         return Question(finding, "doubted", finding.why)
     if finding.stage == "suspected":
         return Question(finding, "unruled", finding.why)

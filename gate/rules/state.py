@@ -81,6 +81,7 @@ class Shift:
     in_flight: dict[int, WorkStarted] = field(default_factory=dict)  # by the event's `seq`
     checked: dict[str, Checked] = field(default_factory=dict)  # by commit
     winding_down: Cap | None = None  # the budget that is nearly used up
+    last_call: bool = False  # so little of it is left that no more fixes land
     maker_finished: bool = False  # it answered the wind-down with its summary
     pause: Paused | None = None  # of the pauses that hold every agent, the one that ends last
     outage: Paused | None = None

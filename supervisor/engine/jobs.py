@@ -42,11 +42,16 @@ def _on_head(is_needed: Callable[[State], bool]) -> Callable[[State], str | None
     return lambda state: state.head if is_needed(state) else None
 
 
+def _unless(is_held: Callable[[State], bool], wanted: Callable[[State], Work | None]) -> Callable[[State], Work | None]:
+    """For a job that gives way to the seal at the end of a night."""
+    return lambda state: None if is_held(state) else wanted(state)
+
+
 LANES = {
     "maker": Lane(
         [
             Job(repair.why_give_up, repairing.give_up),
-            Job(fixing.next_retry, retrying.retry),
+            Job(_unless(agenda.is_being_sealed, fixing.next_retry), retrying.retry),
             Job(agenda.next_item, making.make_pass),
         ]
     ),
@@ -54,18 +59,18 @@ LANES = {
         [
             Job(agenda.next_claim, checking.settle_claim),
             Job(_on_head(agenda.needs_head_check), checking.check_head),
-            Job(fixing.next_landing, train.land),
+            Job(_unless(agenda.is_past_last_call, fixing.next_landing), train.land),
             Job(fixing.next_at_fault, train.send_back),
-            Job(fixing.next_train_check, train.check_train),
+            Job(_unless(agenda.is_past_last_call, fixing.next_train_check), train.check_train),
             Job(agenda.next_recheck, retrying.recheck),
         ]
     ),
     "replays": Lane([Job(fixing.next_replay, train.replay)]),
-    "proofs of fixes": Lane([Job(fixing.next_fix_trial, train.try_fix)]),
+    "proofs of fixes": Lane([Job(_unless(agenda.is_past_last_call, fixing.next_fix_trial), train.try_fix)]),
     "verifier": Lane(
         [
-            Job(fixing.next_fix_review, reviewing.review_fix),
-            Job(fixing.next_ruling, reviewing.rule),
+            Job(_unless(agenda.is_past_last_call, fixing.next_fix_review), reviewing.review_fix),
+            Job(_unless(agenda.seal_comes_first, agenda.next_ruling), reviewing.rule),
             Job(_on_head(agenda.needs_sign_off), reviewing.sign_off),
             Job(_on_head(agenda.needs_spot_check), reviewing.spot_check),
         ],
@@ -83,7 +88,10 @@ LANES = {
         width=lambda state: state.plan.limits.jobs,
         stops_at_wind_down=True,
     ),
-    "proofs": Lane([Job(agenda.next_proof, hunting.prove)], width=lambda state: most_check_jobs(state.plan)),
+    "proofs": Lane(
+        [Job(_unless(agenda.seal_comes_first, agenda.next_proof), hunting.prove)],
+        width=lambda state: most_check_jobs(state.plan),
+    ),
 }
 
 WANTS: list[agenda.Want] = [job.wanted for lane in LANES.values() for job in lane.jobs]

@@ -8,7 +8,7 @@ from gate.rules.state import State
 _WORDS: dict[Kind, tuple[str, str]] = {
     "asked": ("The maker could not decide how to fix this.", "Answer it"),
     "declined": ("The maker thinks that this bug is not worth the code to fix it.", "Have it fixed anyway"),
-    "doubted": ("Its test fails, but the verifier thinks that the behaviour is intended.", "If it is a bug"),
+    "doubted": ("Its test fails, but the verifier could not tell whether the behaviour is intended.", "If it is a bug"),
     "unruled": ("Its test fails, but the verifier gave no ruling.", "If it is a bug"),
 }
 

@@ -252,7 +252,7 @@ def test_findings_by_what_became_of_them(findings):
         ("F1", "REFUTED", False, False),
     ]
     assert (
-        report.headline == "2 bugs fixed, 1 bug already fixed on another branch, 2 questions for you"
+        report.headline == "2 bugs fixed, 1 bug already fixed on another branch, 1 question for you"
         and report.diff is None
     )
     assert [file.path for file in report.findings[1].diff.files] == ["calc.py"]

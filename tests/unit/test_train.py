@@ -1,77 +1,14 @@
 """The train's rules, from events alone."""
 
 import pytest
-from story import RESOLVED, ROW, Story, area, bug, checked
+from story import RESOLVED, ROW, Night, blocked, bug, checked
 
 from gate import events as e
-from gate.records import RegressionTest, Step, Trial
+from gate.records import Step, Trial
 from gate.rules import agenda, fixing
-from gate.rules.questions import open_questions, why_not_confirmable
+from gate.rules.questions import why_not_confirmable
 
-TEST = RegressionTest(path="test_bug.py", command="test", blob="blob")
 LOW = ROW.model_copy(update={"severity": "LOW", "finding": "a stale comment", "location": "a.py:9"})
-
-
-class Night(Story):
-    """A sweep whose base is green, with this many confirmed findings."""
-
-    def __init__(self, findings=0, **fields):
-        super().__init__(**{"sweep": "until-dry", "lenses": ["x"], "goal_is_task": False} | fields)
-        self.tell(checked("base"))
-        for number in range(1, findings + 1):
-            self.confirms(f"F{number}", bug(location=f"a.py:{number * 10}"))
-
-    def proves(self, name, location="a.py:1"):
-        red = Trial(commit="base", result="failed")
-        reported = e.FindingReported(finding=name, claim=bug(location=location), commit="base")
-        return self.tell(reported, e.FindingRuled(finding=name, status="proved", by="gate", trial=red))
-
-    def boards(self, *names):
-        """The maker claims each fix, as a commit named after it in lower case."""
-        for name in names:
-            ended = e.PassEnded(item=name, status="done", commit=name.lower(), changed=True, side_ref=f"refs/{name}")
-            self.tell(e.PassStarted(item=name, conversation="c", onto=fixing.tip(self.state)), ended)
-        return self
-
-    def reproduces(self, name):
-        fix = self.state.train.find(name)
-        trial = Trial(commit=fix.commit, result="passed")
-        return self.tell(e.FixWorks(finding=name, trial=trial, test=TEST, side_ref=fix.side_ref))
-
-    def reviews(self, name, passed=True):
-        return self.tell(e.FixReviewed(finding=name, commit=name.lower(), passed=passed, reason="a reason"))
-
-    def readies(self, *names):
-        self.boards(*names)
-        for name in names:
-            self.reproduces(name).reviews(name)
-        return self
-
-    def lands(self):
-        fixes = fixing.next_landing(self.state)
-        return self.tell(*(e.FindingFixed(finding=fix.finding, trial=fix.green, lands=True) for fix in fixes))
-
-    def fixes(self, name):
-        return self.readies(name).tell(checked(name.lower())).lands()
-
-    def finishes_hunting(self):
-        self.tell(e.AreasPlanned(commit=self.state.head, changed=() if self.state.coverage.commit else (area(),)))
-        while cell := agenda.next_cell(self.state):
-            self.tell(e.CellSwept(cell=cell))
-        for finding in agenda.unconfirmed_fixes(self.state):
-            self.tell(e.Reproduced(finding=finding.id, trial=Trial(commit=self.state.head, result="passed")))
-        return self
-
-    def inspects(self, *rows):
-        return self.tell(e.Inspected(commit=self.state.head, since=agenda.inspect_since(self.state), rows=rows))
-
-    @property
-    def riding(self):
-        return [fix.finding for fix in self.state.train.fixes]
-
-    @property
-    def questions(self):
-        return [(each.finding.id, each.kind, each.text) for each in open_questions(self.state)]
 
 
 def still_fails(name, commit):
@@ -199,7 +136,8 @@ def test_a_red_head_is_repaired_before_any_fix_is_blamed():
 def test_the_pass_cap_lets_the_train_land_first():
     night = Night(2, limits={"max_iters": 1}).readies("F1").tell(still_fails("F2", "f1"))
     assert night.ending() == (None, None)
-    assert night.tell(checked("f1")).lands().ending() == ("halted", "max-iters")
+    assert night.tell(checked("f1")).lands().ending() == (None, None)
+    assert night.reviewed("f1").ending() == ("halted", "max-iters")
 
 
 def test_the_wind_down_still_mends_a_fix_that_is_sent_back():
@@ -220,7 +158,7 @@ def test_a_mended_bug_whose_test_cannot_land_goes_to_the_maker():
 def test_rulings_run_side_by_side_unless_two_findings_may_be_one():
     night = Night().proves("F1", "a.py:1").proves("F2", "a.py:2").proves("F3", "a.py:50")
     night.tell(e.WorkStarted.of(Step.RULING, "base", "F1"))
-    assert fixing.next_ruling(night.state).id == "F3"
+    assert agenda.next_ruling(night.state).id == "F3"
 
 
 def test_the_verifiers_grade_orders_the_backlog():
@@ -254,13 +192,10 @@ def test_a_refusal_is_not_bought_again_on_resume():
 # A person's word
 
 
-def blocked(name, **fields):
-    return e.PassEnded(item=name, status="blocked", summary="Round, or not?", commit="base", changed=False, **fields)
-
-
 def test_the_open_questions():
     night = Night(2).proves("F3").proves("F4").tell(blocked("F1"), blocked("F2", declines=True))
-    night.tell(e.FindingRuled(finding="F3", status="refuted", by="verifier", why="perhaps intended"))
+    night.tell(e.FindingRuled(finding="F3", status="refuted", by="verifier", why="perhaps intended", unsure=True))
+    night.proves("F5").tell(e.FindingRuled(finding="F5", status="refuted", by="verifier", why="documented"))
     night.tell(e.Dismissed(finding="F4", reason="intended"))
     assert night.questions == [
         ("F1", "asked", "Round, or not?"),
@@ -272,6 +207,20 @@ def test_the_open_questions():
 def test_a_declined_bug_waits_for_a_person_even_after_a_resume():
     night = Night(1).tell(blocked("F1", declines=True), e.Started(), checked("base"), still_fails("F1", "base"))
     assert night.finishes_hunting().reviewed("base").ending() == ("needs-human", "blocked")
+
+
+def test_a_declined_low_bug_is_no_question_unless_a_person_asked_for_its_fix():
+    night = Night().confirms("F1", bug(severity="LOW")).tell(blocked("F1", declines=True))
+    assert night.questions == [] and night.finishes_hunting().reviewed("base").ending() == ("done", None)
+    night.tell(e.Confirmed(finding="F1"), blocked("F1", declines=True))
+    assert night.questions == [("F1", "declined", "Round, or not?")]
+
+
+def test_a_finding_that_a_fix_on_the_train_mends_waits_to_see_whether_that_lands():
+    night = Night(1).boards("F1").proves("F2")
+    night.tell(e.Reproduced(finding="F2", trial=Trial(commit="f1", result="passed")))
+    assert agenda.next_ruling(night.state) is None
+    assert agenda.next_ruling(night.reproduces("F1").reviews("F1", passed=False).state).id == "F2"
 
 
 @pytest.mark.parametrize(
@@ -300,9 +249,10 @@ def test_a_finding_with_no_failing_test_cannot_be_confirmed():
 # The seeker
 
 
-def test_the_seeker_reads_only_what_landed_since_its_last_inspection():
-    night = Night(3).fixes("F1").inspects().fixes("F2")
-    assert agenda.needs_inspection(night.state)
+def test_the_seeker_reads_what_landed_since_its_last_inspection_once_that_is_enough():
+    night = Night(4).fixes("F1").inspects().fixes("F3", lines=agenda.LINES_WORTH_INSPECTING - 1)
+    assert not agenda.needs_inspection(night.state)
+    assert agenda.needs_inspection(night.fixes("F2").state)
     assert agenda.inspect_since(night.state) == "f1"
     assert not agenda.needs_inspection(night.inspects().state)
     assert night.state.reviews.green_commit == "f2"

@@ -27,7 +27,7 @@ def finding_ruled(state: State, event: e.FindingRuled) -> None:
     if not finding.undecided:  # a person dismissed it meanwhile
         return
     finding.stage, finding.by, finding.why = event.status, event.by, event.why
-    finding.graded = event.severity
+    finding.graded, finding.unsure = event.severity, event.unsure
     if event.trial:
         finding.red, finding.fails_on = event.trial, event.trial.commit
     if finding.stage == "proved" and finding.notes:  # a person has ruled on it already
@@ -59,11 +59,22 @@ def close(state: State, finding: Finding) -> None:
     state.train.remove(finding.id)
 
 
+def declined(state: State, item: Item, why: str) -> None:
+    """The maker thinks that the bug is not worth its fix. A person is asked, unless it is LOW and they never spoke."""
+    finding = state.findings[item.id]
+    if finding.severity == "LOW" and not finding.notes and not finding.reopened:
+        finding.declined = why or "it gave no reason"
+        close(state, finding)
+    else:
+        item.set_aside(why, "declined")
+
+
 def finding_fixed(state: State, event: e.FindingFixed) -> None:
     finding = state.findings[event.finding]
     if fix := state.train.find(finding.id):
         finding.test, finding.review = fix.test, fix.review or ""
         finding.leads = fix.leads
+        state.reviews.followed.unread_lines += fix.leads.lines if fix.leads else 0
         state.train.last_landing_at = event.seq
     if event.lands:
         state.head, state.reviews.followed.saw_whole = event.trial.commit, False
@@ -77,12 +88,11 @@ def finding_fixed(state: State, event: e.FindingFixed) -> None:
 
 def reproduced(state: State, event: e.Reproduced) -> None:
     finding = state.findings[event.finding]
-    if event.trial.result != "passed":
-        finding.fails_on = event.trial.commit
-    if finding.stage != "fixed":
-        return
     if event.trial.result == "passed":
         finding.passes_on = event.trial.commit
+        return
+    finding.fails_on = event.trial.commit
+    if finding.stage != "fixed":
         return
     finding.stage, finding.passes_on, finding.reopened = "confirmed", None, finding.reopened + 1
     if item := queue_fix(state, finding):

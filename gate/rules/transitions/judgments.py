@@ -109,7 +109,7 @@ def inspected(state: State, event: e.Inspected) -> None:
 
 def _follow(state: State, event: e.Inspected) -> None:
     followed = state.reviews.followed
-    followed.commit, followed.at = event.commit, event.seq
+    followed.commit, followed.at, followed.unread_lines = event.commit, event.seq, 0
     if event.since is None:
         followed.saw_whole = event.commit == state.head and event.tasks == len(state.tasks)
 

@@ -25,6 +25,10 @@ def wound_down(state: State, event: e.WoundDown) -> None:
     state.shift.winding_down = event.reason
 
 
+def last_call(state: State, event: e.LastCall) -> None:
+    state.shift.last_call = True
+
+
 def paused(state: State, event: e.Paused) -> None:
     if event.cause == "outage":
         state.shift.outage = event

@@ -83,8 +83,10 @@ def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
         return
     if item.kind == "finding":
         item.idle = item.idle + 1 if idle else 0
-        if event.status == "blocked":
-            item.set_aside(event.summary, "declined" if event.declines else "asked")
+        if event.status == "blocked" and event.declines:
+            findings.declined(state, item, event.summary)
+        elif event.status == "blocked":
+            item.set_aside(event.summary, "asked")
         elif item.idle >= IDLE_PASSES:
             item.set_aside(event.summary)
         return

@@ -162,10 +162,6 @@ async def _proof(run: Run, finding: Finding) -> FindingRuled:
         return ruled.model_copy(update={"why": f"its reproduction was not run: {objection}"})
     fixed = (other for other in run.state.findings.values() if other.stage == "fixed")
     line_was_fixed = any(same_place(other.report, finding.report) for other in fixed)
-    if line_was_fixed and run.state.head != finding.seen_on:
-        on_head = await proofs.passes_twice(run.checkouts, run.state.head, repro, None)
-        if on_head.result == "passed":
-            return ruled.model_copy(update={"status": "repeat", "why": "a fix on that line has mended it"})
     trial = await proofs.prove(run.checkouts, finding.seen_on, repro)
     if trial.result == "failed":
         status, why = "proved", ""

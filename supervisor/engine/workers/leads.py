@@ -22,12 +22,13 @@ async def find_for_change(run: Run, commit: str) -> None:
                 run.journal.append(LeadsFound(commit=commit, since=base, leads=found))
 
 
-async def find_for_fix(run: Run, fix: Fix) -> None:
-    """A fix that is replayed keeps its leads, as it keeps its review."""
+async def find_for_fix(run: Run, fix: Fix, lines: int) -> None:
+    """`lines` is the size of its diff. A fix that is replayed keeps its leads, as it keeps its review."""
     parent, commit, test = fix.parent, fix.commit, fix.test
     if fix.leads is None and test:
         with run.gate.working(Step.FIX_LEADS, commit, fix.finding):
             found = await _or_a_note(lambda: leads_of_fix(run.checkouts, run.state, parent, commit, test))
+            found = found.model_copy(update={"lines": lines})
             if run.state.train.find(fix.finding) is fix:
                 run.journal.append(LeadsFound(commit=commit, since=parent, finding=fix.finding, leads=found))
 

@@ -7,10 +7,21 @@ from anyio.to_thread import run_sync
 
 from agents import analyzer, verifier
 from agents.request import Answer
-from gate.events import Analyzed, FindingRuled, FixRefused, FixReviewed, Ruling, SpotChecked, Verified, Warned
+from gate.events import (
+    Analyzed,
+    FindingRuled,
+    FixRefused,
+    FixReviewed,
+    Reproduced,
+    Ruling,
+    SpotChecked,
+    Verified,
+    Warned,
+)
+from gate.judging import proofs
 from gate.judging.originals import oracle_diff
 from gate.records import Step
-from gate.rules import agenda
+from gate.rules import agenda, fixing
 from gate.rules.findings import Finding, repeats, same_place
 from gate.rules.state import State
 from gate.rules.train import Fix
@@ -62,10 +73,10 @@ async def review_fix(run: Run, fix: Fix) -> None:
         run.gate.working(Step.FIX_REVIEW, fix.commit, fix.finding) as work,
         run.checkouts.borrow("verifier") as checkout,
     ):
-        await find_for_fix(run, fix)
+        diff = await run_sync(change.describe, run.repo, shown.parent, shown.commit, state.plan.dir)
+        await find_for_fix(run, fix, diff.lines)
         shown.leads = fix.leads
         await checkout.sync(shown.commit)
-        diff = await run_sync(change.describe, run.repo, shown.parent, shown.commit, state.plan.dir)
         oracle = await run_sync(
             oracle_diff, run.repo, state.plan, shown.parent, shown.commit, state.on_base.inventories
         )
@@ -85,6 +96,7 @@ async def review_fix(run: Run, fix: Fix) -> None:
 
 
 async def rule(run: Run, finding: Finding) -> None:
+    """Has the verifier rule on a proved finding, on the train's tip, unless it turns out to be a repeat first."""
     ruled = FindingRuled(finding=finding.id, status="repeat", by="gate")
     decided = (other for other in run.state.findings.values() if other.by == "verifier" and other.stage != "repeat")
     if original := repeats(finding.report, decided):  # which was still undecided when this one was reported
@@ -95,17 +107,40 @@ async def rule(run: Run, finding: Finding) -> None:
         why = f"its reproduction fails, but the service refused to rule on it: {why}"
         return ruled.model_copy(update={"status": "suspected", "why": why})
 
-    seen_on = finding.seen_on
-    with run.gate.working(Step.RULING, seen_on, finding.id) as work, run.checkouts.borrow("verifier") as checkout:
-        await checkout.sync(seen_on)
+    tip = fixing.tip(run.state)
+    with run.gate.working(Step.RULING, tip, finding.id) as work, run.checkouts.borrow("verifier") as checkout:
+        if mended := await _mended_since(run, finding, tip):
+            run.journal.append(mended)
+            return
+        await checkout.sync(tip, await run_sync(proofs.with_reproduction, run.repo, tip, finding.repro))
         request = verifier.ruling(run.state, finding, run.recall.ruled_out_section([finding.report.file]))
         if reply := await run.ask(request, checkout, work, _read_ruling, refused, finding=finding.id):
-            status, why = _status(run.state, finding, reply), clip(reply.reason, _REASON)
-            severity = reply.severity if status == "confirmed" else None
-            run.journal.append(
-                FindingRuled(finding=finding.id, status=status, by="verifier", why=why, severity=severity)
-            )
+            status = _status(run.state, finding, reply)
+            said = {
+                "status": status,
+                "by": "verifier",
+                "why": clip(reply.reason, _REASON),
+                "severity": reply.severity if status == "confirmed" else None,
+                "unsure": reply.unsure and status == "refuted",
+            }
+            run.journal.append(ruled.model_copy(update=said))
             run.note("verifier", finding.id, reply.noticed)
+
+
+async def _mended_since(run: Run, finding: Finding, tip: str) -> FindingRuled | Reproduced | None:
+    """What to record if the reproduction passes on the train's tip, or None if the bug is still there.
+
+    A fix that has not landed may yet be refused. So only one that has landed makes the finding a repeat.
+    """
+    if finding.fails_on == tip:
+        return None
+    on_tip = await proofs.passes_twice(run.checkouts, tip, finding.repro, finding.red)
+    if on_tip.result != "passed":
+        return None
+    head = run.state.head
+    if head == tip or (await proofs.passes_twice(run.checkouts, head, finding.repro, finding.red)).result == "passed":
+        return FindingRuled(finding=finding.id, status="repeat", by="gate", why="a fix that has landed mended it")
+    return Reproduced(finding=finding.id, trial=on_tip)
 
 
 def _status(state: State, finding: Finding, reply: verifier.Ruling) -> Ruling:
