@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -130,13 +130,34 @@ class RunHandle:
 
         return verify(self._repo, self.name)
 
-    def harvest(self, only: str | Sequence[str] | None = None, split: bool = False, deliver: bool = False) -> "Harvest":
-        """The run's branch; one built from `only` these fixes; or with `split`, one for each. `deliver` sends them."""
+    def harvest(
+        self,
+        only: str | Sequence[str] | None = None,
+        split: bool = False,
+        deliver: bool = False,
+        *,
+        min_severity: str | None = None,
+        limit: int | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> "Harvest":
+        """Takes the run's work, as `supervisor harvest` does with the flags of the same names.
+
+        `progress` is called with a line of text at each slow step.
+        """
+        from supervisor.engine.rebuilding import silently
         from supervisor.standalone.harvest import harvest
 
         require_person()
-        fixes = [only] if isinstance(only, str) else only
-        return harvest(self._repo, self.name, only=fixes, split=split, deliver=deliver)
+        return harvest(
+            self._repo,
+            self.name,
+            only=[only] if isinstance(only, str) else only,
+            min_severity=min_severity,
+            split=split,
+            deliver=deliver,
+            limit=limit,
+            progress=progress or silently,
+        )
 
     @contextmanager
     def _steering(self) -> Iterator[Journal]:

@@ -28,6 +28,11 @@ class Commit:
         paragraphs = self.message.strip().split("\n\n")[1:]
         return "\n\n".join(paragraphs[:-1] if self.trailers(RUN) else paragraphs)
 
+    @property
+    def our_trailers(self) -> str:
+        """The last paragraph, if a run wrote this commit."""
+        return self.message.strip().rpartition("\n\n")[2] if self.trailers(RUN) else ""
+
     def trailers(self, key: str) -> list[str]:
         """The first word of each trailer with that key. Only the last paragraph counts, as for git."""
         lines = self.message.strip().rpartition("\n\n")[2].split("\n")

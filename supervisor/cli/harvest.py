@@ -1,4 +1,6 @@
-"""`harvest`."""
+"""`harvest`: shows an ended run's work, builds branches from it, and delivers them."""
+
+from functools import partial
 
 import click
 
@@ -14,24 +16,38 @@ from supervisor.handle import open_run
 from supervisor.standalone import harvest as harvesting
 from supervisor.views.summary import summarize
 
+_FIXES_LISTED = 10  # with more on a branch, its green lines would push the verdict off the screen
+
 
 @click.command()
 @click.argument("name", required=False)
 @click.option("--deliver", is_flag=True, help="Push the judged commit, and open or update its pull request.")
 @click.option("--only", metavar="F1,F3", help="Build and check supervisor/NAME-picked from these fixes.")
+@click.option("--min-severity", metavar="LEVEL", help="As --only, with every fix of that grade or worse.")
 @click.option("--split", is_flag=True, help="Build and check a branch for each independent fix: supervisor/NAME-F1.")
-def harvest(name: str | None, deliver: bool, only: str | None, split: bool) -> int:
+@click.option(
+    "--limit",
+    type=int,
+    metavar="N",
+    help=f"With --split --deliver: the most pull requests open at once. Default: {harvesting.OPEN_PULL_REQUESTS}.",
+)
+def harvest(
+    name: str | None, deliver: bool, only: str | None, min_severity: str | None, split: bool, limit: int | None
+) -> int:
     repo = here()
-    if not (deliver or split or only is not None):
+    if not (deliver or split) and (only, min_severity, limit) == (None, None, None):
         if name:
             _sign_if_due(repo, name)
         _review(repo, name)
         return 0
-    result = open_run(".", name).harvest(only, split, deliver)
+    run = open_run(".", name)
+    result = run.harvest(only, split, deliver, min_severity=min_severity, limit=limit, progress=partial(say, err=True))
     for note in result.notes:
         say(note)
     for branch in result.branches:
-        _show_branch(branch, briefly=split)
+        _show_branch(branch, briefly=split or len(branch.fixes) > _FIXES_LISTED)
+    if not (deliver or split) and result.green:
+        say(f"To take it: git merge {result.branches[0].name}")
     if any(branch.delivery_failure for branch in result.branches):
         return 1
     return 0 if result.green else 2
@@ -45,12 +61,14 @@ def _show_branch(branch: harvesting.HarvestedBranch, briefly: bool) -> None:
     say(f"{branch.name}{holds} is {'green' if branch.green else 'red'}.")
     if sent := branch.delivery:
         say(f"{branch.name}: {sent.how} {sent.url or f'({sent.note})'}")
+    if branch.not_delivered:
+        say(f"{branch.name} was not delivered: {branch.not_delivered}.")
     if branch.delivery_failure:
         say(f"{branch.name} was not delivered. {branch.delivery_failure}", err=True)
 
 
 def _sign_if_due(repo: Repo, name: str) -> None:
-    """A signer that fails does not keep the person from looking at the work."""
+    """Signs the commits that the run left unsigned. If that fails it only warns, so that the work is still shown."""
     folder = Store(repo).find(name)
     with Journal(folder.journal, summary_only=True) as journal:
         if folder.is_live() or not harvesting.awaits_signing(repo, journal.state):

@@ -2,26 +2,32 @@
 
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import anyio
 from anyio.to_thread import run_sync
 
+from gate.checkout.checkouts import Checkouts
 from gate.events import Checked, Delivered, Pushed, StopRequested
 from gate.git import signing
+from gate.git.branch import Branch
 from gate.git.log import read_commits
 from gate.git.repo import Repo
-from gate.rules import approvals
+from gate.rules import approvals, landed
 from gate.rules.decide import Decision
 from gate.rules.state import State
 from gate.store.journal import Journal
 from gate.task import POLL
+from gate.text import listed
 from supervisor import report
 from supervisor.engine.forge import description, github, gitlab
 from supervisor.engine.forge.commands import CommandFailed, DeliveryFailed, ForgeCommands
 from supervisor.engine.forge.description import Description
 from supervisor.engine.forge.remotes import Destination, find_destination
+from supervisor.engine.pieces import Work
+from supervisor.engine.rebuilding import Progress, Rebuilder, silently, unless_built_before
 from supervisor.engine.run import Run
 
 GRACE_AFTER_STOP = 30.0  # seconds for the draft of a run that a person has just stopped
@@ -30,6 +36,10 @@ _SECURITY_LENSES = ("security", "input-trust", "dependency-supply", "change", "o
 
 class Stopped(DeliveryFailed):
     pass
+
+
+class RedWithoutDismissed(DeliveryFailed):
+    """The run's work does not pass once its dismissed fixes are left out."""
 
 
 @dataclass(frozen=True)
@@ -42,28 +52,79 @@ class Parcel:
     draft: bool
     title: str
     account: str | None = None  # the pull request's text; without one, that is the run's report
+    rebuilt_from: str | None = None  # the run's own commit, where `commit` is a tidied copy of it
+    left_out: tuple[str, ...] = ()  # the dismissed fixes that the copy lacks
 
 
 def parcel_of_run(journal: Journal, repo: Repo) -> Parcel | None:
-    """The commit that `done` judged; or else, as a draft, the newest that was green and inspected clean."""
+    """The sealed commit; or else, as a draft, the newest that was green and inspected clean."""
     state, plan = journal.state, journal.state.plan
     if state.ending is None or not plan.has_maker:
         return None
-    done = (state.overruled or state.ending).outcome == "done"
-    commit = state.ending.commit if done else state.green_commit
+    sealed = (state.overruled or state.ending).sealed_commit
+    commit = sealed or state.green_commit
     if commit is None or (checked := _checked(journal, repo, commit)) is None:
         return None
-    draft = not done or approvals.delivery_objection(state, checked) is not None
+    draft = not sealed or approvals.delivery_objection(state, checked) is not None
     return Parcel(plan.branch, commit, checked, draft, f"{plan.name}: {plan.goal}")
 
 
 def _checked(journal: Journal, repo: Repo, commit: str) -> Checked | None:
-    """The state holds only what the latest driver saw. The search is by tree, since signing changes a commit's id."""
+    """The checks' latest run on the commit's files.
+
+    The state forgets that at each resume, so the journal is searched too: by tree, since signing changes commits' ids.
+    """
     if commit in journal.state.checked:
         return journal.state.checked[commit]
     tree = repo.tree_of(commit)
     found = [event for event in journal.events() if isinstance(event, Checked) and event.tree == tree]
     return found[-1] if found else None
+
+
+async def without_dismissed(
+    checkouts: Checkouts, state: State, parcel: Parcel, progress: Progress = silently
+) -> Parcel | None:
+    """The run's parcel, rebuilt without the fixes that a person dismissed, and checked. None if nothing is left."""
+    work = await run_sync(Work, checkouts.repo, state, parcel.commit)
+    if not work.dismissed:
+        return parcel
+    kept, left_out = frozenset(work.available), work.items(work.dismissed)
+    if not kept:
+        return None
+    advice = f"`supervisor harvest {state.plan.name} --split` builds the fixes that stand alone."
+    if not await work.applies(kept):
+        reasons = [why for name in work.available if (why := await work.why_it_cannot_apply(name))]
+        why = listed(reasons, 5) or f"The other commits conflict without {listed(left_out)}, which you dismissed"
+        raise DeliveryFailed(f"{why}. Nothing was pushed. {advice}")
+    verification = await Rebuilder(checkouts, state, work, progress).verify(kept)
+    if not verification.green:
+        red = [line for line in verification.lines if line.startswith("red:")]
+        why = f"Without {listed(left_out)}, which you dismissed, the branch is red. Nothing was pushed. {advice}"
+        raise RedWithoutDismissed("\n".join([why, *red]))
+    commits = await run_sync(read_commits, checkouts.repo, f"{state.start}..{verification.commit}")
+    account = (
+        f"{description.changes(commits)}\n\nThe work of the run {state.plan.name}, without {listed(left_out, 50)}, "
+        "which a person dismissed. The project's checks and the other fixes' tests passed on this commit."
+    )
+    parcel = replace(parcel, checked=verification.checked, account=account, left_out=tuple(left_out))
+    return await run_sync(_as_copy, checkouts.repo, state, parcel, verification.commit)
+
+
+def with_repairs_folded(repo: Repo, state: State, parcel: Parcel) -> Parcel:
+    """The run's parcel, with one commit for each fix. Its files are the same, so what was judged still holds."""
+    work = Work(repo, state, parcel.commit)
+    everything = frozenset(work.pieces)
+    has_merges = repo.text("rev-list", "--merges", f"{state.start}..{parcel.commit}")  # a copy would flatten them
+    if has_merges or not work.repairs(everything):
+        return parcel
+    return _as_copy(repo, state, parcel, work.copy(everything).tip)
+
+
+def _as_copy(repo: Repo, state: State, parcel: Parcel, copy: str) -> Parcel:
+    """The run's own branch stays as it is, for a resume. A private ref keeps the copy."""
+    commit = unless_built_before(repo, state.start, copy, state.pushed.get(parcel.branch))
+    Branch(repo, state.plan.name).keep("delivered", commit)
+    return replace(parcel, commit=commit, rebuilt_from=parcel.commit)
 
 
 async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
@@ -72,14 +133,20 @@ async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
     if plan.level != "L3" or state.ending is None:
         return
     parcel = await run_sync(parcel_of_run, run.journal, run.repo)
-    if parcel is None or (parcel.draft and not (plan.deliver_partial and state.ending.outcome == "halted")):
+    partial = parcel is None or parcel.draft or state.ending.outcome != "done"
+    if parcel is None or (partial and not (plan.deliver_partial and state.ending.outcome == "halted")):
         return
     grace = GRACE_AFTER_STOP if state.streaks.stop else None
     try:
         async with unless_stopped(run.journal, stop, grace):
-            run.journal.append(await deliver(run.journal, run.repo, parcel, run.checkouts.token))
+            if landed.dismissed_fixes(state):
+                parcel = await without_dismissed(run.checkouts, state, parcel)
+            if parcel is None:
+                run.warn("Nothing was delivered: you dismissed every fix.")
+            else:
+                run.journal.append(await deliver(run.journal, run.repo, parcel, run.checkouts.token))
     except DeliveryFailed as failure:
-        if parcel.draft:
+        if partial:
             run.warn(f"The partial work was not delivered. {failure}")
         else:
             advice = f"The commit passed the gate. Retry with `supervisor harvest {plan.name} --deliver`."
@@ -90,7 +157,7 @@ async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
 async def unless_stopped(
     journal: Journal, signal: anyio.Event | None = None, seconds: float | None = None
 ) -> AsyncIterator[None]:
-    """A push can hang. `supervisor stop`, a new signal or the time limit ends what is inside, as `DeliveryFailed`."""
+    """Cancels its body and raises `Stopped` on `supervisor stop`, a new signal or the time limit. A push can hang."""
     failure: DeliveryFailed | None = Stopped("The run was stopped before its delivery finished.")
     signal = None if signal is None or signal.is_set() else signal
     began_at = journal.state.seq
@@ -119,7 +186,33 @@ async def unless_stopped(
 
 
 async def deliver(journal: Journal, repo: Repo, parcel: Parcel, marker: str = "") -> Delivered:
-    """Raises `DeliveryFailed`. A remote that is neither GitHub nor GitLab is only pushed to, and that is no failure."""
+    """Pushes the parcel, and opens or updates its pull request. Raises `DeliveryFailed`.
+
+    A remote that is neither GitHub nor GitLab is only pushed to, and that is no failure.
+    """
+    sent = await _send(journal, repo, parcel, marker)
+    return sent.model_copy(update={"rebuilt_from": parcel.rebuilt_from, "left_out": parcel.left_out})
+
+
+async def earlier_deliveries(repo: Repo, state: State) -> dict[str, Literal["open", "closed"]]:
+    """What became of each branch that this run has pushed. One whose pull request was never opened is not listed.
+
+    Where gh cannot be asked, a branch counts as open for as long as the remote has it.
+    """
+    destination = await run_sync(find_destination, repo, state.plan)
+    if destination is None or not state.pushed:
+        return {}
+    commands = ForgeCommands(repo)
+    forge = await github.find_github(commands, destination)
+    if forge and github.is_installed():
+        with suppress(github.UnknownToGh):
+            return {branch: found for branch in state.pushed if (found := await forge.standing(branch))}
+    refs = {branch: f"refs/heads/{branch}" for branch in state.pushed}
+    there = (await commands.run("git", "ls-remote", "--", destination.head.name, *refs.values())).out.split()
+    return {branch: "open" if ref in there else "closed" for branch, ref in refs.items()}
+
+
+async def _send(journal: Journal, repo: Repo, parcel: Parcel, marker: str) -> Delivered:
     state, commit, commands = journal.state, parcel.commit, ForgeCommands(repo, marker)
     destination = await run_sync(find_destination, repo, state.plan)
     if destination is None or commit == state.start:
@@ -157,10 +250,10 @@ async def _description(journal: Journal, repo: Repo, parcel: Parcel, forge: gith
     if parcel.account is not None:
         account = parcel.account
     elif await _report_must_stay_private(state, forge):
-        standing = "This is a draft: the run did not end done." if parcel.draft else "The run ended done."
+        standing = "This is a draft: the gate has not passed it." if parcel.draft else "The gate passed this work."
         account = f"{description.changes(commits)}\n\n{standing} Its report is not published here."
     else:
-        account = await run_sync(report.pull_request_body, journal, repo, parcel.commit)
+        account = await run_sync(report.pull_request_body, journal, repo, parcel.rebuilt_from or parcel.commit)
     account = "\n\n".join(filter(None, [description.oracle_notice(state, parcel.checked), account]))
     return await run_sync(description.describe, repo, state, parcel.title, journal.redact(account), commits)
 

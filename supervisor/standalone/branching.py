@@ -1,23 +1,29 @@
-"""Builds a branch from the base with some of a run's fixes, and checks it."""
+"""Builds the branches of `harvest`: one with some of a run's fixes, or one for each. Every branch is checked."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
+import anyio
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkouts
 from gate.errors import SupervisorError
 from gate.git import signing
-from gate.git.branch import Branch, replay, require_commit
+from gate.git.branch import Branch, require_commit
 from gate.git.log import FINDING, read_commits
 from gate.git.repo import Repo
+from gate.records import SEVERITIES, Severity
+from gate.rules import landed
 from gate.rules.state import State
 from gate.text import counted, listed
 from supervisor.engine.delivery import Parcel
 from supervisor.engine.forge.description import changes
-from supervisor.engine.recheck import Verification, recheck
-from supervisor.standalone.picking import Pieces, Work, with_needs
+from supervisor.engine.pieces import Pieces, Work, with_needs
+from supervisor.engine.rebuilding import Progress, Rebuilder, unless_built_before
+from supervisor.engine.recheck import Verification
 from supervisor.standalone.recheck import scratch
+
+_PICKED = "picked"
 
 
 @dataclass(frozen=True)
@@ -25,36 +31,57 @@ class Built:
     branch: str
     fixes: tuple[str, ...]
     verification: Verification
-    notes: tuple[str, ...]
 
 
-async def build_picked(repo: Repo, state: State, only: Sequence[str]) -> Built:
-    """`supervisor/NAME-picked`, with those fixes and their repairs."""
+@dataclass(frozen=True)
+class Branches:
+    built: list[Built]  # the most severe first
+    notes: tuple[str, ...] = ()  # on the fixes that are on none of them
+
+
+async def build_named(repo: Repo, state: State, only: Sequence[str], progress: Progress) -> Branches:
+    """`supervisor/NAME-picked`, with exactly those fixes."""
     work = await run_sync(_work_of, repo, state)
-    wanted = _named(work, only)
-    await run_sync(_require_ours, repo, state, "picked")
+    wanted = _named(state, work, only)
+    await run_sync(_require_ours, repo, state, _PICKED)
     if not await work.applies(wanted):
         raise SupervisorError(await _why_it_conflicts(work, wanted))
     async with scratch(state.plan, repo) as checkouts:
-        return await _Builder(checkouts, state, work).branch("picked", wanted)
+        return Branches([await _Builder(checkouts, state, work, progress).branch(_PICKED, wanted, wanted)])
 
 
-async def build_split(repo: Repo, state: State) -> list[Built]:
+async def build_by_severity(repo: Repo, state: State, least: Severity, progress: Progress) -> Branches:
+    """`supervisor/NAME-picked`, with every fix of that grade or worse, and the lesser ones that those need."""
+    work = await run_sync(_work_of, repo, state)
+    fixes = _graded(state, work, least)
+    await run_sync(_require_ours, repo, state, _PICKED)
+    wanted, notes = await _those_that_apply(work, fixes)
+    async with scratch(state.plan, repo) as checkouts:
+        builder = _Builder(checkouts, state, work, progress)
+        pieces = await builder.made_green(await builder.made_to_apply(wanted))
+        return Branches([await builder.branch(_PICKED, pieces, wanted)], notes)
+
+
+async def build_split(repo: Repo, state: State, least: Severity | None, progress: Progress) -> Branches:
     """`supervisor/NAME-F1` and so on. Fixes share a branch if one does not apply, or is not green, without another."""
     work = await run_sync(_work_of, repo, state)
-    fixes = work.fixes(work.pieces)
-    if not fixes:
-        raise SupervisorError(f"{state.plan.name} has fixed no bug, so there is nothing to split.")
+    items = _graded(state, work, least) if least else work.items(work.available)
+    if not items:
+        dismissed = f", apart from {listed(work.items(work.dismissed))}, which you dismissed" if work.dismissed else ""
+        raise SupervisorError(f"{state.plan.name} has fixed no bug{dismissed}, so there is nothing to split.")
+    progress(f"Finding which of {counted(len(items), 'change')} need each other…")
+    wanted, notes = await _those_that_apply(work, items)
     async with scratch(state.plan, repo) as checkouts:
-        builder = _Builder(checkouts, state, work)
-        groups: list[Pieces] = []
-        for fix in fixes:
-            if not any(fix in group for group in groups):
-                groups = await builder.add_group(work.sharing_a_repair(fix), groups)
-        by_first_fix = {work.fixes(group)[0]: group for group in groups}
-        for suffix in by_first_fix:
-            await run_sync(_require_ours, repo, state, suffix)
-        return [await builder.branch(fix, by_first_fix[fix]) for fix in fixes if fix in by_first_fix]
+        builder = _Builder(checkouts, state, work, progress)
+        groups = _joined(work, [work.sharing_a_repair(name) & wanted for name in work.items(wanted)])
+        groups = await builder.grown(groups, builder.made_to_apply)
+        groups = await builder.grown(groups, builder.made_green, shown=True)
+        by_name = {work.items(group)[0]: group for group in groups}
+        for name in by_name:
+            await run_sync(_require_ours, repo, state, name)
+        built = [await builder.branch(name, by_name[name], wanted) for name in work.items(by_name)]
+    ranks = {fix.id: SEVERITIES.index(landed.grade(state, fix)) for fix in landed.fixes(state)}
+    return Branches(sorted(built, key=lambda each: min(ranks.get(name, len(SEVERITIES)) for name in each.fixes)), notes)
 
 
 def parcel_of(repo: Repo, state: State, built: Built) -> Parcel:
@@ -72,88 +99,122 @@ def parcel_of(repo: Repo, state: State, built: Built) -> Parcel:
 
 
 class _Builder:
-    def __init__(self, checkouts: Checkouts, state: State, work: Work) -> None:
-        self._checkouts, self._repo, self._state, self._work = checkouts, checkouts.repo, state, work
-        self._verified: dict[Pieces, Verification] = {}
+    def __init__(self, checkouts: Checkouts, state: State, work: Work, progress: Progress) -> None:
+        self._repo, self._state, self._work, self._progress = checkouts.repo, state, work, progress
+        self._rebuilder = Rebuilder(checkouts, state, work, progress)
+        self._at_once = anyio.CapacityLimiter(checkouts.limiter.value)
 
-    async def add_group(self, wanted: Pieces, groups: list[Pieces]) -> list[Pieces]:
-        """The groups, with one more for `wanted` and what it needs. Those that have a fix in common become one."""
-        while True:
-            group = await self._with_needs(wanted)
-            touched = [other for other in groups if self._work.fixes(other & group)]
-            if not touched:
-                return [*groups, group]
-            groups = [other for other in groups if other not in touched]
-            wanted = group.union(*touched)
-
-    async def _with_needs(self, wanted: Pieces) -> Pieces:
-        """Where nothing makes it green, it still gets what it needs to apply, and is reported as red."""
-        everything = list(self._work.pieces)
-        applying = await with_needs(wanted, everything, self._work.applies)
+    async def made_to_apply(self, wanted: Pieces) -> Pieces:
+        """`wanted`, and the pieces without which it has a conflict."""
+        applying = await with_needs(wanted, self._work.available, self._work.applies)
         if applying is None:
-            raise SupervisorError(_cannot_be_picked(self._work, wanted))
-        return await with_needs(applying, everything, self._is_green) or applying
+            names = listed(self._work.in_order(wanted))
+            raise SupervisorError(f"{names} cannot be copied onto the base together. Pick them with git yourself.")
+        return applying
 
-    async def _is_green(self, pieces: Pieces) -> bool:
-        return await self._work.applies(pieces) and (await self._verify(pieces)).green
+    async def made_green(self, wanted: Pieces) -> Pieces:
+        """`wanted`, and the pieces without which it is red. If none helps, `wanted` alone, to be reported as red."""
+        wanted = await self.made_to_apply(wanted)
+        return await with_needs(wanted, self._work.available, self._rebuilder.is_green) or wanted
 
-    async def _verify(self, pieces: Pieces) -> Verification:
-        if pieces not in self._verified:
-            picks = [commit.id for commit in self._work.commits(pieces)]
-            commit, _ = await run_sync(replay, self._repo, picks, self._state.start)
-            findings = [self._state.findings[fix] for fix in self._work.fixes(pieces)]
-            self._verified[pieces] = await recheck(self._checkouts, self._state, commit, findings)
-        return self._verified[pieces]
+    async def grown(
+        self, groups: list[Pieces], grow: Callable[[Pieces], Awaitable[Pieces]], shown: bool = False
+    ) -> list[Pieces]:
+        """Grows the groups side by side. Those that come to share a fix are joined, and grown again."""
+        finished: dict[Pieces, Pieces] = {}
 
-    async def branch(self, suffix: str, pieces: Pieces) -> Built:
-        work, verification = self._work, await self._verify(pieces)
+        async def grow_one(group: Pieces) -> None:
+            async with self._at_once:
+                finished[group] = await grow(group)
+            if shown:
+                self._progress(f"{sum(each in finished for each in groups)} of {len(groups)} branches checked.")
+
+        while True:
+            async with anyio.create_task_group() as tasks:
+                for group in groups:
+                    if group not in finished:
+                        tasks.start_soon(grow_one, group)
+            joined = _joined(self._work, [finished[group] for group in groups])
+            if len(joined) == len(groups):
+                return joined
+            groups = joined
+
+    async def branch(self, suffix: str, pieces: Pieces, asked_for: Pieces) -> Built:
+        work, verification = self._work, await self._rebuilder.verify(pieces)
         commit = await run_sync(_publish, self._repo, self._state, suffix, verification.commit)
-        notes = [f"note: it needs {piece}, and holds that too" for piece in work.in_order(pieces) if not piece.is_fix]
+        notes = [f"note: it needs {piece}, and holds that too" for piece in work.in_order(pieces - asked_for)]
         for piece in await run_sync(work.later_edits, pieces):
             notes.append(f"warning: {piece} changes the same files later, and is left out")
-        name = _branch(self._repo, self._state, suffix).name
-        return Built(name, tuple(work.fixes(pieces)), replace(verification, commit=commit), tuple(notes))
+        verification = replace(verification, commit=commit, lines=(*verification.lines, *notes))
+        return Built(_branch(self._repo, self._state, suffix).name, tuple(work.items(pieces)), verification)
 
 
 def _work_of(repo: Repo, state: State) -> Work:
     require_commit(repo, state.head)
-    return Work(repo, state)
+    return Work(repo, state, state.head)
 
 
-def _named(work: Work, only: Sequence[str]) -> Pieces:
+def _graded(state: State, work: Work, least: Severity) -> list[str]:
+    if fixes := work.items(fix.id for fix in landed.fixes_from(state, least)):
+        return fixes
+    grades = sorted({landed.grade(state, fix) for fix in landed.fixes(state)}, key=SEVERITIES.index)
+    advice = f" Its worst is {grades[0]}." if grades else ""
+    raise SupervisorError(f"{state.plan.name} has no fix that is graded {least} or worse.{advice}")
+
+
+def _joined(work: Work, groups: list[Pieces]) -> list[Pieces]:
+    """The groups, with those that have a fix in common made one."""
+    joined: list[Pieces] = []
+    for group in groups:
+        touched = [other for other in joined if work.items(other & group)]
+        joined = [*(other for other in joined if other not in touched), group.union(*touched)]
+    return joined
+
+
+async def _those_that_apply(work: Work, names: list[str]) -> tuple[Pieces, tuple[str, ...]]:
+    """A fix that builds on a dismissed one costs only itself. Returns the others, and a note on each such fix."""
+    if await work.applies(frozenset(work.available)):
+        return frozenset(names), ()
+    reasons = {name: why for name in names if (why := await work.why_it_cannot_apply(name))}
+    if len(reasons) == len(names):
+        raise SupervisorError(f"{'; '.join(reasons.values())}. Nothing was changed.")
+    return frozenset(names - reasons.keys()), tuple(f"warning: {why}, so it is left out." for why in reasons.values())
+
+
+def _named(state: State, work: Work, only: Sequence[str]) -> Pieces:
     names = dict.fromkeys(name for each in only for name in each.upper().replace(",", " ").split())
-    fixes = work.fixes(work.pieces)
-    unknown = [name for name in names if name not in fixes]
+    if dismissed := work.items(work.dismissed & names.keys()):
+        raise SupervisorError(
+            f"--only: you dismissed {listed(dismissed)}, and no branch is built with a dismissed fix."
+        )
+    mender = {bug.id: fix.id for fix in landed.fixes(state) for bug in landed.mended_by(state, fix)}
+    wanted, known = [mender.get(name, name) for name in names], work.items(work.available)
+    unknown = [name for name in wanted if name not in known]
     if unknown or not names:
         what = listed(unknown) or "an empty list"
         raise SupervisorError(
-            f"--only: {what} has no commit of its own on the run's branch. These have: {listed(fixes, 50) or 'none'}."
+            f"--only: {what} has no commit of its own on the run's branch. These have: {listed(known, 50) or 'none'}."
         )
-    return frozenset(names)
+    return frozenset(wanted)
 
 
 async def _why_it_conflicts(work: Work, wanted: Pieces) -> str:
     """Says which fix needs which, as in "F2 needs F1"."""
-    everything = list(work.pieces)
-    complete = await with_needs(wanted, everything, work.applies)
+    complete = await with_needs(wanted, work.available, work.applies)
     if complete is None:
-        return _cannot_be_picked(work, wanted)
+        causes = [why for name in work.items(wanted) if (why := await work.why_it_cannot_apply(name))]
+        return f"{'; '.join(causes) or 'Those fixes cannot be copied onto the base together'}. Nothing was changed."
     reasons = []
-    for fix in work.fixes(wanted):
-        with_its_needs = await with_needs(frozenset([fix]), everything, work.applies) or frozenset()
+    for fix in work.items(wanted):
+        with_its_needs = await with_needs(frozenset([fix]), work.available, work.applies) or frozenset()
         if missing := work.in_order(with_its_needs - wanted):
             reasons.append(f"{fix} needs {listed(missing)}")
     why = "; ".join(reasons) or f"Together, they need {listed(work.in_order(complete - wanted))}"
-    if all(piece.is_fix for piece in work.in_order(complete)):
-        advice = f"Use --only {','.join(work.fixes(complete))}."
+    if all(piece.is_item for piece in work.in_order(complete)):
+        advice = f"Use --only {','.join(work.items(complete))}."
     else:
         advice = "Use --split, which takes such commits along."
     return f"{why}: they change the same lines. Nothing was changed. {advice}"
-
-
-def _cannot_be_picked(work: Work, wanted: Pieces) -> str:
-    what = listed(work.in_order(wanted))
-    return f"{what} cannot be copied onto the base, even with all the run's commits. Pick with git yourself."
 
 
 def _branch(repo: Repo, state: State, suffix: str) -> Branch:
@@ -162,7 +223,7 @@ def _branch(repo: Repo, state: State, suffix: str) -> Branch:
 
 def _our_copy(suffix: str) -> str:
     """The name of the run's private ref that records what we last put on that branch."""
-    return "picked" if suffix == "picked" else f"picked-{suffix}"
+    return _PICKED if suffix == _PICKED else f"{_PICKED}-{suffix}"
 
 
 def _require_ours(repo: Repo, state: State, suffix: str) -> None:
@@ -173,19 +234,12 @@ def _require_ours(repo: Repo, state: State, suffix: str) -> None:
 
 
 def _publish(repo: Repo, state: State, suffix: str, commit: str) -> str:
-    """Puts the commit on the branch, signed if that is due. A branch that already holds the same commits stays."""
+    """Puts the commit on the branch, signed if git is set to sign, and returns its id there."""
     _require_ours(repo, state, suffix)  # again, since the checks took a while
     branch = _branch(repo, state, suffix)
     tip = branch.tip
-    if tip and _content(repo, state.start, tip) == _content(repo, state.start, commit):
-        commit = tip
+    commit = unless_built_before(repo, state.start, commit, tip)
     commit = signing.sign(repo, state.start, commit).get(commit, commit)
     repo.raw("update-ref", branch.ref, commit, tip or "")
     Branch(repo, state.plan.name).keep(_our_copy(suffix), commit)
     return commit
-
-
-def _content(repo: Repo, base: str, tip: str) -> list[tuple[str, str]] | None:
-    if not repo.is_ancestor(base, tip):
-        return None
-    return [(commit.tree, commit.message) for commit in read_commits(repo, f"{base}..{tip}")]

@@ -7,21 +7,27 @@ import anyio
 from anyio.to_thread import run_sync
 
 from gate.errors import SupervisorError
-from gate.events import Delivered, HeadMoved, Warned
+from gate.events import Checked, Delivered, HeadMoved, Warned
 from gate.git import signing
 from gate.git.branch import Branch
 from gate.git.repo import Repo
-from gate.rules import approvals, evidence
+from gate.records import SEVERITIES, Severity
+from gate.rules import approvals, evidence, landed
 from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.store.memory import Memory
-from gate.text import listed
+from gate.text import counted, listed
 from supervisor import report
 from supervisor.engine import delivery, policy
+from supervisor.engine.delivery import Parcel
 from supervisor.engine.forge.commands import DeliveryFailed
+from supervisor.engine.rebuilding import Progress, silently
 from supervisor.planning.journals import open_journal
-from supervisor.standalone.branching import Built, build_picked, build_split, parcel_of
+from supervisor.standalone.branching import Branches, Built, build_by_severity, build_named, build_split, parcel_of
+from supervisor.standalone.recheck import scratch
+
+OPEN_PULL_REQUESTS = 5  # how many `--split --deliver` keeps open at once, by default
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class HarvestedBranch:
     lines: tuple[str, ...] = ()  # for a person: what was checked, and what they should know
     delivery: Delivered | None = None
     delivery_failure: str | None = None  # only with `split`, where one failure does not stop the others
+    not_delivered: str | None = None  # only with `split`: why it was held back on purpose
 
 
 @dataclass(frozen=True)
@@ -46,17 +53,48 @@ class Harvest:
 
 
 def harvest(
-    repo: Repo, name: str | None, *, only: Sequence[str] | None = None, split: bool = False, deliver: bool = False
+    repo: Repo,
+    name: str | None,
+    *,
+    only: Sequence[str] | None = None,
+    min_severity: str | None = None,
+    split: bool = False,
+    deliver: bool = False,
+    limit: int | None = None,
+    progress: Progress = silently,
 ) -> Harvest:
-    """The run's own branch; or `supervisor/NAME-picked` with `only` those fixes; or with `split`, a branch a fix."""
-    if split and only is not None:
-        raise SupervisorError("--split builds a branch for each fix, and --only one for several. Give one of them.")
+    """The run's own branch, or the branches that `only`, `min_severity` or `split` ask for."""
+    if only is not None and (split or min_severity is not None):
+        other = "--split builds a branch for each fix" if split else "--min-severity chooses fixes by their grade"
+        raise SupervisorError(f"{other}, and --only builds one branch from those that you name. Give one of them.")
+    if limit is not None and not (split and deliver):
+        raise SupervisorError("--limit counts the pull requests of --split --deliver. Give those too, or drop it.")
+    if limit is not None and limit < 1:
+        raise SupervisorError(f"--limit must be 1 or more, and is {limit}.")
+    least = None if min_severity is None else _severity(min_severity)
     folder = Store(repo).find(name)
     with open_journal(folder, repo) as journal, folder.lock():
         journal.catch_up()
-        if split or only is not None:
-            return anyio.run(_harvest_fixes, journal, repo, only, deliver)
-        return _harvest_whole(journal, repo, folder, deliver)
+        if split:
+            built = anyio.run(build_split, repo, journal.state, least, progress)
+        elif least:
+            built = anyio.run(build_by_severity, repo, journal.state, least, progress)
+        elif only is not None:
+            built = anyio.run(build_named, repo, journal.state, only, progress)
+        else:
+            return _harvest_whole(journal, repo, folder, deliver, progress)
+        if deliver and split:
+            return anyio.run(_deliver_in_turn, journal, repo, built, limit or OPEN_PULL_REQUESTS, progress)
+        if deliver and built.built[0].verification.green:
+            return Harvest((anyio.run(_deliver_built, journal, repo, built.built[0], progress),), built.notes)
+        return Harvest(tuple(map(_record, built.built)), built.notes)
+
+
+def _severity(word: str) -> Severity:
+    found = next((severity for severity in SEVERITIES if severity == word.strip().upper()), None)
+    if found is None:
+        raise SupervisorError(f"--min-severity: {word!r} is not a severity. Choose from {listed(SEVERITIES)}.")
+    return found
 
 
 def awaits_signing(repo: Repo, state: State) -> bool:
@@ -67,27 +105,51 @@ def awaits_signing(repo: Repo, state: State) -> bool:
     return not merged and bool(signing.unsigned(repo, state.start, state.head))
 
 
-def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: bool) -> Harvest:
+def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: bool, progress: Progress) -> Harvest:
     state, plan = journal.state, journal.state.plan
-    notes = [_sign(journal, repo, folder)] if awaits_signing(repo, state) else []
+    notes = (_sign(journal, repo, folder),) if awaits_signing(repo, state) else ()
+    if not deliver:
+        if not plan.has_maker:
+            return Harvest(())
+        branch = _run_branch(repo, state, state.head, state.checked.get(state.head))
+        if dismissed := listed(fix.id for fix in landed.dismissed_fixes(state)):
+            warning = f"warning: you dismissed {dismissed}, which this branch holds. A delivery leaves that out."
+            branch = replace(branch, lines=(*branch.lines, warning))
+        return Harvest((branch,), notes)
     parcel = delivery.parcel_of_run(journal, repo)
-    if deliver and parcel is None:
+    if parcel is None:
         raise SupervisorError(f"{plan.name} has no green, inspected commit, so there is none to deliver.")
-    if not plan.has_maker:
-        return Harvest(())
-    commit = parcel.commit if parcel and deliver else state.head
-    checked = parcel.checked if parcel and deliver else state.checked.get(commit)
+    branch = _run_branch(repo, state, parcel.commit, parcel.checked)
+    try:
+        parcel = anyio.run(_tidied, repo, state, parcel, progress)
+    except delivery.RedWithoutDismissed as red:
+        return Harvest((replace(branch, green=False, lines=(str(red),)),), notes)
+    lines = [f"note: {listed(parcel.left_out)}, which you dismissed, is left out"] if parcel.left_out else []
+    sent = journal.append(anyio.run(_deliver, journal, repo, parcel, progress))
+    report.write_all(journal, repo, folder)
+    return Harvest((replace(branch, commit=parcel.commit, lines=(*branch.lines, *lines), delivery=sent),), notes)
+
+
+def _run_branch(repo: Repo, state: State, commit: str, checked: Checked | None) -> HarvestedBranch:
     objection = approvals.delivery_objection(state, checked) if checked else None
     green = checked is not None and not evidence.refusals(state, checked) and objection is None
-    fixes = [f.id for f in state.findings.values() if f.landed and f.commit and repo.is_ancestor(f.commit, commit)]
-    lines = [f"red: {objection}"] if objection else []
-    if dismissed := listed(f.id for f in state.findings.values() if f.landed and f.dismissed):
-        lines.append(f"warning: you dismissed {dismissed}, and this branch holds that fix. --only leaves it out.")
-    branch = HarvestedBranch(plan.branch, commit, tuple(fixes), green, tuple(lines))
-    if parcel and deliver:
-        branch = replace(branch, delivery=journal.append(anyio.run(_deliver, journal, repo, parcel)))
-        report.write_all(journal, repo, folder)
-    return Harvest((branch,), tuple(notes))
+    fixes = tuple(fix.id for fix in landed.fixes(state) if fix.commit and repo.is_ancestor(fix.commit, commit))
+    return HarvestedBranch(state.plan.branch, commit, fixes, green, (f"red: {objection}",) if objection else ())
+
+
+async def _tidied(repo: Repo, state: State, parcel: Parcel, progress: Progress) -> Parcel:
+    """The run's parcel without its dismissed fixes, and with each repair folded into its fix."""
+    if landed.dismissed_fixes(state):
+        async with scratch(state.plan, repo) as checkouts:
+            kept = await delivery.without_dismissed(checkouts, state, parcel, progress)
+        if kept is None:
+            advice = " Close its pull request." if state.delivery and state.delivery.url else ""
+            raise SupervisorError(f"You dismissed every fix of {state.plan.name}, so nothing was pushed.{advice}")
+        parcel = kept
+    if parcel.rebuilt_from is None:
+        parcel = await run_sync(delivery.with_repairs_folded, repo, state, parcel)
+    signed = await run_sync(signing.sign, repo, state.start, parcel.commit)
+    return replace(parcel, commit=signed.get(parcel.commit, parcel.commit))
 
 
 def _sign(journal: Journal, repo: Repo, folder: RunFolder) -> str:
@@ -113,30 +175,44 @@ def _sign(journal: Journal, repo: Repo, folder: RunFolder) -> str:
     return left_behind or f"Signed the run's commits. {branch.name} is now at {state.head[:12]}, with the same files."
 
 
-async def _harvest_fixes(journal: Journal, repo: Repo, only: Sequence[str] | None, deliver: bool) -> Harvest:
-    state = journal.state
-    built = await build_split(repo, state) if only is None else [await build_picked(repo, state, only)]
-    branches = []
-    for each in built:
-        branch = _record(each)
-        if deliver and branch.green:
-            parcel = await run_sync(parcel_of, repo, state, each)
+async def _deliver_in_turn(journal: Journal, repo: Repo, built: Branches, limit: int, progress: Progress) -> Harvest:
+    """Updates the pull requests that are open, and opens more until there are `limit`. A closed one stays closed."""
+    state, branches = journal.state, []
+    earlier = await delivery.earlier_deliveries(repo, state)
+    room = limit - list(earlier.values()).count("open")
+    for each in built.built:
+        branch, standing = _record(each), earlier.get(each.branch)
+        if standing == "closed":
+            branch = replace(branch, not_delivered="its pull request was merged or closed")
+        elif branch.green and standing is None and room <= 0:
+            why = f"--limit allows {counted(limit, 'open pull request')}. Run this again when one is merged or closed"
+            branch = replace(branch, not_delivered=why)
+        elif branch.green:
             try:
-                branch = replace(branch, delivery=await _deliver(journal, repo, parcel))
+                branch = await _deliver_built(journal, repo, each, progress)
+                room -= standing is None
+            except delivery.Stopped:
+                raise
             except DeliveryFailed as failure:
-                if only is not None or isinstance(failure, delivery.Stopped):
-                    raise
                 branch = replace(branch, delivery_failure=str(failure))
         branches.append(branch)
-    return Harvest(tuple(branches))
+    outdated = [f"{state.plan.branch}-{fix.id}" for fix in landed.dismissed_fixes(state)]
+    close = "warning: {} was delivered before you dismissed its fix. Close its pull request."
+    notes = [close.format(name) for name in outdated if earlier.get(name) == "open"]
+    return Harvest(tuple(branches), (*built.notes, *notes))
 
 
 def _record(built: Built) -> HarvestedBranch:
     verification = built.verification
-    lines = (*verification.lines, *built.notes)
-    return HarvestedBranch(built.branch, verification.commit, built.fixes, verification.green, lines)
+    return HarvestedBranch(built.branch, verification.commit, built.fixes, verification.green, verification.lines)
 
 
-async def _deliver(journal: Journal, repo: Repo, parcel: delivery.Parcel) -> Delivered:
+async def _deliver_built(journal: Journal, repo: Repo, built: Built, progress: Progress) -> HarvestedBranch:
+    parcel = await run_sync(parcel_of, repo, journal.state, built)
+    return replace(_record(built), delivery=await _deliver(journal, repo, parcel, progress))
+
+
+async def _deliver(journal: Journal, repo: Repo, parcel: Parcel, progress: Progress) -> Delivered:
+    progress(f"Delivering {parcel.branch}…")
     async with delivery.unless_stopped(journal):
         return await delivery.deliver(journal, repo, parcel)

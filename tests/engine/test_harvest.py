@@ -28,13 +28,19 @@ def fix(call):
     return [bash(EDITS[name]), claim(summary=f"Return {name}")]
 
 
-def sweep(project, model, names, **options):
+def sweep(project, model, names, grades=None, **options):
     sources = {"near.sh": LIBRARY, "alone.sh": "three() { echo 0; }\n", "caller.sh": "four() { echo 0; }\n"}
     project.commit({"shop.py": None, "tests/test_shop.py": None} | sources)
-    model.script("hunter", hunt(*(bug(name, list(EDITS).index(name) + 1) for name in names)), hunt())
+    bugs = [bug(name, list(EDITS).index(name) + 1) | {"severity": (grades or {}).get(name, "HIGH")} for name in names]
+    model.script("hunter", hunt(*bugs), hunt())
     summary = project.hunt(checks=["true"], lens=["boundary"], **options)
     assert ending(summary) == DONE, summary["detail"]
     return open_run(project.root, "job")
+
+
+def add_remote(project):
+    project.git("init", "-q", "--bare", remote := str(project.folder / "remote.git"))
+    project.git("remote", "add", "origin", remote)
 
 
 def subjects(project, branch):
@@ -71,11 +77,53 @@ def test_a_repair_names_its_fix_and_travels_with_it(inside, model):
     run = sweep(inside, model, ["one", "three"])
     assert 'Supervisor-Repairs: F2 ("Return three")' in inside.git("log", "-1", "--format=%B", "supervisor/job")
     run.harvest(only=["F2"])
-    assert subjects(inside, "supervisor/job-picked") == ["Return three", "Explain three"]
+    assert subjects(inside, "supervisor/job-picked") == ["Return three"]
+    assert "# three" in inside.show("alone.sh", "supervisor/job-picked")
     first = run.harvest(split=True)
-    assert [subjects(inside, branch.name) for branch in first.branches] == [
-        ["Return one"],
-        ["Return three", "Explain three"],
+    assert [subjects(inside, branch.name) for branch in first.branches] == [["Return one"], ["Return three"]]
+
+    add_remote(inside)
+    (sent,) = run.harvest(deliver=True).branches
+    assert sorted(subjects(inside, "origin/supervisor/job")) == ["Return one", "Return three"]
+    assert inside.git("diff", "supervisor/job", "origin/supervisor/job") == ""
+    assert run.harvest(deliver=True).branches[0].commit == sent.commit
+
+
+@pytest.mark.slow
+def test_a_dismissed_fix_is_on_no_branch(inside, model):
+    model.script("maker", fix)
+    run, progress = sweep(inside, model, ["one", "two", "three"], jobs=1), []
+    add_remote(inside)
+    run.harvest(deliver=True)
+    run.dismiss("F3", "intended")
+    run.harvest(deliver=True)
+    assert subjects(inside, "origin/supervisor/job") == ["Return one", "Return two"]
+    assert [branch.fixes for branch in run.harvest(split=True, progress=progress.append).branches] == [("F1", "F2")]
+    assert progress[-2:] == ["Checked F1, F2: green.", "1 of 1 branches checked."]
+    with pytest.raises(SupervisorError, match="you dismissed F3"):
+        run.harvest(only="F3")
+
+    run.dismiss("F1", "intended")
+    with pytest.raises(SupervisorError, match="F2 changes the same lines as F1, which you dismissed"):
+        run.harvest(deliver=True)
+
+
+@pytest.mark.slow
+def test_fixes_are_taken_by_grade_and_a_limit_holds_back_the_least_severe(inside, model):
+    model.script("maker", fix)
+    run = sweep(inside, model, ["one", "three"], {"one": "MEDIUM", "three": "LOW"})
+    with pytest.raises(SupervisorError, match="no fix that is graded HIGH or worse. Its worst is MEDIUM"):
+        run.harvest(min_severity="high")
+    assert run.harvest(min_severity="MEDIUM").branches[0].fixes == ("F1",)
+
+    add_remote(inside)
+    for _ in range(2):
+        sent = run.harvest(split=True, deliver=True, limit=1).branches
+        assert [(branch.fixes, bool(branch.delivery)) for branch in sent] == [(("F1",), True), (("F2",), False)]
+    inside.git("push", "-q", "origin", ":supervisor/job-F1")
+    assert [bool(branch.delivery) for branch in run.harvest(split=True, deliver=True, limit=1).branches] == [
+        False,
+        True,
     ]
 
 

@@ -6,7 +6,7 @@ from story import Story
 
 from gate import events as e
 from gate.rules import evidence
-from supervisor.standalone.picking import with_needs
+from supervisor.engine.pieces import with_needs
 
 FIXES = [f"F{number}" for number in range(1, 33)]
 

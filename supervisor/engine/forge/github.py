@@ -6,7 +6,7 @@ import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from gate.text import one_line
 from supervisor.engine.forge.commands import CommandFailed, DeliveryFailed, ForgeCommands
@@ -48,6 +48,15 @@ class GitHub:
         listed = _parsed(await self._pr("list", "--head", branch, "--state", "open", "--json", fields))
         candidates = listed if isinstance(listed, list) else []
         return next((found for found in candidates if self._is_ours(found)), None)
+
+    async def standing(self, branch: str) -> Literal["open", "closed"] | None:
+        """Whether the branch's pull request is open, or was merged or closed. None if it never had one."""
+        fields = "url,state,headRepositoryOwner"
+        listed = _parsed(await self._pr("list", "--head", branch, "--state", "all", "--json", fields))
+        ours = [found for found in (listed if isinstance(listed, list) else []) if self._is_ours(found)]
+        if not ours:
+            return None
+        return "closed" if all(found.get("state") in ("MERGED", "CLOSED") for found in ours) else "open"
 
     async def propose(self, branch: str, base: str | None, description: Description, draft: bool) -> str:
         """Opens the branch's pull request, or updates the one that is open. Returns its address."""

@@ -1,0 +1,30 @@
+"""The fixes that have a commit on the run's branch, and how much each matters."""
+
+from gate.records import SEVERITIES, Severity
+from gate.rules.findings import Finding
+from gate.rules.state import State
+
+
+def fixes(state: State) -> list[Finding]:
+    """The findings that are fixed by a commit of their own."""
+    return [finding for finding in state.findings.values() if finding.landed and finding.commit]
+
+
+def dismissed_fixes(state: State) -> list[Finding]:
+    """The findings that a person dismissed after their fix had landed."""
+    return [finding for finding in state.findings.values() if finding.landed and finding.dismissed]
+
+
+def mended_by(state: State, fix: Finding) -> list[Finding]:
+    """The fix's own finding, and the others that its commit mends."""
+    return [fix]
+
+
+def grade(state: State, fix: Finding) -> Severity:
+    """The severity of the worst finding that the fix mends."""
+    return min((finding.severity for finding in mended_by(state, fix)), key=SEVERITIES.index)
+
+
+def fixes_from(state: State, least: Severity) -> list[Finding]:
+    """The fixes of that grade or worse."""
+    return [fix for fix in fixes(state) if SEVERITIES.index(grade(state, fix)) <= SEVERITIES.index(least)]
