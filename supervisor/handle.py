@@ -69,7 +69,7 @@ class RunHandle:
             raise SupervisorError("The task is empty. Say what should be done.")
         require_whole("The task", task)
         with self._steering() as journal:
-            if not journal.state.plan.has_maker:
+            if not journal.state.plan.mode.has_maker:
                 raise SupervisorError(f"{self.name} only reports, and has no maker. Start a new run for this task.")
             journal.append(TaskAdded(text=task))
 
@@ -83,7 +83,7 @@ class RunHandle:
             journal.append(StopRequested())  # an earlier request does not end a delivery that began after it
             while self._folder.is_live():
                 journal.catch_up()
-                if not journal.state.streaks.stop:  # again, if the run was only just starting
+                if not journal.state.shift.streaks.stop:  # again, if the run was only just starting
                     journal.append(StopRequested())
                 if time.monotonic() > deadline:
                     raise SupervisorError(
@@ -119,8 +119,8 @@ class RunHandle:
 
         with self._steering() as journal:
             found = _finding(journal.state, finding)
-            blob = self._repo.blob_id(found.seen_on, found.claim.file)
-            entry = Remembered(claim=found.claim, verdict="dismissed", why=journal.redact(reason), blob=blob)
+            blob = self._repo.blob_id(found.seen_on, found.report.file)
+            entry = Remembered(claim=found.report, verdict="dismissed", why=journal.redact(reason), blob=blob)
             Memory(Store(self._repo).memory).note_finding(entry)
             journal.append(Dismissed(finding=found.id, reason=reason))
 
@@ -179,7 +179,7 @@ def _finding(state: State, name: str) -> Finding:
 
 
 def _to_approve(state: State, inventory: bool) -> list[str]:
-    name, checked = state.plan.name, state.checked.get(state.head)
+    name, checked = state.plan.name, state.shift.checked.get(state.head)
     approved = [f"the condition {check.id}" for check in state.plan.checks if check.human_required]
     if checked and (objection := evidence.oracle_objection(state, checked)):
         approved.append(f"that {objection}")

@@ -59,10 +59,10 @@ class Parcel:
 def parcel_of_run(journal: Journal, repo: Repo) -> Parcel | None:
     """The sealed commit; or else, as a draft, the newest that was green and inspected clean."""
     state, plan = journal.state, journal.state.plan
-    if state.ending is None or not plan.has_maker:
+    if state.ending is None or not plan.mode.has_maker:
         return None
     sealed = (state.overruled or state.ending).sealed_commit
-    commit = sealed or state.green_commit
+    commit = sealed or state.reviews.green_commit
     if commit is None or (checked := _checked(journal, repo, commit)) is None:
         return None
     draft = not sealed or approvals.delivery_objection(state, checked) is not None
@@ -74,8 +74,8 @@ def _checked(journal: Journal, repo: Repo, commit: str) -> Checked | None:
 
     The state forgets that at each resume, so the journal is searched too: by tree, since signing changes commits' ids.
     """
-    if commit in journal.state.checked:
-        return journal.state.checked[commit]
+    if commit in journal.state.shift.checked:
+        return journal.state.shift.checked[commit]
     tree = repo.tree_of(commit)
     found = [event for event in journal.events() if isinstance(event, Checked) and event.tree == tree]
     return found[-1] if found else None
@@ -136,7 +136,7 @@ async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
     partial = parcel is None or parcel.draft or state.ending.outcome != "done"
     if parcel is None or (partial and not (plan.deliver_partial and state.ending.outcome == "halted")):
         return
-    grace = GRACE_AFTER_STOP if state.streaks.stop else None
+    grace = GRACE_AFTER_STOP if state.shift.streaks.stop else None
     try:
         async with unless_stopped(run.journal, stop, grace):
             if landed.dismissed_fixes(state):
@@ -268,7 +268,7 @@ async def _report_must_stay_private(state: State, forge: github.GitHub | None) -
         return False
     private = await forge.is_private() if forge else None
     if private is None:
-        return any(finding.claim.lens.startswith(_SECURITY_LENSES) for finding in unfixed)
+        return any(finding.report.lens.startswith(_SECURITY_LENSES) for finding in unfixed)
     return not private
 
 

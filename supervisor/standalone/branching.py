@@ -102,7 +102,7 @@ class _Builder:
     def __init__(self, checkouts: Checkouts, state: State, work: Work, progress: Progress) -> None:
         self._repo, self._state, self._work, self._progress = checkouts.repo, state, work, progress
         self._rebuilder = Rebuilder(checkouts, state, work, progress)
-        self._at_once = anyio.CapacityLimiter(checkouts.limiter.value)
+        self._at_once = anyio.CapacityLimiter(checkouts.check_jobs)
 
     async def made_to_apply(self, wanted: Pieces) -> Pieces:
         """`wanted`, and the pieces without which it has a conflict."""

@@ -99,7 +99,7 @@ def _severity(word: str) -> Severity:
 
 def awaits_signing(repo: Repo, state: State) -> bool:
     """Whether the run left commits unsigned that git is set to sign, and that are not merged yet."""
-    if not state.plan.has_maker or not repo.committer.must_sign or repo.resolve(state.head) is None:
+    if not state.plan.mode.has_maker or not repo.committer.must_sign or repo.resolve(state.head) is None:
         return False
     merged = repo.is_ancestor(state.head, state.plan.base_ref)
     return not merged and bool(signing.unsigned(repo, state.start, state.head))
@@ -109,9 +109,9 @@ def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: boo
     state, plan = journal.state, journal.state.plan
     notes = (_sign(journal, repo, folder),) if awaits_signing(repo, state) else ()
     if not deliver:
-        if not plan.has_maker:
+        if not plan.mode.has_maker:
             return Harvest(())
-        branch = _run_branch(repo, state, state.head, state.checked.get(state.head))
+        branch = _run_branch(repo, state, state.head, state.shift.checked.get(state.head))
         if dismissed := listed(fix.id for fix in landed.dismissed_fixes(state)):
             warning = f"warning: you dismissed {dismissed}, which this branch holds. A delivery leaves that out."
             branch = replace(branch, lines=(*branch.lines, warning))

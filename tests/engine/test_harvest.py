@@ -112,7 +112,7 @@ def test_a_dismissed_fix_is_on_no_branch(inside, model):
 def test_fixes_are_taken_by_grade_and_a_limit_holds_back_the_least_severe(inside, model):
     model.script("maker", fix)
     run = sweep(inside, model, ["one", "three"], {"one": "MEDIUM", "three": "LOW"})
-    with pytest.raises(SupervisorError, match="no fix that is graded HIGH or worse. Its worst is MEDIUM"):
+    with pytest.raises(SupervisorError, match=r"no fix that is graded HIGH or worse\. Its worst is MEDIUM"):
         run.harvest(min_severity="high")
     assert run.harvest(min_severity="MEDIUM").branches[0].fixes == ("F1",)
 

@@ -48,7 +48,7 @@ def signed_story():
 
 def test_a_signed_copy_takes_over_the_verdict():
     state = signed_story().state
-    assert (state.head, state.ending.commit, state.green_commit) == ("signed", "signed", "signed")
+    assert (state.head, state.ending.commit, state.reviews.green_commit) == ("signed", "signed", "signed")
     assert evidence.is_green(state, "signed")
 
 
