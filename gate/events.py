@@ -104,6 +104,8 @@ class Delivered(Event, kind="delivered"):
     how: Literal["pull-request", "pushed", "local"]
     url: Prose = ""
     note: Prose = ""
+    rebuilt_from: str | None = None  # the run's own commit, where `commit` is a tidied copy of it
+    left_out: tuple[str, ...] = ()  # the dismissed fixes that the copy lacks
 
 
 # A person
@@ -142,6 +144,7 @@ class HeadMoved(Event, kind="head-moved"):
     commit: str
     base: str
     renamed: dict[str, str] = {}  # old commit to new
+    merged: tuple[str, ...] = ()  # the old commits that a rebase dropped, because the new base has their changes
     signed: bool = False  # the new commits are signed copies of the old, and differ in nothing else
 
 
