@@ -1,10 +1,11 @@
 """Checkouts: a commit's files, with their dependencies, and a confined way to run commands there."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import anyio
 from anyio.to_thread import run_sync
@@ -25,33 +26,55 @@ from gate.store.home import RunFolder
 
 __all__ = ["Checkout", "Checkouts", "SetupFailed", "Use"]
 
+Purpose = Literal["checks", "proofs", "hooks", "retries", "base"]
+# A retry stands in for a maker's own first command. The base is only run for a check that already has its turn.
+_TAKE_NO_TURN = ("retries", "base")
+# The folders in a checkout's cache that hold only what was downloaded.
+_DOWNLOADS = {"uv_cache_dir", "pip_cache_dir", "npm_config_cache", "yarn_cache_folder", "gomodcache"}
+
 
 class Checkouts(Shared):
     """A run's checkouts, by name."""
 
     def __init__(self, plan: Plan, repo: Repo, folder: RunFolder) -> None:
         super().__init__(plan, repo, folder)
-        self.limiter = anyio.Semaphore(self.check_jobs)
+        self._turns = anyio.Semaphore(self.check_jobs)
         self.quiet = Quiet(self.commands_can_collide)
         self.functions: Mapping[str, Callable[..., object]] = {}  # a script's own checks, by their `cmd`
         self._made: dict[str, Checkout] = {}
-        self._borrowed: set[str] = set()
+        self._in_use: set[str] = set()
 
     def get(self, name: str, use: Use = "agent") -> "Checkout":
         if name not in self._made:
             self._made[name] = Checkout(self, name, use)
         return self._made[name]
 
+    def borrow(self, name: str) -> AbstractContextManager["Checkout"]:
+        """For an agent: the first of `name-1`, `name-2`, … that nobody is using."""
+        return self._first_free((f"{name}-{number}" for number in itertools.count(1)), "agent")
+
+    @asynccontextmanager
+    async def reserve(self, purpose: Purpose, cold: bool = False) -> AsyncIterator["Checkout"]:
+        """A checkout that the gate has to itself, once one of the `check_jobs` turns is free.
+
+        Work of one purpose gets the same checkouts again, so that builds stay quick. A `cold` one has no cache or
+        build output of any earlier run.
+        """
+        names = itertools.chain([purpose], (f"{purpose}-{number}" for number in itertools.count(2)))
+        async with nullcontext() if purpose in _TAKE_NO_TURN else self._turns:
+            with self._first_free(names, "gate") as checkout:
+                if cold:
+                    await run_sync(checkout.renew)
+                yield checkout
+
     @contextmanager
-    def borrow(self, name: str, use: Use = "agent") -> Iterator["Checkout"]:
-        """The first of `name-1`, `name-2`, … that nobody is using, for work that runs side by side."""
-        names = (f"{name}-{number}" for number in itertools.count(1))
-        free = next(numbered for numbered in names if numbered not in self._borrowed)
-        self._borrowed.add(free)
+    def _first_free(self, names: Iterator[str], use: Use) -> Iterator["Checkout"]:
+        free = next(name for name in names if name not in self._in_use)
+        self._in_use.add(free)
         try:
             yield self.get(free, use)
         finally:
-            self._borrowed.remove(free)
+            self._in_use.remove(free)
 
     def clear(self) -> None:
         remove(self.folder.work)
@@ -67,7 +90,11 @@ class Checkout(Place):
         self.commit = ""  # its HEAD, once synced
         self.tree: str | None = None
         self.denied: set[str] = set()  # the denylisted changes that the last `record` left out
-        self.turn = anyio.Lock()  # for a checkout that several workers use
+
+    async def load(self, commit: str, tree: str | None = None) -> None:
+        """Puts the commit here, or `tree` in its place, with its dependencies and its build. Raises `SetupFailed`."""
+        await self.sync(commit, tree)
+        await self.provision()
 
     async def sync(self, commit: str, tree: str | None = None) -> None:
         """Makes this a clean checkout of the commit, or of `tree` with the commit as its HEAD."""
@@ -99,6 +126,14 @@ class Checkout(Place):
     def clear(self) -> None:
         remove(self.slot)
         self.tree = None
+        self.dependencies.forget()
+
+    def renew(self) -> None:
+        """Removes all that earlier runs left, except the packages that they downloaded."""
+        self.tree = None
+        for path in (*self.slot.glob("*"), *self.cache.glob("*")):
+            if path != self.cache and path.name not in _DOWNLOADS:
+                remove(path)
         self.dependencies.forget()
 
     @property

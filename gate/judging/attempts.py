@@ -1,24 +1,62 @@
-"""Runs one command as often as a judgment needs: always on the same files, and if need be while nothing else runs."""
+"""The one way in which the gate runs a command on a commit.
 
-from collections.abc import AsyncIterator, Callable, Collection
+    async with checkouts.reserve("proofs") as checkout:
+        result = await run_on(checkout, check, commit)
+
+Work that runs several commands on the same files calls `checkout.load` once, and makes `Attempts` at each.
+"""
+
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkout
+from gate.checkout.checkouts import Checkout, SetupFailed
 from gate.filekinds import is_litter
 from gate.files import remove
 from gate.git.repo import join
 from gate.judging.runner import CommandResult, run_once
 from gate.plan import Check
 
+SETUP_FAILED = "setup failed"
+
 
 def has_failed(result: CommandResult) -> bool:
     return bool(result.why)
 
 
+def proves_nothing(result: CommandResult) -> bool:
+    """The `is_failure` of a run whose failure is held against nobody, and so need not be seen again alone."""
+    return False
+
+
+async def run_on(
+    checkout: Checkout,
+    check: Check,
+    commit: str,
+    tree: str | None = None,
+    only: Collection[str] = (),
+    after: Sequence[Check] = (),
+    is_failure: Callable[[CommandResult], bool] = has_failed,
+) -> CommandResult:
+    """Loads the commit, or `tree` in its place, and runs the check there, or `only` those of its tests.
+
+    `after` are earlier checks, which may build what this one needs. `is_failure` says which results are run again
+    after a possible collision. If the dependencies or the build fail, the result's `why` is `SETUP_FAILED`.
+    """
+    try:
+        await checkout.load(commit, tree)
+    except SetupFailed as error:
+        return CommandResult(None, SETUP_FAILED, str(error), log="", inventory=None)
+    for earlier in after:
+        await Attempts(checkout, earlier).run()
+    return await Attempts(checkout, check).counted(only, is_failure)
+
+
 class Attempts:
+    """Runs of one check in a loaded checkout: each on the same files, and if need be while nothing else runs."""
+
     def __init__(self, checkout: Checkout, check: Check, on_base: bool = False) -> None:
         self.checkout, self.check, self._on_base = checkout, check, on_base
         self.disturbed = False  # whether another command ran during the latest attempt
@@ -38,7 +76,7 @@ class Attempts:
     async def counted(
         self, only: Collection[str] = (), is_failure: Callable[[CommandResult], bool] = has_failed
     ) -> CommandResult:
-        """An attempt that counts: one that fails beside another command is replaced by one that runs alone."""
+        """Like `run`. A failure beside another command may be a collision, so it is run again alone."""
         result = await self.run(only)
         if self.disturbed and is_failure(result):
             async with self.quiet():
@@ -103,5 +141,5 @@ class _Files:
 
 
 def _is_cache(checkout: Checkout, path: str) -> bool:
-    """Cargo's build folder, for one, is tagged as a cache, and takes minutes to fill."""
+    """Whether an attempt may keep what the one before made here, such as cargo's build, which takes minutes."""
     return is_litter(path) or (checkout.path / path / "CACHEDIR.TAG").exists()

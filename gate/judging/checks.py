@@ -10,7 +10,7 @@ from gate.filekinds import is_source, is_test_file
 from gate.git.repo import Repo
 from gate.inventory.comparison import compare
 from gate.inventory.model import Inventory, Problem
-from gate.judging.attempts import Attempts
+from gate.judging.attempts import SETUP_FAILED, Attempts
 from gate.judging.causes import why_it_failed
 from gate.judging.diagnosis import what_it_lacks
 from gate.judging.original_run import try_originals
@@ -29,15 +29,17 @@ _GREEN_EXCERPT = 600
 _MOST_GAINED = 500
 
 
-async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: str | None = None) -> Checked:
-    checkout, checks = checkouts.get("checks", "gate"), state.plan.runnable
+async def check_commit(
+    checkouts: Checkouts, state: State, commit: str, claim: str | None = None, cold: bool = True
+) -> Checked:
+    """Only a `cold` run, with no cache or build output of an earlier one, can end a run or allow a delivery."""
+    checks = state.plan.runnable
     oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit, state.on_base.inventories)
     may_skip = await run_sync(_source_may_skip, checkouts.repo, state, commit)
-    async with checkouts.limiter, checkout.turn:
-        await checkout.sync(commit)
-        tree = checkout.tree or ""
+    tree = await run_sync(checkouts.repo.tree_of, commit)
+    async with checkouts.reserve("checks", cold) as checkout:
         try:
-            await checkout.provision()
+            await checkout.load(commit)
             started = now(checkout)
             results = [await run_check(checkout, state, check, may_skip) for check in checks]
             if results and all(result.ok or result.inherited for result in results):
@@ -46,7 +48,7 @@ async def check_commit(checkouts: Checkouts, state: State, commit: str, claim: s
                 results = await with_base_tests_alone(checkout, state, commit, oracle, may_skip, results)
                 oracle = await try_originals(checkout, state, commit, oracle, results)
         except SetupFailed as error:
-            results = [CheckResult(id=c.id, ok=False, runs=0, why="setup failed", excerpt=str(error)) for c in checks]
+            results = [CheckResult(id=c.id, ok=False, runs=0, why=SETUP_FAILED, excerpt=str(error)) for c in checks]
     return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gate.checkout.checkouts import Checkouts, SetupFailed
 from gate.events import Checked
-from gate.judging.attempts import Attempts
+from gate.judging.attempts import run_on
 from gate.judging.runner import CommandResult
 from gate.plan import Check
 from gate.text import listed
@@ -55,11 +55,8 @@ class _Probe:
     tests: set[str]
 
     async def failure_on(self, commit: str) -> CommandResult | None:
-        checkout = self.checkouts.get("checks", "gate")
-        async with self.checkouts.limiter, checkout.turn:
-            await checkout.sync(commit)
-            await checkout.provision()
-            result = await Attempts(checkout, self.check).counted(self.tests, self._fails)
+        async with self.checkouts.reserve("checks") as checkout:
+            result = await run_on(checkout, self.check, commit, only=self.tests, is_failure=self._fails)
         return result if self._fails(result) else None
 
     def _fails(self, result: CommandResult) -> bool:

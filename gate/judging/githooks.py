@@ -44,14 +44,12 @@ async def run_hooks(checkouts: Checkouts, commit: str) -> Hooked:
     if not names:
         return Hooked(commit)
     made = await run_sync(read_commit, repo, commit)
-    async with checkouts.limiter:
-        with checkouts.borrow("hooks", "gate") as checkout:
-            await checkout.sync(made.parents[0], made.tree)
-            try:
-                await checkout.provision()
-            except SetupFailed as error:
-                return Hooked(commit, f"The git hooks could not run: {error}")
-            return await _run(checkout, made, names)
+    async with checkouts.reserve("hooks") as checkout:
+        try:
+            await checkout.load(made.parents[0], made.tree)
+        except SetupFailed as error:
+            return Hooked(commit, f"The git hooks could not run: {error}")
+        return await _run(checkout, made, names)
 
 
 async def _run(checkout: Checkout, made: Commit, names: list[str]) -> Hooked:

@@ -19,9 +19,8 @@ async def try_originals(
     """The same diff, saying how each original fared, and which of the results' problems the changes account for."""
     if all((change.path, change.digest) in state.approvals.changes for change in oracle.changes):
         return oracle
-    await checkout.sync(commit, await run_sync(source_alone, checkout.shared.repo, state.base, commit, oracle))
     try:
-        await checkout.provision()
+        await checkout.load(commit, await run_sync(source_alone, checkout.shared.repo, state.base, commit, oracle))
         can_run = True
     except SetupFailed:  # the base's manifest or config does not fit the new code, which is no fault of the commit's
         can_run = False

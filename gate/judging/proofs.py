@@ -2,20 +2,22 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import PurePosixPath
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkouts, SetupFailed
+from gate.checkout.checkouts import Checkout, Checkouts
 from gate.filekinds import is_config_file, is_litter
 from gate.files import inside
 from gate.git.repo import Repo
 from gate.guard import Guard
-from gate.judging.attempts import Attempts
+from gate.judging.attempts import SETUP_FAILED, has_failed, run_on
 from gate.judging.causes import without_numbers
 from gate.judging.packages import as_check
 from gate.judging.reach import doubt_about_failure, doubt_about_pass
+from gate.judging.repeating import TO_BELIEVE, repeated
 from gate.judging.runner import CommandResult
 from gate.judging.symptoms import symptom
 from gate.oracle.diff import diff_oracle
@@ -53,7 +55,7 @@ def objection(checkouts: Checkouts, commit: str, repro: Reproduction) -> str | N
     steers = diff_oracle([change], lambda _: repro.content.encode(errors="replace"), rules, entries).changes
     if steers or is_config_file(path) or PurePosixPath(path).name.startswith("."):
         return "its path names a config file"
-    checkout = checkouts.get("proofs-1", "gate")
+    checkout = checkouts.get("proofs", "gate")
     guard = Guard(
         checkout.path,
         plan.level,
@@ -68,13 +70,13 @@ def objection(checkouts: Checkouts, commit: str, repro: Reproduction) -> str | N
 
 
 def is_taken(path: str, paths: Iterable[str]) -> bool:
-    """By a file, a folder, or a file in the place of one of its folders; in any letter case."""
+    """Whether a file or folder has this path, or a file has that of one of its folders, in any letter case."""
     wanted = f"{path.casefold()}/"
     return any(wanted.startswith(other := f"{name.casefold()}/") or other.startswith(wanted) for name in paths)
 
 
 def renamed(repro: Reproduction, tag: str) -> Reproduction:
-    """For when its path is taken: hunters see neither each other's files, nor those that come later."""
+    """The reproduction with `tag` in its file's name. Hunters do not see each other's files, so paths can clash."""
     folder, slash, file = repro.path.rpartition("/")
     if not (stem := file.partition(".")[0]):
         return repro
@@ -90,45 +92,56 @@ def with_reproduction(repo: Repo, tree: str, repro: Reproduction) -> str:
 
 async def prove(checkouts: Checkouts, commit: str, repro: Reproduction) -> Trial:
     """`failed` only if it fails twice, the same way, in the code under test."""
-    first = await trial(checkouts, commit, repro)
-    if first.result == "invalid":
-        return first
-    second = await trial(checkouts, commit, repro)
-    if (second.result, second.failing) != (first.result, first.failing):
-        return first.model_copy(update={"result": "invalid", "why": "it flickers: two runs disagreed"})
-    return await _against_a_blank(checkouts, repro, first) if first.result == "failed" else first
+    async with checkouts.reserve("proofs") as checkout:
+        first = await trial_in(checkout, commit, repro)
+        if first.result == "invalid":
+            return first
+
+        def agrees(again: Trial) -> bool:
+            return (again.result, again.failing) == (first.result, first.failing)
+
+        if not agrees(await repeated(partial(trial_in, checkout, commit, repro), agrees, TO_BELIEVE - 1)):
+            return _invalid(first, "it flickers: two runs disagreed")
+        doubt = await _doubt_from_a_blank(checkout, repro, first) if first.result == "failed" else None
+    return _invalid(first, doubt) if doubt else first
 
 
-async def _against_a_blank(checkouts: Checkouts, repro: Reproduction, red: Trial) -> Trial:
-    """What fails just the same with an empty file in its place is no failure of the reproduction's."""
+def _invalid(seen: Trial, why: str) -> Trial:
+    return seen.model_copy(update={"result": "invalid", "why": why})
+
+
+async def _doubt_from_a_blank(checkout: Checkout, repro: Reproduction, red: Trial) -> str | None:
+    """A command that fails just the same with the reproduction's file emptied fails for some other reason."""
     least = "".join(re.findall(r"(?m)^package .*\n", repro.content)[:1])  # Go compiles no file without that line
-    tree = await run_sync(with_reproduction, checkouts.repo, red.commit, repro.model_copy(update={"content": least}))
-    blank = await _run(checkouts, red.commit, tree, repro)
-    if isinstance(blank, str):
-        return red.model_copy(update={"result": "invalid", "why": blank})
+    blank = await run_reproduction(checkout, red.commit, repro.model_copy(update={"content": least}))
+    if blank.why == SETUP_FAILED:
+        return blank.excerpt
     if red.failing:
         own = any(test not in blank.failing for test in red.failing)
     else:
         own = blank.why != red.why or without_numbers(blank.excerpt[-_EXCERPT:]) != without_numbers(red.excerpt)
-    return red if own else red.model_copy(update={"result": "invalid", "why": "it fails the same way when it is empty"})
+    return None if own else "it fails the same way when it is empty"
 
 
-async def passes_twice(
-    checkouts: Checkouts, commit: str, repro: Reproduction, red: Trial | None, tree: str | None = None
-) -> Trial:
+async def passes_twice(checkouts: Checkouts, commit: str, repro: Reproduction, red: Trial | None) -> Trial:
     """Runs the reproduction. It has `passed` only if it passes twice, as it had to fail twice."""
-    first = await trial(checkouts, commit, repro, red, tree)
-    return await trial(checkouts, commit, repro, red, tree) if first.result == "passed" else first
+    return await repeated(partial(trial, checkouts, commit, repro, red), lambda seen: seen.result == "passed")
 
 
 async def trial(
     checkouts: Checkouts, commit: str, repro: Reproduction, red: Trial | None = None, tree: str | None = None
 ) -> Trial:
-    """Runs the hunter's own bytes on a clean checkout. Given the `red` trial, its failing tests must now pass."""
-    tree = await run_sync(with_reproduction, checkouts.repo, tree or commit, repro)
-    ran = await _run(checkouts, commit, tree, repro)
-    if isinstance(ran, str):
-        return Trial(commit=commit, result="invalid", why="its checkout could not be prepared", excerpt=ran)
+    async with checkouts.reserve("proofs") as checkout:
+        return await trial_in(checkout, commit, repro, red, tree)
+
+
+async def trial_in(
+    checkout: Checkout, commit: str, repro: Reproduction, red: Trial | None = None, tree: str | None = None
+) -> Trial:
+    """Runs the reproduction once, and judges the run. Given the `red` trial, its failing tests must now pass."""
+    ran = await run_reproduction(checkout, commit, repro, tree)
+    if ran.why == SETUP_FAILED:
+        return Trial(commit=commit, result="invalid", why="its checkout could not be prepared", excerpt=ran.excerpt)
     failing = tuple(ran.inventory.failed) if ran.inventory else ()
     seen = Trial(commit=commit, result="failed", why=ran.why, excerpt=ran.excerpt[-_EXCERPT:], failing=failing)
     if ran.why:
@@ -138,16 +151,18 @@ async def trial(
         doubt = doubt_about_pass(ran, repro, red)
     else:
         doubt = doubt_about_failure(ran, repro)
-    return seen.model_copy(update={"result": "invalid", "why": doubt}) if doubt else seen
+    return _invalid(seen, doubt) if doubt else seen
 
 
-async def _run(checkouts: Checkouts, commit: str, tree: str, repro: Reproduction) -> CommandResult | str:
-    timeout = min(TIMEOUT, max(check.timeout for check in checkouts.plan.runnable))
-    async with checkouts.limiter:
-        with checkouts.borrow("proofs", "gate") as checkout:  # as many as `check_jobs` lets run at once
-            try:
-                await checkout.sync(commit, tree)
-                await checkout.provision()
-            except SetupFailed as error:
-                return str(error)
-            return await Attempts(checkout, as_check(checkouts.plan, repro, timeout)).counted()
+async def run_reproduction(
+    checkout: Checkout,
+    commit: str,
+    repro: Reproduction,
+    tree: str | None = None,
+    is_failure: Callable[[CommandResult], bool] = has_failed,
+) -> CommandResult:
+    """Adds the reproduction's file to the commit, or to `tree` in its place, and runs its command."""
+    plan = checkout.shared.plan
+    tree = await run_sync(with_reproduction, checkout.shared.repo, tree or commit, repro)
+    check = as_check(plan, repro, min(TIMEOUT, max(check.timeout for check in plan.runnable)))
+    return await run_on(checkout, check, commit, tree, is_failure=is_failure)

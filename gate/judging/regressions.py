@@ -7,54 +7,56 @@ fix's test only if it is seen to fail without the fix. Otherwise the hunter's fi
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import PurePosixPath
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkouts
+from gate.checkout.checkouts import Checkout, Checkouts
 from gate.filekinds import is_source, is_test_file
 from gate.git.repo import FILE, Entry, Repo
 from gate.judging import proofs
 from gate.judging.originals import oracle_diff, undo
+from gate.judging.repeating import TO_OVERTURN, repeated
 from gate.records import RegressionTest, Reproduction, Trial
 from gate.rules.findings import Finding
 
-_TRIES_TO_FAIL = 3
 _CANDIDATES = 4  # each costs up to two runs
 
 
-async def rerun(checkouts: Checkouts, finding: Finding, commit: str, tree: str | None = None) -> Trial:
+async def rerun_cold(checkouts: Checkouts, findings: list[Finding], commit: str) -> list[Trial]:
+    """Runs these findings' reproductions on the commit, in a checkout that holds nothing of any earlier run."""
+    async with checkouts.reserve("proofs", cold=bool(findings)) as checkout:
+        return [await _rerun(checkout, finding, commit) for finding in findings]
+
+
+async def rerun_twice(checkouts: Checkouts, finding: Finding, commit: str, tree: str | None = None) -> Trial:
+    """`passed` only if the reproduction passes twice, as it failed twice."""
+    async with checkouts.reserve("proofs") as checkout:
+        return await repeated(partial(_rerun, checkout, finding, commit, tree), lambda seen: seen.result == "passed")
+
+
+async def _rerun(checkout: Checkout, finding: Finding, commit: str, tree: str | None = None) -> Trial:
     """Runs the hunter's own bytes on the commit, or on `tree` in its place.
 
     In a compiled language a moved test can clash with the original by name. It is then taken out for this run.
     """
-    trial = await proofs.trial(checkouts, commit, finding.repro, finding.red, tree)
+    trial = await proofs.trial_in(checkout, commit, finding.repro, finding.red, tree)
     if trial.result == "invalid" and finding.test and finding.test.path != finding.repro.path:
-        tree = await run_sync(undo, checkouts.repo, finding.seen_on, tree or commit, [finding.test.path])
-        trial = await proofs.trial(checkouts, commit, finding.repro, finding.red, tree)
+        tree = await run_sync(undo, checkout.shared.repo, finding.seen_on, tree or commit, [finding.test.path])
+        trial = await proofs.trial_in(checkout, commit, finding.repro, finding.red, tree)
     return trial
 
 
-async def rerun_twice(checkouts: Checkouts, finding: Finding, commit: str, tree: str | None = None) -> Trial:
-    """`passed` only if it passes twice, as it failed twice."""
-    first = await rerun(checkouts, finding, commit, tree)
-    return await rerun(checkouts, finding, commit, tree) if first.result == "passed" else first
+async def is_flaky(checkouts: Checkouts, finding: Finding, has_fix: bool) -> bool:
+    """Whether the reproduction also passes on the commit where the bug was seen, so that a later pass shows nothing.
 
-
-async def still_fails_where_seen(checkouts: Checkouts, finding: Finding) -> bool:
-    """If not, the reproduction is flaky, and its passing on a later commit shows nothing."""
-    for _ in range(2):
-        if (await proofs.trial(checkouts, finding.seen_on, finding.repro)).result != "failed":
-            return False
-    return True
-
-
-async def no_longer_fails_where_seen(checkouts: Checkouts, finding: Finding) -> bool:
-    """The milder doubt, for a real change to the source: a race need not be lost every time."""
-    for _ in range(_TRIES_TO_FAIL):
-        if (await proofs.trial(checkouts, finding.seen_on, finding.repro)).result != "passed":
-            return False
-    return True
+    A race is not lost every time. So where a fix explains the pass, only passes in a row there count against it.
+    """
+    where_seen = partial(proofs.trial, checkouts, finding.seen_on, finding.repro)
+    if has_fix:
+        return (await repeated(where_seen, lambda seen: seen.result == "passed", TO_OVERTURN)).result == "passed"
+    return (await repeated(where_seen, lambda seen: seen.result == "failed")).result != "failed"
 
 
 def hunters_test(repo: Repo, finding: Finding) -> RegressionTest:

@@ -7,9 +7,10 @@ from gate.inventory.comparison import base_tests_problems
 from gate.inventory.model import Inventory, Problem
 from gate.judging.attempts import Attempts
 from gate.judging.originals import undo
+from gate.judging.repeating import repeated
 from gate.judging.reruns import failures
 from gate.judging.rewrites import now, rewritten_tests
-from gate.judging.runner import CommandResult, run_once
+from gate.judging.runner import CommandResult
 from gate.oracle.model import OracleDiff
 from gate.plan import Check
 from gate.records import CheckResult
@@ -20,7 +21,7 @@ from gate.rules.state import State
 async def with_base_tests_alone(
     checkout: Checkout, state: State, commit: str, oracle: OracleDiff, may_skip: bool, results: list[CheckResult]
 ) -> list[CheckResult]:
-    """Adds to the results what that run shows.
+    """Runs the checks again without what the commit added to the tests, and adds any problem to their results.
 
     A new test file can patch the code under test, so the base's tests must pass without it.
     """
@@ -33,12 +34,11 @@ async def with_base_tests_alone(
         if not judged or not undone:
             return found
         tree = await run_sync(undo, checkout.shared.repo, state.base, commit, undone, oracle.inline)
-        await checkout.sync(commit, tree)
-        await checkout.provision()
+        await checkout.load(commit, tree)
         started = now(checkout)
         for check in checks[: checks.index(judged[-1]) + 1]:  # an earlier check may build what a later one needs
             if check not in judged:
-                await run_once(checkout, check)
+                await Attempts(checkout, check).run()
                 continue
             ran, problems = await _run_alone(checkout, state, check, bool(extended), may_skip, flaky[check.id])
             if problems := problems + await rewritten_tests(checkout, state, started):
@@ -74,12 +74,10 @@ async def _run_alone(
     if not failed or not all(map(expected.may_flake, failed)):
         return first, problems
     async with attempts.quiet():
-        for _ in range(2):
-            again = await attempts.run()
-            if problems_of(again):
-                return again, problems_of(again)
-    flaky += sorted(failed.difference(flaky))
-    return again, []
+        again = await repeated(attempts.run, lambda ran: not problems_of(ran))
+    if not (problems := problems_of(again)):
+        flaky += sorted(failed.difference(flaky))
+    return again, problems
 
 
 def _problems_alone(

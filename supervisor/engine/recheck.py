@@ -30,10 +30,9 @@ async def recheck(checkouts: Checkouts, state: State, commit: str, findings: lis
     if objection := approvals.delivery_objection(state, checked):
         advice = f"If that is right, approve it with `supervisor accept {state.plan.name}`."
         failed.append("\n".join(filter(None, [f"{objection}. {advice}", approvals.changed_tests(state, checked)])))
-    for finding in findings:
-        if finding.report.repro:
-            trial = await regressions.rerun(checkouts, finding, commit)
-            (passed if trial.result == "passed" else failed).append(f"{finding.id} {finding.report.title}")
+    findings = [finding for finding in findings if finding.report.repro]
+    for finding, trial in zip(findings, await regressions.rerun_cold(checkouts, findings, commit), strict=True):
+        (passed if trial.result == "passed" else failed).append(f"{finding.id} {finding.report.title}")
     lines = [f"green: {line}" for line in passed] + [f"red: {line}" for line in failed]
     if checkouts.warning:
         lines.append(f"warning: {checkouts.warning}")

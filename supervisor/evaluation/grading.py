@@ -10,7 +10,7 @@ from gate.checkout.checkouts import Checkouts
 from gate.errors import SupervisorError
 from gate.git.repo import Repo
 from gate.judging import proofs
-from gate.judging.runner import run_once
+from gate.judging.attempts import run_on
 from gate.plan import Check, Plan
 from gate.records import Reproduction
 from supervisor.evaluation.corpus import CHECK, Bug, Case
@@ -44,7 +44,7 @@ async def grade(case: Case, plan: Plan, repo: Repo, summary: Summary) -> Grades:
 
 class _Grader:
     def __init__(self, case: Case, checkouts: Checkouts) -> None:
-        self._case, self._repo, self._checkout = case, checkouts.repo, checkouts.get("grading", "gate")
+        self._case, self._repo, self._checkouts = case, checkouts.repo, checkouts
         self._base = checkouts.plan.base
         self._fixed: dict[str, frozenset[Bug]] = {self._base: frozenset()}
 
@@ -64,8 +64,8 @@ class _Grader:
 
     async def passes(self, commit: str, command: str, added: Reproduction | None = None) -> bool:
         tree = await run_sync(proofs.with_reproduction, self._repo, commit, added) if added else None
-        await self._checkout.sync(commit, tree)
-        ran = await run_once(self._checkout, Check(id="grading", cmd=command, timeout=_TIMEOUT))
+        async with self._checkouts.reserve("checks") as checkout:
+            ran = await run_on(checkout, Check(id="grading", cmd=command, timeout=_TIMEOUT), commit, tree)
         if ran.code in (126, 127):
             raise SupervisorError(f"Cannot run `{command}` in the sandbox: {ran.excerpt}")
         # Code that exits 0 as it is imported has passed nothing.

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkout, SetupFailed
-from gate.judging.attempts import Attempts
+from gate.checkout.checkouts import Checkout
+from gate.judging.attempts import proves_nothing, run_on
 from gate.judging.leads.edits import Edits, Hunk
 from gate.judging.leads.reading import short_name
 from gate.judging.runner import CommandResult
@@ -48,7 +48,6 @@ class Prober:
         return bool(self._hunks) or not self.tried_new_tests
 
     async def run(self, checkout: Checkout) -> None:
-        """The caller must have the checkout to itself."""
         self._checkout = checkout
         tried = [await self._on_the_change(probe) for probe in self._probes]
         sound = [probe for probe in tried if probe]
@@ -67,8 +66,6 @@ class Prober:
         """The probe with just the tests that pass on the change itself. A failure of any other would show nothing."""
         for attempt in [replace(probe, after=()), *([probe] if probe.after else [])]:
             result = await self._run(attempt, None)
-            if result is None:
-                return None
             timeout = min(probe.check.timeout, max(_SHORTEST_TIMEOUT, _SLOWDOWN * result.seconds))
             attempt = replace(attempt, check=probe.check.model_copy(update={"timeout": timeout}))
             if result.inventory and (tests := self._own_tests(probe, result)):
@@ -91,7 +88,7 @@ class Prober:
             if new:
                 tree = await run_sync(self._edits.tree_with_old_source)
                 result = await self._run(replace(probe, tests=new), tree)
-                passed = new.intersection(result.inventory.passed) if result and result.inventory else frozenset()
+                passed = new.intersection(result.inventory.passed) if result.inventory else frozenset()
                 self._note_idle_tests(probe, new, passed)
         self.tried_new_tests = True
 
@@ -128,22 +125,12 @@ class Prober:
             self.leads.append(Lead(kind="unpinned", location=hunk.location, detail=detail))
         self.hunks_tried += 1
 
-    async def _run(self, probe: Probe, tree: str | None) -> CommandResult | None:
-        """None if the tree could not be built."""
-        checkout = self._checkout
-        await checkout.sync(self._edits.commit, tree)
-        try:
-            await checkout.provision()
-        except SetupFailed:
-            return None
-        for earlier in probe.after:
-            await Attempts(checkout, earlier).run()
-        return await Attempts(checkout, probe.check).run(probe.tests)
+    async def _run(self, probe: Probe, tree: str | None) -> CommandResult:
+        checkout, commit = self._checkout, self._edits.commit
+        return await run_on(checkout, probe.check, commit, tree, probe.tests, probe.after, is_failure=proves_nothing)
 
 
-def _passes(probe: Probe, result: CommandResult | None) -> bool:
-    if result is None:
-        return False
+def _passes(probe: Probe, result: CommandResult) -> bool:
     if not probe.tests:
         return not result.why
     return result.inventory is not None and probe.tests <= set(result.inventory.passed)

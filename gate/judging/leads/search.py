@@ -1,8 +1,8 @@
 """Finds the leads of a run's whole change, or of one fix, within a bounded time."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
 import anyio
@@ -35,7 +35,7 @@ async def leads_of_change(checkouts: Checkouts, state: State, checked: Checked) 
     probes = [probe for result in checked.results if (probe := _probe_of_check(state, result, edits))]
     if checked.oracle.changes or checked.oracle.edited:  # a test may have turned green by its own edit
         probes = [replace(probe, turned_green=frozenset()) for probe in probes]
-    return await _with_runs(_checks_checkout(checkouts), state, edits, probes, found)
+    return await _with_runs(checkouts.reserve("checks"), state, edits, probes, found)
 
 
 async def leads_of_fix(checkouts: Checkouts, state: State, parent: str, commit: str, test: RegressionTest) -> Leads:
@@ -47,22 +47,7 @@ async def leads_of_fix(checkouts: Checkouts, state: State, parent: str, commit: 
     tests_added = sum(count_tests(edit.new) - count_tests(edit.old) for edit in edits.code)
     has_more_tests = tests_added > len(set(map(reading.short_name, test.failing)))
     probe = Probe(check, turned_green=frozenset(test.failing or [check.id]), may_have_new_tests=has_more_tests)
-    return await _with_runs(_proofs_checkout(checkouts), state, edits, [probe], found)
-
-
-@asynccontextmanager
-async def _checks_checkout(checkouts: Checkouts) -> AsyncIterator[Checkout]:
-    """It has this commit's build already. A cold one could take all the time that there is."""
-    checkout = checkouts.get("checks", "gate")
-    async with checkouts.limiter, checkout.turn:
-        yield checkout
-
-
-@asynccontextmanager
-async def _proofs_checkout(checkouts: Checkouts) -> AsyncIterator[Checkout]:
-    async with checkouts.limiter:
-        with checkouts.borrow("proofs", "gate") as checkout:
-            yield checkout
+    return await _with_runs(checkouts.reserve("proofs"), state, edits, [probe], found)
 
 
 def _edits(checkouts: Checkouts, state: State, parent: str, commit: str, tests: Iterable[str] = ()) -> Edits:

@@ -2,11 +2,9 @@
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import SetupFailed
 from gate.events import FindingFixed, FindingReported, FixRefused, FoundMended, Reproduced
 from gate.judging import proofs, regressions
-from gate.judging.attempts import Attempts
-from gate.judging.packages import as_check
+from gate.judging.attempts import proves_nothing
 from gate.records import Step, Trial
 from gate.rules import fixing
 from gate.rules.findings import Finding
@@ -17,7 +15,7 @@ from supervisor.engine.workers import drafts
 async def recheck(run: Run, finding: Finding) -> None:
     """For a fixed finding, on the head."""
     with run.gate.working(Step.REPRODUCTION, run.state.head, finding.id) as work:
-        trial = await regressions.rerun(run.checkouts, finding, work.commit)
+        [trial] = await regressions.rerun_cold(run.checkouts, [finding], work.commit)
         run.journal.append(Reproduced(finding=finding.id, trial=trial))
 
 
@@ -40,14 +38,8 @@ async def _why_it_still_fails(run: Run, finding: Finding, commit: str) -> str:
 
     It stands in for the maker's own first command. So, like that, it does not queue behind a slow suite.
     """
-    checkout = run.checkouts.get("retries", "gate")
-    await checkout.sync(commit, await run_sync(proofs.with_reproduction, run.repo, commit, finding.repro))
-    try:
-        await checkout.provision()
-    except SetupFailed:
-        return "its checkout could not be prepared"
-    timeout = min(proofs.TIMEOUT, max(check.timeout for check in run.state.plan.runnable))
-    result = await Attempts(checkout, as_check(run.state.plan, finding.repro, timeout)).run()
+    async with run.checkouts.reserve("retries") as checkout:
+        result = await proofs.run_reproduction(checkout, commit, finding.repro, is_failure=proves_nothing)
     return "" if result.short_of_coverage else result.why
 
 
@@ -66,7 +58,7 @@ async def _judge_on_head(run: Run, finding: Finding, commit: str) -> FindingFixe
     trial = await regressions.rerun_twice(run.checkouts, finding, commit)
     if trial.result != "passed":
         return Reproduced(finding=finding.id, trial=trial)
-    if await regressions.still_fails_where_seen(run.checkouts, finding):
+    if not await regressions.is_flaky(run.checkouts, finding, has_fix=False):
         return FindingFixed(finding=finding.id, trial=trial)
     flaky = trial.model_copy(update={"result": "invalid", "why": "it flickers: its runs disagreed"})
     return Reproduced(finding=finding.id, trial=flaky)

@@ -78,10 +78,7 @@ async def _reproduce(run: Run, finding: Finding, parent: str, commit: str) -> tu
     if trial.result != "passed":
         idle = "" if changes_source else "Nothing changed but tests or their configuration. "
         return trial, f"{idle}The original reproduction still does not pass: {trial.why}\n{trial.excerpt}"
-    if changes_source:
-        is_flaky = await regressions.no_longer_fails_where_seen(run.checkouts, finding)
-    else:
-        is_flaky = not await regressions.still_fails_where_seen(run.checkouts, finding)
+    is_flaky = await regressions.is_flaky(run.checkouts, finding, has_fix=changes_source)
     return trial, _FLAKY if is_flaky else None
 
 
