@@ -83,6 +83,7 @@ class Limits(Record):
     leads: float | None = None  # seconds for each search; by default about one run of the checks
     allow_overage: bool = False
     max_processes: int = 1000  # that one command may have at a time
+    max_memory: int | None = None  # bytes, for one command; by default half of the machine's
 
 
 class Role(Record):

@@ -57,11 +57,16 @@ class Shared:
         outside = self.virtualenvs.outside(repo.root)
         borrowed = [folder for folder in outside if folder == self.virtualenvs.project]
         overlaid = [*((repo.root / path).resolve() for path in self.lending.folders), *borrowed]
+        self.bounds = Bounds.measure(plan.limits.max_processes, plan.limits.max_memory)
         self.sandbox, self.warning = sandbox.choose(
-            plan.sandbox, plan.image, plan.network, overlaid, for_review=plan.review is not None
+            plan.sandbox,
+            plan.image,
+            plan.network,
+            overlaid,
+            for_review=plan.review is not None,
+            memory=self.bounds.memory,
         )
         self.toolchains = Toolchains(plan, self.sandbox, borrowed, self.private, folder.work / "seeds")
-        self.bounds = Bounds.measure(plan.limits.max_processes)
         # These would import the user's own files, so each checkout gets a copy that points at its own.
         self.editable_virtualenvs = [] if self.sandbox.mounts else [v for v in outside if points_into(v, repo.root)]
         # A socket's path has room for about 100 bytes, and the run's own folder can take them all.

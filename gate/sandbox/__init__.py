@@ -14,6 +14,11 @@ from gate.sandbox.unconfined import Unconfined
 
 __all__ = ["MARKER", "Confinement", "Mount", "Sandbox", "choose"]
 
+_OTHER_WAYS = (
+    "Or run commands in a container, with --container --image NAME. With --sandbox off they run unconfined, and can "
+    "read and change all that you can."
+)
+
 
 def choose(
     mode: SandboxMode,
@@ -21,28 +26,28 @@ def choose(
     network: str | None = None,
     lent: Sequence[Path] = (),
     for_review: bool = False,
+    memory: int | None = None,
 ) -> tuple[Sandbox, str | None]:
-    """A back end that was seen to start, and a warning if commands will run unconfined."""
+    """A back end that was seen to start, and a warning if the user has turned the sandbox off.
+
+    Where none starts, it raises `SupervisorError` with the cure. `memory` is for a container's engine to enforce:
+    other commands are held to it by the watcher.
+    """
     if mode == "off":
         return Unconfined(), "The sandbox is off: commands can write wherever you can, and read your credentials."
     try:
-        return _probe(image, network, lent), None
+        return _probe(image, network, lent, memory), None
     except Unavailable as why:
         if image:
             raise SupervisorError(
                 f"Cannot start a container from {image}: {why}. Check the engine and image."
             ) from None
-        if for_review:
-            raise SupervisorError(
-                f"A review runs the branch's code, so it needs a sandbox, but {why}. {why.advice} "
-                "If you trust the branch as your own, add --sandbox off."
-            ) from None
-        if mode == "required":
-            raise SupervisorError(f"A sandbox is required, but {why}. {why.advice}") from None
-        return Unconfined(), f"No sandbox: {why}. Commands can write wherever you can. {why.advice}"
+        other_ways = "If you trust the branch as your own, add --sandbox off." if for_review else _OTHER_WAYS
+        cure = f" {why.advice}" if why.advice else ""
+        raise SupervisorError(f"A sandbox is required, but {why}.{cure}\n\n{other_ways}") from None
 
 
-def _probe(image: str | None, network: str | None, lent: Sequence[Path]) -> Sandbox:
+def _probe(image: str | None, network: str | None, lent: Sequence[Path], memory: int | None) -> Sandbox:
     if image:
-        return Container.probe(image, network)
+        return Container.probe(image, network, memory)
     return Seatbelt.probe() if sys.platform == "darwin" else Bubblewrap.probe(lent)

@@ -54,15 +54,15 @@ class Sandbox(Protocol):
 
 
 class Unavailable(Exception):
-    """A back end does not start here, and why."""
+    """A back end does not start here: why, and what would cure that."""
 
-    def __init__(self, why: str, advice: str = "Use --container.") -> None:
+    def __init__(self, why: str, advice: str = "") -> None:
         super().__init__(why)
         self.advice = advice
 
 
-def attempt(argv: Sequence[str], timeout: float = 30) -> None:
-    """A back end counts as present only once it has run something."""
+def attempt(argv: Sequence[str], timeout: float = 30) -> bytes:
+    """A back end counts as present only once it has run something. Returns the warnings that it printed."""
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
     except FileNotFoundError:
@@ -71,3 +71,4 @@ def attempt(argv: Sequence[str], timeout: float = 30) -> None:
         raise Unavailable(f"{argv[0]} did not start: {error}") from None
     if done.returncode:
         raise Unavailable(f"{argv[0]} did not start: {done.stderr.decode(errors='replace').strip()[-400:]}")
+    return done.stderr

@@ -6,27 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
+from gate.sandbox import cures
 from gate.sandbox.base import Confinement, Mount, Unavailable, attempt
 
 _TMP = Path("/tmp")
 _ISOLATION = (
-    "--die-with-parent --new-session --unshare-pid --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc"
+    "--die-with-parent --new-session --unshare-user --unshare-pid --unshare-ipc --cap-drop ALL"
+    " --ro-bind / / --dev /dev --proc /proc"
 )
 # Takes pairs of folders up to `--`, copies each first into the second, and then runs the rest of its words.
 _FILL_COPIES = 'while [ "$1" != -- ]; do cp -pPR "$1/." "$2"; shift 2; done; shift; exec "$@"'
-
-_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-_APPARMOR_SYMPTOMS = ("setting up uid map: Permission denied", "RTM_NEWADDR: Operation not permitted")
-_APPARMOR_ADVICE = """\
-AppArmor keeps bubblewrap from making user namespaces, as Ubuntu does since 24.04. Save this as /etc/apparmor.d/bwrap:
-
-    abi <abi/4.0>,
-    include <tunables/global>
-    profile bwrap {program} flags=(unconfined) {{
-      userns,
-    }}
-
-Then run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`. Or use --container."""
 
 
 class Bubblewrap:
@@ -43,14 +32,14 @@ class Bubblewrap:
     def probe(cls, lent: Sequence[Path]) -> Self:
         program = shutil.which("bwrap")
         if program is None:
-            raise Unavailable("bubblewrap is not installed", "Install bubblewrap, or use --container.")
+            raise Unavailable("bubblewrap is not installed", cures.for_missing_bubblewrap())
         with tempfile.TemporaryDirectory(prefix="supervisor-") as sample:
             if _starts_with_overlays(program, lent[:8] or [Path(sample)]):
                 return cls(program, overlays=True)
         try:
             attempt([program, *_ISOLATION.split(), "true"])
         except Unavailable as why:
-            raise Unavailable(str(why), _advice(program, str(why))) from None
+            raise Unavailable(str(why), cures.for_failing_bubblewrap(program, str(why))) from None
         return cls(program, overlays=False)
 
     def can_overlay(self, folder: Path) -> bool:
@@ -109,10 +98,3 @@ def _holds_a_mount(folder: Path) -> bool:
     import psutil
 
     return any(folder in Path(mounted.mountpoint).parents for mounted in psutil.disk_partitions(all=True))
-
-
-def _advice(program: str, error: str) -> str:
-    restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
-    if restricted or any(symptom in error for symptom in _APPARMOR_SYMPTOMS):
-        return _APPARMOR_ADVICE.format(program=Path(program).resolve())
-    return "It needs unprivileged user namespaces: allow them on this machine, or use --container."

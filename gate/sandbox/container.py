@@ -1,8 +1,11 @@
 """A throwaway docker or podman container for each command. It sees only what is mounted."""
 
 import os
+import re
 import shutil
+import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -24,24 +27,30 @@ class Container:
     def __init__(self, engine: str, options: Sequence[str], image: str, network: str | None) -> None:
         self.name, self._image, self._network = engine, image, network
         self.sweeper: Sequence[str] = (shutil.which(engine) or engine,)
-        user = ["--user", f"{os.getuid()}:{os.getgid()}"] if os.getuid() else []
-        if user and engine == "podman":
-            user = ["--userns=keep-id"]
+        user = _as_the_user(self.sweeper[0])
         self._run = [*self.sweeper, "run", "--rm", *options, *user, "--read-only", "--cap-drop=ALL"]
         self._run += ["--security-opt=no-new-privileges", "--security-opt=label=disable", "--entrypoint="]
 
     @classmethod
-    def probe(cls, image: str, network: str | None) -> Self:
+    def probe(cls, image: str, network: str | None, memory: int | None) -> Self:
         reasons = {}
         for engine, options in _ENGINES:
             container = cls(engine, options, image, network)
             try:
-                attempt([*container._run, *container._joins(True), image, "bash", "-c", "true"], _PULL_TIMEOUT)
+                container._try()
             except Unavailable as why:
                 reasons[engine] = str(why)
-            else:
-                return container
+                continue
+            # An engine with no control over memory, as a rootless one may be, refuses the limit or complains each time.
+            with suppress(Unavailable):
+                limits = [f"--memory={memory}", f"--memory-swap={memory}"]
+                if memory and b"limit" not in container._try(*limits).lower():
+                    container._run += limits
+            return container
         raise Unavailable("; ".join(reasons.values()))
+
+    def _try(self, *options: str) -> bytes:
+        return attempt([*self._run, *options, *self._joins(True), self._image, "bash", "-c", "true"], _PULL_TIMEOUT)
 
     def wrap(self, box: Confinement) -> list[str]:
         labels = [f"--label={MARKER}={box.marker.partition('/')[0]}", f"--label={MARKER}_CHECKOUT={box.marker}"]
@@ -62,6 +71,19 @@ class Container:
     def _joins(self, network: bool) -> list[str]:
         name = self._network if network else "none"
         return [f"--network={name}"] if name else []
+
+
+def _as_the_user(engine: str) -> list[str]:
+    """The options under which a container's files belong to the user."""
+    if os.getuid() == 0:
+        return []
+    if Path(engine).name == "podman":
+        return ["--userns=keep-id"]
+    with suppress(OSError, subprocess.SubprocessError):
+        info = subprocess.run([engine, "info"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+        if re.search(rb"^\s*rootless(: true)?$", info.stdout, re.MULTILINE):
+            return []  # its root is the user, and any other id could not write the checkout
+    return ["--user", f"{os.getuid()}:{os.getgid()}"]
 
 
 def end_containers(engine: str, marker: str) -> None:

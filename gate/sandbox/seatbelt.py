@@ -21,6 +21,7 @@ from gate.sandbox.reaper import kill_marked
 _SHARED_TEMPORARY = (Path("/private/tmp"), Path("/private/var/folders"))
 _PROBE_FOLDER = "/var/tmp"  # writable, and not one of those
 _READ = "file-read-data file-read-xattr"  # not metadata: tools that look for config in parent folders must not fail
+_NOT_NESTED = "Seatbelt cannot start inside another sandbox, such as a coding agent's: run this from a plain terminal."
 _START = """\
 (version 1)
 (allow default)
@@ -54,7 +55,7 @@ class Seatbelt:
         """Sees a command write where it may, fail to write outside, and fail to read a hidden file."""
         program = shutil.which("sandbox-exec")
         if program is None:
-            raise Unavailable("sandbox-exec is not installed")
+            raise Unavailable("sandbox-exec is not on PATH", "It is part of macOS: put /usr/bin on your PATH.")
         seatbelt = cls(program)
         with tempfile.TemporaryDirectory(prefix="supervisor-", dir=_PROBE_FOLDER) as name:
             folder = Path(name).resolve()
@@ -63,7 +64,10 @@ class Seatbelt:
             hidden.write_text("hidden")
             box = Confinement("probe", own, hidden=[hidden], network=False)
             shell = [*seatbelt.wrap(box), "/bin/sh", "-c"]
-            attempt([*shell, 'echo written > "$0" && cat "$0"', str(own / "file")])
+            try:
+                attempt([*shell, 'echo written > "$0" && cat "$0"', str(own / "file")])
+            except Unavailable as why:
+                raise Unavailable(str(why), _NOT_NESTED) from None
             if not (own / "file").exists():
                 raise Unavailable("sandbox-exec did not run its command")
             if _succeeds([*shell, 'echo written > "$0"', str(outside)]) or outside.exists():

@@ -1,4 +1,4 @@
-"""Runs one command, and stops it if it is about to fill the disk or starts processes without end.
+"""Runs one command, and stops it if it fills the disk, takes too much memory or starts processes without end.
 
 The command then fails like any other, with a line that says why, and the run goes on. This is a script that stands
 outside the sandbox, in front of every command of the gate and of the agents. It must start quickly, so it imports
@@ -84,14 +84,15 @@ class Disk:
 
 
 class Watcher:
-    def __init__(self, most_processes: int, folders: list[str], engine: str) -> None:
-        self._most_processes, self._engine = most_processes, engine
+    def __init__(self, most_processes: int, most_memory: int, folders: list[str], engine: str) -> None:
+        self._most_processes, self._most_memory, self._engine = most_processes, most_memory, engine
         by_device: dict[int, list[str]] = {}
         for folder in filter(os.path.isdir, folders):
             by_device.setdefault(os.stat(folder).st_dev, []).append(folder)
         self._disks = [Disk(together) for together in by_device.values()]
         self._processes_at_start = _processes_on_linux()
         self._forked_without_end = False
+        self._took_too_much_memory = False
         self._disk_is_full = False
 
     def run(self, argv: list[str], most_tasks: int) -> int:
@@ -117,7 +118,8 @@ class Watcher:
     def _look(self, *_: object) -> None:
         self._disk_is_full = any(disk.is_filled() or disk.is_nearly_full() for disk in self._disks)
         self._forked_without_end = self._has_too_many_processes()
-        if self._disk_is_full or self._forked_without_end:
+        self._took_too_much_memory = _has_more_memory_than(self._most_memory)
+        if self._disk_is_full or self._forked_without_end or self._took_too_much_memory:
             self._stop()
         else:
             signal.setitimer(signal.ITIMER_REAL, _INTERVAL)
@@ -148,6 +150,11 @@ class Watcher:
                 f"this command was stopped because it had more than {self._most_processes} processes at once. "
                 "If it needs that many, raise `max_processes` under [limits]."
             )
+        if self._took_too_much_memory:
+            return (
+                f"this command was stopped because it took more than {self._most_memory // 10**6:,} MB of memory. "
+                "If it needs that much, raise `max_memory` under [limits]."
+            )
         why = "this command was stopped because the disk was nearly full."
         for disk in self._disks:
             if disk.is_filled() and (removed := disk.take_back()):
@@ -163,6 +170,48 @@ def _lower(kind: int, limit: int) -> None:
 
 def _processes_on_linux() -> int:
     return len(os.listdir("/proc")) if sys.platform == "linux" else 0
+
+
+def _has_more_memory_than(limit: int) -> bool:
+    """Asks the cheap questions first. Only the last counts a page once where several processes share it."""
+    if sys.platform == "linux" and _used_by_the_machine() < limit:
+        return False
+    processes = _descendants()
+    limit -= _in_temporary_files(processes)
+    return all(sum(_memory_of(process, exactly) for process in processes) > limit for exactly in (False, True))
+
+
+def _used_by_the_machine() -> int:
+    with open("/proc/meminfo") as lines:
+        size = {name: int(kilobytes) << 10 for name, kilobytes, *_ in map(str.split, lines)}
+    return size["MemTotal:"] - size["MemAvailable:"] + size["SwapTotal:"] - size["SwapFree:"]
+
+
+def _memory_of(pid: int, exactly: bool) -> int:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        if exactly and sys.platform == "linux":
+            return int(process.memory_full_info().pss)
+        return int(process.memory_info().rss)
+    except psutil.AccessDenied:  # a process may keep its details to itself
+        return _memory_of(pid, exactly=False) if exactly else 0
+    except psutil.Error:  # it has ended
+        return 0
+
+
+def _in_temporary_files(processes: set[int]) -> int:
+    """Under bubblewrap, what a command writes in its home folder, or anywhere else that is not kept, is in memory."""
+    for pid in processes:
+        try:
+            root = f"/proc/{pid}/root"
+            if not os.path.samefile(root, "/"):
+                found = os.statvfs(root)
+                return (found.f_blocks - found.f_bfree) * found.f_frsize if found.f_flag & os.ST_RDONLY == 0 else 0
+        except OSError:
+            continue
+    return 0
 
 
 def _descendants() -> set[int]:
@@ -181,9 +230,9 @@ def _signal_all(processes: set[int], number: int) -> None:
 
 def main(arguments: list[str]) -> int:
     end = arguments.index("--")
-    import_path, most_processes, most_tasks, engine, *folders = arguments[:end]
+    import_path, most_processes, most_tasks, most_memory, engine, *folders = arguments[:end]
     sys.path += import_path.split(os.pathsep)
-    return Watcher(int(most_processes), folders, engine).run(arguments[end + 1 :], int(most_tasks))
+    return Watcher(int(most_processes), int(most_memory), folders, engine).run(arguments[end + 1 :], int(most_tasks))
 
 
 if __name__ == "__main__":

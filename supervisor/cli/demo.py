@@ -10,6 +10,8 @@ from pathlib import Path
 
 import click
 
+from gate import sandbox
+from gate.errors import SupervisorError
 from gate.git.repo import git
 from supervisor.cli.common import say
 from supervisor.imports import own_command
@@ -92,6 +94,7 @@ def demo() -> int:
     """Exits 1 if any verdict differs from the expected one."""
     say("The model is SCRIPTED: its replies and token counts are made up, and nothing is billed.")
     say("The engine, the Agent SDK and its binary, the guard, git and the tests are real.")
+    flags = _sandbox_flags()
     with tempfile.TemporaryDirectory(prefix="supervisor-demo-") as folder:
         repo = Path(folder, "calc")
         git(Path(folder), "init", "-q", "-b", "main", "calc")
@@ -99,18 +102,29 @@ def demo() -> int:
         (repo / "test_add.py").write_text(_test("add", "calc.add(2, 3), 5"))
         git(repo, "add", ".")
         git(repo, "commit", "-qm", "Start a calculator")
-        problems = [problem for number, scene in enumerate(SCENES, 1) for problem in _play(number, scene, repo)]
+        scenes = enumerate(SCENES, 1)
+        problems = [problem for number, scene in scenes for problem in _play(number, scene, repo, flags)]
     say("\n" + ("\n".join(problems) or "Every verdict was the expected one. The model was scripted."))
     return int(bool(problems))
 
 
-def _play(number: int, scene: Scene, repo: Path) -> list[str]:
+def _sandbox_flags() -> list[str]:
+    """The demo runs only code of our own, so it alone may go on where no sandbox starts."""
+    try:
+        sandbox.choose("auto")
+    except SupervisorError as error:
+        say(f"\nThe demo goes on with no sandbox. A real run would stop here, and say:\n\n{error}", colour="yellow")
+        return ["--sandbox", "off"]
+    return []
+
+
+def _play(number: int, scene: Scene, repo: Path, flags: list[str]) -> list[str]:
     say(f"\n{number}. {scene.title}", colour="cyan")
     with ScriptedModel() as model:
         for role, turns in scene.scripts.items():
             model.script(role, *turns)
         env = model.environment(repo.with_name("home"))
-        output = _supervisor(repo, env, [*scene.command, "--check", _RUNNER, "--json"])
+        output = _supervisor(repo, env, [*scene.command, *flags, "--check", _RUNNER, "--json"])
         record = _supervisor(repo, env, ["why", scene.command[1], "--json"]) if output else ""
     if not output:
         return [f"Scene {number} did not reach an ending."]

@@ -23,6 +23,7 @@ from supervisor.planning.values import (
     Duration,
     Globs,
     Lower,
+    MemorySize,
     PathGlob,
     Text,
     Texts,
@@ -90,6 +91,7 @@ class LimitsTable(Table):
     leads: Duration | None = None
     allow_overage: bool | None = None
     max_processes: Count | None = None
+    max_memory: MemorySize | None = None
 
 
 class RoleTable(Table):

@@ -12,12 +12,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from gate.errors import SupervisorError
 from gate.files import private_file
 from gate.git.repo import GitError, Repo, git, split
 from gate.records import digest
+from gate.sandbox.bounds import default_memory
 from gate.store.home import Store
 from gate.text import decode
 from supervisor.planning import config
@@ -117,7 +116,7 @@ def _raised_caps(settings: Table, users: Table) -> Iterator[str]:
     """The caps that are above what the user would have without the repository's files."""
     usual = {
         "max_budget_usd": PRESETS[settings.get("tier", "balanced")].max_budget_usd,
-        "max_memory": psutil.virtual_memory().total // 2,
+        "max_memory": default_memory(),
     }
     usual |= users.get("limits", {})
     for key, value in _caps(settings).items():

@@ -3,13 +3,15 @@
 import difflib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter, ValidationError
 
 _UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
 _UNITS |= {"d": 86400, "day": 86400}
+_LEAST_MEMORY = 10**7  # a bare `4` is surely not meant as bytes
 _AMOUNT = r"\s*(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)\s*"
 
 
@@ -21,6 +23,14 @@ def parse_duration(value: object) -> object:
     if not re.fullmatch(f"(?:{_AMOUNT})+", text) or any(unit not in _UNITS for _, unit in parts):
         raise ValueError(f"{value!r} is not a duration; write it like 90s, 45m, 1.5h, 1h30m or 1d")
     return sum(float(number) * _UNITS[unit] for number, unit in parts)
+
+
+def _parse_memory(value: object) -> int:
+    with suppress(ValidationError):
+        size = TypeAdapter(ByteSize).validate_python(value)
+        if size >= _LEAST_MEMORY:
+            return int(size)
+    raise ValueError(f"{value!r} is not an amount of memory, of 10MB or more; write it like 500MB or 4GB")
 
 
 def parse_shard(value: object) -> object:
@@ -101,6 +111,7 @@ Globs = Annotated[list[Annotated[Text, AfterValidator(_glob)]], BeforeValidator(
 PathGlob = Annotated[Text, AfterValidator(_path_glob)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+MemorySize = Annotated[int, BeforeValidator(_parse_memory)]  # in bytes
 Duration = Annotated[Amount, BeforeValidator(parse_duration)]
 
 

@@ -217,11 +217,12 @@ def test_the_network_is_open_unless_strict(project, model, strict, reached):
 def test_a_sandbox_that_is_present_and_does_not_start(project, model):
     project.program("bwrap", "#!/bin/sh\necho 'No permissions to create a namespace' >&2; exit 1\n")
     with pytest.raises(SupervisorError, match=r"sandbox is required.*No permissions"):
-        project.embed(sandbox="required")
+        project.embed()
+    assert not model.calls
     model.script("maker", FIX)
-    summary = project.embed()
-    assert ending(summary) == DONE and summary["warnings"][0].startswith("No sandbox")
-    assert "No sandbox" in (project.run_folder() / "report.md").read_text()
+    summary = project.embed(sandbox="off")
+    assert ending(summary) == DONE and summary["warnings"][0].startswith("The sandbox is off")
+    assert "The sandbox is off" in (project.run_folder() / "report.md").read_text()
 
 
 def test_open_what_a_check_script_imports_is_not_oracle(project, model):

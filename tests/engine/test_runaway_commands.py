@@ -1,4 +1,4 @@
-"""A command that fills the disk or forks without end fails, and the run goes on.
+"""A command that fills the disk, takes too much memory or forks without end fails, and the run goes on.
 
 Every runaway here stops by itself at a small bound, and the disk is a tmpfs of 64 MB in a namespace of its own.
 """
@@ -31,6 +31,23 @@ def test_a_command_with_too_many_processes_is_stopped_and_leaves_none(project, s
     assert code == 125
     assert "more than 40 processes" in output
     assert not [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", "31.5"]]
+
+
+HOLD = "import os, time; held = b'x' * (60 << 20); {}; time.sleep({})"
+
+
+@pytest.mark.parametrize(
+    ("code", "is_stopped"),
+    [
+        (HOLD.format("os.fork(); more = b'y' * (60 << 20)", 20), True),
+        (HOLD.format("os.fork(); os.fork()", 1), False),
+    ],
+    ids=["too much between them", "pages that they share count once"],
+)
+def test_the_memory_of_all_a_commands_processes_is_limited(project, code, is_stopped):
+    confined = Confined(project, limits={"max_memory": 150 * 10**6})
+    exit_code, output = confined.attempt(f'{sys.executable} -S -c "{code}"')
+    assert (exit_code, "more than 150 MB of memory" in output) == ((125, True) if is_stopped else (0, False))
 
 
 def test_the_kernel_limits_a_commands_processes_between_two_looks(project):
