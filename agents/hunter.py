@@ -101,7 +101,7 @@ def request(
         _tried_by_others(tally),
         _last_time(tally.fruitful.get(Task.of(cell))),
         briefing.attached("diff", listing.diff, folder),
-        section("task", _task(state, cell)),
+        section("task", _task(state, cell, tally)),
         section("depth", compose(*map(briefing.prompt, DEPTHS[cell.round]))),
         _lenses(plan, cell),
         _ranking_request(plan) if plan.lenses_by_fit and not tally.ranking else "",
@@ -114,7 +114,8 @@ def _data_file(path: str, text: str | None) -> str:
 
 
 def _tried_by_others(tally: Tally) -> str:
-    notes = [f"{swept.cell.lens}: {swept.tried}" for swept in tally.answered if swept.tried]
+    said = (swept for swept in tally.answered if swept.tried)
+    notes = [f"{'several lenses' if swept.cell.lenses else swept.cell.lens}: {swept.tried}" for swept in said]
     return section("tried_by_earlier_hunters", bullets(notes[-_EARLIER_HUNTERS:]))
 
 
@@ -129,12 +130,12 @@ def _ranking_request(plan: Plan) -> str:
     return section("ranking", f"{briefing.prompt('hunter-ranking')} {', '.join(choices)}")
 
 
-def _task(state: State, cell: Cell) -> str:
+def _task(state: State, cell: Cell, tally: Tally) -> str:
     if state.plan.review:
         return briefing.prompt("hunter-review").format(state.base[:12])
-    if cell.kind == "lens":
-        return briefing.prompt("hunter-first") if is_broad(cell) else ""
-    return briefing.prompt(f"hunter-{cell.kind}")
+    if is_broad(cell):
+        return compose("" if tally.answered else briefing.prompt("hunter-first"), briefing.prompt("hunter-broad"))
+    return "" if cell.kind == "lens" else briefing.prompt(f"hunter-{cell.kind}")
 
 
 def _lenses(plan: Plan, cell: Cell) -> str:

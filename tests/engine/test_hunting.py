@@ -50,7 +50,7 @@ def test_the_next_hunter_hears_what_was_tried_and_can_prove_what_was_only_suspec
     proved = shell_bug() | {"second_try_at": "F1"}
     model.script("hunter", [reply(findings=[shell_bug() | {"repro": None}], tried="thirds")], hunt(proved), hunt())
     assert statuses(project.hunt(**QUICK, level="L1", tier="balanced", jobs=1)) == ["confirmed"]
-    assert "boundary: thirds" in model.turns("hunter")[1].text
+    assert "several lenses: thirds" in model.turns("hunter")[1].text
 
 
 def test_a_reproduction_is_taken_from_the_hunters_checkout_and_from_nowhere_else(project, model):
