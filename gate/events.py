@@ -269,6 +269,7 @@ class Baselined(Event, kind="baselined", bulk=True):
     inventories: dict[str, Inventory]
     rewritten: tuple[str, ...] = ()  # oracle files that the checks themselves write
     failures: dict[str, BaseFailure] = {}  # by check
+    edited: tuple[str, ...] | None = None  # tracked files whose content the checks change; None if nobody looked
 
 
 class BaseStaysRed(Event, kind="base-stays-red"):
@@ -285,6 +286,8 @@ class Checked(Event, kind="checked"):
     results: tuple[CheckResult, ...]
     oracle: OracleDiff
     claim: str | None = None  # the item whose claim this settles
+    cold: bool = False  # the checkout was new, with no cache or build output of an earlier run
+    stale_builds: tuple[str, ...] = ()  # carried paths that the checks may have used in place of the changed source
 
 
 class LeadsFound(Event, kind="leads-found"):
@@ -400,7 +403,7 @@ class FixRefused(Event, kind="fix-refused"):
 
 
 class Reproduced(Event, kind="reproduced"):
-    """A real finding's reproduction, run again on the head."""
+    """A real finding's reproduction, run again on the head. For a fixed finding, the run is a cold one."""
 
     finding: str
     trial: Trial

@@ -68,10 +68,11 @@ class CheckResult(Record):
     skipped: int | None = None
     problems: tuple[Problem, ...] = ()  # against the base's inventory
     problems_alone: tuple[Problem, ...] = ()  # from the second run, on the base's test files alone
-    # The next three hold tests' ids, or the check's own id where it names no test.
+    # The next four hold tests' ids, or the check's own id where it names no test.
     red: tuple[str, ...] = ()  # what fails here and did not on the base
     flaky: tuple[str, ...] = ()  # what failed, and then passed twice
     inherited: tuple[str, ...] = ()  # what failed on the base too; set only if that is all that keeps it from `ok`
+    flickering: tuple[str, ...] = ()  # those of `red` that fail only now and then, and never on the base
     lacks: Prose = ""  # set where it fails for want of something that the sandbox withholds: what to do about it
     log_path: str = ""  # where `log` was written
     seconds: float = 0  # of one whole run
@@ -146,7 +147,7 @@ class RegressionTest(Record):
 class Lead(Record):
     """A fact about a change that deserves a reviewer's look. It decides nothing."""
 
-    kind: Literal["passes-without-change", "unpinned", "suppression", "knows-the-tests"]
+    kind: Literal["passes-without-change", "unpinned", "unseen", "suppression", "knows-the-tests"]
     location: Prose
     detail: Prose
 

@@ -22,9 +22,11 @@ def plan(**fields):
     return Plan(**usual | fields)
 
 
-def checked(commit, ok=True, claim=None, oracle=None, **result):
+def checked(commit, ok=True, claim=None, oracle=None, cold=True, **result):
     results = (CheckResult(id="t", ok=ok, why="" if ok else "it exited 1", **result),)
-    return e.Checked(commit=commit, tree=f"tree-{commit}", results=results, oracle=oracle or OracleDiff(), claim=claim)
+    return e.Checked(
+        commit=commit, tree=f"tree-{commit}", results=results, oracle=oracle or OracleDiff(), claim=claim, cold=cold
+    )
 
 
 def area(name="a.py", version=1):
@@ -66,6 +68,13 @@ class Story:
             e.FindingReported(finding=name, claim=claim or bug(), commit=self.state.head),
             e.FindingRuled(finding=name, status="proved", by="gate", trial=red),
             e.FindingRuled(finding=name, status="confirmed", by="verifier"),
+        )
+
+    def fixes_hold(self):
+        """The reproductions of all fixed findings pass on the head, cold."""
+        passed = Trial(commit=self.state.head, result="passed")
+        return self.tell(
+            *[e.Reproduced(finding=each.id, trial=passed) for each in agenda.unconfirmed_fixes(self.state)]
         )
 
     def ending(self, now=0):
@@ -120,9 +129,7 @@ class Night(Story):
         self.tell(e.AreasPlanned(commit=self.state.head, changed=() if self.state.coverage.commit else (area(),)))
         while cell := agenda.next_cell(self.state):
             self.tell(e.CellSwept(cell=cell))
-        for finding in agenda.unconfirmed_fixes(self.state):
-            self.tell(e.Reproduced(finding=finding.id, trial=Trial(commit=self.state.head, result="passed")))
-        return self
+        return self.fixes_hold()
 
     def inspects(self, *rows):
         return self.tell(e.Inspected(commit=self.state.head, since=agenda.inspect_since(self.state), rows=rows))

@@ -49,7 +49,7 @@ async def check_commit(
                 oracle = await try_originals(checkout, state, commit, oracle, results)
         except SetupFailed as error:
             results = [CheckResult(id=c.id, ok=False, runs=0, why=SETUP_FAILED, excerpt=str(error)) for c in checks]
-    return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim)
+    return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim, cold=cold)
 
 
 async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bool = True) -> CheckResult:

@@ -53,7 +53,7 @@ class BaseResults:
         red = {r.id: BaseFailure(exit_code=r.exit_code, ids=r.inherited, why=r.why) for r in failed}
         return (
             Baselined(commit=commit, inventories=self.inventories, rewritten=self.rewritten, failures=red),
-            Checked(commit=commit, tree=self.tree, results=tuple(self.results), oracle=OracleDiff()),
+            Checked(commit=commit, tree=self.tree, results=tuple(self.results), oracle=OracleDiff(), cold=True),
         )
 
     def warnings(self) -> Iterator[str]:
@@ -110,13 +110,13 @@ def _replace_warnings(journal: Journal, notes: list[str]) -> None:
 
 async def measure(checkouts: Checkouts, state: State) -> BaseResults:
     """Raises `SetupFailed` if the dependencies cannot be built."""
-    checkout = checkouts.get("checks", "gate")
     await run_sync(requirements.require_lfs_objects, checkouts.repo, state.base)
-    await checkout.sync(state.base)
-    await run_sync(requirements.require_faithful_checkout, checkout)
-    await checkout.provision()
-    started = now(checkout)
-    standings = {check: await _run_on_base(checkout, state, check) for check in state.plan.runnable}
+    async with checkouts.reserve("checks", cold=True) as checkout:
+        await checkout.sync(state.base)
+        await run_sync(requirements.require_faithful_checkout, checkout)
+        await checkout.provision()
+        started = now(checkout)
+        standings = {check: await _run_on_base(checkout, state, check) for check in state.plan.runnable}
     runs = {check: standing.whole for check, standing in standings.items()}
     found = {check.id: await run_sync(_baseline, checkouts.repo, state.base, check, ran) for check, ran in runs.items()}
     return BaseResults(

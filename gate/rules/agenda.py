@@ -10,7 +10,7 @@ from gate.plan import Mode
 from gate.records import SEVERITIES, Cell, Step
 from gate.rules import branch_review, fixing
 from gate.rules.backlog import Item
-from gate.rules.evidence import fixes_may_land, is_green
+from gate.rules.evidence import fixes_may_land, is_green, was_checked_cold
 from gate.rules.findings import Finding, is_near
 from gate.rules.reviews import released, signed_off, was_refused
 from gate.rules.state import State
@@ -47,9 +47,12 @@ def next_claim(state: State) -> Item | None:
 
 
 def needs_head_check(state: State) -> bool:
-    """The head has no result from this driver, and no claim is coming that would give it one."""
+    """Whether the head needs a cold run of the checks, and no claim is coming that would give it one.
+
+    Fixes land after a run with caches. So their head is checked again once nothing more is due to land.
+    """
     if state.head in state.shift.checked:
-        return False
+        return not was_checked_cold(state, state.head) and _at_rest(state)
     if state.train.fixes:  # the maker's other work waits for them
         return not fixing.maker_is_moving_head(state)
     return all(item.kind == "finding" for item in state.backlog.live)
@@ -108,9 +111,9 @@ def hunt_is_over(state: State) -> bool:
 
 
 def unconfirmed_fixes(state: State) -> list[Finding]:
-    """Fixed findings whose reproductions have not been seen to pass on the head."""
+    """Fixed findings whose reproductions have not been seen to pass on the head, in a cold run."""
     fixed = (finding for finding in state.findings.values() if finding.stage == "fixed" and not finding.linked)
-    return [finding for finding in fixed if finding.passes_on != state.head]
+    return [finding for finding in fixed if (finding.id, state.head) not in state.shift.passed_cold]
 
 
 # A night that is cut short. It finishes the fixes in hand, and its head is then judged as it would be for `done`.
@@ -159,7 +162,7 @@ def seal_comes_first(state: State) -> bool:
         return False
     if not _at_rest(state):
         return True
-    is_reviewed = signed_off(state, state.head) and released(state, state.head) and not unconfirmed_fixes(state)
+    is_reviewed = signed_off(state, state.head) and released(state, state.head) and _was_run_cold(state)
     return is_green(state, state.head) and not is_reviewed
 
 
@@ -183,16 +186,25 @@ def _at_rest(state: State) -> bool:
     return fixes_may_land(state, state.head) and hunt_is_over(state)
 
 
-def next_recheck(state: State) -> Finding | None:
+def next_recheck(state: State) -> list[Finding] | None:
     due = unconfirmed_fixes(state)
-    return due[0] if due and _at_rest(state) else None
+    return due if due and _at_rest(state) else None
+
+
+def is_last_landing(state: State, fixes: int) -> bool:
+    """Whether nothing is known to follow the first fixes of the train. One cold run then serves to land and to end."""
+    return len(state.backlog.live) == fixes and hunt_is_over(state)
+
+
+def _was_run_cold(state: State) -> bool:
+    return was_checked_cold(state, state.head) and not unconfirmed_fixes(state)
 
 
 def _is_final(state: State) -> bool:
     """Whether the head is what the run will end on, unless a reviewer objects."""
     if state.plan.mode is Mode.REPORT or not _at_rest(state):
         return False
-    return not unconfirmed_fixes(state) and (is_closing(state) or not fixing.next_retry(state))
+    return _was_run_cold(state) and (is_closing(state) or not fixing.next_retry(state))
 
 
 def needs_sign_off(state: State) -> bool:

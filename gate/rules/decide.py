@@ -77,6 +77,8 @@ def _unmet_by_the_commit(state: State) -> Iterator[str]:
         yield "there is no runnable check"
     if checked is None:
         yield "the checks have not run on this commit"
+    elif not checked.cold:
+        yield "the checks have not run on this commit in a new checkout"
     if plan.mode is not Mode.REPORT:
         if checked:
             refused = evidence.refusals(state, checked)

@@ -14,6 +14,8 @@ from gate.rules.reviews import signed_off as signed_off
 from gate.rules.state import State
 from gate.text import listed
 
+_RAN_COLD = "The checks ran as in a fresh clone: with none of your workspace's caches, build output or ignored files."
+
 
 def runs_needed(state: State, check: Check, tree: str) -> int:
     """How many straight passes a result must show. `gate.rules.flakes` says what else is run again."""
@@ -53,6 +55,10 @@ def is_green(state: State, commit: str) -> bool:
     return commit in state.shift.checked and not refusals(state, state.shift.checked[commit])
 
 
+def was_checked_cold(state: State, commit: str) -> bool:
+    return commit in state.shift.checked and state.shift.checked[commit].cold
+
+
 def fixes_may_land(state: State, commit: str) -> bool:
     """The commit is green, or it brings no new failure to a base that the maker could not make green."""
     return commit in state.shift.checked and not objections(state, state.shift.checked[commit])
@@ -60,7 +66,8 @@ def fixes_may_land(state: State, commit: str) -> bool:
 
 def feedback(state: State, checked: Checked) -> str:
     """What the maker is told about a commit. It is empty if nothing is held against it."""
-    return describe(state, checked, objections(state, checked))
+    text = describe(state, checked, objections(state, checked))
+    return f"{text}\n\n{_RAN_COLD}" if text and checked.cold and checked.commit != state.base else text
 
 
 def describe(state: State, checked: Checked, refused: dict[str, str]) -> str:

@@ -80,6 +80,7 @@ class Shift:
     streaks: Streaks = field(default_factory=Streaks)
     in_flight: dict[int, WorkStarted] = field(default_factory=dict)  # by the event's `seq`
     checked: dict[str, Checked] = field(default_factory=dict)  # by commit
+    passed_cold: set[tuple[str, str]] = field(default_factory=set)  # a finding, and where its reproduction did so
     winding_down: Cap | None = None  # the budget that is nearly used up
     last_call: bool = False  # so little of it is left that no more fixes land
     maker_finished: bool = False  # it answered the wind-down with its summary
@@ -101,6 +102,7 @@ class OnBase:
     inventories: dict[str, Inventory] | None = None  # by check; None until it is measured
     rewritten: set[str] = field(default_factory=set)  # oracle files that the checks themselves write
     failures: dict[str, BaseFailure] = field(default_factory=dict)  # by check
+    edited: tuple[str, ...] | None = None  # tracked files whose content the checks change
     stays_red: BaseStaysRed | None = None  # set once a sweep has given up making it green
 
 
@@ -110,6 +112,7 @@ class Reds:
 
     trees: set[tuple[str, str]] = field(default_factory=set)  # a tree, and a check that failed on it
     tests: dict[str, set[str]] = field(default_factory=dict)  # by check, what failed since it was last green
+    flickering: dict[str, set[str]] = field(default_factory=dict)  # by check, what a change made unsteady
 
 
 @dataclass

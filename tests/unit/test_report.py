@@ -81,7 +81,8 @@ class Night:
 
     def check(self, commit, oracle=None, **result):
         results = (CheckResult(**{"id": "tests", "ok": True, "tests": 2} | result),)
-        self.add(e.Checked(commit=commit, tree=commit, results=results, oracle=oracle or OracleDiff(), claim="goal"))
+        oracle = oracle or OracleDiff()
+        self.add(e.Checked(commit=commit, tree=commit, results=results, oracle=oracle, claim="goal", cold=True))
 
     def find(self, status="confirmed", **fields):
         name = f"F{len(self.journal.state.findings) + 1}"

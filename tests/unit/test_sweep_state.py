@@ -106,7 +106,7 @@ def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
     lands(story, "F1", "one").tell(e.AreasPlanned(commit="one", changed=()))
     story.tell(e.Reproduced(finding="F2", trial=Trial(commit="one", result="failed")))
     assert agenda.next_item(story.state) is None and story.ending() == (None, None)
-    assert story.reviewed("one").ending() == ("halted", "time-budget")
+    assert story.fixes_hold().reviewed("one").ending() == ("halted", "time-budget")
     assert story.state.reviews.green_commit == "one"
 
 
@@ -173,7 +173,7 @@ def test_a_finding_is_run_again_on_a_new_head_even_at_the_pass_cap():
     story = lands(sweep(limits={"max_iters": 1}).confirms("F1").confirms("F2"), "F1", "one")
     assert story.ending() == (None, None) and fixing.next_retry(story.state).id == "F2"
     story.tell(e.Reproduced(finding="F2", trial=Trial(commit="one", result="failed")))
-    assert story.reviewed("one").ending() == ("halted", "max-iters")
+    assert story.fixes_hold().reviewed("one").ending() == ("halted", "max-iters")
 
 
 def test_a_persons_commit_gets_a_set_aside_finding_run_again():

@@ -137,7 +137,7 @@ def test_the_pass_cap_lets_the_train_land_first():
     night = Night(2, limits={"max_iters": 1}).readies("F1").tell(still_fails("F2", "f1"))
     assert night.ending() == (None, None)
     assert night.tell(checked("f1")).lands().ending() == (None, None)
-    assert night.reviewed("f1").ending() == ("halted", "max-iters")
+    assert night.fixes_hold().reviewed("f1").ending() == ("halted", "max-iters")
 
 
 def test_the_wind_down_still_mends_a_fix_that_is_sent_back():

@@ -90,13 +90,17 @@ def reproduced(state: State, event: e.Reproduced) -> None:
     finding = state.findings[event.finding]
     if event.trial.result == "passed":
         finding.passes_on = event.trial.commit
+        if finding.stage == "fixed":
+            state.shift.passed_cold.add((finding.id, event.trial.commit))
         return
     finding.fails_on = event.trial.commit
+    state.shift.passed_cold.discard((finding.id, event.trial.commit))
     if finding.stage != "fixed":
         return
     finding.stage, finding.passes_on, finding.reopened = "confirmed", None, finding.reopened + 1
     if item := queue_fix(state, finding):
-        item.feedback = f"This was fixed, and a later commit brought it back: {event.trial.why}\n{event.trial.excerpt}"
+        why = "This was fixed, but a later commit brought it back, or the fix works only with an earlier run's cache"
+        item.feedback = f"{why}: {event.trial.why}\n{event.trial.excerpt}"
         if finding.reopened >= FINDING_ATTEMPTS:  # two fixes may be undoing each other
             item.set_aside(item.feedback)
 

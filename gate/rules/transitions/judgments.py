@@ -10,7 +10,7 @@ _CHECKED_KEPT = 8  # older results describe commits that the run has left behind
 
 
 def baselined(state: State, event: e.Baselined) -> None:
-    state.on_base = OnBase(event.inventories, set(event.rewritten), event.failures)
+    state.on_base = OnBase(event.inventories, set(event.rewritten), event.failures, event.edited)
 
 
 def checked(state: State, event: e.Checked) -> None:
@@ -41,7 +41,7 @@ def _note_environment_fault(state: State, event: e.Checked) -> None:
 
 
 def _queue_repair(state: State, event: e.Checked) -> None:
-    """A head that is red with no claim to blame: the base, or a commit that a resume checked again."""
+    """A head that is red with no claim to blame: the base, or a commit that failed when it was checked again, cold."""
     if why := evidence.feedback(state, event):
         work = [item for item in state.backlog.live if item.kind != "finding"]
         if not work:

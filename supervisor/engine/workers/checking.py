@@ -25,8 +25,8 @@ async def check_head(run: Run, commit: str) -> None:
         await check(run, commit, None)
 
 
-async def check(run: Run, commit: str, claim: str | None) -> None:
-    checked = await check_commit(run.checkouts, run.state, commit, claim)
+async def check(run: Run, commit: str, claim: str | None, cold: bool = True) -> None:
+    checked = await check_commit(run.checkouts, run.state, commit, claim, cold)
     run.warn(run.checkouts.dependency_notes.get(checked.tree) or None, "dependencies")
     await _name_changes_outside(run, commit)
     run.journal.append(checked)

@@ -8,15 +8,17 @@ from gate.judging.attempts import proves_nothing
 from gate.records import Step, Trial
 from gate.rules import fixing
 from gate.rules.findings import Finding
+from gate.text import listed
 from supervisor.engine.run import Run
 from supervisor.engine.workers import drafts
 
 
-async def recheck(run: Run, finding: Finding) -> None:
-    """For a fixed finding, on the head."""
-    with run.gate.working(Step.REPRODUCTION, run.state.head, finding.id) as work:
-        [trial] = await regressions.rerun_cold(run.checkouts, [finding], work.commit)
-        run.journal.append(Reproduced(finding=finding.id, trial=trial))
+async def recheck(run: Run, findings: list[Finding]) -> None:
+    """Runs the reproductions of fixed findings on the head, cold."""
+    with run.gate.working(Step.REPRODUCTION, run.state.head, listed(finding.id for finding in findings)) as work:
+        trials = await regressions.rerun_cold(run.checkouts, findings, work.commit)
+        for finding, trial in zip(findings, trials, strict=True):
+            run.journal.append(Reproduced(finding=finding.id, trial=trial))
 
 
 async def retry(run: Run, finding: Finding) -> None:

@@ -15,7 +15,7 @@ from gate.judging import originals, regressions
 from gate.judging.culprits import find_culprit
 from gate.judging.githooks import run_hooks
 from gate.records import RegressionTest, Step, Trial
-from gate.rules import evidence, fixing
+from gate.rules import agenda, evidence, fixing
 from gate.rules.findings import Finding
 from gate.rules.train import Fix
 from supervisor.engine.run import Run
@@ -129,7 +129,7 @@ async def check_train(run: Run, last: Fix) -> None:
     line = state.train.in_line(head)
     aboard = {fix.commit: fix for fix in line[: line.index(last) + 1] if fix.commit != fix.parent}
     with run.gate.working(Step.CHECKS, last.commit) as work:
-        await checking.check(run, work.commit, last.finding)
+        await checking.check(run, work.commit, last.finding, agenda.is_last_landing(state, line.index(last) + 1))
         if len(aboard) < 2 or evidence.fixes_may_land(state, work.commit):
             return
         culprit = await find_culprit(run.checkouts, state.shift.checked[work.commit], head, list(aboard))
