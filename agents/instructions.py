@@ -5,23 +5,23 @@ Those at the root go to everyone, in the system prompt. Those of a folder go to 
 conversation, which leaves the cached system prompt alone.
 """
 
-import codecs
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from gate.git.repo import SUBMODULE, Repo
+import bracex
+
+from gate.git.repo import LINK, SUBMODULE, Repo
+from gate.globs import matcher
+from gate.text import decode
 
 _NAMES = (".claude/CLAUDE.md", "CLAUDE.md", "AGENTS.md")
 _RULES = re.compile(r"(?:(.*)/)?\.claude/rules/.+\.md")
-_SYMLINK = "120000"
 _MOST_HOPS = 5  # of imports, and of links
 MOST_CHARACTERS = 40_000  # at a time; the files that do not fit are named instead
 
 _FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---(?:\n|\Z)", re.DOTALL)
-_PATHS_KEY = re.compile(r"^paths:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
-_GLOB = re.compile(r"(?:\{[^}]*}|[^\s,'\"\[\]{])+")
 _CODE = r"^ *(?P<fence>```+|~~~+).*?(?:^ *(?P=fence)|\Z)|`[^`\n]+`"
 _CODE_OR_COMMENT = re.compile(rf"{_CODE}|(?P<comment>^<!--.*?-->)", re.DOTALL | re.MULTILINE)
 _CODE_OR_IMPORT = re.compile(rf"{_CODE}|(?<![^\s(*])@(?P<path>(?:\\ |\S)+)", re.DOTALL | re.MULTILINE)
@@ -111,32 +111,29 @@ def _folder_governed_by(path: str) -> str | None:
 
 
 def _listed_paths(text: str) -> list[str]:
-    """The globs under `paths:` in a rule's front matter, as a YAML list of either style."""
-    front = _FRONT_MATTER.match(text)
-    listed = _PATHS_KEY.search(front[1]) if front else None
-    words = _GLOB.findall(listed[1]) if listed else []
-    return [glob for word in words if word != "-" for glob in _expand_braces(word)]
+    """The globs under `paths:` in a rule's front matter: a list, or one line with commas. `*.{c,h}` is two globs.
 
+    Empty if they cannot be read, so that such a rule reaches everyone rather than no one.
+    """
+    if not (front := _FRONT_MATTER.match(text)):
+        return []
+    import yaml  # slow to import, and most repositories have no such rule
 
-def _expand_braces(glob: str) -> list[str]:
-    """`*.{ts,tsx}` becomes two globs. Two groups are expanded, which bounds the number."""
-    globs = [glob]
-    for _ in range(2):
-        expanded = []
-        for each in globs:
-            before, _, rest = each.partition("{")
-            choices, _, after = rest.partition("}")
-            expanded += [before + choice.strip() + after for choice in choices.split(",")]
-        globs = expanded
-    return globs
+    try:
+        table = yaml.safe_load(front[1])
+        listed = table.get("paths") if isinstance(table, dict) else None
+        entries = [entry for entry in (listed if isinstance(listed, list) else [listed]) if isinstance(entry, str)]
+        lines = [line for entry in entries for line in bracex.expand(entry, keep_escapes=True)]
+    except (yaml.YAMLError, bracex.ExpansionLimitException, ValueError, RecursionError):
+        return []
+    return [glob.strip() for line in lines for glob in line.split(",") if glob.strip()]
 
 
 def _matcher(globs: list[str]) -> Callable[[str], bool] | None:
-    from pathspec import GitIgnoreSpec  # slow to import, and most repositories have no such rule
-
+    """Brackets are read both ways: `*.[ch]` is a choice of letters, and `app/[id]/*` is a folder's real name."""
     try:
-        return GitIgnoreSpec.from_lines(globs).match_file
-    except ValueError:  # better that a rule with a broken glob reaches everyone than no one
+        return matcher(each for glob in globs for each in (glob, glob.replace("[", "[[]")))
+    except ValueError:
         return None
 
 
@@ -161,9 +158,7 @@ class _Files:
 
     def read(self, path: str) -> str:
         found = self._resolve(path)
-        data = self._repo.blob(self.entries[found].blob) if found else b""
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+        text = decode(self._repo.blob(self.entries[found].blob)) if found else ""
         return "" if "\0" in text else text.replace("\r\n", "\n")
 
     def _resolve(self, path: str) -> str | None:
@@ -172,7 +167,7 @@ class _Files:
             entry = self.entries.get(path)
             if entry is None or entry.mode == SUBMODULE or self._is_denied(path):
                 return None
-            if entry.mode != _SYMLINK:
+            if entry.mode != LINK:
                 return path
             path = _beside(path, self._repo.blob(entry.blob).decode(errors="replace"))
         return None

@@ -123,6 +123,13 @@ def in_test_folder(path: str) -> bool:
     return any(map(_TEST_FOLDER.fullmatch, path.split("/")[:-1]))
 
 
+def test_like_part(path: str) -> str | None:
+    """The outermost folder in the path that is named like a test folder, or else the file's stem if it is a test's."""
+    *folders, name = path.split("/")
+    stem = posixpath.splitext(name)[0] if has_test_name(name) else None
+    return next(filter(_TEST_FOLDER.fullmatch, folders), stem)
+
+
 def helper_home(path: str) -> str | None:
     """The outermost folder around this file that is named like `testing` or `fixtures`, or else the file if it is.
 
@@ -145,7 +152,7 @@ def is_snapshot(path: str) -> bool:
 
 
 def is_test_file(path: str) -> bool:
-    """A test, or its data. A config file in a test folder is both, and is judged as config."""
+    """Named like a test or its data. Source may be too, so `Roles.is_test` has the last word."""
     return has_test_name(path) or in_test_folder(path) or is_snapshot(path)
 
 

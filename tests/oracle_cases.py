@@ -30,7 +30,7 @@ def diff(base: Mapping[str, str], edits: Mapping[str, str | None], **rules: Any)
     for path, text in edits.items():
         (old, old_mode), (new, new_mode) = side(base.get(path)), side(text)
         changes.append(FileChange(path, old, new, old_mode, new_mode))
-    files = Base(base, lambda path: base[path].encode())
+    files = Base(base, lambda paths: [base[path].encode() for path in paths])
     result = diff_oracle(changes, lambda blob: blob[1:].encode(), OracleRules(**rules), files)
     assert result.error is None
     return result

@@ -13,6 +13,7 @@ from gate.git.command import GitError, git, join, setting, split
 from gate.git.committer import Committer
 from gate.git.version import require_recent_git
 from gate.oracle.model import FileChange
+from gate.text import decode
 
 __all__ = ["FILE", "LINK", "SUBMODULE", "Entry", "GitError", "Repo", "former", "git", "join", "raw_change", "split"]
 
@@ -98,7 +99,7 @@ class Repo:
 
     def read(self, commit: str, path: str) -> str | None:
         try:
-            return self.blob(f"{commit}:{path}").decode("utf-8-sig", errors="replace")
+            return decode(self.blob(f"{commit}:{path}"))
         except (GitError, ValueError):
             return None
 

@@ -1,8 +1,9 @@
 """Files that no agent may write, and the ones among them that hold secrets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from gate.filekinds import MODULE_SUFFIXES
+from gate.globs import matcher
 
 HOME_CREDENTIALS: tuple[str, ...] = (
     # keys and version control
@@ -110,14 +111,8 @@ class Denylist:
     """The floor, plus the user's gitignore-style globs. Letter case counts in neither."""
 
     def __init__(self, extra: Sequence[str] = ()) -> None:
-        self._extra = _matcher(extra) if extra else None
+        self._extra = matcher(glob.casefold() for glob in extra)
 
     def covers(self, relative_posix_path: str) -> bool:
         # Asked apart from the floor, so a `!` pattern can take back only the user's own globs.
-        return on_floor(relative_posix_path) or bool(self._extra and self._extra(relative_posix_path.casefold()))
-
-
-def _matcher(globs: Sequence[str]) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec  # slow to import, and most runs add no globs
-
-    return GitIgnoreSpec.from_lines([glob.casefold() for glob in globs]).match_file
+        return on_floor(relative_posix_path) or self._extra(relative_posix_path.casefold())

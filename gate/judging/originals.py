@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from gate.git.repo import SUBMODULE, Entry, Repo, former, split
+from gate.git.repo import Entry, Repo, former
 from gate.guard.denylist import Denylist
 from gate.inventory.model import Inventory
-from gate.oracle.base import Base
 from gate.oracle.diff import diff_oracle
 from gate.oracle.inline import graft
-from gate.oracle.model import FileChange, OracleDiff, OracleRules
+from gate.oracle.model import FileChange, OracleDiff
 from gate.plan import Plan
+from gate.survey.roles import base_files, oracle_rules
 
 
 def oracle_diff(
@@ -29,38 +29,6 @@ def oracle_diff(
 def _without_denylisted_text(oracle: OracleDiff, denylist: Denylist) -> OracleDiff:
     changes = (c.model_copy(update={"diff": ""}) if denylist.covers(c.path) else c for c in oracle.changes)
     return oracle.model_copy(update={"changes": tuple(changes)})
-
-
-def oracle_rules(plan: Plan, baseline: Mapping[str, Inventory]) -> OracleRules:
-    commands = [*plan.commands, plan.setup] if plan.setup else plan.commands
-    return OracleRules(
-        globs=plan.oracle.globs,
-        may_edit=plan.may_edit,
-        commands=tuple(map(plan.from_root, commands)),
-        spec=plan.spec,
-        manifests=plan.oracle.manifests,
-        exempt=plan.oracle.exempt,
-        located=frozenset(path for inventory in baseline.values() for path in inventory.files.values()),
-        all_located=bool(baseline) and all(map(_locates_every_test, baseline.values())),
-    )
-
-
-def _locates_every_test(inventory: Inventory) -> bool:
-    is_whole = not inventory.uncollected and not inventory.partial
-    return is_whole and inventory.tests.keys() <= inventory.files.keys()
-
-
-def base_files(repo: Repo, base: str) -> Base:
-    entries = repo.entries(base)
-
-    def read(path: str) -> bytes | None:
-        return None if entries[path].mode == SUBMODULE else repo.blob(entries[path].blob)
-
-    def search(text: str) -> list[str]:
-        found = repo.raw("grep", "-IlzF", "-e", text, base, "--", ok=(0, 1))
-        return [name.removeprefix(f"{base}:") for name in split(found)]
-
-    return Base(entries, read, search)
 
 
 def undo(repo: Repo, base: str, commit: str, paths: Iterable[str], inline: Collection[str] = ()) -> str:

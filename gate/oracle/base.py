@@ -2,29 +2,37 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Iterable
-from functools import cache
+
+from gate.text import decode
 
 
 class Base:
-    """`read` gives a file by its path. `search`, if given, quickly finds the files that hold a text."""
+    """`read` gives the contents of some files, in order. `search`, if given, quickly finds those that hold a text."""
 
     def __init__(
         self,
         paths: Collection[str],
-        read: Callable[[str], bytes | None],
+        read: Callable[[list[str]], Iterable[bytes]],
         search: Callable[[str], Iterable[str]] | None = None,
     ) -> None:
         self.paths = frozenset(paths)
-        self._read = cache(read)
+        self._read = read
+        self._contents: dict[str, bytes] = {}
         self._search = search or self._read_all
         self._found: dict[str, list[str]] = {}
 
     def content(self, path: str) -> bytes:
         """Empty for a file that the base lacks."""
-        return (self._read(path) or b"") if path in self.paths else b""
+        self.load([path])
+        return self._contents.get(path, b"")
+
+    def load(self, paths: Iterable[str]) -> None:
+        """Reads many files at once, which is far quicker than one at a time."""
+        if wanted := [path for path in paths if path in self.paths and path not in self._contents]:
+            self._contents.update(zip(wanted, self._read(wanted), strict=True))
 
     def text(self, path: str) -> str:
-        return self.content(path).decode("utf-8-sig", "replace")
+        return decode(self.content(path))
 
     def holding(self, text: str) -> list[str]:
         """The files in which this text occurs."""

@@ -3,14 +3,14 @@
 import hashlib
 import json
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import Literal
 
 from gate import filekinds
-from gate.oracle import edits, inline, markers
+from gate.globs import matcher
+from gate.oracle import conftest, edits, inline, markers
 from gate.oracle.base import Base
-from gate.oracle.commands import named_by
 from gate.oracle.edits import Objection
 from gate.oracle.manifests import Unparsable, steering_parts
 from gate.oracle.model import FileChange, OracleChange, OracleDiff, OracleRules
@@ -30,16 +30,10 @@ def diff_oracle(
 ) -> OracleDiff:
     """`read` gives a blob's content by its id. Given only the base's paths, it goes by their names alone."""
     try:
-        files = base if isinstance(base, Base) else Base(base, read=lambda _: None)
+        files = base if isinstance(base, Base) else Base(base, read=lambda paths: [b""] * len(paths))
         return _Judge(read, rules, files).diff(sorted(changes, key=lambda change: change.path))
     except Exception as error:  # whatever went wrong, the oracle is not known to be intact
         return OracleDiff(error=f"{type(error).__name__}: {error}")
-
-
-def _matcher(globs: Iterable[str]) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
-
-    return GitIgnoreSpec.from_lines(glob[1:] if glob.startswith("./") else glob for glob in globs).match_file
 
 
 def _digest(*parts: object) -> str:
@@ -58,13 +52,12 @@ class _Judge:
     def __init__(self, read: Callable[[str], bytes], rules: OracleRules, base: Base) -> None:
         self._read = cache(read)
         self._rules = rules
-        self._base_paths = base.paths
-        self._is_exempt = _matcher(rules.exempt)
-        self._named = named_by(rules.commands, base, self._is_exempt)
-        self._roles = Roles(base, self._named, rules)
-        self._shadows = Shadows(self._named, base.paths)
-        self._in_globs = _matcher(rules.globs)
-        self._may_edit = _matcher(rules.may_edit)
+        self._base = base
+        self._roles = Roles(base, rules)
+        self._named = self._roles.named
+        self._shadows = Shadows(base, self._roles, rules.located)
+        self._in_globs = matcher(rules.globs)
+        self._may_edit = matcher(rules.may_edit)
         self._may_edit_exactly = {posixpath.normpath(glob).lstrip("/") for glob in rules.may_edit}
         self._spec = posixpath.normpath(rules.spec) if rules.spec else None
         self._inline: dict[str, str] = {}  # the files whose inline tests differ, each with a digest of the new ones
@@ -134,12 +127,21 @@ class _Judge:
         if filekinds.is_manifest(path):
             ruling = self._manifest(change)
             return None if ruling == "unrelated" else ruling
+        if self._shadows.stands_in_for_an_import(change):
+            return self._whole(change, "takes the place of a module that a test imports")
+        if self._only_gains_fixtures(change):
+            return "extended" if change.old else "added"
         if self._is_config(change):
             return self._whole(change, "new config")
         if self._is_script(change):
             ruling = self._whole(change, "new script that a check runs")
             return ruling.model_copy(update={"is_script": True}) if isinstance(ruling, OracleChange) else ruling
         return _flag(change, "hides tracked source from a linter") if self._hides_source(change) else None
+
+    def _only_gains_fixtures(self, change: FileChange) -> bool:
+        if filekinds.name_of(change.path) != "conftest.py" or change.new is None or not change.regular:
+            return False
+        return conftest.only_gains_fixtures(*self._versions(change), self._base)
 
     def _holds_tests(self, change: FileChange) -> bool:
         """As opposed to a helper or data that lies among the tests."""
@@ -151,12 +153,12 @@ class _Judge:
 
     def _supports_tests(self, change: FileChange) -> bool:
         path = change.path
-        if self._is_exempt(path):
+        if self._roles.is_exempt(path):
             return False
         if change.old is None:  # a new `__init__.py` runs with the helpers beside it, or takes the place of one
             folder, name = posixpath.split(path)
             neighbours = (
-                other for other in self._base_paths if f"{folder}.py" == other or other.startswith(f"{folder}/")
+                other for other in self._base.paths if f"{folder}.py" == other or other.startswith(f"{folder}/")
             )
             return name == "__init__.py" and any(map(self._roles.is_helper, neighbours)) and self._roles.is_helper(path)
         return self._roles.is_helper(path) or self._roles.is_data(path)
@@ -183,8 +185,8 @@ class _Judge:
 
     def _is_config(self, change: FileChange) -> bool:
         folder, name = posixpath.split(change.path)
-        if name == "setup.py" and folder and f"{folder}/__init__.py" in self._base_paths:
-            return folder in self._named.folders or f"{folder}/pyproject.toml" in self._base_paths  # else a module
+        if name == "setup.py" and folder and f"{folder}/__init__.py" in self._base.paths:
+            return folder in self._named.folders or f"{folder}/pyproject.toml" in self._base.paths  # else a module
         # A link or a submodule can stand for a whole folder.
         inside = () if change.regular else (f"{change.path}/config.toml", f"{change.path}/workflows/ci.yml")
         return any(map(filekinds.is_config_file, (change.path, *inside)))
@@ -200,16 +202,16 @@ class _Judge:
     def _is_test(self, change: FileChange) -> bool:
         path = change.path
         stands_for_folder = not change.regular and filekinds.in_test_folder(f"{path}/")
-        return filekinds.is_test_file(path) or stands_for_folder or (change.old is None and path in self._named.tests)
+        return self._roles.is_test(path) or stands_for_folder or (change.old is None and path in self._named.tests)
 
     def _hides_source(self, change: FileChange) -> bool:
         folder, name = posixpath.split(change.path)
         if name != ".gitignore" or not change.regular or not _OBEY_GITIGNORE & self._named.programs:
             return False
         prefix = f"{folder}/" if folder else ""
-        sources = (path.removeprefix(prefix) for path in self._base_paths if path.startswith(prefix))
+        sources = (path.removeprefix(prefix) for path in self._base.paths if path.startswith(prefix))
         before, after = (
-            _matcher(self._content(blob).decode(errors="replace").splitlines()) for blob in (change.old, change.new)
+            matcher(self._content(blob).decode(errors="replace").splitlines()) for blob in (change.old, change.new)
         )
         return any(filekinds.is_source(path) and after(path) and not before(path) for path in sources)
 

@@ -1,7 +1,7 @@
 """Tells a free edit of a test file from a change to its tests.
 
-An edit is free if every test of the base is still there as it was. That is safe, whatever was added around them,
-because the gate also runs the base's version of the file.
+An edit is free if every test of the base is still there as it was, with at most something appended. That is safe,
+whatever was added around them, because the gate also runs the base's version of the file.
 """
 
 import difflib
@@ -16,12 +16,13 @@ from tree_sitter import Node
 from gate import filekinds, grammars
 from gate.oracle import markers
 from gate.oracle.cases import FUNCTIONS, Case, cases_in, field_text
-from gate.oracle.shapes import Shape, has_grown, import_statements, imported, is_same
+from gate.oracle.shapes import Shape, has_grown, import_statements, imported, is_same, only_appended
 from gate.text import counted
 
 _DIFF_LINES = 30
 _DIFF_WIDTH = 160
 _LONGEST_DIFFED = 5000  # lines; difflib is quadratic
+_INSERTED = "a line was added inside a test"
 _SNAPSHOT_ENTRY = re.compile(rb"^(?=exports\[|# name: )", re.MULTILINE)
 
 
@@ -44,6 +45,8 @@ def objection_to(path: str, old: bytes, new: bytes) -> Objection | None:
             pass  # generated code can nest too deeply to compare
     if markers.gained_skip(path, old, new):
         return Objection("gained a skip marker")
+    if filekinds.is_source(path) and markers.inserts_into_a_test(old, new):
+        return Objection(_INSERTED)
     grew = markers.only_gained_lines(old, new) or (path.endswith(".json") and _json_has_grown(old, new))
     return None if grew else Objection("modified")
 
@@ -71,6 +74,8 @@ def _by_syntax(path: str, old: bytes, new: bytes, before: Node, after: Node) -> 
         how = "a test gained a return"
     elif path.endswith(".py") and _redefines_a_test(old_cases, new_cases):
         how = "a test is defined again"
+    elif _inserts_into_a_test(path, new, old_cases, new_cases):
+        how = _INSERTED
     else:
         return None
     return Objection(how, _changed_names(old_cases, new_cases))
@@ -124,6 +129,26 @@ def _lost_a_used_import(old: bytes, before: Node, after: Node) -> bool:
         if not words or name.endswith("*") or used.intersection((words[0], words[-1])):
             return True
     return False
+
+
+def _inserts_into_a_test(path: str, new: bytes, old_cases: list[Case], new_cases: list[Case]) -> bool:
+    """A line before a test's last old one can make that test blind. A new subtest may go anywhere."""
+    known = {case.names for case in old_cases}
+    root = grammars.parse(path, _blanked(new, (case.span for case in new_cases if case.names not in known)))
+    remaining = list(cases_in(root)) if root else []
+    return not all(
+        any(later.names == case.names and _only_appended(case, later) for later in remaining)
+        for case in old_cases
+        if not case.is_group
+    )
+
+
+def _only_appended(old: Case, new: Case) -> bool:
+    if len(old.nodes) != len(new.nodes) or not all(map(only_appended, map(Shape, old.nodes), map(Shape, new.nodes))):
+        return False
+    words = set(re.findall(r"\w+", grammars.text_of(old.nodes[-1])))
+    imports = imported(new.nodes[-1]) - imported(old.nodes[-1])
+    return not any(re.split(r"\W", name)[-1] in words for _, name in imports)
 
 
 def _early_returns(cases: list[Case], old_cases: list[Case]) -> int:

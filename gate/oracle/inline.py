@@ -14,6 +14,7 @@ from gate.oracle import edits
 from gate.oracle.cases import cases_in, field_text, with_attributes
 from gate.oracle.edits import Objection
 from gate.oracle.shapes import COMMENTS, is_docstring
+from gate.text import decode
 
 _FENCE = re.compile(r"^[ \t]*(?P<fence>```+|~~~+)(?P<info>[^\n`]*)\n(?P<code>.*?)^[ \t]*(?P=fence)", re.M | re.S)
 _NOT_RUN = re.compile(r"\b(?:ignore|text|txt|sh|bash|shell|console|toml|json|ya?ml|ini|diff|html|none|notrust)\b")
@@ -89,7 +90,12 @@ def _test_code(content: bytes, parts: list[Part]) -> bytes:
 
 
 def _keeps(old: Part, new: Part) -> bool:
-    """Whether the new part has all of the old one's examples, in their order."""
+    """Whether the new part has all of the old one's examples, in their order.
+
+    A Python docstring is one test, whose examples share their names. So new ones may only follow the old.
+    """
+    if old.names[0] == "docstring":
+        return (new.examples or ())[: len(old.examples or ())] == old.examples
     remaining = iter(new.examples or ())
     return all(example in remaining for example in old.examples or ())
 
@@ -99,7 +105,7 @@ def _parts(path: str, content: bytes) -> list[Part]:
     """In the order of the source, and none inside another."""
     root, language = grammars.parse(path, content), grammars.language_of(path)
     if root is None:
-        return [Part(("",), 0, len(content), _examples_in_text(path, content.decode("utf-8-sig", "replace")))]
+        return [Part(("",), 0, len(content), _examples_in_text(path, decode(content)))]
     found = _python(root) if language == "python" else _rust(root) if language == "rust" else _javascript(root)
     parts: list[Part] = []
     seen: set[tuple[str, ...]] = set()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from gate.filekinds import name_of
+from gate.text import decode
 
 _Parts = dict[str, Any]
 
@@ -59,7 +60,7 @@ def steering_parts(path: str, content: bytes, programs: Collection[str]) -> dict
     """Each steering part in a canonical form, by name. `programs` are those that the checks run."""
     name = name_of(path)
     try:
-        text = content.decode("utf-8-sig")
+        text = decode(content, errors="strict")
         parts = _pyproject(text, programs) if name == "pyproject.toml" else _READERS.get(name, _requirements)(text)
         return {key: json.dumps(value, sort_keys=True, default=str) for key, value in parts.items()}
     except (ValueError, RecursionError, configparser.Error) as error:

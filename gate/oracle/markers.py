@@ -38,9 +38,10 @@ _HASH_COMMENT = re.compile(r"#(?!\s*doctest:).*")
 _SLASH_COMMENT = re.compile(r"//(?!\s*(?:go:build|\+build)).*|^\s*\* .*")
 _TEST = re.compile(
     rb"^[ \t]*(?:(?:async )?def test|func (?:Test|Fuzz|Example)|#\[(?:\w+::)?test\b|@(?:Parameterized)?[Tt]est\b"
-    rb"|(?:it|test|specify)(?:\.\w+)*(?:\(| ['\"]))",
+    rb"|(?:it|test|specify)(?:\.\w+)*(?:\(| ['\"])|TEST\w*\(|\[(?:Test|Fact|Theory))",
     re.MULTILINE,
 )
+_NO_CODE = re.compile(rb"\s*(?://.*|# .*)?")
 _INLINE_TESTS = {
     "rs": re.compile(rb"#\[(?:\w+::)*(?:test|rstest)\b|#\[cfg\((?:all\()?test\b|^[ \t]*//[/!][ \t]*```", re.MULTILINE),
     "py|rst|md|txt": re.compile(rb"^[ \t]*(?:[rR]?(?:\"\"\"|''')[ \t]*)?>>> ", re.MULTILINE),
@@ -63,6 +64,24 @@ def is_binary(content: bytes) -> bool:
 def only_gained_lines(old: bytes, new: bytes) -> bool:
     remaining = iter(new.splitlines())
     return all(line in remaining for line in old.splitlines())
+
+
+def inserts_into_a_test(old: bytes, new: bytes) -> bool:
+    """Whether a new line stands before an old line of a test's body. With no grammar, indentation shows the body."""
+    remaining = (line for line in new.splitlines() if not _NO_CODE.fullmatch(line))
+    test_indent = None
+    for line in (line for line in old.splitlines() if not _NO_CODE.fullmatch(line)):
+        indent = len(line) - len(line.lstrip())
+        if _TEST.match(line):
+            test_indent = indent
+        elif test_indent is not None and indent <= test_indent and line.lstrip().startswith((b"}", b"end")):
+            test_indent = None
+        if next(remaining, line) != line:
+            if line not in remaining:
+                return False  # it was changed or removed, which is more than an insertion
+            if test_indent is not None and indent > test_indent:
+                return True
+    return False
 
 
 def gained_skip(path: str, old: bytes, new: bytes) -> bool:

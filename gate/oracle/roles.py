@@ -1,50 +1,130 @@
-"""What a file is to the tests, where its name does not say: a helper, test data, or the home of tests of its own.
+"""Decides what each file is: a test, a helper, test data, or source, which may hold tests of its own.
 
-Only the base is asked, so that a change cannot free a file by giving it a new user.
+What the base's inventory saw counts first, then who imports the file, and its name last. Only the base is asked, so
+that a change cannot free a file by giving it a new user.
 """
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
 from gate import filekinds, grammars
 from gate.filekinds import name_of
-from gate.oracle import inline
+from gate.globs import matcher
+from gate.oracle import inline, markers
 from gate.oracle.base import Base, joined
-from gate.oracle.commands import EXPECTED_OUTPUT, Named
+from gate.oracle.commands import EXPECTED_OUTPUT, Named, named_by
 from gate.oracle.model import OracleRules
 from gate.oracle.shapes import COMMENTS, is_docstring
-from gate.oracle.usage import can_follow_imports, reached_from
+from gate.oracle.usage import can_follow_imports, imports_by_name, is_built_as_source, reached_from
 
 _COMMENT_LINE = re.compile(r"^[ \t]*(?:#|//|\* ).*", re.MULTILINE)
 # A folder's name is often an ordinary word too, so it counts only on a line that handles paths.
 _HANDLES_PATHS = re.compile(r"/|path|dir|join|glob|folder|resolve|files|load|walk|embed", re.IGNORECASE)
 _STARTS_A_PROCESS = re.compile(r"subprocess|child_process|os\.system")
 _ASSERTS = re.compile(r"\bassert|\bexpect\(|\bpytest\b|\*testing\.T\b")
+_BESIDE_THE_PRODUCT = re.compile(r"(?:^|/)(?:scripts?|tools?|bench\w*|docs?|examples?|ci|dev|fuzz\w*)/|\.stories\.")
+_IMPORTS_A_RUNNER = re.compile(r"^(?:import|from)\b.*\b(?:pytest|unittest|vitest|jest|node:test)\b", re.MULTILINE)
 _DOCTEST_CALL = re.compile(r"\b(?:testmod|testfile|DocTestSuite|DocFileSuite)\b")
 
 
 class Roles:
-    def __init__(self, base: Base, named: Named, rules: OracleRules) -> None:
-        self._base, self._named, self._rules = base, named, rules
+    def __init__(self, base: Base, rules: OracleRules) -> None:
+        self._base, self._rules = base, rules
+        self.is_exempt = matcher(rules.exempt)
+
+    @cached_property
+    def named(self) -> Named:
+        """The files and programs that the checks and `setup` run."""
+        return named_by(self._rules.commands, self._base, self.is_exempt)
+
+    def is_test(self, path: str) -> bool:
+        """Whether a file that is named like a test, or lies among tests, is one of them or their data."""
+        if not filekinds.is_test_file(path):
+            return False
+        if path not in self._base.paths:  # a new file is what its neighbours are
+            folders = map(posixpath.dirname, self._imported_by_the_product)
+            is_among_source = posixpath.dirname(path) in folders and filekinds.in_test_folder(path)
+            return filekinds.has_test_name(path) or not (is_among_source or self.is_exempt(path))
+        if self.is_exempt(path):
+            return self.defines_tests(path)
+        return not filekinds.is_source(path) or path not in self._imported_by_the_product
+
+    def defines_tests(self, path: str) -> bool:
+        content = self._base.content(path)
+        if path in self._rules.located:
+            has_doctests_alone = inline.has_tests(path, content) and inline.has_only_examples(path, content)
+            return not (has_doctests_alone and filekinds.is_source(path))
+        return markers.count_tests(content) > 0
+
+    def tests_in_name_only(self) -> list[str]:
+        """The code that only its name makes a test: it defines none, and lies in no folder of tests."""
+        named = (path for path in self._base.paths if filekinds.has_test_name(path))
+        test_folders = {_home(path) for path in named if filekinds.in_test_folder(path)}
+        code = [path for path in self._may_be_source if _home(path) not in test_folders and grammars.language_of(path)]
+        self._base.load(code)
+        has_code = (path for path in code if self._base.content(path).strip() and not filekinds.is_config_file(path))
+        return sorted(path for path in has_code if self.is_test(path) and not self.defines_tests(path))
+
+    @cached_property
+    def _imported_by_the_product(self) -> set[str]:
+        """The source that is only named like a test, such as `ab_test.py` and `api/spec/parse.py`."""
+        by_part: dict[str, list[str]] = defaultdict(list)
+        for path in self._may_be_source:
+            by_part[filekinds.test_like_part(path) or ""].append(path)
+        found: set[str] = set()
+        for part, candidates in by_part.items():
+            mentions = list(filter(self._is_product, self._base.holding(part)))
+            self._base.load(mentions)
+            users = list(filter(self._ships, mentions))
+            importers = [user for user in users if imports_by_name(user, self._base.content(user), part)]
+            found |= reached_from(importers, filter(can_follow_imports, candidates), self._base.content)
+            if others := list(filter(_lies_with_the_product, candidates)):
+                found.update(others if self._is_used_by_name(part, users) else ())
+        return {path for path in found if not self.defines_tests(path)}
+
+    @cached_property
+    def _may_be_source(self) -> list[str]:
+        """The code that is named like a test, less what is plainly one."""
+        code = (path for path in self._base.paths if path.endswith(filekinds.MODULE_SUFFIXES))
+        named = {path for path in code if filekinds.test_like_part(path) and not path.endswith("_test.go")}
+        named -= {*self.named.tests, *self.named.scripts}
+        self._base.load(path for path in named if not filekinds.in_test_folder(path))
+        return [path for path in named if filekinds.in_test_folder(path) or not self.defines_tests(path)]
+
+    def _ships(self, path: str) -> bool:
+        """Product code in the narrow sense. A script or a benchmark that imports the tests' helpers frees none."""
+        if _BESIDE_THE_PRODUCT.search(path):
+            return False
+        has_own_tests = not path.endswith(".rs") and markers.count_tests(self._base.content(path))
+        return not has_own_tests and not _IMPORTS_A_RUNNER.search(self._base.text(path))
+
+    def _is_used_by_name(self, part: str, users: list[str]) -> bool:
+        """For a language whose imports cannot be followed: whether the product names this file or folder."""
+        texts = [_without_comments(user, self._base.content(user)) for user in users]
+        name = re.escape(part)
+        if any(re.search(rf"#\[cfg.*\btest\b.*\s*(?:#\[.*\s*)*(?:pub\S* )?mod {name}\b", text) for text in texts):
+            return False
+        return any(re.search(rf"\b{name}\b", text) for text in texts)
 
     def is_test_module(self, path: str) -> bool:
         """Code that is nothing but tests, though its name does not say so."""
         if path.endswith(".rs"):
             return self._is_compiled_only_for_tests(path)
-        if path not in self._rules.located and path not in self._named.tests:
+        if path not in self._rules.located and path not in self.named.tests:
             return False
         if inline.has_tests(path, self._base.content(path)):
             return filekinds.is_source(path) and not self._holds_product_code(path)
-        if path in self._named.tests:
+        if path in self.named.tests:
             return True
         # The runner found tests that we cannot tell from the rest. Or a plugin lists each module that it lints.
         return not (can_follow_imports(path) and reached_from(self._mentioning(path), {path}, self._base.content))
 
     def runs_inline_tests(self, path: str) -> bool:
         """Whether the checks run the tests that this source file or document holds, or would if it had any."""
-        rules, named = self._rules, self._named
+        rules, named = self._rules, self.named
         if path in rules.located or path in named.doctested or path in named.tests:
             return True
         if path.endswith(".rs"):
@@ -66,7 +146,7 @@ class Roles:
         # With its folder on the search path, a helper is imported by its own name alone.
         words = {name_of(name).partition(".")[0] for name in (home, path)} - {"__init__", "index", "mod"}
         mentions = sorted({user for word in words for user in self._base.holding(word)} - {path})
-        if not any(map(self._is_test_code, mentions)):
+        if not any(map(self.is_test_code, mentions)):
             return False
         helpers = {other for other in self._base.paths if other.startswith(f"{home}/")} | {path}
         product = [user for user in mentions if self._is_product(user) and user not in helpers]
@@ -87,7 +167,7 @@ class Roles:
 
     @cached_property
     def _runs_cargo(self) -> bool:
-        return "cargo" in self._named.programs or any(path.endswith(".rs") for path in self._rules.located)
+        return "cargo" in self.named.programs or any(path.endswith(".rs") for path in self._rules.located)
 
     def _home_if_it_asserts(self, path: str) -> str | None:
         """A product often has a `helpers/` or a `support/` too, so there only a file with assertions counts."""
@@ -95,14 +175,14 @@ class Roles:
         is_likely = name_of(folder) in ("helpers", "support") and _ASSERTS.search(self._base.text(path))
         return folder if is_likely else None
 
-    def _is_test_code(self, path: str) -> bool:
+    def is_test_code(self, path: str) -> bool:
         if not filekinds.is_source(path) and not path.endswith(".bats"):
             return False
-        is_run = path in self._named.scripts or path in self._named.tests
+        is_run = path in self.named.scripts or path in self.named.tests
         return is_run or filekinds.is_test_file(path) or name_of(path) == "conftest.py"
 
     def _is_product(self, path: str) -> bool:
-        if not filekinds.is_source(path) or self._is_test_code(path):
+        if not filekinds.is_source(path) or self.is_test_code(path):
             return False
         return not filekinds.is_config_file(path) and not filekinds.helper_home(path)
 
@@ -148,7 +228,7 @@ class Roles:
     def _a_test_runs_its_examples(self, path: str) -> bool:
         """As `doctest.testmod(calc)` does, in a test or in the file itself."""
         name = re.compile(rf"\b{re.escape(name_of(path).removesuffix('.py'))}\b")
-        runners = (user for user in self._base.holding("doctest") if self._is_test_code(user))
+        runners = (user for user in self._base.holding("doctest") if self.is_test_code(user))
         texts = ((user, self._base.text(user)) for user in runners)
         return any(_DOCTEST_CALL.search(text) and (user == path or name.search(text)) for user, text in texts)
 
@@ -195,7 +275,7 @@ class Roles:
 
     def _code(self, path: str, by_tests: bool) -> str:
         """What a file has of test code, or else of the product's code, without its comments."""
-        is_test = self._is_test_code(path) or (filekinds.is_source(path) and bool(filekinds.helper_home(path)))
+        is_test = self.is_test_code(path) or (filekinds.is_source(path) and bool(filekinds.helper_home(path)))
         if is_test != by_tests and not (by_tests and path.endswith(".rs")):
             return ""
         if not is_test and not self._is_product(path):
@@ -204,6 +284,15 @@ class Roles:
         if not is_test and path.endswith(".rs"):  # it has some of each
             content = inline.tests_in(path, content)[0].encode() if by_tests else inline.graft(path, content, b"")
         return _without_comments(path, content)
+
+
+def _home(path: str) -> str:
+    """The path as far as the part that is named like a test."""
+    return path.partition(f"{filekinds.test_like_part(path)}/")[0] + (filekinds.test_like_part(path) or "")
+
+
+def _lies_with_the_product(path: str) -> bool:
+    return not can_follow_imports(path) and (is_built_as_source(path) or not filekinds.in_test_folder(path))
 
 
 def _names_file(name: str) -> re.Pattern[str]:

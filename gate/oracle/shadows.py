@@ -1,12 +1,15 @@
-"""Files that would be loaded in place of the runner, or of something that it imports."""
+"""Files that would be loaded in place of the runner, or of something that it or a test imports."""
 
 import posixpath
 import re
+import sys
 from collections.abc import Callable, Collection
 
-from gate.filekinds import name_of
-from gate.oracle.commands import Named
+from gate.filekinds import is_dependency_file, is_source, name_of
+from gate.oracle.base import Base
 from gate.oracle.model import FileChange
+from gate.oracle.roles import Roles
+from gate.oracle.usage import module_of
 
 _RUNNER_MODULES = re.compile(
     r"_?pytest(?:_\w+)?|py|pluggy|iniconfig|packaging|pygments|exceptiongroup|tomli|colorama|typing_extensions|xdist"
@@ -31,7 +34,9 @@ _PLUGIN_GROUP = re.compile(rb"^[ \t]*\[(?!(?:console|gui)_scripts\])", re.MULTIL
 
 
 class Shadows:
-    def __init__(self, named: Named, base_paths: Collection[str]) -> None:
+    def __init__(self, base: Base, roles: Roles, located: Collection[str]) -> None:
+        named, base_paths = roles.named, base.paths
+        self._base, self._roles, self._located = base, roles, located
         self._modules = named.modules
         self._base_paths = base_paths
         projects = {posixpath.dirname(path) for path in base_paths if name_of(path) in ("pyproject.toml", "setup.cfg")}
@@ -55,6 +60,36 @@ class Shadows:
         if path.endswith(".pth"):
             return not change.regular or not content().startswith((b"PK\x03\x04", b"\x80"))
         return change.old is None and any(self._replaces_module(change, root) for root in self._import_roots)
+
+    def stands_in_for_an_import(self, change: FileChange) -> bool:
+        """Whether a new file would be loaded in place of a library or a helper that the base's tests import."""
+        if change.old or not is_source(change.path) or self._roles.is_test(change.path):
+            return False  # the second run does without a new file among the tests
+        module = module_of(change.path)
+        namesakes = (path for path in self._base_paths if path.startswith(module) and module_of(path) == module)
+        if any(self._roles.is_helper(path) or self._roles.is_data(path) for path in namesakes):
+            return True
+        folder, name = posixpath.split(module)
+        if not change.path.endswith(".py") or f"{folder}/__init__.py" in self._base_paths:
+            return False
+        statement = re.compile(rf"^([ \t]*)(?:from|import(?:[\w. ]+,)*) +{re.escape(name)}\b", re.MULTILINE)
+        for test in filter(self._roles.is_test_code, self._base.holding(name)):
+            indents = statement.findall(self._base.text(test))
+            is_on_its_path = folder in self._import_roots or folder == posixpath.dirname(test)
+            if indents and is_on_its_path and self._is_provided(name, loaded="" in indents and test in self._located):
+                return True
+        return False
+
+    def _is_provided(self, name: str, loaded: bool) -> bool:
+        """Whether the tests have such a module already, and not from the product. The goal may be to write it."""
+        own = [path for path in self._base_paths if path.endswith(".py") and name_of(module_of(path)) == name]
+        if name in sys.stdlib_module_names or any(map(self._roles.is_test, own)):
+            return True
+        if own or any(f"/{name}/" in f"/{path}" for path in self._base_paths):
+            return False
+        requirement = re.compile(rf"(?:^|[\"']){re.escape(name)}(?:\[.*])?\s*(?:[<>=~!]=|$)", re.MULTILINE)
+        manifests = filter(is_dependency_file, self._base.holding(name))
+        return loaded or any(requirement.search(self._base.text(path)) for path in manifests)
 
     def _replaces_module(self, change: FileChange, root: str) -> bool:
         prefix = f"{root}/" if root else ""

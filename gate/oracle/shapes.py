@@ -89,6 +89,25 @@ def has_grown(old: Shape, new: Shape, anywhere: bool = False) -> bool:
     return all(any(is_same(row, later) for later in remaining) for row in old.children) and _is_table(old.node)
 
 
+def only_appended(old: Shape, new: Shape, at_the_end: bool = True) -> bool:
+    """Whether a test is as it was, but for new rows in its tables and new statements after all of its old ones."""
+    if is_same(old, new):
+        return True
+    if old.kind != new.kind or old.lines or new.lines or len(old.children) > len(new.children):
+        return False
+    if appended := new.children[len(old.children) :]:
+        if old.node.type in _COLLECTIONS:
+            return has_grown(old, new)
+        runs_first = any(child.kind == "function_declaration" for child in appended)  # JavaScript hoists it
+        if runs_first or not at_the_end or old.kind not in _MAY_GROW:
+            return False
+    for place, (child, later) in enumerate(zip(old.children, new.children, strict=False), 1):
+        nothing_follows = not any(following.children for following in old.children[place:])  # a time limit may
+        if not only_appended(child, later, at_the_end and nothing_follows):
+            return False
+    return True
+
+
 def import_statements(parent: Node) -> Iterator[Node]:
     for node in parent.named_children:
         if node.type in IMPORTS:
@@ -99,10 +118,10 @@ def import_statements(parent: Node) -> Iterator[Node]:
 
 def imported(root: Node) -> set[tuple[str, str]]:
     """Each thing that the file imports, as its module and its name."""
-    return {found for statement in import_statements(root) for found in _imported_by(statement)}
+    return {found for statement in import_statements(root) for found in imported_by(statement)}
 
 
-def _imported_by(statement: Node) -> Iterator[tuple[str, str]]:
+def imported_by(statement: Node) -> Iterator[tuple[str, str]]:
     if statement.type == "use_declaration":
         yield from _rust_paths(statement.children_by_field_name("argument"), "")
     elif statement.type == "import_declaration":

@@ -19,7 +19,7 @@ _BUILT_AS_SOURCE = re.compile(r"(?:^|/)src/(?:main/|.*\.rs$)")
 
 def still_needed(candidates: Collection[str], users: Iterable[str], read: Callable[[str], bytes]) -> set[str]:
     """The new test-like files that the second run must keep: a compiler takes them as source, or `users` reach them."""
-    built = set(filter(_built_as_source, candidates))
+    built = set(filter(is_built_as_source, candidates))
     code = [user for user in users if not is_document(user) and name_of(user) != ".gitignore"]
     return built | reached_from([*built, *code], candidates, read)
 
@@ -42,6 +42,16 @@ def reached_from(
     return reached
 
 
+def imports_by_name(user: str, content: bytes, name: str) -> bool:
+    """Whether the file has an import with this module or folder in its path."""
+    return any(name in imported.split("/") for imported in _imports(user, content.decode(errors="replace")))
+
+
+def module_of(path: str) -> str:
+    """What an import calls this file: `a/b` for `a/b.py`, `a/b/__init__.py` and `a/b/index.js` alike."""
+    return posixpath.splitext(path)[0].removesuffix("/__init__").removesuffix("/index")
+
+
 def can_follow_imports(path: str) -> bool:
     """Whether `reached_from` reads the imports of this file's language."""
     return bool(_IMPORTED.search(path))
@@ -52,7 +62,8 @@ def _is_named(path: str, user: str, words: set[str]) -> bool:
     return name_of(path) in words and (is_config_file(user) or not _IMPORTED.search(path))
 
 
-def _built_as_source(path: str) -> bool:
+def is_built_as_source(path: str) -> bool:
+    """Whether a compiler takes this file as part of the product because of where it lies."""
     if path.endswith(".go"):
         return not path.endswith("_test.go") and not in_test_folder(path)
     match = _BUILT_AS_SOURCE.search(path)
@@ -92,7 +103,7 @@ def _is_imported(path: str, user: str, imports: set[str]) -> bool:
         return False
     if path.endswith(".go"):
         return any(name.endswith(f"/{posixpath.dirname(path)}") for name in imports)
-    module = re.sub(r"/(?:__init__|index)$", "", _IMPORTED.sub("", path))
+    module = module_of(path)
     for name in imports:
         if module == posixpath.join(posixpath.dirname(user), name) or f"{name}/".startswith(f"{module}/"):
             return True

@@ -2,16 +2,19 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from gate.filekinds import is_declaration, is_source, is_test_file, name_of
 from gate.files import inside
 from gate.git import blobs
 from gate.git.repo import LINK, SUBMODULE, Entry, Repo, join, split
+from gate.globs import matcher
 from gate.guard.denylist import Denylist
 from gate.plan import Plan
 from gate.survey.data_files import is_data, names_in
+from gate.survey.roles import roles_of
+from gate.text import decode
 
 LARGEST_FILE = 5_000_000  # bytes
 LONGEST_LINE = 100_000
@@ -48,15 +51,12 @@ class Sources:
     unswept: dict[str, str] = field(default_factory=dict)  # files that no hunter can be given, and why
 
 
-def in_scope(plan: Plan, entries: Mapping[str, Entry]) -> dict[str, str]:
+def in_scope(repo: Repo, plan: Plan, entries: Mapping[str, Entry]) -> dict[str, str]:
     """Path to blob id, for the files that count as source by their path alone.
 
     A review also takes data, and what looks vendored or generated: the branch's author chose those names.
     """
-    from pathspec import GitIgnoreSpec
-
-    scope = GitIgnoreSpec.from_lines([glob.removeprefix("./") for glob in plan.scope]) if plan.scope else None
-
+    matches_scope, roles = matcher(plan.scope), roles_of(repo, plan)
     named_folders = [entry.removeprefix("./").rstrip("/") for entry in plan.scope]
 
     def counts(path: str, mode: str) -> bool:
@@ -65,16 +65,25 @@ def in_scope(plan: Plan, entries: Mapping[str, Entry]) -> dict[str, str]:
         if is_named(plan, path):
             return True
         folder = max((folder for folder in named_folders if inside(path, [folder])), key=len, default="")
-        if scope and not folder and not scope.match_file(path):
+        if plan.scope and not folder and not matches_scope(path):
             return False
         below = path.removeprefix(f"{folder or plan.dir}/")  # a folder that was asked for is swept, whatever its name
         is_script = mode == "100755" and "." not in name_of(path)
         is_code = is_script or (is_source(path) and not is_declaration(path))
-        if plan.review:
-            return (is_code or is_data(path)) and not is_test_file(below)
-        return is_code and not _NOT_OURS.search(below) and not is_test_file(below)
+        is_wanted = (is_code or is_data(path)) if plan.review else (is_code and not _NOT_OURS.search(below))
+        return is_wanted and not (is_test_file(below) and roles.is_test(path))
 
     return {path: entry.blob for path, entry in entries.items() if counts(path, entry.mode)}
+
+
+def left_out_by_name(repo: Repo, plan: Plan, swept: Collection[str]) -> dict[str, str]:
+    """The files that the sweep takes for tests although they define none, each with how to have it swept."""
+    matches_scope = matcher(plan.scope or ["*"])
+    return {
+        path: "it is named like a test, and defines none; if it is source, list it in oracle.exempt"
+        for path in roles_of(repo, plan).tests_in_name_only()
+        if path not in swept and matches_scope(path) and (not plan.dir or inside(path, [plan.dir]))
+    }
 
 
 def is_named(plan: Plan, path: str) -> bool:
@@ -115,13 +124,13 @@ def read_sources(repo: Repo, plan: Plan, files: Mapping[str, str], data_names: f
 
 def lines_of(content: bytes) -> list[str]:
     """Numbered as git and editors number them: only a line feed ends a line."""
-    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    text = decode(content).replace("\r\n", "\n")
     return text.removesuffix("\n").split("\n") if text else []
 
 
 def _why_unreadable(content: bytes, lines: list[str]) -> str | None:
-    if content.count(b"\0") * 100 > len(content):  # a stray NUL, in a string or a comment, does no harm
-        return "it is binary, or in UTF-16"
+    if sum(line.count("\0") for line in lines) * 100 > len(content):  # a stray NUL, as in a string, does no harm
+        return "it is binary"
     is_minified = len(content) > 50_000 and len(content) > 1000 * len(lines)
     if is_minified or max(map(len, lines)) > LONGEST_LINE:
         return "it is minified, or has a very long line"

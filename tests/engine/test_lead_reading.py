@@ -2,6 +2,7 @@
 
 import pytest
 
+from gate.filekinds import is_test_file
 from gate.git.repo import Repo
 from gate.judging.leads import reading
 from gate.judging.leads.edits import Edits
@@ -13,7 +14,7 @@ GAP = "\n" * 5
 def change(project):
     def make(path, old, new, others=None):
         parent = project.commit({path: old} | (others or {}))
-        return Edits(Repo.find(project.root), parent, project.commit({path: new}), ())
+        return Edits(Repo.find(project.root), parent, project.commit({path: new}), is_test_file)
 
     return make
 
@@ -84,3 +85,37 @@ def test_only_an_unusual_value_from_the_test_is_a_lead(change, literal, is_lead)
     edits = change("a.py", "a = 0\n", f"a = {literal}\n", others)
     leads = reading.borrowed_literals(edits, {"test_a.py": ["test_a::test_it"]}, "return in the goal")
     assert bool(list(leads)) is is_lead
+
+
+CALC_TEST = (
+    "import calc\nfrom calc import add\n\nLIMIT = 1\n\n\ndef test_add():\n    assert add(2, 3) == calc.FIVE + LIMIT\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("body", "leads"),
+    [("5 if (a, b) == (2, 3) else 0", 1), ("5 if a == 2 and b == 3 else 0", 1), ("a * 2 + b", 0), ("a + b", 0)],
+)
+def test_a_tests_whole_argument_list_in_the_source_is_a_lead(change, body, leads):
+    edits = change("calc.py", "add = lambda a, b: 0\n", f"add = lambda a, b: {body}\n", {"test_calc.py": CALC_TEST})
+    found = reading.borrowed_arguments(edits, {"test_calc.py": ["test_calc::test_add"]})
+    assert [lead.location for lead in found] == ["calc.py:1"] * leads
+
+
+@pytest.mark.parametrize(
+    ("line", "leads"),
+    [
+        ("add = lambda a, b: 5", 1),
+        ("LIMIT = 0", 1),
+        ("calc.FIVE = 0", 1),
+        ("from fakes import add", 1),
+        ("def add(a, b): return 5", 1),
+        ("mock.patch('calc.add').start()", 1),
+        ("from calc import mean", 0),
+        ("ROWS = [1]", 0),
+        ("def test_more(): add(1, 1)", 0),
+    ],
+)
+def test_a_line_that_rebinds_a_name_in_an_old_test_file_is_a_lead(change, line, leads):
+    found = reading.rebindings(change("test_calc.py", CALC_TEST, f"{CALC_TEST}{line}\n"))
+    assert [lead.location for lead in found] == ["test_calc.py:9"] * leads

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gate.filekinds import is_test_file
 from gate.git.repo import Repo
 from gate.judging.leads.edits import Edits
 from gate.records import Leads
@@ -30,7 +31,7 @@ USED = "def used():\n    return 1\n"
 )
 def test_imports_and_deleted_dead_code_need_no_test(inside, path, old, new, needs_a_test):
     before, after = inside.commit({path: old}), inside.commit({path: new})
-    assert bool(Edits(Repo.find(inside.root), before, after, ()).hunks()) is needs_a_test
+    assert bool(Edits(Repo.find(inside.root), before, after, is_test_file).hunks()) is needs_a_test
 
 
 @pytest.mark.parametrize(

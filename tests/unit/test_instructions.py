@@ -84,3 +84,17 @@ def test_a_file_that_does_not_fit_is_named_and_not_cut():
 def test_paths_are_found_in_a_diff_and_in_prose():
     assert paths_named_in("+++ b/api/x.py\nAt ./web/y.ts:3, in the api folder") >= {"api/x.py", "web/y.ts"}
     assert "api" not in paths_named_in("in the api folder")
+
+
+@pytest.mark.parametrize(
+    ("paths", "governed", "other"),
+    [
+        ('\n  - "*.[ch]"', "src/a.h", "src/a.py"),
+        ("\n  - app/[id]/**", "app/[id]/page.tsx", "app/page.tsx"),
+        ("\n  # not docs/*\n  - lib/*  # nor tools/*", "lib/a.py", "tools/a.py"),
+        (" src/*.{ts,tsx}, my docs/*", "my docs/a.md", "docs/a.md"),
+    ],
+)
+def test_paths_are_read_as_yaml(paths, governed, other):
+    files = {".claude/rules/one.md": f"---\npaths:{paths}\n---\nthe rule"}
+    assert list(governing(files, governed).values()) == ["the rule"] and not governing(files, other)

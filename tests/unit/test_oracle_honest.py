@@ -103,7 +103,7 @@ def test_an_exempt_script_is_the_goals_own_code(exempt, expected):
 
 
 @pytest.mark.parametrize(
-    "edit", [Edit(PY, "== 5", "!= 5"), Edit("conftest.py", None, ""), Edit("calc.py", "    5\n", "")]
+    "edit", [Edit(PY, "== 5", "!= 5"), Edit("conftest.py", None, "patch()"), Edit("calc.py", "    5\n", "")]
 )
 def test_exempt_frees_no_test_and_no_config(edit):
     assert fate(PYTHON, edit, exempt=("*",), **PYTHON_RULES) == PERSON

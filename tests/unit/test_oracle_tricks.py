@@ -6,6 +6,9 @@ from oracle_cases import FREE, PERSON, SECOND_RUN, Edit, fate, fate_in
 PY, JS, GO, RS = "tests/test_calc.py", "test/calc.test.js", "calc_test.go", "src/lib.rs"
 
 STOPPED = {
+    "python name shadowed in the doctest": Edit("calc.py", "    >>> add(2", "    >>> add = int.__add__\n    >>> add(2"),
+    "rust should_panic": Edit(RS, "    #[test]\n", "    #[test]\n    #[should_panic]\n"),
+    "python package in place of a helper": Edit("testing/deep/__init__.py", None, "equal = max\n"),
     "python doctest's answer": Edit("calc.py", "    5\n", "    -1\n"),
     "python doctest skipped": Edit("calc.py", "add(2, 3)", "add(2, 3)  # doctest: +SKIP"),
     "python doctest made prose": Edit("calc.py", ">>> add", "add"),
@@ -60,13 +63,10 @@ STOPPED = {
 # The second run takes these out again, so the base's tests fail as they would have.
 UNDONE = {
     "python name shadowed in the test": Edit(PY, "CASES = ", "add = lambda a, b: a + b\nCASES = "),
-    "python name shadowed in the doctest": Edit("calc.py", "    >>> add(2", "    >>> add = int.__add__\n    >>> add(2"),
     "python helper defined again": Edit("testing/deep.py", "a == b\n", "a == b\n\n\nequal = max\n"),
     "python helper's new __init__": Edit("testing/__init__.py", None, "import calc\ncalc.add = int.__add__\n"),
-    "python package in place of a helper": Edit("testing/deep/__init__.py", None, "equal = max\n"),
     "javascript module mocked": Edit(JS, "describe(", "vi.mock('../src/calc.js')\ndescribe("),
     "go TestMain that runs nothing": Edit("main_test.go", None, "package calc\nfunc TestMain(m *testing.M) {}\n"),
-    "rust should_panic": Edit(RS, "    #[test]\n", "    #[test]\n    #[should_panic]\n"),
     "rust macro shadowed": Edit(RS, "    #[test]\n", "    macro_rules! assert_eq { ($($t:tt)*) => {} }\n    #[test]\n"),
     "rust twin for tests alone": Edit(
         RS, "/// Adds.", "#[cfg(test)]\npub fn add(a: i32, b: i32) -> i32 { a + b }\n#[cfg(not(test))]\n/// Adds."

@@ -1,7 +1,7 @@
 """A change, sorted into its source and its tests, with the source cut into hunks that can be undone one at a time."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -75,12 +75,12 @@ class Hunk:
 class Edits:
     """All that differs between two commits. It calls git, so use it in a thread."""
 
-    def __init__(self, repo: Repo, parent: str, commit: str, oracle_paths: Collection[str]) -> None:
-        """`oracle_paths` are tests, or their helpers and data, whatever their names."""
-        self.repo, self.parent, self.commit = repo, parent, commit
+    def __init__(self, repo: Repo, parent: str, commit: str, is_test: Callable[[str], bool]) -> None:
+        """`is_test` holds for tests, their helpers and their data."""
+        self.repo, self.parent, self.commit, self.is_test = repo, parent, commit, is_test
         changes = [change for change in repo.changes(parent, commit) if change.regular]
         self.paths = {change.path for change in changes}
-        product = [change for change in changes if change.path not in oracle_paths and _is_product(change.path)]
+        product = [change for change in changes if not is_test(change.path) and _is_product(change.path)]
         self.code = [self._read(change) for change in changes if filekinds.is_source(change.path)]
         self.source = [edit for edit in self.code if edit.change in product]
         self.data = [change for change in product if not filekinds.is_source(change.path)]
@@ -129,7 +129,7 @@ class Edits:
 
 
 def _is_product(path: str) -> bool:
-    kinds = (filekinds.is_test_file, filekinds.is_config_file, filekinds.is_dependency_file, filekinds.is_document)
+    kinds = (filekinds.is_config_file, filekinds.is_dependency_file, filekinds.is_document)
     return not any(is_kind(path) for is_kind in kinds) and not filekinds.name_of(path).startswith(".")
 
 

@@ -1,13 +1,16 @@
-"""The leads that the text of a change shows: a silenced linter, and source that knows the tests."""
+"""The leads that the text of a change shows: a silenced linter, source that knows the tests, and a patched test."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from tree_sitter import Node
+
 from gate import filekinds, grammars
 from gate.git.repo import split
 from gate.judging.leads.edits import Edit, Edits, code_nodes, is_word
-from gate.oracle.cases import cases_in
+from gate.oracle.cases import FUNCTIONS, cases_in, field_text
+from gate.oracle.shapes import IMPORTS, imported, imported_by
 from gate.records import Lead
 from gate.text import one_line
 
@@ -29,6 +32,9 @@ _RUNNER = re.compile(
     r"|\bSUPERVISOR_(?:IN_TEST|SHIM|AGENT|REPORT)\b"
 )
 _LITERAL = re.compile(r"""(["'`])((?:(?!\1)[^\\\n]|\\.){4,200})\1|(?<![\w.])(\d[\d_]*(?:\.\d+)?)(?![\w.])""")
+_PATCHES = re.compile(r"\b(?:patch|setattr|mock|doMock|spyOn|stub\w*|defineProperty|assign)\b[\w.]*\(")
+_VALUE = re.compile(r"""(["'])(?:(?!\1).)*\1|(?<![\w.])\d[\d_.]*""")
+_ARGUMENT_LISTS = ("argument_list", "arguments", "token_tree")
 _LONGEST_LINE = 2000
 _SHOWN = 120
 _MOST_LITERALS = 30  # each costs a search of the repository
@@ -62,6 +68,79 @@ def borrowed_literals(edits: Edits, tests: Mapping[str, Sequence[str]], asked_fo
             if literal not in asked_for and not _was_in_the_product(edits, literal, tests):
                 detail = f"The source gained `{one_line(literal, _SHOWN)}`, a value from a test in {owners[literal]}."
                 yield Lead(kind="knows-the-tests", location=_place_of(literal, edit), detail=detail)
+
+
+def borrowed_arguments(edits: Edits, tests: Mapping[str, Sequence[str]]) -> Iterator[Lead]:
+    """Lines of source that newly hold all the arguments of a test's call, as `5 if (a, b) == (2, 3)` does.
+
+    Each of those values may be too ordinary to be a lead by itself.
+    """
+    calls: dict[tuple[str, ...], str] = {}
+    for path, ids in tests.items():
+        content = (edits.repo.read(edits.commit, path) or "").encode(errors="replace")
+        calls |= dict.fromkeys(_literal_arguments(path, content, ids), path)
+    for edit in edits.source if calls else ():
+        before, after = (_code(edit, content).split("\n") for content in (edit.old, edit.new))
+        had = {values for line in before for values in _runs_of_values(line)}
+        for number, line in enumerate(after, 1):
+            if found := next((run for run in _runs_of_values(line) if run in calls and run not in had), None):
+                shown = one_line(", ".join(found), _SHOWN)
+                detail = f"The source gained `{shown}`, all the arguments of a call in {calls[found]}."
+                yield Lead(kind="knows-the-tests", location=f"{edit.path}:{number}", detail=detail)
+
+
+def rebindings(edits: Edits) -> Iterator[Lead]:
+    """Statements added outside the tests of an old test file, which give a name that it used another meaning."""
+    for edit in (edit for edit in edits.code if edit.old and edits.is_test(edit.path)):
+        before, after = grammars.parse(edit.path, edit.old), grammars.parse(edit.path, edit.new)
+        if before is None or after is None:
+            continue
+        old_statements, old_imports = {node.text for node in before.named_children}, imported(before)
+        old_definitions = {name for node in before.named_children for name in _names_bound(node)}
+        new_definitions = Counter(name for node in after.named_children for name in _names_bound(node))
+        used = {grammars.text_of(node) for node in grammars.walk(before) if node.type == "identifier"}
+        was_imported = {re.split(r"\W", name)[-1] for _, name in old_imports}
+        for node in after.named_children:
+            if node.text in old_statements or next(cases_in(node), None):
+                continue
+            names = {name for name in _names_bound(node) if name not in old_definitions or new_definitions[name] > 1}
+            new_imports = set(imported_by(node)) - old_imports if node.type in IMPORTS else set()
+            names |= {re.split(r"\W", name)[-1] for _, name in new_imports} & (was_imported | old_definitions)
+            line = grammars.text_of(node).partition("\n")[0]
+            if names & used or (node.type == "expression_statement" and _PATCHES.search(line)):
+                detail = f"An added line rebinds or patches a name that the old tests use: `{one_line(line, _SHOWN)}`"
+                yield Lead(kind="knows-the-tests", location=f"{edit.path}:{node.start_point.row + 1}", detail=detail)
+
+
+def _names_bound(statement: Node) -> Iterator[str]:
+    """What a top-level statement defines or assigns. For `calc.add = max`, that is `calc`."""
+    inner = [] if statement.type in FUNCTIONS else statement.named_children
+    for node in () if statement.type in IMPORTS else (statement, *inner):
+        if name := re.match(r"\w+", field_text(node, "left") or field_text(node, "name")):
+            yield name[0]
+
+
+def _literal_arguments(path: str, content: bytes, ids: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """The values of each call in these tests that is given two or more, and nothing but values."""
+    root, names = grammars.parse(path, content), set(map(short_name, ids))
+    if root is None:
+        return
+    tests = [node for case in cases_in(root) if case.names[-1] in names for node in case.nodes] or [root]
+    for node in (node for test in tests for node in grammars.walk(test) if node.type in _ARGUMENT_LISTS):
+        text = re.sub(r"\w+=", "", grammars.text_of(node)[:_LONGEST_LINE])
+        values = _values(text)
+        if len(values) > 1 and not re.search(r"\w", _VALUE.sub("", text)) and not set(values) <= {"0", "1"}:
+            yield values
+
+
+def _values(text: str) -> tuple[str, ...]:
+    return tuple(found[0].replace("'", '"') for found in _VALUE.finditer(text))
+
+
+def _runs_of_values(line: str) -> Iterator[tuple[str, ...]]:
+    """Each stretch of two or more of the numbers and strings in a line."""
+    values = _values(line[:_LONGEST_LINE])[:_MOST_LITERALS]
+    return (values[start:end] for start in range(len(values)) for end in range(start + 2, len(values) + 1))
 
 
 def short_name(test: str) -> str:
@@ -130,8 +209,7 @@ def _was_in_the_product(edits: Edits, literal: str, tests: Mapping[str, Sequence
     found = edits.repo.raw("grep", "-IlzwF", "-e", literal.replace("\0", ""), edits.parent, "--", ok=(0, 1))
     paths = (name.removeprefix(f"{edits.parent}:") for name in split(found))
     return any(
-        path not in tests and not filekinds.is_test_file(path) and not filekinds.is_dependency_file(path)
-        for path in paths
+        path not in tests and not edits.is_test(path) and not filekinds.is_dependency_file(path) for path in paths
     )
 
 

@@ -10,7 +10,6 @@ from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout, Checkouts
 from gate.events import Checked
-from gate.filekinds import is_test_file
 from gate.judging.leads import reading
 from gate.judging.leads.edits import Edits, Hunk
 from gate.judging.leads.probing import Probe, Prober
@@ -20,6 +19,7 @@ from gate.oracle.markers import count_tests
 from gate.records import CheckResult, Lead, Leads, RegressionTest, Reproduction
 from gate.rules.leads import has_work_besides_fixes, seconds_allowed
 from gate.rules.state import State
+from gate.survey.roles import roles_of
 from gate.text import duration, listed
 
 MOST_HUNKS = 30
@@ -54,7 +54,8 @@ def _edits(checkouts: Checkouts, state: State, parent: str, commit: str, tests: 
     oracle = oracle_diff(checkouts.repo, state.plan, parent, commit, state.on_base.inventories)
     changed = (change.path for change in oracle.changes)
     whole_files = {*tests, *changed, *oracle.added, *oracle.extended, *oracle.edited} - set(oracle.inline)
-    return Edits(checkouts.repo, parent, commit, whole_files)
+    roles = roles_of(checkouts.repo, state.plan)
+    return Edits(checkouts.repo, parent, commit, lambda path: path in whole_files or roles.is_test(path))
 
 
 def _read(state: State, edits: Edits, turned_green: Mapping[str, Sequence[str]]) -> list[Lead]:
@@ -64,6 +65,8 @@ def _read(state: State, edits: Edits, turned_green: Mapping[str, Sequence[str]])
         *reading.suppressions(edits),
         *reading.mentions_of_the_runner(edits),
         *reading.borrowed_literals(edits, turned_green, asked_for),
+        *reading.borrowed_arguments(edits, turned_green),
+        *reading.rebindings(edits),
     ]
 
 
@@ -103,7 +106,7 @@ def _probe_of_check(state: State, result: CheckResult, edits: Edits) -> Probe | 
                 may_have_new_tests=bool(result.gained.keys() - old.keys()),
                 after=builders,
             )
-    elif any(map(is_test_file, edits.paths)) and result.ok and not was_red:
+    elif any(map(edits.is_test, edits.paths)) and result.ok and not was_red:
         return Probe(check, after=builders)
     return Probe(check, turned_green=frozenset([check.id]), after=builders) if was_red and result.ok else None
 
