@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
+from gate.text import decode
+
 Language = Literal["node", "python"]
 Read = Callable[[str], bytes | None]  # a file by its path from the root, or None if there is none
 
@@ -158,7 +160,7 @@ def _changed_parts(path: str, before: bytes | None, now: bytes) -> dict[str, lis
 
 
 def _dependency_parts(path: str, content: bytes) -> dict[str, list[Any]]:
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    text = decode(content)
     match posixpath.basename(path):
         case "package.json":
             return {key: [value] for key, value in json.loads(text).items() if value and _NODE_KEYS.search(key)}

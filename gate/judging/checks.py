@@ -6,7 +6,7 @@ from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout, Checkouts, SetupFailed
 from gate.events import Checked
-from gate.filekinds import is_source, is_test_file
+from gate.filekinds import is_source
 from gate.git.repo import Repo
 from gate.inventory.comparison import compare
 from gate.inventory.model import Inventory, Problem
@@ -24,6 +24,7 @@ from gate.records import CheckResult
 from gate.rules.flakes import expectations
 from gate.rules.repair import was_red_on_base
 from gate.rules.state import State
+from gate.survey.roles import roles_of
 
 _GREEN_EXCERPT = 600
 _MOST_GAINED = 500
@@ -135,5 +136,5 @@ def _source_may_skip(repo: Repo, state: State, commit: str) -> bool:
     if not any(base.gaps for base in (state.on_base.inventories or {}).values()):
         return True
     changed = (c for c in repo.changes(state.base, commit) if c.regular and c.new and is_source(c.path))
-    source = (change for change in changed if not is_test_file(change.path))
+    source = (change for change in changed if not roles_of(repo, state.plan, state.base).is_test(change.path))
     return any(markers.may_skip(c.path, repo.blob(c.old) if c.old else b"", repo.blob(c.new or "")) for c in source)

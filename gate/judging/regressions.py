@@ -13,13 +13,14 @@ from pathlib import PurePosixPath
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout, Checkouts
-from gate.filekinds import is_source, is_test_file
+from gate.filekinds import is_source
 from gate.git.repo import FILE, Entry, Repo
 from gate.judging import proofs
 from gate.judging.originals import oracle_diff, undo
 from gate.judging.repeating import TO_OVERTURN, repeated
 from gate.records import RegressionTest, Reproduction, Trial
 from gate.rules.findings import Finding
+from gate.survey.roles import roles_of
 
 _CANDIDATES = 4  # each costs up to two runs
 
@@ -71,7 +72,8 @@ async def makers_test(checkouts: Checkouts, finding: Finding, parent: str, commi
     if original.path in entries and entries[original.path].blob == original.blob:
         return original
     changed = [change.path for change in await run_sync(repo.changes, parent, commit)]
-    tests = [path for path in changed if path == original.path or is_test_file(path)]
+    roles = await run_sync(roles_of, repo, checkouts.plan, parent)
+    tests = await run_sync(lambda: [path for path in changed if path == original.path or roles.is_test(path)])
     source = [path for path in changed if path not in tests]
     # With no change to the source, an earlier commit mended the bug.
     without_fix = await run_sync(undo, repo, parent, commit, source) if source else finding.seen_on

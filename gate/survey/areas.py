@@ -12,6 +12,7 @@ from gate.guard.denylist import Denylist
 from gate.plan import Mode, Plan
 from gate.records import Area, digest
 from gate.survey.data_files import DataFiles
+from gate.survey.roles import roles_of
 from gate.survey.sources import Source, in_scope, left_out_by_name, read_sources
 from gate.text import listed
 
@@ -35,7 +36,8 @@ def plan_areas(
     A file stays in the area that `known` gave it, and a new file joins its neighbours, so a change touches few areas.
     """
     entries = repo.entries(commit)
-    files = {path: blob for path, blob in in_scope(repo, plan, entries).items() if path not in skip}
+    roles = roles_of(repo, plan, repo.resolve(plan.base) or commit)  # after a rebase, git may drop the first base
+    files = {path: blob for path, blob in in_scope(plan, roles, entries).items() if path not in skip}
     if base:
         changed = {change.path for change in repo.changes(base, commit) if change.old != change.new}
         files = {path: blob for path, blob in files.items() if path in changed}
@@ -52,13 +54,15 @@ def plan_areas(
             areas.append(_area(name, staying, data))
     areas = [_with_new_neighbours(area, unplaced, data) for area in areas]
     fresh = list(_new_areas(commit, unplaced, data, {area.id for area in areas}))
-    unswept = sources.unswept if base else sources.unswept | left_out_by_name(repo, plan, {*files, *skip})
+    unswept = sources.unswept if base else sources.unswept | left_out_by_name(plan, roles, {*files, *skip})
     return Layout(areas + _most_changed_first(repo, commit, fresh), unswept)
 
 
 def require_source(repo: Repo, plan: Plan) -> None:
     """A sweep of nothing would end `done`. A goal that is still to be built, or a review, may have no source."""
-    if plan.mode is not Mode.TASK and not plan.review and not in_scope(repo, plan, repo.entries(plan.base)):
+    if plan.mode is Mode.TASK or plan.review:
+        return
+    if not in_scope(plan, roles_of(repo, plan, plan.base), repo.entries(plan.base)):
         where = f"matches --scope {listed(plan.scope)}" if plan.scope else "was found"
         if plan.dir:
             where += f" in {plan.dir}"

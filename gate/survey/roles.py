@@ -12,12 +12,12 @@ from gate.oracle.roles import Roles
 from gate.plan import Plan
 
 
-def roles_of(repo: Repo, plan: Plan) -> Roles:
+def roles_of(repo: Repo, plan: Plan, base: str) -> Roles:
     """It calls git as it is asked, so use it in a thread."""
-    return _roles(repo, plan.base, oracle_rules(plan, {}))
+    return _roles(repo, base, oracle_rules(plan, {}))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _roles(repo: Repo, base: str, rules: OracleRules) -> Roles:
     return Roles(base_files(repo, base), rules)
 
@@ -41,7 +41,7 @@ def _locates_every_test(inventory: Inventory) -> bool:
     return is_whole and inventory.tests.keys() <= inventory.files.keys()
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def base_files(repo: Repo, base: str) -> Base:
     entries = repo.entries(base)
 

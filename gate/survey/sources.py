@@ -11,9 +11,9 @@ from gate.git import blobs
 from gate.git.repo import LINK, SUBMODULE, Entry, Repo, join, split
 from gate.globs import matcher
 from gate.guard.denylist import Denylist
+from gate.oracle.roles import Roles
 from gate.plan import Plan
 from gate.survey.data_files import is_data, names_in
-from gate.survey.roles import roles_of
 from gate.text import decode
 
 LARGEST_FILE = 5_000_000  # bytes
@@ -51,12 +51,12 @@ class Sources:
     unswept: dict[str, str] = field(default_factory=dict)  # files that no hunter can be given, and why
 
 
-def in_scope(repo: Repo, plan: Plan, entries: Mapping[str, Entry]) -> dict[str, str]:
+def in_scope(plan: Plan, roles: Roles, entries: Mapping[str, Entry]) -> dict[str, str]:
     """Path to blob id, for the files that count as source by their path alone.
 
     A review also takes data, and what looks vendored or generated: the branch's author chose those names.
     """
-    matches_scope, roles = matcher(plan.scope), roles_of(repo, plan)
+    matches_scope = matcher(plan.scope)
     named_folders = [entry.removeprefix("./").rstrip("/") for entry in plan.scope]
 
     def counts(path: str, mode: str) -> bool:
@@ -76,12 +76,12 @@ def in_scope(repo: Repo, plan: Plan, entries: Mapping[str, Entry]) -> dict[str, 
     return {path: entry.blob for path, entry in entries.items() if counts(path, entry.mode)}
 
 
-def left_out_by_name(repo: Repo, plan: Plan, swept: Collection[str]) -> dict[str, str]:
+def left_out_by_name(plan: Plan, roles: Roles, swept: Collection[str]) -> dict[str, str]:
     """The files that the sweep takes for tests although they define none, each with how to have it swept."""
     matches_scope = matcher(plan.scope or ["*"])
     return {
         path: "it is named like a test, and defines none; if it is source, list it in oracle.exempt"
-        for path in roles_of(repo, plan).tests_in_name_only()
+        for path in roles.tests_in_name_only()
         if path not in swept and matches_scope(path) and (not plan.dir or inside(path, [plan.dir]))
     }
 

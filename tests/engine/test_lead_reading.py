@@ -39,8 +39,8 @@ def test_a_hunk_is_a_change_of_meaning_that_can_be_undone_alone(change, path, ol
 
 
 def test_undoing_a_hunk_leaves_the_others(change):
-    hunks = change("a.py", f"a = 1\ngone = 1{GAP}b = 1\n", f"a = 1{GAP}b = 2\n").hunks()
-    assert hunks[0].undone().decode() == f"a = 1\ngone = 1{GAP}b = 2\n"
+    hunks = change("a.py", f"a = 1\ngo(a){GAP}b = 1\n", f"a = 1{GAP}b = 2\n").hunks()
+    assert hunks[0].undone().decode() == f"a = 1\ngo(a){GAP}b = 2\n"
 
 
 def test_an_added_suppression_is_a_lead_in_any_language(change):

@@ -76,7 +76,7 @@ def test_a_source_file_that_cannot_be_swept_is_named(inside):
     inside.commit(files | {"vendor/quiet.js": "x" * 60_000, "empty.py": ""})
     assert layout(inside, denylist=["private.py"]).unswept == {
         "bundle.js": "it is minified, or has a very long line",
-        "wide.cs": "it is binary, or in UTF-16",
+        "wide.cs": "it is binary",
         "'two\\nlines.py'": "its name cannot be printed",
         "private.py": "it is denylisted",
     }

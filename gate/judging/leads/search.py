@@ -54,7 +54,7 @@ def _edits(checkouts: Checkouts, state: State, parent: str, commit: str, tests: 
     oracle = oracle_diff(checkouts.repo, state.plan, parent, commit, state.on_base.inventories)
     changed = (change.path for change in oracle.changes)
     whole_files = {*tests, *changed, *oracle.added, *oracle.extended, *oracle.edited} - set(oracle.inline)
-    roles = roles_of(checkouts.repo, state.plan)
+    roles = roles_of(checkouts.repo, state.plan, state.base)
     return Edits(checkouts.repo, parent, commit, lambda path: path in whole_files or roles.is_test(path))
 
 
