@@ -18,6 +18,7 @@ from gate.text import Redactor
 
 FORMAT = 1
 _WAIT_FOR_ROOM = 3  # seconds on a full disk, while the command that filled it is stopped and its files are removed
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 CREATE TABLE events (seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL, crc INTEGER NOT NULL);
@@ -61,7 +62,7 @@ class Journal:
             db = _connect(draft)
             try:
                 db.executescript(_SCHEMA)
-                _insert(db, first, 1, redact)
+                _commit(db, [first], 1, redact)
             finally:
                 db.close()
             for stale in ("-wal", "-shm"):
@@ -94,10 +95,7 @@ class Journal:
         """The same for several events in one transaction, so that a kill leaves all of them or none."""
         with self._errors():
             try:
-                with self._db:
-                    self._db.execute("BEGIN IMMEDIATE")
-                    numbered = enumerate(events, self.state.seq + 1)
-                    bodies = [_insert(self._db, event, seq, self.redact) for seq, event in numbered]
+                bodies = _commit(self._db, events, self.state.seq + 1, self.redact)
             except sqlite3.IntegrityError:
                 return None
         # As a resumed run would read them.
@@ -186,17 +184,24 @@ def _connect(path: Path) -> sqlite3.Connection:
     return db
 
 
-def _insert(db: sqlite3.Connection, event: Event, seq: int, redact: Redactor) -> str:
-    body = json.dumps(event.model_dump(context=redact) | {"seq": seq, "time": time.time()}, separators=(",", ":"))
-    row, deadline = (seq, event.kind, body, _checksum(seq, event.kind, body)), time.monotonic() + _WAIT_FOR_ROOM
+def _commit(db: sqlite3.Connection, events: Sequence[Event], first_seq: int, redact: Redactor) -> list[str]:
+    """Stores the events in one transaction, and returns them as stored. On a full disk it waits for room."""
+    deadline = time.monotonic() + _WAIT_FOR_ROOM
     while True:
         try:
-            db.execute("INSERT INTO events VALUES (?, ?, ?, ?)", row)
-            return body
+            with db:  # SQLite writes at the COMMIT, so the whole transaction is what may have to be repeated
+                db.execute("BEGIN IMMEDIATE")
+                return [_insert(db, event, seq, redact) for seq, event in enumerate(events, first_seq)]
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_FULL or time.monotonic() > deadline:
+            if error.sqlite_errorcode not in _NO_ROOM or time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
+
+
+def _insert(db: sqlite3.Connection, event: Event, seq: int, redact: Redactor) -> str:
+    body = json.dumps(event.model_dump(context=redact) | {"seq": seq, "time": time.time()}, separators=(",", ":"))
+    db.execute("INSERT INTO events VALUES (?, ?, ?, ?)", (seq, event.kind, body, _checksum(seq, event.kind, body)))
+    return body
 
 
 def _checksum(seq: int, kind: str, body: str) -> int:

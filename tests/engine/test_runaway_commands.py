@@ -4,20 +4,16 @@ Every runaway here stops by itself at a small bound, and the disk is a tmpfs of 
 """
 
 import json
-import sqlite3
 import subprocess
 import sys
+from pathlib import Path
 
 import in_process
 import psutil
 import pytest
 from confined import Confined
 from harness import DONE, FIX, FIXED, ending
-from story import plan
 
-from gate.events import Created, Warned
-from gate.store.journal import Journal
-from gate.text import Redactor
 from supervisor.testing import bash, claim, write
 
 FORK = "for n in $(seq 150); do sleep 31.5 & done; wait"
@@ -78,10 +74,25 @@ def test_an_agents_command_that_fills_the_disk_keeps_its_small_edits(project, mo
     assert project.git("diff", "--name-only", "main", "supervisor/job").split() == ["notes.md", "shop.py"]
 
 
-def test_the_journal_waits_while_room_is_made_on_a_full_disk(tmp_path, monkeypatch):
-    with Journal.create(tmp_path / "journal.db", Created(plan=plan()), Redactor([])) as journal:
-        journal._db.execute("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk
-        with pytest.raises(sqlite3.OperationalError, match="full"):
-            journal._db.execute("CREATE TABLE more (anything)")
-        monkeypatch.setattr("time.sleep", lambda _: journal._db.execute("PRAGMA max_page_count = 1000"))
-        assert journal.append(Warned(text="long " * 10_000)).seq == 2
+APPEND_ON_A_FULL_DISK = """
+import contextlib, pathlib, sys, time
+from story import plan
+from gate.events import Created, Warned
+from gate.store.journal import Journal
+from gate.text import Redactor
+
+disk = pathlib.Path(sys.argv[1])
+journal = Journal.create(disk / "journal.db", Created(plan=plan()), Redactor([]))
+with contextlib.suppress(OSError):
+    (disk / "junk").write_bytes(bytes(2 << 20))
+time.sleep = lambda _: (print("waited"), (disk / "junk").unlink())
+journal.append(Warned(text="long " * 10_000))
+print(Journal(journal.path).state.seq)
+"""
+
+
+def test_the_journal_waits_while_room_is_made_on_a_full_disk(tmp_path):
+    small = ["bwrap", "--dev-bind", "/", "/", "--size", str(1 << 20), "--tmpfs", str(tmp_path)]
+    append = [sys.executable, "-c", APPEND_ON_A_FULL_DISK, str(tmp_path)]
+    done = subprocess.run([*small, *append], cwd=Path(in_process.__file__).parent, capture_output=True, text=True)
+    assert done.stdout.split() == ["waited", "2"], done.stderr

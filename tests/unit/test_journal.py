@@ -97,7 +97,8 @@ def test_damage_is_named(journal, statement, message):
         Journal(journal.path)
 
 
-def test_a_full_disk_is_named(journal):
+def test_a_full_disk_is_named(journal, monkeypatch):
+    monkeypatch.setattr("gate.store.journal._WAIT_FOR_ROOM", 0)
     journal._db.execute("PRAGMA max_page_count = 1")
     with pytest.raises(JournalError, match="disk is full"):
         journal.append(e.Analyzed(notes="x" * 100_000))
