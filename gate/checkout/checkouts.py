@@ -16,10 +16,11 @@ from gate.checkout.lending import Lending
 from gate.checkout.place import Place, Use
 from gate.checkout.process import Output, execute
 from gate.checkout.quiet import Quiet
+from gate.checkout.scan import blank_secrets
 from gate.checkout.setup import SETUP_TIMEOUT, SetupFailed
 from gate.checkout.shared import Shared
 from gate.filekinds import is_litter
-from gate.files import is_direct, private_folder, remove
+from gate.files import inside, is_direct, private_folder, remove
 from gate.git.repo import GitError, Repo
 from gate.plan import Plan
 from gate.store.home import RunFolder
@@ -41,6 +42,7 @@ class Checkouts(Shared):
         self._turns = anyio.Semaphore(self.check_jobs)
         self.quiet = Quiet(self.commands_can_collide)
         self.functions: Mapping[str, Callable[..., object]] = {}  # a script's own checks, by their `cmd`
+        self.made_by_checks: set[str] = set()  # ignored by git, and seen after a run of the checks
         self._made: dict[str, Checkout] = {}
         self._in_use: set[str] = set()
 
@@ -66,6 +68,8 @@ class Checkouts(Shared):
                 if cold:
                     await run_sync(checkout.renew)
                 yield checkout
+                if purpose == "checks" and checkout.tree:
+                    self.made_by_checks |= await run_sync(checkout.files.ignored)
 
     @contextmanager
     def _first_free(self, names: Iterator[str], use: Use) -> Iterator["Checkout"]:
@@ -157,17 +161,24 @@ class Checkout(Place):
         def frozen(path: str) -> bool:
             if not self.shared.denylist.covers(path):
                 return self.dependencies.products.still_as_edited(path)
-            if not unwanted(path):
+            if not self._is_nobodys_work(path):
                 self.denied.add(path)
             return True
 
-        def unwanted(path: str) -> bool:
-            cargo_output = path.startswith("target/") and (self.path / "target/CACHEDIR.TAG").exists()
-            return is_litter(path) or cargo_output or self.dependencies.holds(path)
+        def without_secrets(paths: list[str]) -> dict[str, str]:
+            return blank_secrets(self.shared.repo, self.shared.plan.base, self.path, paths, self.shared.redact.forms)
 
-        self.tree = self.files.record(frozen, unwanted)
+        self.tree = self.files.record(frozen, self._is_nobodys_work, without_secrets)
         self.dependencies.note_edits()
         return self.tree
+
+    def ignored_work(self) -> set[str]:
+        """What git ignores here, other than dependencies, caches and build products."""
+        return {path for path in self.files.ignored() if not self._is_nobodys_work(path)}
+
+    def _is_nobodys_work(self, path: str) -> bool:
+        cargo_output = inside(path, ["target"]) and (self.path / "target/CACHEDIR.TAG").exists()
+        return is_litter(path) or cargo_output or self.dependencies.holds(path)
 
     async def provision(self) -> None:
         """Lends or builds the dependencies. Put off until a command needs them."""

@@ -21,6 +21,9 @@ LARGEST_FILE = 50_000_000  # bytes; a larger file is nearly always a dump or a l
 _PROGRAM = "100755"
 _ADD = ("update-index", "--add", "--replace", "-z", "--stdin")
 
+# Sees the changed files before git does. It may edit them, and returns those to leave out, each with the reason.
+Screen = Callable[[list[str]], dict[str, str]]
+
 
 class Worktree:
     def __init__(self, repo: Repo, path: Path, index: Path) -> None:
@@ -107,7 +110,14 @@ class Worktree:
             found.append(path)
         return found
 
-    def record(self, frozen: Callable[[str], bool], unwanted: Callable[[str], bool]) -> str:
+    def ignored(self) -> set[str]:
+        """The files and folders that git ignores. A folder stands for all that is in it."""
+        paths = split(self._git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+        # git also lists a folder merely because all that it holds is ignored.
+        parents = {f"{os.path.dirname(path.rstrip('/'))}/" for path in paths}
+        return {path.rstrip("/") for path in paths if path not in parents}
+
+    def record(self, frozen: Callable[[str], bool], unwanted: Callable[[str], bool], screen: Screen) -> str:
         """The tree of the files as they are. `frozen` paths keep their entries; `unwanted` new ones stay out.
 
         Afterwards `refused` holds the files that could not be taken.
@@ -120,10 +130,11 @@ class Worktree:
             self._leniently("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
         new = [path for path in self._new_files() if not frozen(path) and not unwanted(path)]
         paths = [path for path in (*changed, *new) if self._is_file(path)]
+        for path in paths:
+            _make_readable(self.path / path)
         self.refused = self._oversized(paths, changes)
+        self.refused |= screen([path for path in paths if path not in self.refused])
         if paths := [path for path in paths if path not in self.refused]:
-            for path in paths:
-                _make_readable(self.path / path)
             self._add(paths)
         try:
             return self.recorded()

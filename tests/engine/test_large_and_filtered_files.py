@@ -27,7 +27,7 @@ def snapshot(project, script):
     files = Worktree(repo, project.folder / "tree", project.folder / "index")
     files.reset("HEAD")
     project.sh("bash", "-ec", f"cd {files.path}; {script}")
-    tree = files.record(lambda _: False, lambda _: False)
+    tree = files.record(lambda _: False, lambda _: False, lambda _: {})
     return [change.path for change in repo.changes("HEAD", tree)], list(files.refused)
 
 
