@@ -1,6 +1,6 @@
 """Works out what to install when a commit changes a project's dependencies and the user gave no `setup`.
 
-To add a package manager, give it a row in `_LOCK_FILES` and a case in `Install.command`.
+To add a package manager, give it a row in `_LOCK_FILES` and a case in `Install._installation`.
 """
 
 import configparser
@@ -11,9 +11,10 @@ import shlex
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
+from gate.checkout import unneeded
 from gate.text import decode
 
 Language = Literal["node", "python"]
@@ -34,6 +35,7 @@ _PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 _REQUIREMENTS = re.compile(r"(?:^|/)(?:[^/]*requirements[^/]*|requirements/[^/]+)\.txt$")
 _NOT_THE_PROJECT = {"doc", "docs", "example", "examples", "fixtures", "__fixtures__", "testdata", "node_modules"}
 _NODE_KEYS = re.compile(r"(?i)dependencies$|^(?:overrides|resolutions|workspaces|pnpm)$")
+_UNREADABLE = (ValueError, AttributeError, TypeError, configparser.Error)
 _ENSURE_PIP = "{ python -m pip --version || python -m ensurepip; } >/dev/null 2>&1"  # uv makes none
 
 
@@ -45,13 +47,26 @@ class Install:
     lock_file: str | None
     changed: list[str] = field(default_factory=list)  # the manifests and lock files that call for it
     options: list[str] = field(default_factory=list)  # for the tool: the extras, groups or requirements that changed
+    dropped: set[str] = field(default_factory=set)  # Python packages that the base declared, and the commit does not
 
     @property
     def command(self) -> str:
-        """The command that installs the dependencies.
+        """The command that brings the dependencies up to the commit.
 
-        It adds to what is there, since the user's environment may hold test tools that no manifest lists.
+        Python's tools are not asked to prune, since the user's environment may hold test tools that no manifest lists.
         """
+        return f"{self._removal} || exit; {self._installation}" if self.dropped else self._installation
+
+    @property
+    def _removal(self) -> str:
+        python = '"$VIRTUAL_ENV/bin/python"'
+        choose = shlex.join(["-I", "-c", Path(unneeded.__file__).read_text(), *sorted(self.dropped)])
+        uninstall = "uv pip uninstall" if self.tool == "uv" else f"{_ENSURE_PIP}; python -m pip uninstall --yes"
+        remove = f'names=$({python} {choose}) && if [ -n "$names" ]; then {uninstall} $names; fi'
+        return f"if [ -x {python} ]; then {remove}; fi"
+
+    @property
+    def _installation(self) -> str:
         options = " ".join(dict.fromkeys(self.options))
         match self.tool:
             case "npm":
@@ -68,27 +83,56 @@ class Install:
                 install = f"poetry install {options}".strip()
                 return f"{install} || {{ poetry lock && {install}; }}"
             case _:
-                return f"{_ENSURE_PIP}; python -m pip install {options}"
+                return f"{_ENSURE_PIP}; python -m pip install {options}" if options else "true"
 
 
 def needed_installs(
-    paths: Iterable[str], before: Read, now: Read, home_folder: str, has_tool: Callable[[str], bool]
+    paths: Iterable[str],
+    before: Read,
+    now: Read,
+    home_folder: str,
+    has_tool: Callable[[str], bool],
+    manifests: Iterable[str] = (),
 ) -> list[Install]:
-    """`paths` may have changed. `home_folder` is where the checks run."""
+    """`paths` may have changed, and `manifests` are the base's. `home_folder` is where the checks run."""
+    paths = sorted(path for path in paths if _is_the_projects(path, home_folder))
+    everywhere = [path for path in {*paths, *manifests} if _is_the_projects(path, home_folder)]
     installs: dict[tuple[str, str], Install] = {}
-    for path in sorted(paths):
+    for path in paths:
         language = language_of(path)
-        if language is None or not _is_the_projects(path, home_folder) or (content := now(path)) is None:
+        if language is None or (install := _installer_for(path, language, now, has_tool)) is None:
             continue
-        changes = _changed_parts(path, before(path), content)
-        install = _installer_for(path, language, now, has_tool)
-        if changes and install:
-            options = _options(install, path, changes)
-            if options or install.tool != "pip":
-                install = installs.setdefault((install.tool, install.folder), install)
-                install.changed.append(path)
-                install.options += options
+        content = now(path)
+        changes = {} if content is None else _changed_parts(path, before(path), content)
+        options = _options(install, path, changes) if changes else []
+        dropped = _dropped(path, before, now, (other for other in everywhere if other.startswith(install.folder)))
+        if dropped or options or (changes and install.tool != "pip"):
+            install = installs.setdefault((install.tool, install.folder), install)
+            install.changed.append(path)
+            install.options += options
+            install.dropped |= dropped
     return list(installs.values())
+
+
+def _dropped(path: str, before: Read, now: Read, manifests: Iterable[str]) -> set[str]:
+    """The Python packages that this file declared, and that none of the manifests does now."""
+    try:
+        dropped = _declared(path, before(path)) - _declared(path, now(path))
+        return dropped and dropped.difference(*(_declared(other, now(other)) for other in manifests))
+    except _UNREADABLE:
+        return set()
+
+
+def _declared(path: str, content: bytes | None) -> set[str]:
+    if content is None or language_of(path) != "python":
+        return set()
+    entries = [entry for part in _dependency_parts(path, content).values() for entry in part]
+    if path.endswith(".lock"):
+        entries = [package.get("name") for package in tomllib.loads(decode(content)).get("package", [])]
+    elif posixpath.basename(path) == "setup.py":
+        entries = re.findall(r"""["']([^"']+)["']""", " ".join(entries))
+    named = (entry[0] if isinstance(entry, tuple) else entry for entry in entries)  # Poetry's are a name and a version
+    return {unneeded.name_in(entry) for entry in named if _is_requirement(entry)}
 
 
 def language_of(path: str) -> Language | None:
@@ -153,7 +197,7 @@ def _changed_parts(path: str, before: bytes | None, now: bytes) -> dict[str, lis
     """Each list of dependencies that differs, with what it gained. A new version number or script changes none."""
     try:
         old, new = (_dependency_parts(path, content) if content is not None else {} for content in (before, now))
-    except (ValueError, AttributeError, TypeError, configparser.Error):
+    except _UNREADABLE:
         return {}  # no tool could install from it either, and the checks will say what is wrong
     changed = (part for part in sorted({*old, *new}) if old.get(part, []) != new.get(part, []))
     return {part: [each for each in new.get(part, []) if each not in old.get(part, [])] for part in changed}

@@ -1,4 +1,4 @@
-"""Installs what a commit adds to the project's dependencies, into the checkout's own copy of the user's."""
+"""Brings the checkout's own copy of the user's dependencies up to what a commit declares."""
 
 import os
 import shlex
@@ -20,23 +20,27 @@ from gate.records import digest
 from gate.text import listed
 
 _NOTHING = digest()
+_NO_NETWORK = "The run has no network, so only packages that are already on this machine can be installed."
 
 
 class Installed:
     def __init__(self, place: Place, borrowed: Borrowed) -> None:
         self._place, self._shared, self._borrowed = place, place.shared, borrowed
         self._done_for = {_NOTHING}  # digests of the manifests, as they were before the last install and after it
-        self._failed = False  # in a way that is worth another try
+        self._failure = ""  # what the last install said, if it failed
         self._note = ""  # what the report says of the last install
         self._changed_by_commit: tuple[str, list[str]] = ("", [])  # for one tree
         self.new_virtualenv: str | None = None  # in the tree: made because the user has none
 
     async def update(self, tree: str, run: RunSetup, retry: bool) -> None:
-        """Brings the dependencies up to the manifests as they now are. `retry` tries a failed install again."""
+        """Brings the dependencies up to the manifests as they now are.
+
+        A failed install raises `SetupFailed`. It is tried again only with `retry`, or once the manifests change.
+        """
         changed = await run_sync(self._changed_manifests, tree)
         installs = await run_sync(self._needed, changed)
         key = await run_sync(self._key, installs)
-        if key not in self._done_for or (self._failed and retry):
+        if key not in self._done_for or (self._failure and retry):
             await run_sync(self._start_afresh)
             self._done_for = set()  # so that an install that is cancelled half-way is done again
             try:
@@ -44,8 +48,8 @@ class Installed:
             except SetupFailed as error:
                 await run_sync(self._start_afresh)
                 self._done_for = {key}
-                self._fail(tree, installs, error)
-                return
+                self._failure = f"{error}\n{_NO_NETWORK}" if self._shared.plan.network == "none" else str(error)
+                raise SetupFailed(self._failure) from None
             if installs and self._place.use == "gate":
                 await run_sync(self._restore_the_commit, tree)
             changed = await run_sync(self._changed_manifests, tree)
@@ -61,24 +65,6 @@ class Installed:
         self._place.files.reset(tree, [*self._borrowed.folders, "target"])
         self._borrowed.lend()
 
-    def _fail(self, tree: str, installs: list[Install], error: SetupFailed) -> None:
-        """A failed install is a failed check, unless it had no fair chance."""
-        changed = listed(path for install in installs for path in install.changed)
-        self._note = f"{changed} changed, and the install failed, so the checks had only the old dependencies."
-        has_own_environment = any(self._has_own_environment(install) for install in installs)
-        if not self._shared.plan.has_network:
-            self._note += " The run has no network; a `setup` command would get one."
-        elif not has_own_environment:
-            self._note += " Give the project a virtualenv or a `setup` command."
-        self._shared.dependency_notes[tree] = self._note
-        if self._shared.plan.has_network and has_own_environment:
-            self._failed = True
-            raise error
-
-    def _has_own_environment(self, install: Install) -> bool:
-        """False for pip with whatever Python is on PATH: nothing shows that the user installs the project so."""
-        return install.tool != "pip" or self._shared.virtualenvs.project is not None
-
     def _not_installed(self, changed: list[str]) -> str:
         """For manifests that no installer here knows. Cargo, Go and Maven fetch what they lack as they build."""
         unknown = [path for path in changed if language_of(path) is None or not self._can_install(path)]
@@ -93,7 +79,7 @@ class Installed:
         if self._done_for != {_NOTHING}:
             self._borrowed.drop_copies()
             self._borrowed.lend()
-        self._note, self._failed, self.new_virtualenv = "", False, None
+        self._note, self._failure, self.new_virtualenv = "", "", None
 
     def _changed_manifests(self, tree: str) -> list[str]:
         if self._changed_by_commit[0] != tree:
@@ -106,7 +92,9 @@ class Installed:
         return sorted(path for path in paths if is_dependency_file(path) or language_of(path))
 
     def _needed(self, changed: list[str]) -> list[Install]:
-        installs = needed_installs(changed, self._on_base, self._on_disk, self._shared.plan.dir, self._has_tool)
+        shared = self._shared
+        manifests = filter(language_of, shared.repo.entries(shared.base_tree)) if changed and shared.base_tree else ()
+        installs = needed_installs(changed, self._on_base, self._on_disk, shared.plan.dir, self._has_tool, manifests)
         return [install for install in installs if self._shared.sandbox.host_tools or install.language == "node"]
 
     def _can_install(self, path: str) -> bool:
@@ -169,7 +157,7 @@ class Installed:
             self.new_virtualenv = self.new_virtualenv or os.path.join(install.folder, ".venv")
             virtualenv = root / self.new_virtualenv
             if install.tool != "uv":
-                create = 'python3 -m venv --system-site-packages "$VIRTUAL_ENV" || exit; '
+                create = 'python3 -m venv --without-pip --system-site-packages "$VIRTUAL_ENV" || exit; '
         elif virtualenv.is_relative_to(root):
             for path in self._borrowed.overlaid():
                 if virtualenv.is_relative_to(root / path):

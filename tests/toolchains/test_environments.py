@@ -15,6 +15,7 @@ from confined import Confined, empty_virtualenv, use_bubblewrap_without_overlays
 from harness import DONE, ending
 from tools import needs
 
+from gate.checkout.setup import SetupFailed
 from supervisor.testing import bash, claim, write
 
 PYPROJECT = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = [{}]\n'
@@ -151,11 +152,10 @@ def test_an_installs_scripts_cannot_edit_the_tests(node_project):
     assert confined.output(f"{REQUIRE} && git status --short") == ""
 
 
-def test_with_no_network_a_failed_install_leaves_the_old_dependencies_and_a_warning(node_project):
+def test_a_failed_install_says_that_the_run_has_no_network(node_project):
     missing = json.dumps({"dependencies": {"extra": "file:missing.tgz"}})
-    confined = after_the_commit(node_project, {"package.json": missing}, network="none")
-    confined.output("true")
-    assert "only the old dependencies" in confined.checkouts.dependency_notes[confined.checkout.tree]
+    with pytest.raises(SetupFailed, match="has no network"):
+        after_the_commit(node_project, {"package.json": missing}, network="none").output("true")
 
 
 def test_an_install_that_fails_is_red_and_a_stale_lock_file_is_named(node_project, model):

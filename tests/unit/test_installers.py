@@ -70,3 +70,21 @@ def test_a_changed_extra_is_asked_for():
 )
 def test_a_change_that_adds_no_dependency_installs_nothing(changes):
     assert installs({"pyproject.toml": PROJECT, "package.json": PACKAGE, "requirements.txt": "six\n"}, changes) == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "dropped"),
+    [
+        ({"requirements.txt": "attrs\n"}, {"py-yaml"}),
+        ({"requirements.txt": None}, {"py-yaml"}),
+        ({"requirements.txt": "py_yaml==2\n"}, set()),
+        ({"requirements.txt": "attrs\n", "requirements-dev.txt": "Py.Yaml\n"}, set()),
+        ({"pyproject.toml": PROJECT.replace('"attrs"', "")}, set()),
+    ],
+    ids=["removed", "file-deleted", "upgraded", "moved", "declared-elsewhere"],
+)
+def test_a_package_is_removed_only_if_no_manifest_declares_it_any_more(changes, dropped):
+    base = {"pyproject.toml": PROJECT.encode(), "requirements.txt": b"attrs\nPy_Yaml>=1\n"}
+    now = base | {path: text and text.encode() for path, text in changes.items()}
+    found = needed_installs(changes, base.get, now.get, "", lambda tool: True, base)
+    assert {name for install in found for name in install.dropped} == dropped
