@@ -16,6 +16,7 @@ from gate.checkout.lending import Lending
 from gate.checkout.place import Place, Use
 from gate.checkout.process import Output, execute
 from gate.checkout.quiet import Quiet
+from gate.checkout.refs import refs_at_start
 from gate.checkout.scan import blank_secrets
 from gate.checkout.setup import SETUP_TIMEOUT, SetupFailed
 from gate.checkout.shared import Shared
@@ -39,6 +40,7 @@ class Checkouts(Shared):
 
     def __init__(self, plan: Plan, repo: Repo, folder: RunFolder) -> None:
         super().__init__(plan, repo, folder)
+        self.refs = refs_at_start(repo, folder)
         self._turns = anyio.Semaphore(self.check_jobs)
         self.quiet = Quiet(self.commands_can_collide)
         self.functions: Mapping[str, Callable[..., object]] = {}  # a script's own checks, by their `cmd`
@@ -120,7 +122,7 @@ class Checkout(Place):
         for link, source in shared.stores.items():
             with suppress(FileExistsError):
                 link.symlink_to(source)
-        self.files.give_git(commit, shared.objects, shared.tags)
+        self.files.give_git(commit, shared.objects, shared.refs)
         for folder in (self.tmp, self.exchange, self.stand_ins):
             remove(folder)
         for folder in (self.tmp, self.exchange, self.cache):

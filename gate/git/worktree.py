@@ -56,23 +56,32 @@ class Worktree:
         self._remove_traps()
         self._git("read-tree", "--reset", "-u", tree)
         self._git("clean", "-ffdxq", *(f"--exclude=/{_literal(path)}" for path in keep))
-        for _, commit, inner in self._submodules():
-            inner.reset(commit)
+        for path, commit, inner in self._submodules():
+            if inner:
+                inner.reset(commit)
+            else:  # git cleans nothing inside a submodule
+                remove(self.path / path)
+                (self.path / path).mkdir()
 
-    def _submodules(self) -> Iterator[tuple[str, str, "Worktree"]]:
+    def _submodules(self) -> Iterator[tuple[str, str, "Worktree | None"]]:
+        """Each one's path, commit and files. One that the user has not fetched has no files."""
         rows = split(self._git("ls-files", "-z", "--stage")) if (self.path / ".gitmodules").exists() else []
         for info, path in (row.split("\t", 1) for row in rows if row.startswith(SUBMODULE)):
             if not is_direct(self.path, path):
                 raise GitError(f"The submodule {path} has become a link.")
             commit, index = info.split()[1], self._index.with_name(f"index-{digest(self._index.name, path)}")
-            yield path, commit, Worktree(submodule(self.repo, path, commit), self.path / path, index)
+            fetched = submodule(self.repo, path, commit)
+            yield path, commit, Worktree(fetched, self.path / path, index) if fetched else None
 
     def edited_submodules(self) -> list[str]:
-        return [path for path, _, inner in self._submodules() if not inner.exists or inner._changes()]
+        def is_edited(path: str, inner: Worktree | None) -> bool:
+            return (not inner.exists or bool(inner._changes())) if inner else any((self.path / path).glob("*"))
 
-    def give_git(self, head: str, objects: Path, tags: dict[str, str]) -> None:
+        return [path for path, _, inner in self._submodules() if is_edited(path, inner)]
+
+    def give_git(self, head: str, objects: Path, refs: dict[str, str]) -> None:
         """A new private repository for commands to use, with the user's objects borrowed read-only."""
-        folder = write_private_git(self.repo, self.path, head, tags)
+        folder = write_private_git(self.repo, self.path, head, refs)
         (folder / "objects/info").mkdir(parents=True)
         (folder / "objects/info/alternates").write_text(f"{objects}\n")
         shutil.copy2(self._index, folder / "index")
@@ -266,9 +275,11 @@ class Worktree:
                 yield f"{folder}{entry.name}"
 
 
-def submodule(repo: Repo, path: str, commit: str) -> Repo:
-    """The user's own copy of a submodule, if it has that commit. Nothing is ever fetched."""
-    if (repo.root / path / ".git").exists() and (found := Repo.find(repo.root / path)).resolve(commit):
+def submodule(repo: Repo, path: str, commit: str) -> Repo | None:
+    """The user's own copy of a submodule, or None if they have none. A copy that lacks the commit is an error."""
+    if not (repo.root / path / ".git").exists():
+        return None
+    if (found := Repo.find(repo.root / path)).resolve(commit):
         return found
     raise SupervisorError(
         f"The submodule {path} is not checked out at {commit[:12]}. Run `git submodule update --init --recursive`."

@@ -26,3 +26,8 @@ def fails_the_same_way(one: Trial, other: Trial) -> bool:
     """A test that lacks a function on the base fails there too, but with another message."""
     both_failed = one.result == other.result == "failed"
     return both_failed and set(one.failing) == set(other.failing) and one.symptom == other.symptom
+
+
+def prints_the_same(one: str, other: str) -> bool:
+    """Whether two outputs differ only in what is incidental, and in the width of rules and underlines."""
+    return len({re.sub(r"[\s^~_=]|--+", "", _INCIDENTAL.sub("", text)) for text in (one, other)}) == 1

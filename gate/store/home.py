@@ -56,6 +56,11 @@ class RunFolder:
         return self.path / "makers-git"
 
     @property
+    def refs(self) -> Path:
+        """The user's refs, as they were when the run began or was last rebased."""
+        return self.path / "refs.json"
+
+    @property
     def logs(self) -> Path:
         return self.path / "logs"
 

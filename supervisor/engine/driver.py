@@ -14,6 +14,7 @@ from agents.login import Login
 from gate.checkout.checkouts import Checkouts
 from gate.errors import SupervisorError
 from gate.events import Event, Started, StopRequested
+from gate.git import gaps
 from gate.git.branch import require_commit
 from gate.git.repo import GitError
 from gate.plan import Mode, Plan
@@ -98,6 +99,8 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
         await run.move_head(moved.commit, moved, adopted=branch_tip)
     run.warn(run.checkouts.warning)
     run.warn(opened.frozen, "frozen")
+    run.warn(await run_sync(gaps.about_submodules, repo, state.head), "submodules")
+    run.warn(await run_sync(gaps.about_history, repo), "partial-clone")
     if any(REDACTED in text for text in (state.plan.goal, state.plan.spec_text, *state.plan.criteria)):
         run.warn(f"Part of the goal, spec or criteria looks like a secret, so the agents see {REDACTED} in its place.")
     if state.plan.mode is not Mode.TASK and not state.plan.sweeps:

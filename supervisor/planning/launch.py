@@ -163,6 +163,8 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
         if order.rebase and state.plan.review:
             raise SupervisorError("A review is of one commit, so --rebase cannot move it. Start another review.")
         plan, changes = replanned(order, repo, state)
+        if order.rebase:
+            folder.refs.unlink(missing_ok=True)  # they are taken anew, with the base
         notify = config.merge(_config_of(repo, plan), order.given).get("notify", [])
         extensions = extending.for_run(plan, order.extensions, _config_of(repo, plan))
         if changes is None:

@@ -88,7 +88,21 @@ def _fork_point(repo: Repo, ref: str, commit: str, base: str) -> str:
             f"{ref} has no commit that {_short(base)} lacks, so there is nothing to review. Commit your work, name "
             "the branch, or give another --base."
         )
+    # A local `main` that lags behind its remote would make other people's commits look like the branch's own.
+    if upstream := _upstream(repo, base):
+        later = repo.text("merge-base", commit, fork_point, upstream, ok=(0, 1))
+        if later not in ("", commit):
+            return later
     return fork_point
+
+
+def _upstream(repo: Repo, base: str) -> str | None:
+    """The commit of the remote branch that this local branch follows, as last fetched."""
+    ref = repo.text("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", base, ok=(0, 1))
+    if not ref.startswith("refs/heads/"):
+        return None
+    followed = repo.text("for-each-ref", "--format=%(upstream)", ref)
+    return repo.resolve(followed if followed.startswith("refs/remotes/") else f"refs/remotes/origin/{_short(ref)}")
 
 
 def _short(ref: str) -> str:

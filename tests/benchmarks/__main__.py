@@ -8,6 +8,7 @@ from unittest import mock
 
 sys.path.insert(1, str(Path(__file__).parent.parent))
 
+from commands import network
 from endurance import memory
 from engine import guard, planning, snapshot, status
 from fixing import train
@@ -18,7 +19,8 @@ from twelve_bugs import economy
 from supervisor.testing import ScriptedModel
 
 BENCHMARKS = {
-    f.__name__: f for f in (guard, economy, sweep, train, overhead, snapshot, memory, status, planning, prompts)
+    f.__name__: f
+    for f in (guard, network, economy, sweep, train, overhead, snapshot, memory, status, planning, prompts)
 }
 
 

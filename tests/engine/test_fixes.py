@@ -56,7 +56,7 @@ def commits(project):
 
 def test_the_verifier_runs_both_trees_and_a_conflict_behind_its_rejection_is_made_again(project, model):
     plant(project, model, 2, gap=0)
-    compare = bash("git checkout -q HEAD~1; echo before: $(head -1 shop.py); git checkout -q work; head -1 shop.py")
+    compare = bash("git checkout -q HEAD~1; echo before: $(head -1 shop.py); git checkout -q -; head -1 shop.py")
     model.script("maker", in_turn(bug0=[mend(0, "hasty"), mend(0)], bug1=[mend(1)]))
     reviews = in_turn(bug0=[[compare, verdict("reject", "too hasty")], [verdict()]], bug1=[[verdict()]])
     summary = night(project, on_event=first_two_ride_together(model, reviews))

@@ -62,6 +62,29 @@ def test_a_bug_that_the_branch_brings_needs_a_person_and_an_older_one_does_not(p
     assert ending(project.embed(resume=True)) == DONE
 
 
+def test_a_stale_local_base_does_not_add_other_peoples_commits_to_the_branch(inside, project):
+    theirs = project.git("rev-parse", "HEAD")
+    project.git("update-ref", "refs/remotes/origin/main", theirs)
+    project.commit({"mine.py": ""})
+    assert order(project, base="main").plan(Repo.find(project.root)).base == theirs
+
+
+def test_an_old_bug_in_a_moved_file_is_not_the_branchs_and_one_that_the_move_causes_is(project, model):
+    project.git("switch", "-q", "main")
+    project.commit({"rates.sh": 'vat() { echo 0; }\nlist() { cat "$(dirname "$BASH_SOURCE")/shop.py"; }\n'})
+    project.git("switch", "-qC", "feature")
+    (project.root / "lib").mkdir()
+    project.git("mv", "rates.sh", "lib/taxes.sh")
+    project.commit({})
+
+    def bug(name, test, line):
+        repro = {"path": f"{name}.sh", "content": f". lib/taxes.sh\n{test}\n", "command": f"bash {name}.sh"}
+        return shell_bug(name, "", line) | {"location": f"lib/taxes.sh:{line}", "repro": repro}
+
+    model.script("hunter", hunt(bug("vat", '[ "$(vat)" = 20 ]', 1), bug("list", "list > /dev/null", 2)), hunt())
+    assert [found["introduced"] for found in review(project)["findings"]] == [False, True]
+
+
 @pytest.mark.slow
 def test_a_test_that_fails_on_the_base_for_another_reason_shows_a_new_bug(project, model):
     project.commit({"shop.py": "\n\n" + FIXED + "\n\ndef dearest(prices):\n    return prices[0]\n"})

@@ -27,11 +27,12 @@ def test_git_works(project):
     assert Confined(project).output("git log --format=%s && git commit -q --allow-empty -m Mine").endswith("Change")
 
 
-@pytest.mark.parametrize("network", [None, "none"])
-def test_a_local_port_can_be_reached(project, network):
+def test_a_service_of_the_machine_is_reached_only_once_it_is_named(project):
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f"import socket; socket.create_connection({server.getsockname()})"
-        assert Confined(project, network=network).attempt(f'{sys.executable} -c "{connect}"') == (0, "")
+        command, reach = f'{sys.executable} -c "{connect}"', [f"localhost:{server.getsockname()[1]}"]
+        assert Confined(project).attempt(command)[0] == 1
+        assert Confined(project, reach=reach).attempt(command) == (0, "")
 
 
 def test_an_editable_install_tests_the_checkout(project):

@@ -8,7 +8,9 @@ import tarfile
 import uuid
 
 import pytest
+from confined import Confined
 from harness import DONE, ending, wait_until
+from servers import Site
 
 from supervisor import SupervisorError
 from supervisor.testing import bash, claim, write
@@ -24,11 +26,15 @@ def podman(*args):
 def image(tmp_path_factory):
     if not shutil.which("podman") or os.geteuid() != 0:  # a rootless store lies in HOME, which the tests replace
         pytest.skip("needs podman, as root")
-    programs = [shutil.which(name) for name in ("bash", "cat", "sleep", "env", "touch")]
+    yield from image_of(tmp_path_factory.mktemp("image"), ("bash", "cat", "sleep", "env", "touch"))
+
+
+def image_of(folder, names, *more):
+    programs = [shutil.which(name, path="/usr/bin:/bin") for name in names]
     libraries = re.findall(r"/\S+(?= \()", subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout)
-    archive, name = tmp_path_factory.mktemp("image") / "root.tar", f"localhost/supervisor-test-{uuid.uuid4().hex[:8]}"
+    archive, name = folder / "root.tar", f"localhost/supervisor-test-{uuid.uuid4().hex[:8]}"
     with tarfile.open(archive, "w", dereference=True) as root:
-        for path in {*programs, *libraries}:
+        for path in {*programs, *libraries, *more}:
             root.add(path)
     podman("import", "--change", "ENV PATH=/usr/bin:/bin", str(archive), name)
     yield name
@@ -53,6 +59,27 @@ def test_checks_and_commands_run_in_the_container(project, model, image):
     assert (ending(summary), summary["passes"]) == (DONE, 2) and "17-long" in heard
     assert "not-for-agents" not in heard and project.env["ANTHROPIC_API_KEY"] not in heard
     assert not (project.home / "planted").exists()
+
+
+@pytest.fixture
+def image_with_python(tmp_path):
+    if not shutil.which("podman") or os.geteuid() != 0 or not os.path.exists("/usr/bin/python3"):
+        pytest.skip("needs podman, as root, and the system's Python")
+    standard = "import os; print(os.path.dirname(os.__file__))"
+    library = subprocess.run(["/usr/bin/python3", "-c", standard], capture_output=True, text=True).stdout.strip()
+    yield from image_of(tmp_path, ("bash", "true", "python3"), library)
+
+
+def test_a_container_reaches_only_what_is_named(project, image_with_python):
+    with Site() as named, Site() as other:
+        confined = Confined(project, image=image_with_python, reach=[f"localhost:{named.port}"])
+        confined.output(f": > /dev/tcp/127.0.0.1/{named.port} && ! (: > /dev/tcp/127.0.0.1/{other.port})")
+
+
+def test_an_image_without_python_gets_no_network_and_cannot_have_reach(project, image):
+    assert "eth" not in Confined(project, image=image).output("cat /proc/net/dev")
+    with pytest.raises(SupervisorError, match="needs python3 in the image"):
+        Confined(project, image=image, reach=["localhost:5432"]).attempt("cat /dev/null")
 
 
 def test_no_container_outlives_a_killed_supervisor(project, image):

@@ -62,6 +62,7 @@ def server(project):
         started = Server(found[-1].parent, Path(folder))
         project.env |= started.env | {"PATH": f"{found[-1].parent}:{project.env['PATH']}"}
         project.commit({"shop.py": FIXED, "with-database.sh": WITH_DATABASE})
+        project.write({"supervisor.toml": f'reach = ["localhost:{started.env["PGPORT"]}"]\n'})
         try:
             yield started
         finally:
@@ -105,5 +106,5 @@ def test_a_withheld_password_is_named_and_the_line_works(project, model, server)
     assert line in project.cli("check", "--check", check).stdout
     assert line in project.embed(checks=[check])["detail"]
     assert not model.calls
-    project.write({"supervisor.toml": line})
+    project.write({"supervisor.toml": (project.root / "supervisor.toml").read_text() + line})
     assert ending(project.embed(resume=True)) == DONE

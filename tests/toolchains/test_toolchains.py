@@ -214,8 +214,8 @@ def test_a_submodule_is_filled_from_local_objects(project, model):
     assert project.git("diff", "--name-only", "main", "supervisor/job") == "shop.py"
 
     project.git("submodule", "deinit", "-q", "library")
-    with pytest.raises(SupervisorError, match="git submodule update --init"):
-        project.embed(name="empty")
+    model.script("maker", [claim("blocked")])
+    assert any("git submodule update --init" in warning for warning in project.embed(name="empty")["warnings"])
 
 
 def test_lfs_is_filled_from_local_objects_or_refused(project, model):

@@ -11,10 +11,10 @@ from agents.briefing import compose
 from agents.known_findings import known, lacks_proof
 from agents.request import AgentFailure, Request
 from gate.checkout.checkouts import Checkout
-from gate.events import AgentFailed, Attributed, CellSwept, Event, FindingFixed, FindingReported, FindingRuled
+from gate.events import AgentFailed, CellSwept, Event, FindingFixed, FindingReported, FindingRuled
 from gate.files import is_direct
 from gate.judging import proofs
-from gate.judging.symptoms import fails_the_same_way
+from gate.judging.attribution import attribute
 from gate.records import BugReport, Cell, Reproduction, Step, Trial
 from gate.rules.findings import Finding, repeats, same_place, same_reproduction
 from gate.rules.tally import Tally, Task
@@ -146,7 +146,7 @@ async def prove(run: Run, finding: Finding) -> None:
     with run.gate.working(Step.PROOF, finding.seen_on, finding.id):
         ruled, linked = await _proof(run, finding), None
         if ruled.status == "proved" and ruled.trial and run.state.plan.review:
-            run.journal.append(await _attribution(run, finding, ruled.trial))
+            run.journal.append(await attribute(run.checkouts, run.state.base, finding, ruled.trial))
         elif ruled.status == "proved" and ruled.trial:
             linked = await _fix_elsewhere(run, finding, ruled.trial)
         run.journal.append(ruled)
@@ -172,12 +172,6 @@ async def _proof(run: Run, finding: Finding) -> FindingRuled:
     else:
         status, why = "refuted", "its reproduction passes"
     return ruled.model_copy(update={"status": status, "why": why, "trial": trial})
-
-
-async def _attribution(run: Run, finding: Finding, red: Trial) -> Attributed:
-    """The bug is older than the branch only if it is proved on the base too. Doubt counts against the branch."""
-    on_the_base = await proofs.prove(run.checkouts, run.state.base, finding.repro)
-    return Attributed(finding=finding.id, introduced=not fails_the_same_way(red, on_the_base), trial=on_the_base)
 
 
 async def _fix_elsewhere(run: Run, finding: Finding, red: Trial) -> FindingFixed | None:
