@@ -7,22 +7,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
+import pytimeparse2
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter, ValidationError
 
-_UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
-_UNITS |= {"d": 86400, "day": 86400}
+from gate.globs import matcher
+
+_SHORTEST_DURATION = 0.01  # seconds; `5ms` is more likely a slip for minutes
 _LEAST_MEMORY = 10**7  # a bare `4` is surely not meant as bytes
-_AMOUNT = r"\s*(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)\s*"
 
 
 def parse_duration(value: object) -> object:
     if not isinstance(value, str):
         return value.total_seconds() if hasattr(value, "total_seconds") else value
-    text = value.lower()
-    parts = [(number, unit.removesuffix("s") if len(unit) > 2 else unit) for number, unit in re.findall(_AMOUNT, text)]
-    if not re.fullmatch(f"(?:{_AMOUNT})+", text) or any(unit not in _UNITS for _, unit in parts):
+    seconds = pytimeparse2.parse(value) if value.strip()[-1:].isalpha() else None  # "30" and "1:30" name no unit
+    if not isinstance(seconds, int | float) or seconds < _SHORTEST_DURATION:
         raise ValueError(f"{value!r} is not a duration; write it like 90s, 45m, 1.5h, 1h30m or 1d")
-    return sum(float(number) * _UNITS[unit] for number, unit in parts)
+    return seconds
 
 
 def _parse_memory(value: object) -> int:
@@ -51,10 +51,8 @@ def regular_expression(value: str) -> str:
 
 
 def _glob(value: str) -> str:
-    from pathspec import GitIgnoreSpec
-
     try:
-        GitIgnoreSpec.from_lines([value])
+        matcher([value])
     except ValueError:
         raise ValueError(f"{value!r} is not a glob; write it as in .gitignore") from None
     return value

@@ -1,13 +1,10 @@
 """Where a branch is pushed, and which repository and branch its pull request is for. In a fork, those differ."""
 
-import re
 from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
 from gate.git.repo import Repo
 from gate.plan import Plan
-
-_URL = re.compile(r"(?P<scheme>[\w+]+)://(?:[^/]*@)?(?P<host>\w[\w.-]*)(?::\d*)?/(?P<path>.+)")
-_SCP_LIKE = re.compile(r"(?:[^/@]+@)?(?P<host>\w[\w.-]*):(?!//)(?P<path>.+)")
 
 
 @dataclass(frozen=True)
@@ -35,12 +32,18 @@ class Destination:
 
 
 def parse_address(url: str) -> Address | None:
-    found = _URL.fullmatch(url) or _SCP_LIKE.fullmatch(url)
-    if found is None:
+    """None for a path on disk. git takes `host:path`, with no slash before the colon, for an address over ssh."""
+    host, colon, path = url.partition(":")
+    if colon and "/" not in host and not path.startswith("//"):
+        url = f"ssh://{host}/{path}"
+    try:
+        parts = urlsplit(url)
+    except ValueError:
         return None
-    owner, _, name = found["path"].strip("/").removesuffix(".git").rpartition("/")
-    over_ssh = "ssh" in found.groupdict().get("scheme", "ssh")
-    return Address(found["host"].lower(), owner, name, over_ssh)
+    if not parts.hostname or parts.hostname.startswith("-"):  # it is passed to ssh and gh as an argument
+        return None
+    owner, _, name = parts.path.strip("/").removesuffix(".git").rpartition("/")
+    return Address(parts.hostname, owner, name, over_ssh="ssh" in parts.scheme)
 
 
 def find_destination(repo: Repo, plan: Plan) -> Destination | None:
