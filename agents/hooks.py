@@ -81,6 +81,7 @@ class Hooks:
         plan = state.plan
         # The binary saves long output beside the transcript, and tells the model to read it there.
         results = [Path(transcript).with_suffix("") / "tool-results"] if transcript else []
+        borrowed = [checkout.shared.repo.root / path for path in checkout.lending.paths]
         return Guard(
             checkout.path,
             plan.level,
@@ -90,7 +91,8 @@ class Hooks:
             strict_allow=plan.strict_allow,
             checks=plan.commands,
             private=checkout.shared.private,
-            readable=[checkout.exchange, checkout.tmp, *results],
+            readable=[checkout.exchange, checkout.tmp, checkout.cache, *results],
+            visible=[*checkout.shared.visible.paths, *borrowed],
             expired=lambda: state.budget.reached(plan.limits, time.time()) == "time-budget",
         )
 

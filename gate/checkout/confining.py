@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from gate.checkout import environment
 from gate.checkout.dependencies import Dependencies
 from gate.checkout.place import Place
 from gate.checkout.relocating import moved, moved_command
-from gate.checkout.toolchains import stand_in_variables
-from gate.files import write_script
+from gate.checkout.toolchains import TOOL_FOLDERS
+from gate.files import is_direct, private_folder, write_script
 from gate.sandbox import Confinement, Mount, blanking
 
 # The outer shell stays, so that even a command that empties its environment has a parent with the run's marker.
@@ -41,6 +42,8 @@ class Confiner:
         It has no watcher, which would take all that the agent writes meanwhile for the server's own.
         """
         box = replace(self._confinement(variables, for_setup=False, hidden=hidden), reads_input=True, marker=marker)
+        if self._shared.sandbox.host_tools:
+            box = replace(box, mounts=[*box.mounts, *self._shared.visible.for_server(shlex.split(command))])
         return [*self._shared.sandbox.wrap(box), *box.first_words, *_ENTER, str(self._place.cwd), command], box.env
 
     def write_shell_prefix(self, hidden: Sequence[Path]) -> dict[str, str]:
@@ -69,19 +72,23 @@ class Confiner:
     def _confinement(self, given: Mapping[str, str], for_setup: bool, hidden: Sequence[Path] = ()) -> Confinement:
         place, shared = self._place, self._shared
         stand_in_mounts, stand_in_paths = self._stand_ins()
-        mounts = [*stand_in_mounts, *shared.toolchains.mounts, *self._own_mounts(for_setup)]
-        hidden = [*shared.private, *hidden]
-        if not shared.sandbox.mounts:  # nothing covers the user's checkout, or the other checkouts' temporary files
-            hidden += [shared.repo.root, place.tmp.parent]
-        moves = self._dependencies.borrowed.moves
-        users = environment.inherited().items()
-        inherited = {name: moved(value, moves) for name, value in users if value not in shared.server_secrets}
+        mounts = [*stand_in_mounts, *shared.visible.mounts, *self._own_mounts(for_setup)]
+        hidden = [*shared.visible.hidden, *hidden]
+        if not shared.sandbox.mounts:  # these may lie among the machine's temporary files, which are then shown
+            hidden += [*shared.private, shared.repo.root, place.tmp.parent]
+        inherited = self._moved(shared.toolchain_variables)
         ours = self._own_variables() | stand_in_paths
         self._use_virtualenv(inherited, ours)
-        variables = ours | shared.passed | {name: moved(value, moves) for name, value in given.items()}
+        given = {name: moved(value, self._dependencies.borrowed.moves) for name, value in given.items()}
+        variables = self._moved(shared.project_variables) | ours | shared.passed | given
         self._show_new_packages(inherited, variables)
         box = Confinement(place.marker, place.tmp, mounts, hidden, inherited, variables)
         return shared.network.link(for_setup).added_to(box)
+
+    def _moved(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """The user's variables as this checkout needs them, less any that holds an MCP server's secret."""
+        moves, secrets = self._dependencies.borrowed.moves, self._shared.server_secrets
+        return {name: moved(value, moves) for name, value in variables.items() if value not in secrets}
 
     def _own_mounts(self, for_setup: bool) -> list[Mount]:
         place, shared = self._place, self._shared
@@ -98,7 +105,7 @@ class Confiner:
 
     def _stand_ins(self) -> tuple[list[Mount], dict[str, str]]:
         """The mounts and the variables that give commands the stand-ins in place of the user's folders."""
-        stand_ins, place = self._shared.toolchains.stand_ins(), self._place
+        stand_ins, place = self._shared.visible.stand_ins(), self._place
         if self._shared.sandbox.mounts:
             mounts = []
             for each in stand_ins:
@@ -110,7 +117,23 @@ class Confiner:
             if not os.path.lexists(own[each.folder]):
                 each.link_into(own[each.folder], own)
         mounts = [Mount(folder, folder, "read") for folder in own]
-        return [*mounts, *(Mount(path, path, "write") for path in own.values())], stand_in_variables(own)
+        if not self._shared.sandbox.confines:
+            return [], {}
+        moved_to = {name: own.get(Path(os.environ[name]).resolve()) for name in TOOL_FOLDERS if os.environ.get(name)}
+        variables = {name: str(path) for name, path in moved_to.items() if path} | {"HOME": str(self._own_home(own))}
+        return [*mounts, Mount(place.stand_ins, place.stand_ins, "write")], variables
+
+    def _own_home(self, stand_ins: Mapping[Path, Path]) -> Path:
+        """Where nothing can be mounted, HOME is a new folder with links to what is shown of the user's."""
+        users, own = Path.home().resolve(), self._place.stand_ins / "home"
+        if not os.path.lexists(own):
+            private_folder(own)
+            for path in self._shared.visible.paths:
+                if users in path.parents and is_direct(own, inner := str(path.relative_to(users))):
+                    private_folder((own / inner).parent)
+                    with suppress(FileExistsError):
+                        (own / inner).symlink_to(stand_ins.get(path, path))
+        return stand_ins.get(users, own)
 
     def _own_variables(self) -> dict[str, str]:
         place, sandbox = self._place, self._shared.sandbox
@@ -119,7 +142,7 @@ class Confiner:
         variables["TMPDIR"] = "/tmp" if sandbox.mounts else str(place.tmp)
         if sandbox.host_tools:
             variables |= environment.users_downloads(with_virtualenvs=not self._shared.plan.setup)
-            variables |= self._shared.toolchains.go_variables(place.cache)
+            variables |= self._shared.visible.go_variables(place.cache)
         if self._shared.plan.setup:
             variables |= environment.virtualenvs_in_the_checkout(place.cache)
         return variables

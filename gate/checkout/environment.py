@@ -1,32 +1,25 @@
-"""What commands see of the machine: variables, caches, and the places hidden from them."""
+"""The variables that we set or the user passes, the secrets among them, and the places that hold credentials."""
 
 import contextlib
+import io
 import os
 import pwd
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from gate.checkout.toolchains import DOWNLOADS, TOOL_FOLDERS, expand
+from gate.checkout.variables import NAME
 from gate.errors import SupervisorError
 from gate.git.repo import Repo
 from gate.guard.denylist import HOME_CREDENTIALS
 from gate.plan import Plan
 from gate.store.claude_settings import read_login_settings
 from gate.store.home import claude_config, home, user_config
-from gate.text import SHORTEST_SECRET, Redactor, looks_secret, secret_values
+from gate.text import SHORTEST_SECRET, Redactor, decode, looks_secret, secret_values
 
-_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_DROPPED = ("ANTHROPIC_", "CLAUDE", "GIT_", "SUPERVISOR_", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "DBUS_")
-# These would point every checkout at one shared, or stale, folder.
-_PER_CHECKOUT = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "PYTHONPYCACHEPREFIX", "PWD"}
 _CACHES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache", "YARN_CACHE_FOLDER", "GOCACHE")
-_DOWNLOADS = {
-    "PLAYWRIGHT_BROWSERS_PATH": "ms-playwright",
-    "CYPRESS_CACHE_FOLDER": "Cypress",
-    "COREPACK_HOME": "node/corepack",
-    "HF_HUB_CACHE": "huggingface/hub",
-}
-_VIRTUALENVS = {"POETRY_VIRTUALENVS_PATH": "pypoetry/virtualenvs"}
+_VIRTUALENVS = {"POETRY_VIRTUALENVS_PATH": "$XDG_CACHE_HOME/pypoetry/virtualenvs"}
 # Nobody is there to press a key, close an editor or answer a question.
 UNATTENDED = {
     "CI": "true",
@@ -46,15 +39,6 @@ UNATTENDED = {
 _CREDENTIAL_FILES = ("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE")
 # A socket takes orders even on a read-only mount.
 _SOCKETS = ("/run/user", "/run/dbus", "/run/docker.sock", "/run/docker", "/run/podman", "/run/containerd")
-
-
-def inherited() -> dict[str, str]:
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if _NAME.fullmatch(name)
-        and not (name.startswith(_DROPPED) or name in _PER_CHECKOUT or looks_secret(name, value))
-    }
 
 
 def passed(plan: Plan) -> dict[str, str]:
@@ -126,27 +110,26 @@ def _env_file(plan: Plan) -> dict[str, str]:
 
     path = Path(plan.repo, plan.env_file)
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            lines = list(parse_stream(file))
+        lines = list(parse_stream(io.StringIO(decode(path.read_bytes(), "strict"), newline=None)))
     except (OSError, UnicodeError) as error:
         raise SupervisorError(
             f"env_file: cannot read {path} ({error}). Give a UTF-8 file of NAME=value lines."
         ) from None
     for line in lines:
-        if line.error or (line.key and not _NAME.fullmatch(line.key)):
+        if line.error or (line.key and not NAME.fullmatch(line.key)):
             raise SupervisorError(f"env_file: {path}, line {line.original.line}, is not NAME=value.")
     return {line.key: line.value for line in lines if line.key and line.value is not None}
 
 
 def caches(folder: Path) -> dict[str, str]:
-    return {name: str(folder / name.lower()) for name in _CACHES}
+    """Yarn reads packages straight from its cache, so it must not install into the user's, where writes are dropped."""
+    return {name: str(folder / name.lower()) for name in _CACHES} | {"YARN_ENABLE_GLOBAL_CACHE": "false"}
 
 
 def users_downloads(with_virtualenvs: bool) -> dict[str, str]:
     """Sends tools back to what they keep in the user's cache, which our XDG_CACHE_HOME would hide from them."""
-    users_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    wanted = _DOWNLOADS | (_VIRTUALENVS if with_virtualenvs else {})
-    found = {name: users_cache / path for name, path in wanted.items() if name not in os.environ}
+    wanted = DOWNLOADS | (_VIRTUALENVS if with_virtualenvs else {})
+    found = {name: expand(usual) for name, usual in wanted.items() if name not in os.environ}
     return {name: str(path) for name, path in found.items() if os.path.isdir(path)}
 
 
@@ -168,6 +151,9 @@ def private_paths(plan: Plan) -> list[Path]:
     with contextlib.suppress(KeyError):
         homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
     paths = [home(), user_config(), claude_config(), *(folder / name for folder in homes for name in HOME_CREDENTIALS)]
+    for name, usual in TOOL_FOLDERS.items():  # a tool that was moved keeps its login in the new place
+        inside = (Path("~", file) for file in HOME_CREDENTIALS if f"~/{file}".startswith(f"{usual}/"))
+        paths += [os.environ[name] / file.relative_to(usual) for file in inside if os.environ.get(name)]
     for variables in (os.environ, _login_variables()):
         named = (name for name in _CREDENTIAL_FILES if name in variables and name not in plan.pass_env)
         paths += [Path(variables[name]) for name in named]

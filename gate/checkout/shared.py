@@ -15,12 +15,12 @@ import anyio
 from anyio.to_thread import run_sync
 
 from gate import sandbox
-from gate.checkout import environment
+from gate.checkout import environment, variables
 from gate.checkout.lending import find_lending
 from gate.checkout.networking import Network
 from gate.checkout.relocating import points_into
-from gate.checkout.toolchains import Toolchains, holds_a_socket, lent_path
 from gate.checkout.virtualenvs import find_virtualenvs
+from gate.checkout.visible import Visible, holds_a_socket, lent_path
 from gate.files import private_file, prune, remove
 from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
@@ -48,6 +48,8 @@ class Shared:
         self.plan, self.repo, self.folder = plan, repo, folder
         self.lending = find_lending(repo, plan)
         self.passed = environment.passed(plan)
+        self.toolchain_variables = variables.of_toolchains()
+        self.project_variables = variables.named_by_the_project(plan, repo)
         self.redact = environment.redactor(plan)
         self.server_secrets: set[str] = set()  # no command inherits one, whatever the variable that holds it is called
         self.unmasked = {command: environment.unmask(command) for command in (*plan.commands, plan.setup or "")}
@@ -66,7 +68,7 @@ class Shared:
             for_review=plan.review is not None,
             memory=self.bounds.memory,
         )
-        self.toolchains = Toolchains(plan, self.sandbox, borrowed, self.private, folder.work / "seeds")
+        self.visible = Visible(plan, self.sandbox, overlaid, self.private, folder.work / "seeds")
         # These would import the user's own files, so each checkout gets a copy that points at its own.
         self.editable_virtualenvs = [] if self.sandbox.mounts else [v for v in outside if points_into(v, repo.root)]
         # A socket's path has room for about 100 bytes, and the run's own folder can take them all.
@@ -80,6 +82,11 @@ class Shared:
         self.dependency_notes: dict[str, str] = {}  # for each tree that was checked, what the report says of them
         self.tags = repo.refs("refs/tags")
         self.token = secrets.token_hex(8)
+
+    @property
+    def variable_names(self) -> list[str]:
+        """The user's variables that commands get, beyond those of the locale and the toolchains."""
+        return sorted(self.project_variables | self.passed)
 
     def _make_short_tmp(self) -> Path:
         folder = Path(tempfile.mkdtemp(prefix="sv", dir="/tmp")).resolve()

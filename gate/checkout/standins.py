@@ -43,8 +43,6 @@ def make_stand_in(folder: Path, seed: Path, hidden: Collection[Path], covered: C
 class _Builder:
     def __init__(self, folder: Path, seed: Path, hidden: Collection[Path], covered: Collection[Path]) -> None:
         self._folder, self._seed, self._hidden, self._covered = folder, seed, hidden, covered
-        self._programs = [Path(os.path.realpath(entry)) for entry in os.get_exec_path()]
-        self._is_home = folder == Path.home().resolve()
         self._files_left, self._bytes_left = _COPIED_FILES, _COPIED_BYTES
         self._waiting: deque[Path] = deque()
         self._shown: list[Path] = []
@@ -54,7 +52,7 @@ class _Builder:
         most_parts = len(self._waiting) + len(self._shown) + _SHOWN_PARTS
         while self._waiting:  # breadth first, since that is where tools write
             folder = self._waiting.popleft()
-            if self._belongs_to_a_tool(folder) and self._is_small(folder):
+            if self._is_small(folder):
                 self._copy_whole(folder)
             elif self._may_open(folder, most_parts - len(self._waiting) - len(self._shown)):
                 self._open(folder)
@@ -89,7 +87,7 @@ class _Builder:
     def _copy_file(self, path: Path) -> bool:
         try:
             size = path.stat().st_size
-            if not self._belongs_to_a_tool(path) or self._files_left <= 0 or size > min(_SMALL_BYTES, self._bytes_left):
+            if self._files_left <= 0 or size > min(_SMALL_BYTES, self._bytes_left):
                 return False
             shutil.copy2(path, self._in_seed(path))
         except OSError:
@@ -106,12 +104,6 @@ class _Builder:
         """
         target = Path(os.path.normpath(link.parent / link.readlink()))
         return link.readlink() if target.is_relative_to(self._folder) else target
-
-    def _belongs_to_a_tool(self, path: Path) -> bool:
-        """The person's own documents are never searched or copied."""
-        top = self._folder / path.relative_to(self._folder).parts[0]
-        holds_programs = any(programs.is_relative_to(top) for programs in self._programs)
-        return not self._is_home or top.name.startswith(".") or holds_programs
 
     def _is_small(self, folder: Path) -> bool:
         files_left, bytes_left = min(_SMALL_FILES, self._files_left), min(_SMALL_BYTES, self._bytes_left)
@@ -130,11 +122,7 @@ class _Builder:
         return True
 
     def _may_open(self, folder: Path, room: int) -> bool:
-        if len(folder.relative_to(self._folder).parts) > _DEPTH:
-            return False
-        if folder == self._folder / "Library":  # macOS: the way to Caches, which has a stand-in of its own
-            return True
-        return self._belongs_to_a_tool(folder) and len(_entries(folder)) <= room
+        return len(folder.relative_to(self._folder).parts) <= _DEPTH and len(_entries(folder)) <= room
 
     def _in_seed(self, path: Path) -> Path:
         return self._seed / path.relative_to(self._folder)

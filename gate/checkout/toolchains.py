@@ -1,183 +1,181 @@
-"""The user's home folder, their toolchains and what they `lend`: commands can use them, and cannot change them."""
+"""Finds the parts of the machine that are installed software: the system's folders, and the user's toolchains.
 
-import itertools
+A toolchain is the install prefix of a folder on PATH, or of a program that a link or a script there leads to, or the
+folder of a tool that is listed here.
+"""
+
 import os
 import re
-import shutil
-import stat
-import subprocess
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from string import Template
 
-from gate.checkout.standins import StandIn, make_stand_in
-from gate.errors import SupervisorError
-from gate.files import remove
-from gate.plan import Plan
-from gate.sandbox import Mount, Sandbox
-from gate.store.home import claude_config, home, user_config
+from gate.sandbox.base import SYSTEM
 
-# Folders in which tools write, by the variable that moves each and by its usual place under the home folder.
-_TOOL_FOLDERS = {
-    "CARGO_HOME": ".cargo",
-    "RUSTUP_HOME": ".rustup",
-    "GOPATH": "go",
-    "GOMODCACHE": "go/pkg/mod",
-    "GRADLE_USER_HOME": ".gradle",
-    "MAVEN_USER_HOME": ".m2",
-    "NVM_DIR": ".nvm",
-    "PYENV_ROOT": ".pyenv",
-    "RBENV_ROOT": ".rbenv",
-    "ASDF_DATA_DIR": ".asdf",
-    "VOLTA_HOME": ".volta",
-    "SDKMAN_DIR": ".sdkman",
+# The folders in which known tools keep their versions and packages, by the variable that moves each.
+TOOL_FOLDERS = {
+    "CARGO_HOME": "~/.cargo",
+    "RUSTUP_HOME": "~/.rustup",
+    "GOMODCACHE": "$GOPATH/pkg",
+    "GRADLE_USER_HOME": "~/.gradle",
+    "MAVEN_USER_HOME": "~/.m2",
+    "SDKMAN_DIR": "~/.sdkman",
+    "NVM_DIR": "~/.nvm",
+    "FNM_DIR": "$XDG_DATA_HOME/fnm",
+    "VOLTA_HOME": "~/.volta",
+    "PNPM_HOME": "$XDG_DATA_HOME/pnpm",
+    "BUN_INSTALL": "~/.bun",
+    "YARN_GLOBAL_FOLDER": "~/.yarn/berry",
+    "PYENV_ROOT": "~/.pyenv",
+    "UV_PYTHON_INSTALL_DIR": "$XDG_DATA_HOME/uv/python",
+    "RBENV_ROOT": "~/.rbenv",
+    "GEM_HOME": "~/.gem",
+    "ASDF_DATA_DIR": "~/.asdf",
+    "MISE_DATA_DIR": "$XDG_DATA_HOME/mise",
+    "NUGET_PACKAGES": "~/.nuget/packages",
 }
-_MAC_CACHES = "Library/Caches"
-_TMP = Path("/tmp")
-_MOST_ENTRIES = 300  # a folder with more gets no stand-in, and stays read-only
-_SOCKET_SEARCH = 200  # folders
+# What tools download into the user's cache. Commands have a cache of their own, so a variable points the tool back.
+DOWNLOADS = {
+    "PLAYWRIGHT_BROWSERS_PATH": "$XDG_CACHE_HOME/ms-playwright",
+    "CYPRESS_CACHE_FOLDER": "$XDG_CACHE_HOME/Cypress",
+    "COREPACK_HOME": "$XDG_CACHE_HOME/node/corepack",
+    "HF_HUB_CACHE": "$XDG_CACHE_HOME/huggingface/hub",
+}
+_OTHER_TOOL_PATHS = (
+    "~/.local/lib",  # pip install --user, and npm with that prefix
+    "~/.tool-versions",
+    "~/.jenv",
+    "~/.rvm",
+    "$XDG_DATA_HOME/gem",
+    "$XDG_DATA_HOME/yarn/berry",
+    "~/Library/Python",
+    "~/Library/pnpm",
+    "~/Library/Java",
+    "~/Library/Caches/ms-playwright",
+    "~/Library/Caches/Cypress",
+)
+_USUAL = {
+    "XDG_DATA_HOME": "~/.local/share",
+    "XDG_CACHE_HOME": "~/.cache",
+    "XDG_CONFIG_HOME": "~/.config",
+    "GOPATH": "~/go",
+}
+# These variables name files that a toolchain cannot work without.
+_NAMES_TOOL_FILES = re.compile(
+    r"SSL_CERT_(FILE|DIR)|\w+_(CA_BUNDLE|CA_CERTS|CAINFO|CAFILE|SSL_CERT_FILE)|PIP_(CERT|CONSTRAINT)|(PIP|UV)_FIND_LINKS"
+    r"|(JAVA|ANDROID|MAVEN|GRADLE|CUDA)_HOME|(GO|DOTNET_|ANDROID_SDK_)ROOT|(LD_)?LIBRARY_PATH|PKG_CONFIG_PATH|CPATH"
+)
+_PARTS_OF_A_PREFIX = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "pyvenv.cfg")
+# A prefix with one of these belongs to conda, Homebrew, Go, a JDK or Maven, which need more than the usual parts.
+_SIGNS_OF_A_KNOWN_PREFIX = ("conda-meta", "Cellar", "pkg/tool", "lib/jvm.cfg", "bin/m2.conf")
+_GENERAL = ("~/.local", "~/.local/share", "~/.config", "~/.cache", "~/Library", "/tmp", "/var", "/var/tmp", "/srv")
+_HOLD_HOMES_OR_DISKS = ("/", "/home", "/Users", "/mnt", "/media", "/Volumes")
+_INTERPRETER = re.compile(rb"#! ?(/\S+)")
+
+
+def expand(template: str) -> Path:
+    variables = _USUAL | {name: value.split(os.pathsep)[0] for name in _USUAL if (value := os.environ.get(name))}
+    return Path(Template(template).substitute(variables)).expanduser()
+
+
+def tool_folders() -> list[Path]:
+    """Those of known tools that exist here. The tools write in them, even when they only run."""
+    moved = (Path(os.environ.get(name) or expand(usual)) for name, usual in TOOL_FOLDERS.items())
+    return [folder for folder in moved if folder.is_absolute() and os.path.isdir(folder)]
 
 
 class Toolchains:
-    def __init__(
-        self, plan: Plan, sandbox: Sandbox, virtualenvs: Sequence[Path], hidden: Sequence[Path], seeds: Path
-    ) -> None:
-        self._root, self._hidden, self._seeds = Path(plan.repo), hidden, seeds
-        self._stand_ins: list[StandIn] = []
-        self._lock = threading.Lock()
-        self._overlaid: list[Path] = []
-        self._not_overlaid: list[Path] = []
-        lent = {name: lent_path(plan, name) for name in plan.lend}
-        read_only = list(lent.values())
-        if sandbox.confines and sandbox.host_tools:
-            self._sort_out(self._writable_folders(list(filter(_is_plain_folder, lent.values()))), sandbox)
-            read_only += [path for path in _programs_under_tmp(plan) if not self._overlaps_the_repository(path)]
-        self.mounts = [Mount(folder, folder, "overlay") for folder in self._overlaid]
-        self.mounts += [Mount(path, path, "read") for path in dict.fromkeys(read_only) if self._needs_mount(path)]
-        if sandbox.mounts and sandbox.host_tools:  # with no overlays, these are read-only
-            self.mounts += [Mount(folder, folder, "overlay") for folder in virtualenvs if not self._is_overlaid(folder)]
-        self.mounts += self._lent_links(plan, lent)
-        self._go = _go_settings() if self._not_overlaid else {}
+    """Collects `paths`. None of them is a home folder or a general one, or lies around the repository."""
 
-    def stand_ins(self) -> list[StandIn]:
-        """For the folders that cannot be overlaid. They are made when a command first needs them."""
-        with self._lock:
-            if self._not_overlaid and not (self._stand_ins and self._seeds.exists()):
-                remove(self._seeds)
-                covered = {self._root, *self._not_overlaid, *(mount.target for mount in self.mounts)}
-                self._stand_ins = [
-                    make_stand_in(folder, self._seeds / str(number), self._hidden, covered)
-                    for number, folder in enumerate(self._not_overlaid)
-                ]
-            return self._stand_ins
+    def __init__(self, repository: Path) -> None:
+        self._repository, self._home = repository, Path.home().resolve()
+        self._general = {expand(name).resolve() for name in _GENERAL}
+        self._searched: set[Path] = set()
+        self.paths: list[Path] = []
 
-    def go_variables(self, cache: Path) -> dict[str, str]:
-        """Go writes too deep in its module cache for a stand-in. It gets its own, which it fills from the user's."""
-        users = Path(self._go.get("GOMODCACHE", ""))
-        has_private_modules = bool(self._go.get("GONOPROXY"))  # it would ask their hosts, and never the user's cache
-        if not users.is_absolute() or (has_private_modules and users.exists()):
-            return {}
-        if self._is_overlaid(users):
-            return {}
-        proxies = f"{(users / 'cache/download').as_uri()},{self._go['GOPROXY']}"
-        return {"GOMODCACHE": str(cache / "gomodcache"), "GOPROXY": proxies}
+    def add_the_users(self) -> None:
+        for folder in map(Path, SYSTEM):
+            self._add_system_folder(folder)
+        self.add(tool_folders())
+        self.add(Path(os.environ.get(name) or expand(usual)) for name, usual in DOWNLOADS.items())
+        self.add(map(expand, _OTHER_TOOL_PATHS))
+        for name in filter(_NAMES_TOOL_FILES.fullmatch, os.environ):
+            self.add(map(Path, re.split(r"[:,\s]", os.environ[name])))
+        for folder in map(Path, os.get_exec_path()):
+            self.add_programs_in(folder)
 
-    def _writable_folders(self, lent: list[Path]) -> list[Path]:
-        """Outer ones first."""
-        folders = [Path.home(), Path.home() / _MAC_CACHES, *lent]
-        folders += [Path(os.environ.get(name) or Path.home() / usual) for name, usual in _TOOL_FOLDERS.items()]
-        real = {folder.resolve() for folder in folders if folder.is_absolute() and os.path.isdir(folder)}
-        usable = (folder for folder in real - {Path("/"), _TMP} if not folder.is_relative_to(self._root))
-        return sorted(usable, key=lambda folder: (len(folder.parts), folder))
+    def add(self, paths: Iterable[Path]) -> None:
+        present = (path for path in paths if path.is_absolute() and os.path.exists(path))
+        self.paths += [path for path in present if not self._is_general(path.resolve())]
 
-    def _sort_out(self, folders: list[Path], sandbox: Sandbox) -> None:
-        for folder in folders:
-            if self._is_overlaid(folder):
-                continue
-            if sandbox.can_overlay(folder):
-                self._overlaid.append(folder)
-            elif _can_stand_in(folder):
-                self._not_overlaid.append(folder)
+    def add_programs_in(self, folder: Path) -> None:
+        """Adds a folder of programs with its prefix, and whatever its links and scripts lead to."""
+        if not folder.is_absolute() or not os.path.isdir(folder):
+            return
+        self.add([folder])
+        real = folder.resolve()
+        if real in self._searched:
+            return
+        self._searched.add(real)
+        if real.name in ("bin", "sbin"):
+            self._add_prefix(real.parent)
+        is_the_systems = _is_in_the_system(real)
+        for entry in _entries(real):
+            if not is_the_systems or (entry.is_symlink() and not _is_in_the_system(Path(os.path.realpath(entry)))):
+                self.add_program(Path(entry))
 
-    def _is_overlaid(self, path: Path) -> bool:
-        if any(path.is_relative_to(hidden) for hidden in self._hidden):
-            return path in self._overlaid
-        return any(path.is_relative_to(outer) for outer in self._overlaid)
+    def add_program(self, program: Path) -> None:
+        if program in self._searched or not os.path.isfile(program) or not os.access(program, os.X_OK):
+            return
+        self._searched.add(program)
+        self.add([program])
+        real = program.resolve()
+        if packages := [folder for folder in real.parents if folder.name == "node_modules"]:
+            self.add(packages[-1:])
+        for folder in (program.parent, real.parent):  # a virtualenv's python needs both its own folder and its base
+            if folder.name in ("bin", "sbin"):
+                self.add_programs_in(folder)
+        if real.parent != program.parent.resolve():
+            self._add_prefix(real.parent)
+        with suppress(OSError), real.open("rb") as script:
+            if interpreter := _INTERPRETER.match(script.read(256)):
+                self.add_program(Path(os.fsdecode(interpreter[1])))
 
-    def _needs_mount(self, path: Path) -> bool:
-        is_writable = path in self._not_overlaid or (self._is_overlaid(path) and _is_plain_folder(path))
-        return not is_writable
+    def _add_prefix(self, prefix: Path) -> None:
+        if self._is_general(prefix) or _is_in_the_system(prefix):
+            return
+        is_known = any(os.path.exists(prefix / sign) for sign in _SIGNS_OF_A_KNOWN_PREFIX)
+        self.add([prefix] if is_known else (prefix / part for part in _PARTS_OF_A_PREFIX))
 
-    def _overlaps_the_repository(self, path: Path) -> bool:
-        return path.is_relative_to(self._root) or self._root.is_relative_to(path)
+    def _add_system_folder(self, folder: Path) -> None:
+        """Adds the folder, less the home folder and the projects that people keep in such places as /opt."""
+        projects = [git.parent for place in (Path("/opt"), self._repository.parent) for git in _git_folders(place)]
+        others = [path for path in (self._home, *projects) if not os.path.exists(path / "Cellar")]
+        waiting = [folder]
+        while waiting:
+            path = waiting.pop()
+            if any(path in other.parents for other in others):
+                waiting += map(Path, _entries(path))
+            elif path not in others and os.path.exists(path):
+                self.paths.append(path)
 
-    def _lent_links(self, plan: Plan, lent: dict[str, Path]) -> Iterator[Mount]:
-        """A link that lies in a hidden folder is gone, so what it leads to is shown in its place."""
-        for name, real in lent.items():
-            named = _as_named(plan, name)
-            link = named.parent.resolve() / named.name
-            if link.is_symlink() and any(folder in link.parents for folder in (*self._hidden, _TMP)):
-                yield Mount(real, link, "read")
-
-
-def stand_in_variables(stand_ins: Mapping[Path, Path]) -> dict[str, str]:
-    """Sends tools to stand-ins that lie at other paths. Those that go by HOME find their folders linked there."""
-    moved = {name: Path(os.environ[name]).resolve() for name in ("HOME", *_TOOL_FOLDERS) if os.environ.get(name)}
-    return {name: str(stand_ins[folder]) for name, folder in moved.items() if folder in stand_ins}
+    def _is_general(self, path: Path) -> bool:
+        is_around_ours = self._home.is_relative_to(path) or self._repository.is_relative_to(path)
+        is_a_home_or_a_disk = str(path.parent) in _HOLD_HOMES_OR_DISKS and path.parent != Path("/")
+        return is_around_ours or is_a_home_or_a_disk or path in self._general or str(path) in _HOLD_HOMES_OR_DISKS
 
 
-def _as_named(plan: Plan, name: str) -> Path:
-    return Path(plan.repo, os.path.expanduser(name.removeprefix("unix://")))
+def _is_in_the_system(path: Path) -> bool:
+    return f"{path}/".startswith(tuple(f"{folder}/" for folder in SYSTEM if folder != "/opt"))
 
 
-def lent_path(plan: Plan, name: str) -> Path:
-    path = Path(os.path.realpath(_as_named(plan, name)))
-    if path.is_relative_to(plan.repo):
-        raise SupervisorError(f"lend: {name} is inside the repository. Name it under `carry` instead.")
-    if not os.path.exists(path):
-        raise SupervisorError(f"lend: {name} does not exist. Start what provides it, or drop it from `lend`.")
-    if any(path.is_relative_to(ours.resolve()) for ours in (home(), user_config(), claude_config())):
-        raise SupervisorError(f"lend: {name} holds run state or the model's login, which no command may see.")
-    if path in (Path("/"), Path("/dev"), _TMP.resolve()) or path.parts[1] in ("proc", "sys"):
-        raise SupervisorError(f"lend: {name} is the sandbox's own. Name the file, folder or socket that is needed.")
-    return path
+def _git_folders(place: Path) -> Iterator[Path]:
+    if any(map(place.is_relative_to, SYSTEM)):
+        yield from filter(os.path.exists, (Path(entry, ".git") for entry in _entries(place)))
 
 
-def _is_plain_folder(path: Path) -> bool:
-    """A folder with no socket in it. A socket answers through a read-only mount, but not through an overlay."""
-    return path.is_dir() and not holds_a_socket(path)
-
-
-def holds_a_socket(path: Path) -> bool:
-    """Whether it is a socket, or a folder with one in it."""
-    for parent, _, names in itertools.islice(os.walk(path), _SOCKET_SEARCH):
-        for name in names:
-            with suppress(OSError):
-                if stat.S_ISSOCK(os.lstat(os.path.join(parent, name)).st_mode):
-                    return True
-    return path.is_socket()
-
-
-def _can_stand_in(folder: Path) -> bool:
-    return os.access(folder, os.R_OK) and len(os.listdir(folder)) <= _MOST_ENTRIES
-
-
-def _programs_under_tmp(plan: Plan) -> Iterator[Path]:
-    """A private /tmp would hide them: the folders on PATH, and the files that the run's own commands name."""
-    folders = [entry for entry in map(Path, os.get_exec_path()) if entry.is_absolute() and os.path.isdir(entry)]
-    named = re.findall(r"(?<![\w/])/tmp/[^\s'\";&|()<>]+", " ".join([*plan.commands, plan.setup or ""]))
-    for path in [*folders, *(Path(name) for name in named if os.path.isfile(name))]:
-        virtualenv = next((folder for folder in path.parents[:2] if (folder / "pyvenv.cfg").exists()), None)
-        shown = (virtualenv or path).resolve()
-        if _TMP in shown.parents and not shown.is_relative_to(home()):
-            yield shown
-
-
-def _go_settings() -> dict[str, str]:
-    names = ("GOMODCACHE", "GOPROXY", "GONOPROXY")
-    if shutil.which("go"):
-        with suppress(OSError, subprocess.SubprocessError, ValueError):
-            done = subprocess.run(["go", "env", *names], cwd="/", capture_output=True, text=True, timeout=30)
-            return dict(zip(names, done.stdout.splitlines(), strict=True))
-    return {}
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return list(entries)
+    return []

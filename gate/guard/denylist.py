@@ -42,6 +42,7 @@ HOME_CREDENTIALS: tuple[str, ...] = (
     ".gem/credentials",
     ".local/share/gem/credentials",
     ".local/share/uv/credentials",
+    ".gradle/gradle.properties",
     ".m2/settings.xml",
     ".m2/settings-security.xml",
     # models

@@ -20,6 +20,7 @@ class Guard:
     """Judges the tool calls of one agent in one checkout.
 
     `private` paths are closed to every tool, but for the workspace and the `readable` folders inside them.
+    Given `visible` paths, the file tools read nothing outside those, the workspace and the `readable` folders.
     `strict` allows the shell only a fixed list of programs, those of `checks`, and `strict_allow`.
     Once `expired()` is true, the agent can only read and reply.
     """
@@ -36,13 +37,14 @@ class Guard:
         checks: Sequence[str] = (),
         private: Sequence[Path] = (),
         readable: Sequence[Path] = (),
+        visible: Sequence[Path] | None = None,
         expired: Callable[[], bool] | None = None,
     ) -> None:
         if level not in LEVELS:
             raise ValueError(f"unknown level {level!r}: use one of {', '.join(LEVELS)}")
         self._read_only = read_only or level == "L1"
         self._expired = expired
-        self._paths = Paths(Path(workspace), Denylist(denylist), private, readable)
+        self._paths = Paths(Path(workspace), Denylist(denylist), private, readable, visible)
         self._shell = Shell(self._paths, may_commit=level != "L1")
         if strict:
             self._shell.restrict(checks, strict_allow)

@@ -35,7 +35,15 @@ _CLOSED = {Zone.PRIVATE: "private-path", Zone.CREDENTIALS: "credentials", Zone.K
 class Paths:
     """Every check takes an absolute path, and raises Denied or returns."""
 
-    def __init__(self, workspace: Path, denylist: Denylist, private: Sequence[Path], readable: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        workspace: Path,
+        denylist: Denylist,
+        private: Sequence[Path],
+        readable: Sequence[Path],
+        visible: Sequence[Path] | None,
+    ) -> None:
+        self._visible = None if visible is None else tuple(f"{os.path.realpath(path)}/" for path in visible)
         self.workspace = os.path.realpath(workspace)
         self.home = os.path.expanduser("~")
         self._denylist = denylist
@@ -64,6 +72,9 @@ class Paths:
                 raise Denied(_CLOSED[zone], path)
             if _holds_secret(rest) or (zone is Zone.ELSEWHERE and name.casefold().endswith(_FOREIGN_SECRETS)):
                 raise Denied("credentials", path)
+        for real in {os.path.realpath(path), os.path.realpath(normalise(path))}:
+            if not (self._visible is None or f"{real}/".startswith(self._visible) or self._locate(real)[0] in _OPEN):
+                raise Denied("not-shown", path)
 
     def check_search(self, root: str, *, reads_every_file: bool) -> None:
         """Denies a search that starts above anything that is closed, since no sandbox covers a search."""

@@ -22,6 +22,10 @@ ADVICE = {
         "or say in your reply what a person should put there."
     ),
     "credentials": "This may hold credentials. Work without it, or read a template such as .env.example.",
+    "not-shown": (
+        "Only the workspace, its dependencies and the toolchains can be read. For a file of the project, use its "
+        "path in the workspace. If you need another, say in your reply that it needs adding to `lend`."
+    ),
     "private-path": "This path belongs to the supervisor. Keep to the workspace.",
     "broad-search": (
         "This search could reach credentials or run state. Search the workspace, "

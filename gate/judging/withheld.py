@@ -12,10 +12,9 @@ from typing import Literal
 
 from anyio.to_thread import run_sync
 
-from gate.checkout import environment
 from gate.checkout.checkouts import Checkout, Checkouts
 from gate.checkout.lending import other_ignored
-from gate.checkout.toolchains import lent_path
+from gate.checkout.visible import lent_path
 from gate.errors import SupervisorError
 from gate.filekinds import is_source, is_test_file
 from gate.plan import Plan
@@ -80,7 +79,7 @@ def config_file(plan: Plan) -> str:
 
 def variables(checkouts: Checkouts) -> list[Withheld]:
     """Those kept from commands because they look like secrets."""
-    kept = os.environ.keys() - environment.inherited().keys() - checkouts.passed.keys()
+    kept = os.environ.keys() - checkouts.toolchain_variables.keys() - set(checkouts.variable_names)
     secret = (name for name in sorted(kept) if name.isidentifier() and looks_secret(name, os.environ[name]))
     return [Withheld("pass_env", name) for name in secret]
 

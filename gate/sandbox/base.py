@@ -7,6 +7,15 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 MARKER = "SUPERVISOR_AGENT"  # in every process that a run starts: "<the driver's token>/<checkout>"
+# Where Linux and macOS keep installed software and its settings. Every command can read these.
+SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/etc/resolv.conf", "/opt", "/sys"),
+    *("/nix", "/gnu", "/snap", "/run/current-system", "/var/lib/snapd/snap", "/var/lib/alternatives"),
+    *("/var/lib/dpkg", "/var/lib/gems", "/var/lib/ca-certificates", "/var/lib/texmf", "/var/cache/fontconfig"),
+    *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot", "/Applications", "/Library/Apple"),
+    *("/Library/Developer", "/Library/Frameworks", "/Library/Java", "/Library/Ruby", "/Library/Perl", "/Library/Fonts"),
+    *("/Library/Preferences", "/var/select", "/var/db/timezone", "/var/db/dyld", "/var/db/xcode_select_link"),
+)
 
 
 @dataclass(frozen=True)
@@ -14,17 +23,18 @@ class Mount:
     source: Path
     target: Path
     # An overlay takes writes and throws them away. So does a copy, which is made anew for each command.
-    mode: Literal["write", "read", "overlay", "copy"]
+    # A link is a symbolic link at `target`, whose text is `source`.
+    mode: Literal["write", "read", "overlay", "copy", "link"]
 
 
 @dataclass(frozen=True)
 class Confinement:
     marker: str
     tmp: Path  # shown as /tmp, where the back end mounts
-    mounts: Sequence[Mount] = ()
-    hidden: Sequence[Path] = ()
-    inherited: Mapping[str, str] = field(default_factory=dict)  # the user's variables, less the secret ones
-    variables: Mapping[str, str] = field(default_factory=dict)  # ours, and those that the user passes on purpose
+    mounts: Sequence[Mount] = ()  # all that a command sees of the machine
+    hidden: Sequence[Path] = ()  # parts of those that it must not see
+    inherited: Mapping[str, str] = field(default_factory=dict)  # the user's, for this machine's toolchains
+    variables: Mapping[str, str] = field(default_factory=dict)  # ours, and those that the project needs
     network: bool = True  # it shares the machine's network, or a container network; otherwise it has only a loopback
     closed_ports: Sequence[int] = ()  # where that loopback can only be the machine's own
     first_words: Sequence[str] = ()  # a program that runs in the sandbox, and then becomes the command
@@ -37,7 +47,7 @@ class Confinement:
 
 class Sandbox(Protocol):
     name: str
-    confines: bool  # a command can write only where it is allowed to, and cannot read what is hidden
+    confines: bool  # a command can read and write only where it is allowed to
     mounts: bool  # it can show a folder at another path
     overlays: bool
     host_tools: bool  # this machine's programs are visible inside

@@ -1,8 +1,9 @@
-"""Linux: the machine read-only, with its own process table, so that nothing outlives a command."""
+"""Linux: an empty root with only what is mounted, and its own process table, so that nothing outlives a command."""
 
 import shutil
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -10,10 +11,9 @@ from gate.sandbox import cures
 from gate.sandbox.base import Confinement, Mount, Unavailable, attempt
 
 _TMP = Path("/tmp")
-_ISOLATION = (
-    "--die-with-parent --new-session --unshare-user --unshare-pid --unshare-ipc --cap-drop ALL"
-    " --ro-bind / / --dev /dev --proc /proc"
-)
+_ISOLATION = "--die-with-parent --new-session --unshare-user --unshare-pid --unshare-ipc --cap-drop ALL"
+_KERNEL = "--dev /dev --proc /proc"
+_TRIAL = f"{_ISOLATION} --ro-bind / / {_KERNEL}"  # for our own `true`, to see that bubblewrap starts
 # Takes pairs of folders up to `--`, copies each first into the second, and then runs the rest of its words.
 _FILL_COPIES = 'while [ "$1" != -- ]; do cp -pPR "$1/." "$2"; shift 2; done; shift; exec "$@"'
 
@@ -37,7 +37,7 @@ class Bubblewrap:
             if _starts_with_overlays(program, lent[:8] or [Path(sample)]):
                 return cls(program, overlays=True)
         try:
-            attempt([program, *_ISOLATION.split(), "true"])
+            attempt([program, *_TRIAL.split(), "true"])
         except Unavailable as why:
             raise Unavailable(str(why), cures.for_failing_bubblewrap(program, str(why))) from None
         return cls(program, overlays=False)
@@ -47,8 +47,8 @@ class Bubblewrap:
 
     def wrap(self, box: Confinement) -> list[str]:
         steps = [(path, self._hide(path, box)) for path in box.hidden if path.exists()]
-        steps += [(mount.target, self._show(mount)) for mount in box.mounts]
-        words = [self._program, *_ISOLATION.split(), "--bind", str(box.tmp), "/tmp"]
+        steps += [(mount.target, self._show(mount, box)) for mount in box.mounts]
+        words = [self._program, *_ISOLATION.split(), *_KERNEL.split(), "--bind", str(box.tmp), "/tmp"]
         if not box.network:
             words.append("--unshare-net")
         # Commands can write /tmp, so a mount point made there could be swapped for a link. Pin its first folder.
@@ -56,7 +56,7 @@ class Bubblewrap:
             words += ["--tmpfs", f"/tmp/{top}"]
         for _, step in sorted(steps, key=lambda step: len(step[0].parts)):  # outer before inner
             words += step
-        words += ["--chdir", "/", "--"]
+        words += ["--remount-ro", "/", "--chdir", "/", "--"]
         copies = [str(path) for mount in box.mounts if mount.mode == "copy" for path in (mount.source, mount.target)]
         return [*words, "sh", "-c", _FILL_COPIES, "sh", *copies, "--"] if copies else words
 
@@ -70,8 +70,14 @@ class Bubblewrap:
         blank.touch(mode=0o400)
         return ["--ro-bind", str(blank), str(path)]
 
-    def _show(self, mount: Mount) -> list[str]:
+    def _show(self, mount: Mount, box: Confinement) -> list[str]:
         source, target = str(mount.source), str(mount.target)
+        if mount.mode == "link" and mount.target.parent == _TMP:  # it stays there from one command to the next
+            with suppress(FileExistsError):
+                (box.tmp / mount.target.name).symlink_to(source)
+            return []
+        if mount.mode == "link":
+            return ["--symlink", source, target]
         if mount.mode == "copy":
             return ["--tmpfs", target]
         if mount.mode == "overlay" and self.overlays:
@@ -84,7 +90,7 @@ def _starts_with_overlays(program: str, folders: Sequence[Path]) -> bool:
     """That depends on bubblewrap's version, the kernel, and each folder's file system."""
     overlays = [word for folder in map(str, folders) for word in ("--overlay-src", folder, "--tmp-overlay", folder)]
     try:
-        attempt([program, *_ISOLATION.split(), *overlays, "true"])
+        attempt([program, *_TRIAL.split(), *overlays, "true"])
     except Unavailable:
         return False
     return True

@@ -14,29 +14,31 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from gate.sandbox.base import MARKER, Confinement, Mount, Unavailable, attempt
+from gate.sandbox.base import MARKER, SYSTEM, Confinement, Mount, Unavailable, attempt
 from gate.sandbox.reaper import kill_marked
 
 # Java, xcrun and mktemp write here whatever TMPDIR says.
 _SHARED_TEMPORARY = (Path("/private/tmp"), Path("/private/var/folders"))
 _PROBE_FOLDER = "/var/tmp"  # writable, and not one of those
-_READ = "file-read-data file-read-xattr"  # not metadata: tools that look for config in parent folders must not fail
+_READ = "file-read-data file-read-xattr file-map-executable"
 _NOT_NESTED = "Seatbelt cannot start inside another sandbox, such as a coding agent's: run this from a plain terminal."
+# Metadata can be read everywhere, since tools that look for config in parent folders must not fail.
 _START = """\
 (version 1)
-(allow default)
-(deny appleevent-send lsopen job-creation)
-(deny signal)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read-metadata pseudo-tty ipc-posix-sem ipc-posix-shm)
 (allow signal (target same-sandbox))
-(deny process-info*)
 (allow process-info* (target same-sandbox))
-(deny file-write*)
-(allow file-write* (regex #"^/dev/(null|zero|u?random|ptmx|dtracehelper|stdout|stderr|fd/[0-9]+)$"))
-(allow file-write* (regex #"^/dev/ttys[0-9]+$"))"""
-_ONLY_LOCAL_PORTS = """\
-(deny network-outbound (remote ip "*:*"))
-(allow network-outbound (remote ip "localhost:*"))
-(deny network-outbound (remote unix-socket (literal "/private/var/run/mDNSResponder")))"""
+(allow mach-lookup (global-name-regex #"^com\\.apple\\.system\\.(opendirectoryd|logger|notification_center)"))
+(allow mach-lookup (global-name "com.apple.bsd.dirhelper" "com.apple.logd" "com.apple.trustd.agent"))
+(allow file-read* file-write* file-ioctl (regex #"^/dev/(null|zero|u?random|ptmx|dtracehelper|std(in|out|err))$"))
+(allow file-read* file-write* file-ioctl (regex #"^/dev/(fd(/[0-9]+)?|ttys[0-9]+)$"))
+(allow system-socket network-bind network-inbound)"""
+_ONLY_LOCAL_PORTS = '(allow network-outbound (remote ip "localhost:*"))'
+_WHOLE_NETWORK = """\
+(allow network-outbound (remote ip "*:*"))
+(allow network-outbound (remote unix-socket (literal "/private/var/run/mDNSResponder")))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd" "com.apple.dnssd.service"))"""
 
 
 class Seatbelt:
@@ -52,7 +54,7 @@ class Seatbelt:
 
     @classmethod
     def probe(cls) -> Self:
-        """Sees a command write where it may, fail to write outside, and fail to read a hidden file."""
+        """Sees a command write where it may, fail to write outside, and fail to read a file that it was not shown."""
         program = shutil.which("sandbox-exec")
         if program is None:
             raise Unavailable("sandbox-exec is not on PATH", "It is part of macOS: put /usr/bin on your PATH.")
@@ -62,7 +64,8 @@ class Seatbelt:
             own, hidden, outside = folder / "own", folder / "hidden", folder / "outside"
             own.mkdir()
             hidden.write_text("hidden")
-            box = Confinement("probe", own, hidden=[hidden], network=False)
+            system = [Mount(path, path, "read") for path in (Path(name).resolve() for name in SYSTEM)]
+            box = Confinement("probe", own, system, network=False)
             shell = [*seatbelt.wrap(box), "/bin/sh", "-c"]
             try:
                 attempt([*shell, 'echo written > "$0" && cat "$0"', str(own / "file")])
@@ -96,6 +99,7 @@ def _succeeds(argv: list[str]) -> bool:
 def profile(box: Confinement) -> str:
     """The last rule that matches wins, so outer folders come before inner ones. A mount counts at its source."""
     shown = [*(Mount(path, path, "write") for path in (*_SHARED_TEMPORARY, box.tmp)), *box.mounts]
+    shown = [mount for mount in shown if mount.mode != "link"]  # the machine's own links are followed
     steps = [(path, list(_hide(path))) for path in box.hidden]
     steps += [(mount.source, list(_show(mount))) for mount in shown]
     rules = [_START]
@@ -104,8 +108,8 @@ def profile(box: Confinement) -> str:
     # A command may list the folders on the way to its own, as `pwd` and bundlers do.
     on_the_way = {parent for mount in shown if mount.mode == "write" for parent in mount.source.parents}
     rules += [f"(allow {_READ} (literal {_quoted(folder)}))" for folder in sorted(on_the_way)]
+    rules.append(_WHOLE_NETWORK if box.network else _ONLY_LOCAL_PORTS)
     if not box.network:
-        rules.append(_ONLY_LOCAL_PORTS)
         rules += [f'(deny network-outbound (remote ip "localhost:{port}"))' for port in box.closed_ports]
     return "\n".join(rules)
 

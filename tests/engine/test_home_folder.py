@@ -1,4 +1,4 @@
-"""Commands can use the user's home folder, toolchains and what they lend, and can change none of them."""
+"""Commands can use the user's toolchains and what they lend, can change none of them, and see nothing else."""
 
 import socket
 import sys
@@ -87,6 +87,50 @@ def test_what_cannot_be_lent_is_refused(project, lent, cause):
     (project.home / ".claude").mkdir(exist_ok=True)
     with pytest.raises(SupervisorError, match=cause):
         Confined(project, lend=[lent])
+
+
+def tool(path, script="#!/bin/sh\n"):
+    fill(path.parent, {path.name: script})
+    path.chmod(0o755)
+    return path
+
+
+def test_nothing_but_toolchains_is_seen_of_the_home_folder_and_the_neighbours(project):
+    private = ["home/Documents/a", "home/.zshrc", "home/.local/share/app/a", "home/go/src/a", "home/tool/a", "next/a"]
+    shown = ["home/tool/lib/a", "home/go/pkg/mod/a", "home/jdk/lib/jvm.cfg", "home/jdk/conf/a"]
+    fill(project.folder, dict.fromkeys(private + shown, "marker"))
+    tool(project.home / ".local/bin/own")
+    (project.home / ".local/bin/lint").symlink_to(tool(project.home / "tool/bin/lint"))
+    tool(project.home / "jdk/bin/java")
+    project.env["PATH"] += f":{project.home}/.local/bin:{project.home}/jdk/bin:{project.home}:{project.folder}"
+    found = Confined(project).output(f"own && lint && cd {project.folder} && grep -rlsx marker *")
+    assert sorted(found.split()) == sorted(shown)
+
+
+def test_a_program_is_found_through_links_and_so_is_its_interpreter(project):
+    interpreter = tool(project.home / "versions/1.2/bin/lang", "#!/bin/sh\necho ran\n")
+    (project.home / "versions/latest").symlink_to(interpreter.parents[1].name)
+    tool(project.folder / "dotfiles/scripts/job", f"#!{project.home}/versions/latest/bin/lang\n")
+    (project.home / "bin").symlink_to(project.folder / "dotfiles/scripts")
+    project.env["PATH"] += f":{project.home}/bin"
+    assert Confined(project).output("job") == "ran"
+
+
+def test_a_command_gets_the_variables_of_toolchains_and_the_plain_ones_that_the_project_names(project):
+    named = {"SHOP_MODE": "staging", "SHOP_ID": "q7Rk2mZp9xLw4TnB", "SHOP_DB": "postgres://me:pw@db/a", "DB_PW": "pw"}
+    tools = {"RUSTFLAGS": "-D warnings", "UV_PUBLISH_TOKEN": "a", "NODE_LICENCE": "q7Rk2mZp9xLw4TnB8vYc3HdF"}
+    project.env |= named | tools | {"UNNAMED": "1"}
+    project.commit({"notes.txt": " ".join(named) + " UNNAMED_TOO"})
+    confined = Confined(project)
+    given = set(confined.output("compgen -e").split())
+    assert given & {*named, *tools, "UNNAMED"} == {"SHOP_MODE", "RUSTFLAGS"}
+    assert confined.checkouts.variable_names == ["SHOP_MODE"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_env_file_is_read_as_editors_save_it(project, encoding):
+    (project.root / "env.local").write_bytes("FIRST=é\r\nSECOND=2\r\n".encode(encoding))
+    assert Confined(project, env_file="env.local").output('echo "$FIRST,$SECOND,"') == "é,2,"
 
 
 def test_commands_are_told_that_nobody_is_there(project):

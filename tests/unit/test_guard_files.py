@@ -138,6 +138,18 @@ def test_reads(guard, path, rule):
     assert guard.judge("Read", {"file_path": path}).rule == rule
 
 
+def test_the_file_tools_read_only_what_is_shown(home, workspace):
+    guard = Guard(workspace, visible=[home / "lib"])
+    (workspace / "out").symlink_to(home / "project")
+    (home / "lib/out").symlink_to(home / "project")
+    assert guard.judge("Read", {"file_path": "~/lib/yaml/loader.py"}).allowed
+    assert guard.judge("Read", {"file_path": "src/a.py"}).allowed
+    for path in ("~/project/a", "~/library/a", "out/a", "~/lib/out/a", "~/lib/../project/a", "out/../a"):
+        assert guard.judge("Read", {"file_path": path}).rule == "not-shown", path
+    assert guard.judge("Grep", {"pattern": "x", "path": "~/project", "glob": "*.py"}).rule == "not-shown"
+    assert guard.judge("Glob", {"pattern": "~/project/*.py"}).rule == "not-shown"
+
+
 def test_no_home_credential_is_read(guard):
     assert {guard.judge("Read", {"file_path": f"~/{name}"}).rule for name in HOME_CREDENTIALS} == {"credentials"}
 

@@ -5,16 +5,21 @@ from pathlib import Path
 from gate.sandbox import Confinement, Mount
 from gate.sandbox.seatbelt import profile
 
-READ = "file-read-data file-read-xattr"
+READ = "file-read-data file-read-xattr file-map-executable"
 
 
 def rules(**fields):
     return profile(Confinement("marker", Path("/private/tmp/sv/checks"), **fields)).splitlines()
 
 
-def test_writes_are_denied_before_any_is_allowed():
-    writes = [rule for rule in rules() if "file-write*" in rule]
-    assert writes[0] == "(deny file-write*)"
+def test_all_is_denied_before_anything_is_allowed():
+    assert rules()[:2] == ["(version 1)", "(deny default)"]
+
+
+def test_only_what_is_mounted_can_be_read():
+    mounts = [Mount(Path("/usr"), Path("/usr"), "read"), Mount(Path("/Users/me"), Path("/me"), "link")]
+    readable = [rule.split('"')[1] for rule in rules(mounts=mounts) if rule.startswith(f"(allow {READ} (subpath")]
+    assert readable == ["/usr", "/private/tmp", "/private/var/folders", "/private/tmp/sv/checks"]
 
 
 def test_a_checkout_inside_the_hidden_run_state_is_allowed_after_that_is_denied():
@@ -44,12 +49,11 @@ def test_the_machines_own_services_are_closed_after_the_loopback_is_opened():
 
 
 def test_a_shared_network_is_open():
-    assert not any("remote ip" in rule for rule in rules())
+    assert '(allow network-outbound (remote ip "*:*"))' in rules()
 
 
 def test_with_no_network_local_ports_stay_open():
     assert [rule for rule in rules(network=False) if "remote ip" in rule] == [
-        '(deny network-outbound (remote ip "*:*"))',
         '(allow network-outbound (remote ip "localhost:*"))',
     ]
 
