@@ -13,6 +13,7 @@ from gate.records import (
     Cell,
     CheckResult,
     Earlier,
+    EarlierRuling,
     Leads,
     RegressionTest,
     Severity,
@@ -106,6 +107,30 @@ class Delivered(Event, kind="delivered"):
     note: Prose = ""
     rebuilt_from: str | None = None  # the run's own commit, where `commit` is a tidied copy of it
     left_out: tuple[str, ...] = ()  # the dismissed fixes that the copy lacks
+
+
+# Other machines
+
+
+class Imported(Event, kind="imported"):
+    """The events before this one were written elsewhere. From here on the run has this machine's settings."""
+
+    plan: Plan
+    source: Prose  # the file's name
+
+
+class ProvedAgain(Event, kind="proved-again"):
+    """An imported finding's reproduction, run here on the commit where it was said to fail."""
+
+    finding: str
+    trial: Trial
+
+
+class Gathered(Event, kind="gathered"):
+    """`sweep --from` took the findings of these files."""
+
+    sources: tuple[Prose, ...] = ()
+    rulings: dict[str, EarlierRuling | None] = {}  # by `BugReport.key`; None where nobody has ruled
 
 
 # A person

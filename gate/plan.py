@@ -130,6 +130,7 @@ class Plan(Record):
     dry_sweeps: int = 2
     scope: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None
+    shards_by_area: bool = False  # older journals divided an exhaustive sweep cell by cell
     fresh: bool = False
     min_severity: Severity = "LOW"  # confirmed findings below it are reported, and not fixed
 

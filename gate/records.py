@@ -116,12 +116,28 @@ class BugReport(Record):
         return self.model_copy(update={"repro": repro})
 
     @property
+    def key(self) -> str:
+        """What identifies the report in any run: its reproduction, or else its file and title."""
+        return digest(*self.repro.content.split()) if self.repro else digest(self.file, self.title)
+
+    @property
     def file(self) -> str:
         return self.location.split(":")[0].strip().removeprefix("./")
 
     @property
     def line(self) -> int | None:
         return int(found[1]) if (found := re.search(r":(\d{1,9})", self.location)) else None
+
+
+class EarlierRuling(Record):
+    """What another run decided about a finding."""
+
+    status: Literal["confirmed", "refuted"]
+    why: Prose = ""
+    severity: Severity | None = None
+    unsure: bool = False
+    commit: str  # on which the finding was seen
+    blob: str | None = None  # the cited file there
 
 
 class Trial(Record):

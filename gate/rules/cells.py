@@ -23,8 +23,8 @@ def looks(plan: Plan, area: Area) -> frozenset[LensRound]:
     if plan.shard is None:
         return frozenset(every)
     index, count = plan.shard
-    # An until-dry area takes whichever lenses are due, so it belongs to one shard whole.
-    keys = {look: digest(area.id, *look) if plan.sweep == "exhaustive" else digest(area.id) for look in every}
+    is_whole = plan.shards_by_area or plan.sweep != "exhaustive"  # so that only one shard pays to read the area
+    keys = {look: digest(area.id) if is_whole else digest(area.id, *look) for look in every}
     return frozenset(look for look, key in keys.items() if int(key, 16) % count == index - 1)
 
 

@@ -46,7 +46,18 @@ from typing import Any
 
 from gate import events as e
 from gate.rules.state import State
-from gate.rules.transitions import findings, fixes, judgments, lifecycle, person, red_base, spending, sweeping, work
+from gate.rules.transitions import (
+    arrivals,
+    findings,
+    fixes,
+    judgments,
+    lifecycle,
+    person,
+    red_base,
+    spending,
+    sweeping,
+    work,
+)
 
 # An event that is not listed is only for the record, as the guard's verdicts are.
 _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
@@ -55,6 +66,9 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.Ended: lifecycle.ended,
     e.Pushed: lifecycle.pushed,
     e.Delivered: lifecycle.delivered,
+    e.Imported: arrivals.imported,
+    e.ProvedAgain: arrivals.proved_again,
+    e.Gathered: arrivals.gathered,
     e.TaskAdded: person.task_added,
     e.StopRequested: person.stop_requested,
     e.Dismissed: person.dismissed,

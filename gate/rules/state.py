@@ -11,6 +11,7 @@ from gate.events import (
     Created,
     Delivered,
     Ended,
+    Gathered,
     Inspected,
     LeadsFound,
     Noticed,
@@ -152,6 +153,12 @@ class State:
     cautions: dict[str, str] = field(default_factory=dict)  # by topic
     budget: Budget = field(default_factory=Budget)
     approvals: Approvals = field(default_factory=Approvals)
+
+    # What came from other machines
+    is_unjudged_here: bool = False  # it was imported, and has not been resumed since
+    to_prove_again: list[str] = field(default_factory=list)  # findings whose proofs were run only there
+    earlier_names: list[str] = field(default_factory=list)  # the run's, which its commits' trailers still hold
+    gathered: Gathered = field(default_factory=Gathered)
 
     # The makers' work
     notes: str | None = None

@@ -53,8 +53,8 @@ class Journal:
             raise
 
     @classmethod
-    def create(cls, path: Path, first: Created, redact: Redactor) -> Self:
-        """Built aside and renamed, so a journal that exists always has its first event."""
+    def create(cls, path: Path, first: Created, redact: Redactor, later: Sequence[Event] = ()) -> Self:
+        """Built aside and renamed, so a journal that exists has all these events. One that has a time keeps it."""
         draft = path.with_suffix(".new")
         try:
             draft.unlink(missing_ok=True)
@@ -62,7 +62,7 @@ class Journal:
             db = _connect(draft)
             try:
                 db.executescript(_SCHEMA)
-                _commit(db, [first], 1, redact)
+                _commit(db, [first, *later], 1, redact, keep_times=True)
             finally:
                 db.close()
             for stale in ("-wal", "-shm"):
@@ -184,22 +184,27 @@ def _connect(path: Path) -> sqlite3.Connection:
     return db
 
 
-def _commit(db: sqlite3.Connection, events: Sequence[Event], first_seq: int, redact: Redactor) -> list[str]:
+def _commit(
+    db: sqlite3.Connection, events: Sequence[Event], first_seq: int, redact: Redactor, keep_times: bool = False
+) -> list[str]:
     """Stores the events in one transaction, and returns them as stored. On a full disk it waits for room."""
     deadline = time.monotonic() + _WAIT_FOR_ROOM
     while True:
         try:
             with db:  # SQLite writes at the COMMIT, so the whole transaction is what may have to be repeated
                 db.execute("BEGIN IMMEDIATE")
-                return [_insert(db, event, seq, redact) for seq, event in enumerate(events, first_seq)]
+                return [
+                    _insert(db, event, seq, redact, (keep_times and event.time) or time.time())
+                    for seq, event in enumerate(events, first_seq)
+                ]
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode not in _NO_ROOM or time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
 
 
-def _insert(db: sqlite3.Connection, event: Event, seq: int, redact: Redactor) -> str:
-    body = json.dumps(event.model_dump(context=redact) | {"seq": seq, "time": time.time()}, separators=(",", ":"))
+def _insert(db: sqlite3.Connection, event: Event, seq: int, redact: Redactor, when: float) -> str:
+    body = json.dumps(event.model_dump(context=redact) | {"seq": seq, "time": when}, separators=(",", ":"))
     db.execute("INSERT INTO events VALUES (?, ?, ?, ?)", (seq, event.kind, body, _checksum(seq, event.kind, body)))
     return body
 

@@ -19,6 +19,7 @@ from gate.files import private_file
 from gate.plan import Plan, Record
 from gate.records import Area, BugReport, LensRound, digest
 from gate.rules.cells import hunter_model
+from gate.rules.tally import Tally
 
 FORMAT = 1
 # Tables are only ever added, so every release can read its own. `dry` is the first release's `swept`, with no model.
@@ -78,6 +79,16 @@ class SweptCell(NamedTuple):
     look: LensRound
     model: str
     how: How
+
+
+def swept_cells(tally: Tally, remembered: bool = False) -> Iterator[SweptCell]:
+    """What a run swept of an area. With `remembered`, also what it knew to be dry from an earlier night."""
+    for look, dry in sorted(tally.dry.items()):
+        if remembered or look not in tally.remembered:
+            yield SweptCell(dry.version, look, dry.model, "alone" if look in tally.alone else "shared")
+    if tally.dry:  # where every lens was refused, the cause is more likely the service or the settings
+        for lens in sorted(tally.refused):
+            yield SweptCell(tally.area, (lens, 1), tally.model, "refused")
 
 
 @dataclass
@@ -169,13 +180,11 @@ class Memory:
 
     def note_finding(self, finding: Remembered, overrule: bool = False) -> None:
         """A person's dismissal stands, unless `overrule` says that this is a person's word too."""
-        claim = finding.claim
-        key = digest(*claim.repro.content.split()) if claim.repro else digest(claim.file, claim.title)
         with self._open() as db:
             db.execute(
                 "INSERT INTO findings VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET body = excluded.body "
                 "WHERE ? OR json_extract(body, '$.verdict') != 'dismissed'",
-                (key, finding.model_dump_json(), overrule),
+                (finding.claim.key, finding.model_dump_json(), overrule),
             )
 
     @contextmanager

@@ -1,6 +1,7 @@
 """The command line. Each command is a module, imported only when it is used."""
 
 import contextlib
+import keyword
 import os
 import sys
 from collections.abc import Callable
@@ -28,7 +29,8 @@ COMMANDS = {
     "verify": ("verify", "Run the checks and reproductions again, with no model."),
     "harvest": ("harvest", "Review ended runs; deliver one, or pick some of its fixes."),
     "report": ("report", "Print the morning report."),
-    "export": ("export", "Bundle a run's record, with secrets redacted."),
+    "export": ("export", "Write a run and its commits to one file, with secrets redacted."),
+    "import": ("export", "Open a run that was exported in another clone."),
     "delete": ("delete", "Remove a run and its branch."),
     "doctor": ("doctor", "Check this machine and repository."),
     "evaluate": ("evaluate", "Score the tiers on repositories with planted bugs; needs a key."),
@@ -44,7 +46,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, summary = COMMANDS[cmd_name]
-        command: click.Command = getattr(import_module(f"{__name__}.{module}"), cmd_name)
+        function = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), function)
         command.help = f"{summary}\n\n{command.callback.__doc__ or ''}"
         return command
 

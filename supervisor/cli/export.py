@@ -1,19 +1,13 @@
-"""`export`."""
+"""`export` and `import`."""
 
-import io
-import json
-import os
-import tarfile
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from gate.store.home import RunFolder
-from gate.store.journal import Journal
-from gate.text import each_string
-from supervisor.cli.common import journal_of, say
+from supervisor.cli.common import here, journal_of, require_person, say, show
+from supervisor.planning import trust
+from supervisor.standalone.exporting import export_run
+from supervisor.standalone.importing import import_run
 from supervisor.views.summary import summarize
 
 
@@ -23,27 +17,22 @@ from supervisor.views.summary import summarize
     "-o", "output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Default: NAME.tar.gz"
 )
 def export(name: str, output: Path | None) -> None:
-    """The journal, check logs, transcripts and reports. They quote your code, so read them before you share them."""
+    """It holds the journal, commits, logs, transcripts and reports. They quote your code and name unfixed bugs."""
     output = output or Path(f"{name}.tar.gz")
-    with (
-        journal_of(name) as (_, folder, journal),
-        open(output, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file,
-        tarfile.open(fileobj=file, mode="w:gz") as archive,
-    ):
-        for member, text in _members(folder, journal):
-            data = text.encode(errors="replace")
-            info = tarfile.TarInfo(f"{name}/{member}")
-            info.size, info.mode, info.mtime = len(data), 0o600, int(time.time())
-            archive.addfile(info, io.BytesIO(data))
+    with journal_of(name) as (repo, folder, journal):
+        export_run(repo, folder, journal, output)
     say(f"Wrote {output}")
 
 
-def _members(folder: RunFolder, journal: Journal) -> Iterator[tuple[str, str]]:
-    """Redacts every string, even the commands and reproductions that the journal must keep exact."""
-    redact = journal.redact
-    yield "summary.json", json.dumps(each_string(summarize(journal.state, folder.is_live()).model_dump(), redact))
-    events = ({"kind": event.kind} | event.model_dump() for event in journal.events())
-    yield "journal.jsonl", "".join(json.dumps(each_string(event, redact)) + "\n" for event in events)
-    for pattern in ("report.*", "logs/*", "transcripts/*"):
-        for path in sorted(folder.path.glob(pattern)):
-            yield str(path.relative_to(folder.path)), redact(path.read_text(encoding="utf-8", errors="replace"))
+@click.command("import")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--name", metavar="NAME", help="By default the run keeps its own.")
+@click.option("--trust-config", is_flag=True, help="Trust the present values of the repository's committed config.")
+def import_(file: Path, name: str | None, trust_config: bool) -> None:
+    """The file gives the goal, the checks and the work. The sandbox, the models and the caps come from your config."""
+    require_person()
+    folder = import_run(here(), file, name, trust.granted if trust_config else trust.refused)
+    with journal_of(folder.name) as (repo, _, journal):
+        say(f"Imported {folder.name}, whose checks are:")
+        say("".join(f"    {command}\n" for command in journal.state.plan.commands))
+        show(summarize(journal.state, repo=repo), folder)

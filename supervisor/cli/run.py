@@ -42,12 +42,30 @@ def run(**flags: Any) -> int:
     return _start(Order, **flags)
 
 
-@click.command()
+class _Sweep(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Lets one `--from` take several files, as a shell writes `--from *.tar.gz`."""
+        words: list[str] = []
+        for word in args:
+            is_one_more = words[-2:-1] == ["--from"] and (word.endswith(".gz") or Path(word).is_file())
+            words += ["--from", word] if is_one_more else [word]
+        return super().parse_args(ctx, words)
+
+
+@click.command(cls=_Sweep)
 @click.argument("name", required=False)
+@click.option(
+    "--from",
+    "sources",
+    metavar="FILE...",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Start from the findings, rulings and swept cells of exported runs.",
+)
 @_run_flags
-def sweep(**flags: Any) -> int:
+def sweep(sources: tuple[Path, ...], **flags: Any) -> int:
     """Sweeps exhaustively for 8 hours unless told otherwise. A --goal here steers the hunters."""
-    return _start(partial(Order, sweep=True), **flags)
+    return _start(partial(Order, sweep=True, sources=sources), **flags)
 
 
 @click.command()

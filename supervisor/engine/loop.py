@@ -13,7 +13,7 @@ from gate.rules.state import State
 from supervisor.engine import policy
 from supervisor.engine.jobs import LANES, Lane
 from supervisor.engine.run import Run
-from supervisor.engine.workers import hunting
+from supervisor.engine.workers import arrivals, hunting
 
 
 async def supervise(run: Run) -> Decision:
@@ -42,6 +42,7 @@ async def _prepare(run: Run) -> None:
         if run.state.on_base.inventories is None:
             await preflight(run.checkouts, run.journal)
         await run.move_head(run.state.head)
+        await arrivals.prove_again(run)
         if run.state.coverage.commit:
             await run_sync(run.recall.load, run.state.head)
 

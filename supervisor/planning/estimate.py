@@ -160,6 +160,10 @@ def _sweep(plan: Plan, coverage: Coverage) -> list[str]:
         lines.append(f"  {area.id}: {counted(len(area.files), 'file')}, {counted(area.lines, 'line')}")
     if len(tallies) > _SHOWN_AREAS:
         lines.append(f"  and {len(tallies) - _SHOWN_AREAS} more")
+    if plan.shard:
+        lines.append(
+            "A shard only hunts and proves. Export it, and give all shards' files to `supervisor sweep --from`."
+        )
     if coverage.unswept:
         lines.append("Cannot be swept: " + listed(f"{path} ({why})" for path, why in coverage.unswept.items()))
     return lines

@@ -21,7 +21,7 @@ from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.store.moving import working_folder
 from gate.text import each_string
-from supervisor.planning import config, extending, folders, resuming, trust
+from supervisor.planning import config, extending, folders, gathering, resuming, trust
 from supervisor.planning.base_config import base_config
 from supervisor.planning.plans import make_plan, slug
 
@@ -39,6 +39,7 @@ class Order:
     spent: float = 0  # by intake, before the run existed
     extensions: Extensions = field(default_factory=Extensions)  # a script's
     consent: trust.Consent = trust.refused
+    sources: tuple[Path, ...] = ()  # the exported runs that a sweep starts from
 
     def creates(self, repo: Repo) -> bool:
         if self.resume:
@@ -97,10 +98,10 @@ class Order:
         return make_plan(repo, name, settings, self.cwd)
 
     def with_config_digests(self, repo: Repo, plan: Plan) -> Plan:
-        return plan.model_copy(update={"config_digests": resuming.config_digests(_config_of(repo, plan))})
+        return plan.model_copy(update={"config_digests": resuming.config_digests(config_of(repo, plan))})
 
 
-def _config_of(repo: Repo, plan: Plan) -> dict[str, Any]:
+def config_of(repo: Repo, plan: Plan) -> dict[str, Any]:
     """The config files of the run's own worktree and folder, wherever it is resumed from."""
     if plan.review:
         return base_config(repo, repo.resolve(plan.base_ref) or plan.base, plan.dir)
@@ -133,7 +134,8 @@ def hold_run(order: Order, proposal: dict[str, Any] | None = None) -> Iterator[O
 @contextlib.contextmanager
 def _create(order: Order, repo: Repo, proposal: dict[str, Any] | None) -> Iterator[Opened]:
     plan, store, notify = order.plan(repo), Store(repo), order.settings(repo).notify
-    extensions = extending.for_run(plan, order.extensions, _config_of(repo, plan))
+    extensions = extending.for_run(plan, order.extensions, config_of(repo, plan))
+    exported = gathering.read_sources(order.sources)
     if order.name is None:
         plan = plan.model_copy(update={"name": _claim_name(repo, slug(plan.goal))})
     folder = store.folder(plan.name)
@@ -145,6 +147,8 @@ def _create(order: Order, repo: Repo, proposal: dict[str, Any] | None) -> Iterat
             with _first_event(folder, plan, proposal, order.spent) as journal:
                 store.leave_note()
                 branch.pin(plan.start)
+                if exported:
+                    journal.append(gathering.gather(repo, order.sources, exported))
                 yield Opened(repo, folder, journal, {}, notify, extensions)
         except Exception:
             if journal is None or not journal.state.begun:
@@ -162,11 +166,13 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
         state = journal.state
         if order.rebase and state.plan.review:
             raise SupervisorError("A review is of one commit, so --rebase cannot move it. Start another review.")
+        if any(path.name not in state.gathered.sources for path in order.sources):
+            raise SupervisorError(f"The run {folder.name} has begun, so it takes no more files. Start a new sweep.")
         plan, changes = replanned(order, repo, state)
         if order.rebase:
             folder.refs.unlink(missing_ok=True)  # they are taken anew, with the base
-        notify = config.merge(_config_of(repo, plan), order.given).get("notify", [])
-        extensions = extending.for_run(plan, order.extensions, _config_of(repo, plan))
+        notify = config.merge(config_of(repo, plan), order.given).get("notify", [])
+        extensions = extending.for_run(plan, order.extensions, config_of(repo, plan))
         if changes is None:
             added = [event for event in journal.events() if event.kind == "task-added"]
             journal.close()
@@ -175,7 +181,7 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
                 journal.append(event)
         else:
             journal.redact = environment.redactor(plan)
-        frozen = resuming.frozen_in_config(plan, order.given, _config_of(repo, plan))
+        frozen = resuming.frozen_in_config(plan, order.given, config_of(repo, plan))
         changes = (changes or {}) | extending.newly_added(plan, order.extensions)
         yield Opened(working_folder(journal.state.plan, repo), folder, journal, changes, notify, extensions, frozen)
 
@@ -191,7 +197,7 @@ def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, A
     if (root := str(working_folder(state.plan, repo).root)) != state.plan.repo:
         changes["repo"] = root
     plan = state.plan.model_copy(update={"repo": root})
-    stored, edited = _config_of(repo, plan), [] if plan.review else config.files(Path(root), plan.dir)
+    stored, edited = config_of(repo, plan), [] if plan.review else config.files(Path(root), plan.dir)
     trust.require(repo, _read_on_resume(stored), flags, edited, order.consent)
     changes |= resuming.mended_environment(repo, plan, flags, stored)
     return state.plan.amended(changes), changes

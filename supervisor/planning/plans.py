@@ -22,7 +22,7 @@ from supervisor.planning.values import nearest
 
 NIGHT = 8 * 3600
 _SPEC_BYTES = 200_000
-_AS_GIVEN = {"criteria", "tier", "level", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
+_AS_GIVEN = {"criteria", "tier", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
 _AS_GIVEN |= {"pass_env", "denylist", "strict", "strict_allow", "sandbox", "image", "network", "pr_base"}
 _AS_GIVEN |= {"deliver_partial", "min_severity", "lend", "reach", "known_failures", "signoff", "git_hooks"}
 
@@ -35,6 +35,8 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
     require_one_sandbox(settings)
     preset = PRESETS[settings.tier]
     hunts_only = settings.hunts_only or settings.goal == SWEEP_GOAL or settings.level == "L1"
+    if settings.shard and settings.sweep not in (None, "none") and not hunts_only:
+        raise SupervisorError("A shard only hunts, so it cannot build a goal. Use `supervisor sweep --shard`.")
     sweep = settings.sweep or ("until-dry" if hunts_only else "none")
     limits = {"max_iters": preset.task_passes if sweep == "none" else preset.sweep_passes, "jobs": preset.jobs}
     if sweep != "none" and settings.limits.max_budget_usd is None:
@@ -56,6 +58,8 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         lenses=() if sweep == "none" else _lenses(repo, settings),
         lenses_by_fit=not _named_lenses(settings),
         briefs={lens: brief for lens, brief in settings.lenses.items() if brief},
+        shards_by_area=True,
+        level="L1" if settings.shard and hunts_only else settings.level,  # `sweep --from` fixes for all shards
         dry_sweeps=preset.dry_sweeps,
         seekers_on=settings.seekers.on,
         oracle=OraclePolicy.model_validate(settings.oracle.model_dump()),

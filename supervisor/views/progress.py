@@ -42,6 +42,11 @@ def _run(event: e.Event, state: State) -> str | None:
             return f"{pause_text(event)}. {event.why}" if event.why else pause_text(event)
         case e.WoundDown():
             return f"winding down: the last 15% of the {event.reason.replace('-', ' ')}"
+        case e.Gathered():
+            return f"took {counted(len(event.rulings), 'finding')} from {listed(event.sources)}"
+        case e.ProvedAgain():
+            result = "fails here too" if event.trial.result == "failed" else "proves no bug here"
+            return f"the reproduction of {event.finding} {result}"
         case e.TaskAdded():
             return f"task added: {event.text}"
         case e.StopRequested():

@@ -3,13 +3,15 @@
 from gate import events as e
 from gate.plan import ENVIRONMENT_SETTINGS
 from gate.rules.state import Shift, State
-from gate.rules.transitions import fixes, red_base
+from gate.rules.transitions import arrivals, fixes, red_base
 
 
 def started(state: State, event: e.Started) -> None:
     state.plan = state.plan.amended(event.amendments)
     if state.shift.streaks.environment or ENVIRONMENT_SETTINGS & event.amendments.keys():
         red_base.measure_again(state)
+    if state.is_unjudged_here:
+        arrivals.first_start_here(state)
     state.starts += 1
     state.sandbox, state.subscription = event.sandbox, event.subscription
     state.ending, state.shift, state.budget.mark = None, Shift(), event.time

@@ -28,6 +28,7 @@ from gate.rules.train import Fix
 from gate.survey import change
 from gate.text import clip
 from supervisor.engine.run import Run
+from supervisor.engine.workers.arrivals import earlier_ruling
 from supervisor.engine.workers.leads import find_for_change, find_for_fix
 
 _SPOT_CHECKS = 5
@@ -109,8 +110,8 @@ async def rule(run: Run, finding: Finding) -> None:
 
     tip = fixing.tip(run.state)
     with run.gate.working(Step.RULING, tip, finding.id) as work, run.checkouts.borrow("verifier") as checkout:
-        if mended := await _mended_since(run, finding, tip):
-            run.journal.append(mended)
+        if for_free := await _mended_since(run, finding, tip) or await earlier_ruling(run, finding):
+            run.journal.append(for_free)
             return
         await checkout.sync(tip, await run_sync(proofs.with_reproduction, run.repo, tip, finding.repro))
         request = verifier.ruling(run.state, finding, run.recall.ruled_out_section([finding.report.file]))
