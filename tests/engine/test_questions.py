@@ -4,7 +4,7 @@ import pytest
 from harness import DONE, FIXED, ending, finding, statuses
 
 from supervisor import SupervisorError, open_run
-from supervisor.testing import bash, claim, hunt, reply, verdict
+from supervisor.testing import bash, claim, hunt, reply
 
 QUESTION = "The docs can be read two ways. " * 20 + "Which one is meant?"
 FIX = [bash("sed -i 's,//,/,' shop.py"), claim()]
@@ -36,7 +36,7 @@ def test_the_makers_question_comes_whole_and_an_answer_gets_the_bug_fixed(sweep,
 
 
 def test_a_doubted_finding_is_a_question_until_it_is_dismissed(sweep, inside, model):
-    model.script("verifier/finding", [verdict("reject", "may be intended")])
+    model.script("verifier/finding", [reply(verdict="reject", reason="Is it intended?", unsure=True)])
     assert ending(sweep()) == DONE
     assert "supervisor confirm job F1" in stored_report(inside)
     open_run(".").dismiss("F1", "it is intended")

@@ -26,7 +26,8 @@ def by_item(**turns):
 
 
 @pytest.mark.slow
-def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project, model):
+def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project, model, monkeypatch):
+    monkeypatch.setattr("gate.rules.agenda.LINES_WORTH_INSPECTING", 1)
     late = finding("total", "shop.total([]) is None", "LOW", line=2)
     together = threading.Barrier(4)
     model.script("hunter", hunt(AVERAGE, CHEAPEST, late), once(together.wait, hunt()), hunt())
@@ -34,7 +35,7 @@ def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project
     model.script("verifier/finding", *rulings)
     model.script("maker", FIX_CHEAPEST, once(together.wait, FIX_AVERAGE))
     model.script("seeker", once(together.wait, [ledger()]), [ledger()])
-    summary = project.hunt(tier="balanced")
+    summary = project.hunt(tier="balanced", limits={"check_jobs": 1})
     assert ending(summary) == DONE and statuses(summary) == ["fixed", "fixed", "refuted"] and not together.broken
     commits = project.git("rev-list", "--reverse", "main..supervisor/job").split()
     assert commits == [found["commit"] for found in summary["findings"][:2]]
@@ -73,7 +74,8 @@ def test_a_hopeless_finding_is_set_aside_and_the_night_goes_on(project, model):
         "shop.py",
         "tests/test_average_bug.py",
     ]
-    assert "tried.py" not in json.dumps(model.turns("maker")[3].body), "the conversation was not reset"
+    (other,) = (call for call in model.turns("maker") if "average is wrong" in call.text.rpartition("<finding>")[2])
+    assert "tried.py" not in json.dumps(other.body), "the conversation was not reset"
     assert project.cli("verify", "job").returncode == 2
     assert project.cli("dismiss", "job", "F1", "callers sort first").returncode == 0
     assert ending(project.embed(resume=True)) == DONE
