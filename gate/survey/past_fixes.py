@@ -11,7 +11,8 @@ _SEARCHED = 1000  # commits whose messages sound like a fix
 _SHOWN = 6
 _MOST_FILES = 10  # a commit that touches more is a merge of work or a reformatting, and teaches little
 _DIFF = 1500  # characters for each fix
-_SOUNDS_LIKE_A_FIX = "(^|[^a-z])((bug|hot)?fix(e[sd]|ing)?|bugs?|regression|crash(es)?)([^a-z]|$)"
+_WORDS_OF_A_FIX = "(^|[^a-z])((bug|hot)?fix(e[sd]|ing)?|bugs?|regression|crash(es)?)([^a-z]|$)"
+READS_AS_A_FIX = ("--no-merges", "--min-parents=1", "-i", "-E", f"--grep={_WORDS_OF_A_FIX}")  # options of `git log`
 
 
 class _Fix(NamedTuple):
@@ -39,7 +40,7 @@ def past_fixes(repo: Repo, commit: str, paths: Collection[str]) -> str:
 @lru_cache(maxsize=2)  # every cell of a run asks about the same base
 def _fixes(repo: Repo, commit: str) -> list[_Fix]:
     """Newest first."""
-    which = (f"--max-count={_SEARCHED}", "--no-merges", "--min-parents=1", "-i", "-E", f"--grep={_SOUNDS_LIKE_A_FIX}")
+    which = (f"--max-count={_SEARCHED}", *READS_AS_A_FIX)
     try:
         log = repo.raw("log", *which, "-z", "--format=/%H %s", "--name-only", "--no-renames", commit, "--")
     except GitError:  # or the old trees

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,7 +12,7 @@ import click
 from gate.git.repo import Repo
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
-from gate.text import Redactor, plain
+from gate.text import Redactor, counted, plain
 from supervisor.handle import require_person as require_person
 from supervisor.planning.journals import open_journal
 from supervisor.views import ending
@@ -28,6 +28,14 @@ def say(text: str = "", err: bool = False, colour: str | None = None) -> None:
     text = Redactor.of(os.environ)(plain(text))
     with unless_closed(sys.stderr if err else sys.stdout):
         click.secho(text, err=err, fg=None if os.environ.get("NO_COLOR") else colour)
+
+
+def agree_to_spend(caps: Sequence[float | None], yes: bool) -> None:
+    """Says the most that runs with these cost caps can cost, and asks unless `yes` is set."""
+    most = f"at most ${sum(filter(None, caps)):.2f} in all, plus the requests under way when a run reaches its cap"
+    say(f"{counted(len(caps), 'run')} on real models: {most if all(caps) else 'with no cost cap'}.", err=True)
+    if not yes:
+        click.confirm("Go ahead?", abort=True, err=True)
 
 
 def here() -> Repo:

@@ -22,7 +22,7 @@ def drive_to_the_end(
 ) -> int:
     """Returns the exit code. With `as_json`, stdout holds the summary alone."""
     with watch(as_json) as observe:
-        summary = anyio.run(_until_signalled, order, observe)
+        summary = anyio.run(until_signalled, order, observe)
     show(summary, Store(here()).folder(summary.name), err=as_json, one_screen=True)
     if as_json:
         with unless_closed(sys.stdout):
@@ -30,7 +30,7 @@ def drive_to_the_end(
     return summary.exit_code or 0
 
 
-async def _until_signalled(order: Order, observe: Observer) -> Summary:
+async def until_signalled(order: Order, observe: Observer) -> Summary:
     stop = anyio.Event()
     names = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup a hang-up is ignored, and must stay so

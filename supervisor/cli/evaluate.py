@@ -1,26 +1,35 @@
-"""`evaluate`: every case at every tier asked for, and the scores."""
+"""`evaluate`: every case at every tier asked for, and the scores. `backtest.py` has `--at`."""
 
 import itertools
 import json
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import click
 
 from gate.plan import Tier
 from gate.text import counted
-from supervisor.cli.common import say
+from supervisor.cli.backtest import backtest
+from supervisor.cli.common import agree_to_spend, say
+from supervisor.cli.flags import given, settings_flags
 from supervisor.evaluation import script
 from supervisor.evaluation.corpus import Case, load_cases
 from supervisor.evaluation.running import CaseRunner, users_environment
 from supervisor.evaluation.scoring import Score, score, totals
 from supervisor.evaluation.table import table
 from supervisor.planning import config
+from supervisor.planning.launch import Order
+from supervisor.planning.trust import Consent
 from supervisor.planning.values import nearest
 from supervisor.views.summary import EXIT_CODES
 
 _SCRIPTED = "These figures are SCRIPTED: they measure only the scoring. No real model ran, and the costs are made up."
+_CASE_CAP = 5.0
+_NOT_FOR_A_BACKTEST = ("--tier", "--max-budget-usd", "--base", "--level", "--fresh", "--pr-base", "--deliver-partial")
 
 Run = tuple[Tier, Case]
 
@@ -36,22 +45,47 @@ Run = tuple[Tier, Case]
     help="Repeatable.",
 )
 @click.option("--case", "names", metavar="NAME", multiple=True, help="This case only. Repeatable.")
-@click.option("--max-budget-usd", "cap", metavar="X", default=5.0, show_default=True, help="The cost cap of each run.")
+@click.option("--at", "ref", metavar="REF", help="Sweep this repository as it was at REF, in place of the cases.")
+@click.option("--dry-run", is_flag=True, help="With --at: list the known bugs, and ask no model.")
+@click.option(
+    "--max-budget-usd", "cap", metavar="X", type=float, help="Each run's cost cap: $5, or with --at the usual one."
+)
 @click.option("--scripted", is_flag=True, help="Test the scoring on a scripted model; needs no key.")
 @click.option("--json", "as_json", is_flag=True, help="Print the scores as JSON.")
 @click.option("--yes", is_flag=True, help="Spend without asking.")
+@partial(settings_flags, leave_out=_NOT_FOR_A_BACKTEST)
 def evaluate(
-    tiers: tuple[Tier, ...], names: tuple[str, ...], cap: float, scripted: bool, as_json: bool, yes: bool
+    tiers: tuple[Tier, ...],
+    names: tuple[str, ...],
+    ref: str | None,
+    dry_run: bool,
+    cap: float | None,
+    scripted: bool,
+    as_json: bool,
+    yes: bool,
+    consent: Consent,
+    **flags: Any,
 ) -> int:
-    """Scores runs on small repositories with known answers.
+    """With --at, the answers are the bugs that later commits fixed, and --check and the flags after it apply.
 
     Exits 3 if it was stopped, and 1 if a run failed or a scripted score is wrong.
     """
-    config.layer({"max_budget_usd": cap}, "flags")
-    cases = _chosen(names)
-    runs = list(itertools.product(dict.fromkeys(tiers), cases.values()))
+    settings, chosen = given(flags | {"max_budget_usd": cap}), list(dict.fromkeys(tiers))
+    if ref is None:
+        if dry_run or given(flags):
+            raise click.UsageError("--dry-run and the flags of a sweep need --at REF.")
+        return _score_cases(chosen, _chosen(names), cap or _CASE_CAP, scripted, as_json, yes)
+    if names or scripted:
+        raise click.UsageError("--case and --scripted are for the built-in cases, so they do not go with --at.")
+    return backtest(Order(Path.cwd(), given=settings, consent=consent), ref, chosen, dry_run, as_json, yes)
+
+
+def _score_cases(
+    tiers: list[Tier], cases: dict[str, Case], cap: float, scripted: bool, as_json: bool, yes: bool
+) -> int:
+    runs = list(itertools.product(tiers, cases.values()))
     if not scripted:
-        agree_to_spend(len(runs), cap, yes)
+        agree_to_spend([cap] * len(runs), yes)
     runner = CaseRunner(cap)
     with runner.stopping_on_signals():
         scores = list(_scores(runner, runs, scripted))
@@ -61,13 +95,6 @@ def evaluate(
     for line in wrong:
         say(f"error: {line}", err=True)
     return EXIT_CODES["halted"] if runner.stopped else int(bool(wrong) or any(each.figures.errors for each in scores))
-
-
-def agree_to_spend(runs: int, cap: float, yes: bool) -> None:
-    most = f"{counted(runs, 'run')} on real models, capped at ${cap:.2f} each: at most ${runs * cap:.2f}"
-    say(f"{most}, plus the requests under way when a run reaches its cap.", err=True)
-    if not yes:
-        click.confirm("Go ahead?", abort=True, err=True)
 
 
 def _chosen(names: tuple[str, ...]) -> dict[str, Case]:

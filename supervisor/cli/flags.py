@@ -1,7 +1,7 @@
 """The flags of `run`, which `sweep` and `new` share. `config.layer` checks their values."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import click
@@ -53,7 +53,7 @@ _FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
 )
 
 
-def settings_flags(command: F) -> F:
+def settings_flags(command: F, leave_out: Collection[str] = ()) -> F:
     """Also gives the command `consent`, for its `Order`."""
     command = click.option(
         "--trust-config",
@@ -63,7 +63,8 @@ def settings_flags(command: F) -> F:
         help="Trust the present values of the repository's committed config, and remember that.",
     )(command)
     for names, metavar, kind, text in reversed(_FLAGS):
-        command = click.option(*names.split(), metavar=metavar, help=text, **kind)(command)
+        if names not in leave_out:
+            command = click.option(*names.split(), metavar=metavar, help=text, **kind)(command)
     return command
 
 

@@ -59,7 +59,7 @@ class CaseRunner:
         with tempfile.TemporaryDirectory(prefix="supervisor-") as made:
             folder = Path(made).resolve()
             (home := folder / "home").mkdir()
-            with _only({**environment(home), "SUPERVISOR_HOME": str(folder / "state")}):
+            with only_variables({**environment(home), "SUPERVISOR_HOME": str(folder / "state")}):
                 attempt = self._attempt(case, tier, _repository(case, folder / case.name))
         return replace(attempt, error="stopped before it was scored") if self.stopped else attempt
 
@@ -118,8 +118,8 @@ def _left_behind(folder: RunFolder) -> Summary | None:
 
 
 @contextmanager
-def _only(variables: Mapping[str, str]) -> Iterator[None]:
-    """Grading happens in this process, and must see the same state folder and variables as the run."""
+def only_variables(variables: Mapping[str, str]) -> Iterator[None]:
+    """Replaces this process's variables for a while, so that work done here sees the same ones as a run."""
     before = dict(os.environ)
     os.environ.clear()
     os.environ.update(variables)

@@ -11,9 +11,14 @@ def table(scores: list[Score]) -> list[str]:
     for tier, total in totals(scores).items():
         rows += [[tier, each.case, each.ending, *_cells(each)] for each in scores if each.tier == tier]
         rows.append([tier, "TOTAL", counted(total.runs, "run"), *_cells(total)])
+    return markdown_table(rows)
+
+
+def markdown_table(rows: list[list[str]]) -> list[str]:
+    """The first row holds the headings."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
+    rule = ["-" * width for width in widths]
+    return [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in (rows[0], rule, *rows[1:])]
 
 
 def _cells(row: Score | Total) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import pytest
 
-from supervisor.cli.evaluate import agree_to_spend
+from supervisor.cli.common import agree_to_spend
 from supervisor.evaluation import script
 from supervisor.evaluation.contamination import contamination
 from supervisor.evaluation.corpus import load_cases
@@ -162,10 +162,10 @@ def test_contamination(tool, given, touched):
 def test_nothing_is_spent_without_a_yes(answer, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO(answer))
     with pytest.raises(click.Abort):
-        agree_to_spend(24, 2.5, yes=False)
+        agree_to_spend([2.5] * 24, yes=False)
     assert "at most $60.00" in capsys.readouterr().err
 
 
 def test_the_most_is_printed_even_with_yes(capsys):
-    agree_to_spend(12, 5, yes=True)
+    agree_to_spend([5] * 12, yes=True)
     assert "at most $60.00" in capsys.readouterr().err
