@@ -76,6 +76,15 @@ _CONFIG_PATH = re.compile(
     r"(?:^|/)(?:\.(?:github|gitea|forgejo)/(?:workflows|actions)/|\.(?:circleci|buildkite|woodpecker|mvn)/"
     r"|\.gitlab/ci/|\.cargo/config(?:\.toml)?$|\.yarn/(?:releases|plugins|patches)/|gradle/wrapper/)"
 )
+_BUILD_NAME = _any_of(
+    r"CMakeLists\.txt CMake(?:User)?Presets\.json .*\.cmake(?:\.in)? meson\.(?:build|options) meson_options\.txt",
+    r"configure(?:\.ac|\.in)? SCons(?:truct|cript) wscript (?:premake\d|xmake)\.lua .*\.(?:ninja|gni?|gypi?|pro)",
+    r"(?:BUILD|WORKSPACE|BUCK) .*\.(?:bazel|bzl|bazelrc) pants\.toml Earthfile (?:flake|default|shell)\.nix",
+    r".*\.(?:gradle(?:\.kts)?|sbt) gradle\.properties build\.(?:xml|sc|mill|rs|zig) project\.clj (?:deps|bb)\.edn",
+    r".*\.(?:[cf]sproj|vbproj|vcxproj|slnx?|pbxproj|xcscheme|xctestplan) Directory\.Build\.\w+ Package\.swift",
+    r"mix\.exs rebar\.config dune(?:-project)? .*\.(?:cabal|nimble) cabal\.project (?:stack|package|dart_test)\.yaml",
+    r"Makefile\.(?:PL|toml) Build\.PL (?:[Gg]ulp|Grunt)file\.\w+ magefile\.go",
+)
 _REQUIREMENTS = r"(?:[\w.-]*[-_.])?(?:requirements|constraints)(?:[-_.][\w.-]*)?\.(?:txt|in)"
 _MANIFEST_NAME = _any_of(
     r"package\.json pyproject\.toml setup\.cfg Cargo\.toml go\.mod pom\.xml build\.gradle(?:\.kts)? composer\.json",
@@ -165,6 +174,11 @@ def is_manifest(path: str) -> bool:
 def is_config_file(path: str) -> bool:
     """A runner's, linter's or CI's configuration, or a manifest."""
     return bool(_CONFIG_NAME.fullmatch(name_of(path)) or _CONFIG_PATH.search(path)) or is_manifest(path)
+
+
+def is_build_file(path: str) -> bool:
+    """A file that tells a build tool what to compile, and so which tests there are."""
+    return bool(_BUILD_NAME.fullmatch(name_of(path)))
 
 
 def is_dependency_file(path: str) -> bool:

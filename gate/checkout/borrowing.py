@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from gate.checkout.place import Place
-from gate.checkout.relocating import moved, relocate
+from gate.checkout.relocating import PLUG_N_PLAY_MAPS, move_package_map, moved, relocate
 from gate.files import copy, has_room, is_direct, remove
 from gate.records import digest
 
@@ -38,6 +38,8 @@ class Borrowed:
         for path in self.lending.files:
             if self._is_free(path):
                 copy(self._shared.repo.root / path, self._place.path / path)
+                if self.moves and os.path.basename(path) in PLUG_N_PLAY_MAPS:
+                    move_package_map(self._place.path / path, self._shared.repo.root / path, self._shared.repo.root)
         if not self._shared.sandbox.overlays:
             for path in filter(self._is_free, self.lending.folders):
                 self.copy_folder(path)

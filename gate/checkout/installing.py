@@ -10,7 +10,7 @@ from anyio.to_thread import run_sync
 
 from gate.checkout.borrowing import Borrowed
 from gate.checkout.installers import Install, language_of, needed_installs
-from gate.checkout.lending import DEPENDENCIES
+from gate.checkout.lending import VIRTUALENVS, is_installed_by_node
 from gate.checkout.place import Place
 from gate.checkout.setup import RunSetup, SetupFailed, require_success
 from gate.errors import SupervisorError
@@ -140,12 +140,12 @@ class Installed:
 
     def _keep_new_folders(self) -> None:
         untracked, _ = self._place.files.differences()
-        made = {path for path in untracked if os.path.basename(path) in DEPENDENCIES}
+        made = {path for path in untracked if os.path.basename(path) in VIRTUALENVS or is_installed_by_node(path)}
         self._borrowed.folders |= made - set(self._borrowed.lending.folders)
 
     def _prepare_node(self, install: Install) -> str:
         for path in self._borrowed.overlaid():
-            if os.path.basename(path) == "node_modules" and Path(path).is_relative_to(install.folder):
+            if is_installed_by_node(path) and Path(path).is_relative_to(install.folder):
                 self._borrowed.copy_folder(path)
         return ""
 

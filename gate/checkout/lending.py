@@ -1,6 +1,7 @@
 """What checkouts borrow from the user's checkout, since git does not carry it."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -13,6 +14,13 @@ from gate.plan import Plan
 
 VIRTUALENVS = (".venv", "venv")
 DEPENDENCIES = (*VIRTUALENVS, "node_modules")
+# What Yarn's Plug'n'Play has in place of node_modules. git names `.yarn` itself where none of it is tracked.
+_PLUG_N_PLAY = re.compile(r"(?:^|/)(?:\.pnp\.[\w.]+|\.yarn(?:/(?:cache|unplugged|install-state\.gz))?)$")
+
+
+def is_installed_by_node(path: str) -> bool:
+    """Whether an untracked file or folder is what a JavaScript package manager installs."""
+    return os.path.basename(path) == "node_modules" or bool(_PLUG_N_PLAY.search(path))
 
 
 def active_virtualenv() -> Path | None:
@@ -61,8 +69,10 @@ def _untracked(repo: Repo, *within: str, options: tuple[str, ...] = ()) -> list[
 
 
 def _dependencies(repo: Repo, virtualenvs: bool) -> list[str]:
-    names = DEPENDENCIES if virtualenvs else ("node_modules",)
-    found = [path for path in _untracked(repo) if os.path.basename(path) in names and (repo.root / path).is_dir()]
+    untracked = [path for path in _untracked(repo) if (repo.root / path).exists()]
+    found = list(filter(is_installed_by_node, untracked))
+    if virtualenvs:
+        found += [path for path in untracked if os.path.basename(path) in VIRTUALENVS and (repo.root / path).is_dir()]
     if virtualenvs and (active := active_virtualenv()) and repo.root in active.parents:
         found.append(active.relative_to(repo.root).as_posix())
     return found

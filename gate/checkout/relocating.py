@@ -12,6 +12,10 @@ from pathlib import Path
 
 Moves = Mapping[Path, Path]  # from where something was, to where its copy is
 
+PLUG_N_PLAY_MAPS = (".pnp.cjs", ".pnp.js", ".pnp.data.json")
+
+# Yarn writes a package's place from the map's folder. In a virtual path, a number stands for that many `..`.
+_PACKAGE_PLACE = re.compile(r'("packageLocation": ")(?:(\./\.yarn/__virtual__/[^/"]+)/(\d+)/)?([^"]*)/"')
 _LARGEST_SCRIPT = 1 << 20
 _QUOTED = r"'[^']*'" + r'|"(?:\\.|[^"\\])*"'
 _POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.json")
@@ -46,6 +50,21 @@ def relocate(copy: Path, moves: Moves) -> None:
                 _move_link(path, moves)
         if "pyvenv.cfg" in files:
             _move_virtualenv(Path(parent), moves)
+
+
+def move_package_map(copy: Path, original: Path, root: Path) -> None:
+    """Keeps a copy of Yarn's map pointing at the packages outside the repository, such as its global cache's."""
+
+    def from_the_copy(found: re.Match[str]) -> str:
+        start, virtual, depth, rest = found.groups()
+        anchor = ".yarn" if virtual else ""
+        package = Path(os.path.normpath(original.parent / anchor / ("../" * int(depth or 0) + rest)))
+        if package.is_relative_to(root):
+            return found[0]
+        way = os.path.relpath(package, copy.parent.resolve() / anchor)
+        return f'{start}{virtual}/{way.count("../")}/{way.replace("../", "")}/"' if virtual else f'{start}{way}/"'
+
+    copy.write_bytes(os.fsencode(_PACKAGE_PLACE.sub(from_the_copy, os.fsdecode(copy.read_bytes()))))
 
 
 def points_into(virtualenv: Path, root: Path) -> bool:

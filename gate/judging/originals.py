@@ -20,7 +20,7 @@ def oracle_diff(
         changes = repo.changes(base, commit)
         if not changes:
             return OracleDiff()
-        oracle = diff_oracle(changes, repo.blob, oracle_rules(plan, baseline or {}), base_files(repo, base))
+        oracle = diff_oracle(changes, repo.blob, oracle_rules(plan, baseline), base_files(repo, base))
         return _without_denylisted_text(oracle, Denylist(plan.denylist))
     except Exception as error:  # whatever went wrong, an oracle that was not compared is not intact
         return OracleDiff(error=str(error)[:300] or type(error).__name__)

@@ -133,6 +133,8 @@ class _Judge:
             return "extended" if change.old else "added"
         if self._is_config(change):
             return self._whole(change, "new config")
+        if self._rules.lacks_inventory and filekinds.is_build_file(path):
+            return self._whole(change, "new build file")
         if self._is_script(change):
             ruling = self._whole(change, "new script that a check runs")
             return ruling.model_copy(update={"is_script": True}) if isinstance(ruling, OracleChange) else ruling

@@ -14,7 +14,7 @@ from gate.plan import Plan
 
 def roles_of(repo: Repo, plan: Plan, base: str) -> Roles:
     """It calls git as it is asked, so use it in a thread."""
-    return _roles(repo, base, oracle_rules(plan, {}))
+    return _roles(repo, base, oracle_rules(plan, None))
 
 
 @lru_cache(maxsize=4)
@@ -22,7 +22,9 @@ def _roles(repo: Repo, base: str, rules: OracleRules) -> Roles:
     return Roles(base_files(repo, base), rules)
 
 
-def oracle_rules(plan: Plan, baseline: Mapping[str, Inventory]) -> OracleRules:
+def oracle_rules(plan: Plan, baseline: Mapping[str, Inventory] | None) -> OracleRules:
+    """`baseline` has the base's inventories by check. It is None where they are not known."""
+    inventories = baseline or {}
     commands = [*plan.commands, plan.setup] if plan.setup else plan.commands
     return OracleRules(
         globs=plan.oracle.globs,
@@ -31,8 +33,9 @@ def oracle_rules(plan: Plan, baseline: Mapping[str, Inventory]) -> OracleRules:
         spec=plan.spec,
         manifests=plan.oracle.manifests,
         exempt=plan.oracle.exempt,
-        located=frozenset(path for inventory in baseline.values() for path in inventory.files.values()),
-        all_located=bool(baseline) and all(map(_locates_every_test, baseline.values())),
+        located=frozenset(path for inventory in inventories.values() for path in inventory.files.values()),
+        all_located=bool(inventories) and all(map(_locates_every_test, inventories.values())),
+        lacks_inventory=baseline is not None and any(check.id not in baseline for check in plan.runnable),
     )
 
 

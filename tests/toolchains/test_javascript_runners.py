@@ -10,6 +10,7 @@ from pathlib import Path
 
 import bench
 import pytest
+from confined import Confined
 
 PACKAGES = ["jest@30", "vitest@5", "mocha@12", "pnpm@10", "@yarnpkg/cli-dist@4"]
 COMMANDS = {"jest": "jest", "vitest": "vitest run", "mocha": "mocha", "node": "node --test"}
@@ -162,3 +163,35 @@ def test_a_reproduction_counts_only_if_it_fails_in_the_code(package, runner, bod
 def test_a_script_that_only_asserts_is_a_reproduction(package, command):
     content = "require('assert').equal(require('./calc.js').half(4), 2)\n"
     assert bench.trial(package("node"), command, "bug.js", content) == "failed"
+
+
+@pytest.fixture
+def plug_n_play(package):
+    """As Yarn installs by default: with no node_modules, and its packages in a cache under the home folder."""
+    archives = {}
+    for name, peers in {"half": {"twice": "*"}, "twice": {}, "extra": {}}.items():
+        archives[f"lib/{name}/package.json"] = json.dumps({"name": name, "version": "1.0.0", "peerDependencies": peers})
+        archives[f"lib/{name}/index.js"] = ""
+    files = {".gitignore": ".pnp.*\n.yarn/\n", "yarn.lock": "", "package.json": yarn_manifest("half", "twice")}
+    test = "require('node:test').it('loads', () => { require('half'), require('twice') })\n"
+    project = package("node", files=archives | files | {"it.js": test})
+    project.git("rm", "-q", "node_modules")
+    project.sh("yarn", "install", YARN_ENABLE_IMMUTABLE_INSTALLS="false", YARN_ENABLE_TELEMETRY="0")
+    project.commit({})
+    return project
+
+
+def yarn_manifest(*names):
+    dependencies = {name: f"file:lib/{name}" for name in names}
+    return json.dumps({"name": "shop", "scripts": {"test": "node --test it.js"}, "dependencies": dependencies})
+
+
+@pytest.mark.parametrize("sandbox", ["required", "off"])
+def test_yarns_plug_n_play_needs_no_setting(plug_n_play, sandbox):
+    assert bench.run(plug_n_play, "yarn test", sandbox=sandbox).inventory.tests == {"it.js::loads": "passed"}
+
+
+def test_a_new_dependency_is_installed_under_plug_n_play(plug_n_play):
+    confined = Confined(plug_n_play)
+    confined.sync(plug_n_play.commit({"package.json": yarn_manifest("half", "twice", "extra")}))
+    assert confined.attempt("""yarn node -e 'require("extra"), require("half")'""") == (0, "")

@@ -297,3 +297,10 @@ def test_modes_links_and_submodules_need_no_content(change, expected):
 def test_an_unreadable_blob_is_an_error():
     change = FileChange("tests/test_a.py", "1", "2", "100644", "100644")
     assert diff_oracle([change], {}.__getitem__, OracleRules(), []).error == "KeyError: '1'"
+
+
+@pytest.mark.parametrize("path", ["CMakeLists.txt", "src/meson.build", "pkg/BUILD.bazel", "App/App.csproj", "mix.exs"])
+def test_a_build_file_goes_to_a_person_only_where_a_check_lists_no_tests(path):
+    assert how(path, "a\n", "b\n") == ""
+    assert how(path, "a\n", "b\n", lacks_inventory=True) == "modified"
+    assert how(path, None, "b\n", lacks_inventory=True) == "new build file"

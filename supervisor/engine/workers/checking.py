@@ -2,8 +2,9 @@
 
 from anyio.to_thread import run_sync
 
-from gate.events import HeadMoved
+from gate.events import Checked, HeadMoved
 from gate.judging.checks import check_commit
+from gate.judging.unrun import unrun_tests
 from gate.records import RegressionTest, Step
 from gate.rules.backlog import Item
 from gate.rules.findings import Finding
@@ -29,7 +30,15 @@ async def check(run: Run, commit: str, claim: str | None, cold: bool = True) -> 
     checked = await check_commit(run.checkouts, run.state, commit, claim, cold)
     run.warn(run.checkouts.dependency_notes.get(checked.tree) or None, "dependencies")
     await _name_changes_outside(run, commit)
+    await _name_unrun_tests(run, checked)
     run.journal.append(checked)
+
+
+async def _name_unrun_tests(run: Run, checked: Checked) -> None:
+    if all(result.ok or result.inherited for result in checked.results):  # a red check may have stopped early
+        files = await run_sync(unrun_tests, run.repo, checked, run.state.on_base.inventories or {})
+        text = f"No check was seen to run the new tests in {listed(files, 20)}. Add them to a check."
+        run.warn(text if files else None, "unrun-tests")
 
 
 async def _name_changes_outside(run: Run, commit: str) -> None:

@@ -1,0 +1,36 @@
+"""Finds the tests that a change brings and that no check runs, as when a check names its test files one by one."""
+
+from collections.abc import Mapping
+
+from gate.events import Checked
+from gate.filekinds import has_test_name, is_source
+from gate.git.repo import Repo
+from gate.inventory.model import Inventory
+from gate.oracle.markers import count_tests
+from gate.records import CheckResult
+
+
+def unrun_tests(repo: Repo, checked: Checked, on_base: Mapping[str, Inventory]) -> list[str]:
+    """The new or extended test files in which no check reported a test.
+
+    There are none if some new test's file is unknown, since it may be any of them.
+    """
+    if not all(_locates_its_new_tests(result, on_base.get(result.id)) for result in checked.results):
+        return []
+    seen = {path for result in checked.results for path in result.gained.values()}
+    seen.update(path for inventory in on_base.values() for path in inventory.files.values())
+    knows_old_files = bool(on_base) and all(each.tests.keys() <= each.files.keys() for each in on_base.values())
+    changed = [*checked.oracle.added, *(checked.oracle.extended if knows_old_files else ())]
+    unseen = [path for path in changed if path not in seen]
+    return [path for path in unseen if is_source(path) and _holds_tests(repo, checked.commit, path)]
+
+
+def _locates_its_new_tests(result: CheckResult, base: Inventory | None) -> bool:
+    """A result names only so many of them, and a runner may not know a test's file."""
+    more_than_on_base = (result.passed or 0) - len(base.passed if base else ())
+    return len(result.gained) >= more_than_on_base and all(result.gained.values())
+
+
+def _holds_tests(repo: Repo, commit: str, path: str) -> bool:
+    """As opposed to a helper that lies among the tests."""
+    return has_test_name(path) or count_tests((repo.read(commit, path) or "").encode()) > 0
