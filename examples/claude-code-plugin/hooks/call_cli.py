@@ -4,6 +4,7 @@ Claude Code gives the typed words to this hook as JSON. They go on as arguments,
 """
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -18,8 +19,11 @@ def arguments_for(command: str, words: str) -> list[str]:
         return ["add", "--", *words.split(maxsplit=1)]
     if command == "start":
         return ["run", "--detach", *shlex.split(words)]
-    if command == "review":
-        return ["review", "--detach", *shlex.split(words)]
+    if command in ("sweep", "review"):
+        return [command, "--detach", *shlex.split(words)]
+    if command in ("confirm", "dismiss"):  # a run, a finding, and then the person's own words
+        rest, shares = re.subn(r"^--share\s+|\s+--share$", "", words)
+        return [command, *(["--share"] if shares else []), "--", *rest.split(maxsplit=2)]
     return [command, *shlex.split(words)]
 
 
@@ -34,8 +38,15 @@ def call(command: str, words: str) -> str:
         )
     except FileNotFoundError:
         return "Nothing was run, because `supervisor` is not on PATH. Install it with `uv tool install PATH_TO_CLONE`."
-    cut = "[earlier lines left out]\n" if len(done.stdout) > MOST_OUTPUT else ""
-    return f"`supervisor {argv[1]}` exited {done.returncode}, and printed:\n{cut}{done.stdout[-MOST_OUTPUT:]}"
+    return f"`supervisor {argv[1]}` exited {done.returncode}, and printed:\n{shortened(done.stdout)}"
+
+
+def shortened(output: str) -> str:
+    """Keeps both ends: a report starts with its verdict, and other commands end with theirs."""
+    if len(output) <= MOST_OUTPUT:
+        return output
+    third = MOST_OUTPUT // 3
+    return f"{output[: 2 * third]}\n[lines left out]\n{output[-third:]}"
 
 
 if __name__ == "__main__":
