@@ -113,12 +113,21 @@ class RunHandle:
             remember_confirmed(self._repo, found, journal.redact(note))
             journal.append(Confirmed(finding=found.id, note=note))
 
-    def dismiss(self, finding: str, reason: str) -> None:
-        """Rules that a finding is no bug. Later runs in this repository do not raise it again."""
+    def dismiss(self, finding: str, reason: str, share: bool = False) -> None:
+        """Rules that a finding is no bug. Later runs in this repository do not raise it again.
+
+        With `share`, it is also written to `.supervisor/dismissed.toml`. Once that is committed, no clone raises it.
+        """
+        from gate.guard.denylist import Denylist
+        from gate.store import dismissals
         from gate.store.memory import Memory, Remembered
 
         with self._steering() as journal:
             found = _finding(journal.state, finding)
+            if share:  # first, so that a file that cannot be written leaves all as it was
+                may_quote = not Denylist(journal.state.plan.denylist).covers(found.report.file)
+                source = journal.redact(self._repo.read(found.seen_on, found.report.file) or "") if may_quote else ""
+                dismissals.share(self._repo, dismissals.Dismissal.of(found.report, source, journal.redact(reason)))
             blob = self._repo.blob_id(found.seen_on, found.report.file)
             entry = Remembered(claim=found.report, verdict="dismissed", why=journal.redact(reason), blob=blob)
             Memory(Store(self._repo).memory).note_finding(entry)

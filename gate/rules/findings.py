@@ -29,6 +29,8 @@ class Finding:
     fails_on: str | None = None  # and the latest on which it was seen not to
     landed: bool = False  # green.commit is this finding's own commit
     linked: str | None = None
+    same_as: str | None = None  # the finding whose fix mends this one too
+    merged: bool = False  # a rebase dropped its commit, because the base had taken the fix
     introduced: bool | None = None  # by the branch under review; None in any other run, and until it is proved
     reopened: int = 0
     graded: Severity | None = None  # by the verifier
@@ -106,7 +108,12 @@ def is_near(one: BugReport, other: BugReport) -> bool:
 
 
 def same_words(one: BugReport, other: BugReport) -> bool:
-    return is_near(one, other) and _words(one.title) == _words(other.title)
+    return is_near(one, other) and same_title(one.title, other.title)
+
+
+def same_title(one: str, other: str) -> bool:
+    """Whether two titles have the same words, in any order and letter case."""
+    return _words(one) == _words(other)
 
 
 def same_place(one: BugReport, other: BugReport) -> bool:

@@ -2,6 +2,7 @@
 
 import click
 
+from gate.store import dismissals
 from gate.text import listed
 from supervisor.cli.common import journal_of, say
 from supervisor.handle import open_run
@@ -46,6 +47,10 @@ def confirm(name: str, finding: str, note: str) -> None:
     run.confirm(finding, note)
     summary = run.status()
     say(f"Confirmed {finding.upper()}.")
+    with journal_of(name) as (repo, _, journal):
+        report = journal.state.findings[finding.upper()].report
+    if any(entry.is_about(report) for entry in dismissals.in_checkout(repo)):
+        say(f"{dismissals.PATH} still lists it as dismissed. Remove that entry, or later runs will not raise it.")
     if summary.branch is None:
         say("This run only reports. The next sweep at L2 will fix it.")
     elif summary.outcome != "running":
@@ -56,14 +61,17 @@ def confirm(name: str, finding: str, note: str) -> None:
 @click.argument("name")
 @click.argument("finding")
 @click.argument("reason")
-def dismiss(name: str, finding: str, reason: str) -> None:
+@click.option("--share", is_flag=True, help=f"Also write it to {dismissals.PATH}, for you to commit.")
+def dismiss(name: str, finding: str, reason: str, share: bool) -> None:
     """Later runs in this repository will not raise it again."""
-    open_run(".", name).dismiss(finding, reason)
+    open_run(".", name).dismiss(finding, reason, share)
     with journal_of(name) as (_, _, journal):
         found = journal.state.findings[finding.upper()]
     say(f"Dismissed {found.id}: {found.report.title}.")
+    if share:
+        say(f"It is in {dismissals.PATH}. Once you commit that file, no clone will raise it again.")
     if found.landed:
-        say("Its commit stays on the branch; `harvest --only` can leave it out.")
+        say("Its commit stays on the run's branch. Whatever `harvest` builds or delivers leaves it out.")
 
 
 def _how_to_resume(name: str) -> str:

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from anyio.to_thread import run_sync
 
 from agents import known_findings
+from gate.events import Dismissed
 from gate.git.repo import Repo
 from gate.judging.proofs import is_taken, renamed
 from gate.records import Area, BugReport
-from gate.rules.findings import Finding, Stage, moved_line, same_reproduction, same_words
+from gate.rules.findings import Finding, Stage, moved_line, repeats, same_reproduction, same_words
 from gate.rules.state import State
 from gate.rules.tally import Tally
+from gate.store import dismissals
 from gate.store.home import Store
 from gate.store.memory import FindingFate, Memory, Remembered, SweptCell
 
@@ -29,21 +31,45 @@ class Recall:
         self.memory = Memory(Store(repo).memory)
         self.ruled_out: list[Finding] = []
         self._earlier: list[Remembered] = []
+        self._shared: list[Finding] = []  # the base's shared dismissals
         self._saved: set[object] = set()
 
     def load(self, commit: str) -> None:
-        """Calls git. A person's dismissal outlasts both `--fresh` and a change to the file."""
+        """Reads what earlier nights and the team have settled, with lines numbered as in that commit. Calls git.
+
+        A person's dismissal outlasts both `--fresh` and a change to the file.
+        """
+        entries = dismissals.committed(self._repo, self._state.base)
+        self._shared = [self._shared_dismissal(entry, commit) for entry in entries]
         fresh = self._state.plan.fresh
         self._earlier = [known for known in self.memory.findings() if known.verdict == "dismissed" or not fresh]
         dismissed = [self._dismissal(known, commit) for known in self._earlier if known.verdict == "dismissed"]
         refuted = (known for known in self._earlier if known.verdict == "refuted" and self._unchanged(known, commit))
-        self.ruled_out = dismissed + [Finding("", k.claim, commit, "refuted", "verifier", k.why) for k in refuted]
+        only_here = [each for each in dismissed if not any(same_words(each.report, s.report) for s in self._shared)]
+        self.ruled_out = [*self._shared, *only_here]
+        self.ruled_out += [Finding("", known.claim, commit, "refuted", "verifier", known.why) for known in refuted]
+
+    def _shared_dismissal(self, entry: dismissals.Dismissal, commit: str) -> Finding:
+        """The entry as a dismissed finding. If its line has been changed, it silences only a report in its words."""
+        line = entry.line_in(self._repo.read(commit, entry.file) or "")
+        report = BugReport(title=entry.title, location=f"{entry.file}:{line}" if line else entry.file, severity="LOW")
+        return Finding("", report, commit, "refuted", "person" if line else "verifier", entry.reason)
+
+    def newly_shared(self) -> list[Dismissed]:
+        """Dismissals of this run's own findings that the base's shared file lists, as it may after a rebase.
+
+        A finding that a person has confirmed in this run is left alone. Calls git.
+        """
+        entries = dismissals.committed(self._repo, self._state.base)
+        open_to_it = [finding for finding in self._state.listed_findings if not (finding.dismissed or finding.notes)]
+        reasons = {f.id: entry.reason for f in open_to_it for entry in entries if entry.is_about(f.report)}
+        return [Dismissed(finding=name, reason=reason) for name, reason in reasons.items()]
 
     def _unchanged(self, known: Remembered, commit: str) -> bool:
         return known.blob == self._repo.blob_id(commit, known.claim.file)
 
     def _dismissal(self, known: Remembered, commit: str) -> Finding:
-        """It silences its line wherever that has moved. Once the line is gone, it counts as a refutation would."""
+        """A remembered dismissal silences its line wherever that has moved. Once the line is gone, only its words."""
         moved = self._moved(known, commit)
         return Finding("", moved or known.claim, commit, "refuted", "person" if moved else "verifier", known.why)
 
@@ -85,7 +111,8 @@ class Recall:
             return claim
 
         standing = (known for known in self._earlier if in_scope(known.claim) and stands(known))
-        return [at_a_free_path(self._moved(known, commit) or known.claim) for known in standing]
+        reports = (self._moved(known, commit) or known.claim for known in standing)
+        return [at_a_free_path(report) for report in reports if not repeats(report, self._shared)]
 
     def unmerged_fixes(self, claim: BugReport, head: str) -> list[tuple[str, str, str]]:
         """Calls git. Other runs' fixes that may mend this too: each one's branch, commit and tip."""

@@ -1,4 +1,4 @@
-"""The morning report: one view of a run, and three ways to write it down."""
+"""The morning report. `view.build` gathers what it says, and HTML, Markdown and SARIF are written from that."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
@@ -25,7 +25,7 @@ def render(journal: Journal, repo: Repo, form: Format, live: bool = False) -> st
 
 
 def pull_request_body(journal: Journal, repo: Repo, commit: str) -> str:
-    """The report as of the commit that goes out, and without an earlier attempt's failure to deliver it."""
+    """The Markdown report for the commit that is being delivered. It does not mention an earlier, failed delivery."""
     from supervisor.report.view import build
 
     state = journal.state
@@ -36,6 +36,7 @@ def pull_request_body(journal: Journal, repo: Repo, commit: str) -> str:
 
 
 def write_all(journal: Journal, repo: Repo, folder: RunFolder) -> None:
+    """Stores the report in the run's folder, in every format."""
     from supervisor.report.view import build
 
     report = build(journal, journal.state, repo, live=False)

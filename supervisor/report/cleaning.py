@@ -1,4 +1,4 @@
-"""No secret and no control code gets into a report."""
+"""Keeps secrets, control codes and the paths of temporary checkouts out of a report."""
 
 import dataclasses
 import re
@@ -11,7 +11,7 @@ from gate.text import clip, plain
 
 T = TypeVar("T")
 
-# Where a test runner explains a failure, the more exact signs first. This only chooses what is shown first.
+# Lines on which test runners explain a failure, the surest signs first. They only choose where an excerpt begins.
 _FAILURE_SIGNS = (
     re.compile(r"^E  |^\W*\w*(?:Error|Exception)\b|panicked at|^\s*(?:Expected|expected)\b|^\s+\w+_test\.go:\d+:"),
     re.compile(r"\bFAIL|^\s*not ok\b|^\s*[●✖]|\berror\b"),
@@ -30,11 +30,12 @@ class Cleaner:
 
         In this order: a control code could split a secret, and a cut could leave half of one.
         """
-        cleaned = self._redact(plain(text)).replace(self._logs, "logs/")  # a report is shared, and lies beside them
+        # A log's path is made relative to the run's folder, since a report may be read on another machine.
+        cleaned = self._redact(plain(text)).replace(self._logs, "logs/")
         return cleaned if limit is None else clip(cleaned, limit)
 
     def output(self, text: str) -> str:
-        """What a command printed, without the path of a checkout that is long gone."""
+        """What a command printed, with paths made relative to its checkout, which no longer exists."""
         return clip(self._checkout.sub(lambda found: "" if found[1] else ".", self(text)), 6000).strip("\n")
 
     def failure(self, text: str) -> str:
@@ -47,7 +48,7 @@ class Cleaner:
         return "\n".join([f"[… {start:,} earlier lines]", *lines[start:]])
 
     def everything(self, view: T) -> T:
-        """A copy with each string cleaned, so that a field added later cannot be forgotten."""
+        """A copy of a record with every string in it cleaned, so that a field added later cannot be forgotten."""
         value: Any = view
         if type(value) is str:
             value = self(value)

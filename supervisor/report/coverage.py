@@ -1,4 +1,7 @@
-"""The lens × area map. Its totals count every cell, however few rows are drawn."""
+"""The coverage map: which areas of the source were swept through which lenses.
+
+Only some areas are drawn as rows, but the totals count them all.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -11,8 +14,8 @@ from gate.rules.tally import Tally
 from gate.text import counted, listed
 from supervisor.report.history import Place
 
-ROWS = 40
-NAMED = 500
+ROWS = 40  # areas that are drawn
+NAMED = 500  # areas that are named as never swept
 
 
 class Mark(StrEnum):
@@ -37,8 +40,8 @@ MEANINGS = {
     Mark.UNCOVERED: "its hunters failed three times",
     Mark.REFUSED: "the service refused to run this lens here",
     Mark.NEVER: "no hunter has finished it",
-    Mark.SPARE: "its area is dry through enough other lenses",
-    Mark.ELSEWHERE: "another shard's to sweep",
+    Mark.SPARE: "enough other lenses found no new bug in its area",
+    Mark.ELSEWHERE: "another shard sweeps it",
 }
 
 
@@ -82,6 +85,7 @@ def coverage_map(state: State, swept: Mapping[Place, list[str]]) -> CoverageMap 
     untouched = [tally.area.id for tally in tallies if not tally.dry and tally.area.id not in tried]
 
     def interest(tally: Tally) -> tuple[bool, bool, bool, bool]:
+        """Sorts first the areas whose hunters failed, then those with bugs, then the other swept ones."""
         return not tally.uncovered, tally.area.id not in buggy, tally.area.id not in tried, tally.met
 
     def row(tally: Tally) -> AreaRow:
@@ -106,7 +110,7 @@ def coverage_map(state: State, swept: Mapping[Place, list[str]]) -> CoverageMap 
 
 
 def _bugs_by_lens(state: State, swept: Mapping[Place, list[str]]) -> dict[Place, list[str]]:
-    """A bug from a shared cell or a change cell is put under the lens that its hunter named."""
+    """The real bugs of each square. Where a hunter used several lenses at once, a bug goes under the one it named."""
     bugs = defaultdict(list)
     for (area, lens, number), names in swept.items():
         for finding in (state.findings[name] for name in names):

@@ -1,4 +1,4 @@
-"""Diffs for people: bounded, redacted, and never the content of a denylisted file."""
+"""The diffs that a report shows. They are cut to size and redacted, and never show a denylisted file's content."""
 
 import os
 import re
@@ -11,9 +11,9 @@ from supervisor.report.cleaning import Cleaner
 
 FILES = 200
 FILE_LINES = 400
-REPORT_LINES = 10_000
+REPORT_LINES = 20_000
 LINE_LENGTH = 400
-_LARGEST = 5_000  # changed lines; more is a lock file or generated, and is not even read
+_LARGEST = 5_000  # changed lines. A file with more is probably generated, and its diff is not read
 
 _DIFF = ("--literal-pathspecs", "diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv")
 _HEADER = re.compile(r"^diff --git (.*)\n", re.MULTILINE)
@@ -31,16 +31,16 @@ class FileDiff:
 
 @dataclass(frozen=True)
 class Diff:
-    command: str  # shows all of it
+    command: str  # the git command that shows the whole diff
     files: list[FileDiff] = field(default_factory=list)
-    count: int = 0  # these three cover the files beyond `FILES` too
+    count: int = 0  # of all changed files, listed or not; so are the next two
     added: int = 0
     removed: int = 0
     note: str = ""
 
 
 class Differ:
-    """Diffs asked for first get the room: one report holds `REPORT_LINES` in all."""
+    """Makes the diffs of one report, which share `REPORT_LINES` lines. Once those are used, files are only named."""
 
     def __init__(self, repo: Repo, denylist: Denylist, clean: Cleaner) -> None:
         self._repo, self._denylist, self._clean = repo, denylist, clean
@@ -80,7 +80,7 @@ class Differ:
         if not paths or self._room <= 0:
             return {}
         parts = _HEADER.split(os.fsdecode(self._repo.raw(*_DIFF, "-p", old, new, "--", *paths)))
-        # By exact header: a path that became a folder also matches the files inside it.
+        # Patches are matched by header, because a file that became a folder also brings the files inside it.
         wanted, found = {f"a/{path} b/{path}": path for path in paths}, dict.fromkeys(paths, "")
         for header, patch in zip(parts[1::2], parts[2::2], strict=True):
             if header in wanted:

@@ -1,23 +1,23 @@
-"""Outside text as GitHub Markdown that shows the text and does nothing else."""
+"""Escapes outside text for GitHub Markdown, so that it makes no markup, link or mention."""
 
 import re
 
 from gate.text import plain
 
-# A plain `code span` is inert, so it stays one. With a pipe it would end a table's cell.
+# A `code span` is harmless, so it is kept. One with a pipe in it is not: the pipe would end a table's cell.
 CODE_SPAN = re.compile(r"(?<![`\\])`([^`|\n]+)`(?!`)")
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _SYNTAX = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")  # an underscore inside a word is no emphasis
 _OPENS_BLOCK = re.compile(r"^(?:(?=[-+=#])|\d+(?=[.)](?: |$)))")
 _CLOSES_HEADING = re.compile(r"(?<= )(?=#+$)")
-# GitHub finds mentions, issues and addresses after it has undone escapes. Only a character in between stops it.
+# GitHub links @names, #7 and addresses even when they are escaped. An invisible character inside them prevents it.
 _LINKED = re.compile(r"@(?=\S)|#(?=\d)|\bGH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
 def escape_markdown(text: str) -> str:
-    """One line, safe in a paragraph, a heading, a list or a table's cell."""
+    """The text as one line that is safe in a paragraph, a heading, a list or a table's cell."""
     parts = CODE_SPAN.split(" ".join(plain(text).split()))
     line = "".join(f"`{part}`" if index % 2 else _escaped(part) for index, part in enumerate(parts))
     return _CLOSES_HEADING.sub(r"\\", _OPENS_BLOCK.sub(r"\g<0>\\", line))
@@ -28,7 +28,7 @@ def _escaped(text: str) -> str:
 
 
 def code(text: str) -> str:
-    """An exact code span. Not for a table's cell."""
+    """The text as a code span. Do not put it in a table's cell, which a pipe in it would end."""
     line = " ".join(plain(text).split()) or " "
     ticks = _ticks(line, 1)
     space = " " if "`" in line else ""

@@ -1,25 +1,19 @@
-"""Each finding, with what was seen to fail and to pass."""
+"""Each finding as the reports show it: what became of it, its test, what that test printed, and its fix."""
 
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from gate.guard.denylist import Denylist
-from gate.records import SEVERITIES, Reproduction, Severity, Trial
+from gate.records import Reproduction, Severity, Trial
 from gate.rules.findings import Finding
+from gate.rules.questions import why_not_confirmable
 from gate.rules.state import State
+from gate.store.dismissals import Dismissal
 from gate.text import one_line
 from supervisor.report.cleaning import Cleaner
 from supervisor.report.diffs import Diff, Differ
-
-
-class Standing(StrEnum):
-    """In the order in which a person should read them."""
-
-    CONFIRMED = "confirmed, not fixed"
-    FIXED = "fixed"
-    LINKED = "fixed on another branch"
-    SUSPECTED = "suspected"
-    REFUTED = "refuted"
+from supervisor.report.sources import Anchor, Sources
+from supervisor.views.standing import Standing
+from supervisor.views.summary import FindingSummary
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,6 @@ class FindingView:
     severity: Severity
     title: str
     location: str
-    file: str
     lens: str
     why: str  # the hunter's words
     notes: list[str]  # what became of it
@@ -51,51 +44,70 @@ class FindingView:
     red: Evidence | None
     green: Evidence | None
     diff: Diff | None
-    introduced: bool | None = None  # by the branch under review
+    introduced: bool | None  # by the branch under review
+    anchor: Anchor
+    dismissal: str  # the entry for the file of shared dismissals; empty if nobody would want one
+    overrule: str  # the command that has it fixed after all; empty unless it was turned down and can be
+    repeats: list["FindingView"]  # the other findings that its fix mends
 
     @property
     def real(self) -> bool:
-        return self.standing not in (Standing.SUSPECTED, Standing.REFUTED)
+        return self.standing.is_bug
 
 
-def finding_views(state: State, differ: Differ, denylist: Denylist, clean: Cleaner) -> list[FindingView]:
-    def order(finding: Finding) -> tuple[int, int]:
-        return list(Standing).index(_standing(finding)), SEVERITIES.index(finding.severity)
+class FindingViews:
+    """Ask for the worst findings first, since the report has room for only so many lines of diff."""
 
-    def view(finding: Finding) -> FindingView:
-        claim = finding.report
-        diff = differ.of_commit(finding.commit) if finding.commit and finding.landed else None
+    def __init__(self, state: State, sources: Sources, differ: Differ, denylist: Denylist, clean: Cleaner) -> None:
+        self._state, self._sources, self._differ, self._denylist, self._clean = state, sources, differ, denylist, clean
+
+    def of(self, ranked: FindingSummary, repeats: list[FindingSummary]) -> FindingView:
+        state, clean, finding = self._state, self._clean, self._state.findings[ranked.id]
+        report = finding.report
+        diff = self._differ.of_commit(finding.commit) if finding.commit and finding.landed else None
         return FindingView(
             id=finding.id,
-            standing=_standing(finding),
-            severity=finding.severity,
-            title=one_line(clean(claim.title), 300),
-            location=one_line(clean(claim.location), 300),
-            file=claim.file,
-            lens=claim.lens,
-            why=clean(claim.why, 3000),
+            standing=ranked.standing,
+            severity=ranked.severity,
+            title=one_line(clean(report.title), 300),
+            location=one_line(clean(report.location), 300),
+            lens=report.lens,
+            why=clean(report.why, 3000),
             notes=[clean(note, 3000) for note in (_fate(state, finding), *_asides(state, finding)) if note],
             introduced=finding.introduced,
-            test=_test(claim.repro, denylist, clean),
+            test=_test(report.repro, self._denylist, clean),
             red=_evidence(finding.red, clean),
             green=_evidence(finding.green if finding.stage == "fixed" else None, clean),
-            diff=_without_test(diff, claim.repro) if diff and claim.repro else diff,
+            diff=_without_test(diff, report.repro) if diff and report.repro else diff,
+            anchor=self._sources.anchor(finding, state.start),
+            dismissal=self._dismissal(finding),
+            overrule=_overrule(state, finding),
+            repeats=[self.of(repeat, []) for repeat in repeats],
         )
 
-    return [view(finding) for finding in sorted(state.listed_findings, key=order)]
+    def _dismissal(self, finding: Finding) -> str:
+        if finding.stage == "refuted" and not finding.is_proved:
+            return ""
+        source = self._clean(self._sources.cited_by(finding))
+        return Dismissal.of(finding.report, source, finding.why if finding.dismissed else "YOUR REASON").block
 
 
-def _standing(finding: Finding) -> Standing:
-    return Standing.LINKED if finding.status == "fixed" and finding.linked else Standing[finding.status.upper()]
+def _overrule(state: State, finding: Finding) -> str:
+    was_turned_down = finding.judged_no_bug or (finding.stage == "confirmed" and finding.declined)
+    can_be_fixed = was_turned_down and not why_not_confirmable(finding) and finding.id not in state.backlog.items
+    return f"supervisor confirm {state.plan.name} {finding.id}" if can_be_fixed else ""
 
 
 def _fate(state: State, finding: Finding) -> str:
     commit = (finding.commit or "")[:7]
     match finding.stage:
         case "fixed" if finding.linked:
-            return f"Already fixed on `{finding.linked}`, at {commit}. That fix is not on this branch."
+            return f"The bug is still here. `{finding.linked}` has a fix for it, {commit}, which is not merged yet."
+        case "fixed" if finding.merged:
+            return "Its fix was merged into the base, so the run's branch no longer has a commit for it."
         case "fixed" if not finding.landed:
-            return f"Fixed by another fix, so it has no commit of its own: its reproduction passes on {commit}."
+            mender = f"The fix for {finding.same_as}" if finding.same_as else "Another fix"
+            return f"{mender} mends it, so it has no commit of its own: its reproduction passes on {commit}."
         case "fixed":
             return ""
         case "confirmed":
@@ -104,7 +116,7 @@ def _fate(state: State, finding: Finding) -> str:
             who = {"person": "Dismissed by a person", "verifier": "Refuted by the verifier", "gate": "Refuted"}
             return f"{who[finding.by]}: {finding.why}"
         case "reported":
-            return "Not proved: the gate has not tried it yet."
+            return "It is waiting for the gate to run its reproduction."
         case "proved":
             return "Its reproduction fails, but the verifier has not ruled on whether that is a bug."
         case _:
@@ -117,13 +129,15 @@ def _why_unfixed(state: State, finding: Finding) -> str:
         return "It does not count against the branch."
     if item is None and not state.plan.mode.has_maker:
         return "This run only reports, and fixes nothing."
+    if item is None and finding.declined:
+        return f"The maker thinks that it is not worth the code to fix it: {finding.declined}"
     if item is None:
         is_minor = finding.is_minor(state.plan.min_severity)
         return f"It is below --min-severity {state.plan.min_severity}, so it was left unfixed." if is_minor else ""
     kept = f"The attempt is on `{item.side_ref}`. " if item.side_ref else ""
     why = item.feedback.partition("\n")[0]
     if item.status == "set-aside" and item.aside_because in ("asked", "declined"):
-        return f"{kept}It waits for your answer to the question above."
+        return f'{kept}It waits for your answer, under "Questions for you".'
     if item.status == "set-aside":
         return f"{kept}It was set aside: {why or 'the maker gave no reason'}"
     return f"{kept}It is still in the backlog. {why}".strip()
@@ -144,7 +158,7 @@ def _asides(state: State, finding: Finding) -> list[str]:
     if finding.stage == "fixed" and not finding.linked and finding.passes_on != state.head:
         notes.append("Its reproduction has not been run again on the branch's newest commit.")
     if finding.stage == "refuted" and finding.landed and finding.green:
-        notes.append(f"Its fix, {finding.green.commit[:7]}, is still on the branch.")
+        notes.append(f"Its fix, {finding.green.commit[:7]}, is still on the run's branch. `harvest` leaves it out.")
     if finding.remembered:
         notes.append("An earlier night left it open.")
     return notes
@@ -165,7 +179,7 @@ def _evidence(trial: Trial | None, clean: Cleaner) -> Evidence | None:
 
 
 def _without_test(diff: Diff, repro: Reproduction) -> Diff:
-    """The reproduction is shown anyway. Its copy in the commit stays only if the maker changed it."""
+    """The diff without the reproduction's file, which is shown beside it. The file stays if the maker changed it."""
     added = "".join(f"\n+{line}" for line in repro.content.removesuffix("\n").split("\n"))
     same = [f for f in diff.files if f.path == repro.path and f.text.partition(" @@")[2] == added]
     return replace(diff, files=[file for file in diff.files if file not in same])

@@ -1,4 +1,4 @@
-"""Code and diffs as HTML. Each line is coloured alone, since a hunk may begin in the middle of a string."""
+"""Colours code and diffs for the HTML report. Lines are coloured one by one, as a hunk may begin inside a string."""
 
 import posixpath
 import re
@@ -45,7 +45,7 @@ def _coloured(line: str, path: str) -> Markup:
     if lexer is None or len(line) > LINE_LENGTH:
         return escape(line)
     tokens = [(kind, value) for _, kind, value in lexer.get_tokens_unprocessed(f"{line}\n")]
-    if "".join(value for _, value in tokens) != f"{line}\n":  # a reviewer must see the line exactly
+    if "".join(value for _, value in tokens) != f"{line}\n":  # the lexer changed the text, so go without colour
         return escape(line)
     parts = []
     for kind, value in tokens:

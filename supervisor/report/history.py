@@ -1,4 +1,4 @@
-"""What a report needs that the state does not keep, from one pass over the journal."""
+"""Reads the journal once for what a report needs and the state does not keep: old checks, cells, denials, times."""
 
 import time
 from collections import Counter, defaultdict
@@ -29,7 +29,7 @@ class Denial:
 class History:
     def __init__(self, journal: Journal, state: State, clean: Cleaner, live: bool) -> None:
         recorder = Recorder()
-        self.checked: dict[str, e.Checked] = {}  # the latest on each commit, whichever driver saw it
+        self.checked: dict[str, e.Checked] = {}  # the latest on each commit, from before a resume too
         self.swept: dict[Place, list[str]] = defaultdict(list)  # the findings of each cell that was ever tried
         self.judged = 0
         self._denied: Counter[tuple[str, str, str, str]] = Counter()

@@ -1,4 +1,4 @@
-"""What the checks, the oracle's diff and the reviewers said."""
+"""The report's sections on the checks, on changes to the tests (the oracle), and on what the reviewers said."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -107,7 +107,7 @@ def _check(state: State, check: Check, checked: Checked | None, on_base: Checked
 
 
 def _flaky(state: State, check: Check) -> list[str]:
-    """All that flaked in this check during the run, and not only on this commit."""
+    """The tests of this check that were flaky at any time in the run."""
     names = [name for name, flaked_in in state.flaky.items() if flaked_in == check.id]
     return ["the whole check" if name == check.id else name for name in names]
 
@@ -145,7 +145,7 @@ def _oracle_summary(checked: Checked, changed: int) -> str:
     if found.error:
         return f"The oracle's diff on {commit} cannot be computed: {found.error}"
     if changed:
-        parts = [f"The oracle decides what passing means. On {commit}, it differs in {counted(changed, 'file')}."]
+        parts = [f"The oracle is the tests and their settings. On {commit}, it differs in {counted(changed, 'file')}."]
     else:
         parts = [f"Intact on {commit}: no test or test setting was rewritten or removed."]
     if found.added:
@@ -156,7 +156,7 @@ def _oracle_summary(checked: Checked, changed: int) -> str:
 
 
 def reviews(state: State, clean: Cleaner) -> list[ReviewView]:
-    """Oldest first."""
+    """Every inspection, sign-off and spot-check, oldest first."""
     events: list[Inspected | Verified | SpotChecked] = [*state.inspections, *state.verdicts]
     events += filter(None, [state.spot_check])
     return [_review(event, clean) for event in sorted(events, key=lambda event: event.seq)]

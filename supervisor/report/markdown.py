@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from gate.store import dismissals
 from gate.text import clip, counted, duration, listed
 from supervisor.report.coverage import MEANINGS
 from supervisor.report.diffs import Diff
@@ -19,10 +20,11 @@ _CLOSING = 1_000  # kept for saying what was left out
 _BLOCK = 6_000
 _OUTPUT_LINES = 14
 _ROWS = 20
+_WORST = 5  # bugs on the first screen
 
 
 class Rank(IntEnum):
-    """When the report is too long, the last of these goes first."""
+    """How much a block matters. A report that is too long loses its blocks from the last rank upwards."""
 
     VERDICT = auto()
     SUMMARY = auto()
@@ -30,6 +32,7 @@ class Rank(IntEnum):
     REVIEW = auto()
     DOUBT = auto()
     CHANGE = auto()
+    DISMISSAL = auto()
     EVIDENCE = auto()
 
 
@@ -44,12 +47,12 @@ def markdown(report: Report) -> str:
     urgent = bool(report.oracle and report.oracle.pending)
     first = (_oracle, _bugs, _checks, _changes) if urgent else (_bugs, _checks, _changes, _oracle)
     last = (_leads, _noticed, _reviews, _doubts, _coverage, _work, _denials)
-    sections = (_verdict, _questions, _lists, *first, *last)
+    sections = (_opening, _steps, _questions, _lists, *first, *last)
     return _fitted([block for section in sections for block in section(report)], report.name)
 
 
 def _fitted(blocks: list[Block], name: str) -> str:
-    """Whole blocks go, never a part of one, so no fence or table is left open."""
+    """Joins the blocks, dropping the least important until they fit. None is cut, so no fence or table stays open."""
     room, dropped = LIMIT - _CLOSING, set()
     for index in sorted(range(len(blocks)), key=lambda index: blocks[index].rank):
         room -= len(blocks[index].text) + 2
@@ -64,7 +67,7 @@ def _fitted(blocks: list[Block], name: str) -> str:
 
 
 def _table(header: Sequence[str], rows: Sequence[Iterable[object]], total: int | None = None) -> str:
-    """The first rows, and how many more there are. Give `total` where `rows` is already only a part."""
+    """A table of the first rows, and a count of the rest. Give `total` if `rows` has been cut short already."""
     shown = [[text(clip(str(cell), 400)) for cell in row] for row in rows[:_ROWS]]
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *shown])
     more = (total or len(rows)) - len(shown)
@@ -79,26 +82,36 @@ def _bullets(items: list[str]) -> str:
 
 
 def _folded(summary: str, *parts: str) -> str:
-    """Markdown is not read inside `<summary>`, so only our own words go there."""
+    """A section that opens on a click. `summary` is HTML and is not escaped, so it must never be outside text."""
     return "\n\n".join([f"<details><summary>{summary}</summary>", *filter(None, parts), "</details>"])
 
 
 def _output(output: str, failed: bool = True) -> str:
-    """A few lines: the first of a failure, which has been cut to open there, and the last of a pass."""
+    """A few lines of output: for a failure the first, which hold the error, and for a pass the last."""
     lines = output.split("\n")
     if len(lines) > _OUTPUT_LINES:
         lines = [*lines[:_OUTPUT_LINES], "[…]"] if failed else ["[…]", *lines[-_OUTPUT_LINES:]]
     return fence(clip("\n".join(lines), 1500)) if output else ""
 
 
-def _verdict(report: Report) -> Iterator[Block]:
+def _opening(report: Report) -> Iterator[Block]:
+    """The first screen: the verdict, the worst bugs, and the command that takes the work."""
     verdict = report.outcome + (f" ({report.reason})" if report.reason else "")
-    figures = " · ".join(f"{f.label}: **{text(f.value)}** {text(f.note)}".strip() for f in report.figures)
     first, _, rest = report.detail.partition("\n")
     parts = [f"# {text(report.name)}: {verdict}", f"**{text(report.headline)}.** {text(clip(first, 1500))}".strip()]
     if rest.strip():
         parts.append(fence(clip(rest, 3000)) if report.reason == "check-rejected" else _bullets(rest.split("\n")))
-    parts += [f"Goal: {text(report.goal)}", figures, "## What needs you"]
+    parts.append(text(report.seal))
+    if rows := [(bug.severity, bug.id, bug.title, bug.location, bug.standing) for bug in report.bugs[:_WORST]]:
+        parts.append(_table(("Severity", "Id", "Bug", "Where", "Status"), rows, len(report.bugs)))
+    if report.offer:
+        parts += [f"{text(report.offer.text)}:", fence(report.offer.command, "sh")]
+    figures = " · ".join(f"{f.label}: **{text(f.value)}** {text(f.note)}".strip() for f in report.figures)
+    yield from (Block(part, Rank.VERDICT) for part in (*parts, f"Goal: {text(report.goal)}", figures) if part)
+
+
+def _steps(report: Report) -> Iterator[Block]:
+    parts = ["## What needs you"] if report.steps else []
     for step in report.steps:
         parts += [text(step.text), *([fence(clip(step.command, 3000), "sh")] if step.command else [])]
     yield from (Block(part, Rank.VERDICT) for part in parts)
@@ -137,27 +150,39 @@ def _noticed(report: Report) -> Iterator[Block]:
 
 
 def _lists(report: Report) -> Iterator[Block]:
-    lists = ("The gate still waits for", report.missing), ("Warnings", report.warnings), ("Criteria", report.criteria)
-    yield from (Block(f"**{title}**\n\n{_bullets(items)}", noun="list") for title, items in lists if items)
+    lists = {
+        "Where the run stood": report.afterword,
+        "The gate still waits for": report.missing,
+        "Warnings": report.warnings,
+        "Criteria": report.criteria,
+    }
+    yield from (Block(f"**{title}**\n\n{_bullets(items)}", noun="list") for title, items in lists.items() if items)
 
 
 def _bugs(report: Report) -> Iterator[Block]:
-    bugs = [finding for finding in report.findings if finding.real]
-    if bugs:
-        yield Block(f"## Bugs ({len(bugs):,})")
-    if len(bugs) > 3:
-        rows = [(bug.id, bug.standing, bug.severity, bug.title) for bug in bugs]
-        yield Block(_table(("Id", "Status", "Severity", "Bug"), rows), noun="table")
-    for finding in bugs:
+    if report.bugs:
+        yield Block(f"## Bugs ({len(report.bugs):,})")
+    for finding in report.bugs:
         facts = [f"**{finding.standing}**", finding.severity, code(finding.location), text(finding.lens)]
         facts += [finding.green.commit] if finding.green and finding.diff else []
         yield Block(f"### {finding.id}: {text(finding.title)}\n\n{' · '.join(filter(None, facts))}", Rank.BUG, "bug")
-        if words := [text(clip(part, 800)) for part in (finding.why, *finding.notes) if part.strip()]:
+        repeats = [f"The same fix mends {each.id}: {each.title} ({each.location})." for each in finding.repeats]
+        words = [text(clip(part, 800)) for part in (finding.why, *finding.notes, *repeats) if part.strip()]
+        words += [f"To have it fixed anyway: {code(finding.overrule)}"] if finding.overrule else []
+        if words:
             yield Block("\n\n".join(words), Rank.CHANGE, "explanation")
         if finding.diff:
             yield from _patches(finding.diff, Rank.CHANGE)
         if finding.test:
             yield Block(_evidence(finding), Rank.EVIDENCE, "reproduction")
+        yield from _dismissal(finding)
+
+
+def _dismissal(finding: FindingView) -> Iterator[Block]:
+    if finding.dismissal:
+        how = f"Add this to {code(dismissals.PATH)} and commit it. No clone will raise the finding again."
+        folded = _folded(f"Dismiss {finding.id} for everyone", how, fence(finding.dismissal, "toml"))
+        yield Block(folded, Rank.DISMISSAL, "dismissal block")
 
 
 def _evidence(finding: FindingView) -> str:
@@ -236,13 +261,15 @@ def _review(number: int, review: ReviewView) -> str:
 
 
 def _doubts(report: Report) -> Iterator[Block]:
-    doubts = [finding for finding in report.findings if not finding.real]
-    if doubts:
-        heading = f"## Not shown to be bugs ({len(doubts):,})"
+    if report.doubts:
+        heading = f"## Not shown to be bugs ({len(report.doubts):,})"
         yield Block(f"{heading}\n\n{text(report.spot_check)}".strip())
-    for finding in doubts:
+    for finding in report.doubts:
         about = f"{text(finding.title)} ({code(finding.location)}). {text(clip(' '.join(finding.notes), 400))}"
+        about += f" If it is a bug after all: {code(finding.overrule)}" if finding.overrule else ""
         yield Block(f"- {finding.id}, **{finding.standing}**: {about}", Rank.DOUBT, "suspected or refuted finding")
+    for finding in report.doubts:
+        yield from _dismissal(finding)
 
 
 def _coverage(report: Report) -> Iterator[Block]:

@@ -8,6 +8,8 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from gate.records import SEVERITIES
+from gate.store import dismissals
 from gate.text import counted, duration
 from supervisor.report.coverage import MEANINGS
 from supervisor.report.escaping import CODE_SPAN
@@ -42,7 +44,7 @@ def _template() -> jinja2.Template:
         "diff_lines": diff_lines,
         "source_lines": source_lines,
     }
-    environment.globals["meanings"] = MEANINGS
+    environment.globals |= {"meanings": MEANINGS, "severities": SEVERITIES, "dismissals_file": dismissals.PATH}
     return environment.get_template("page.html")
 
 
@@ -51,6 +53,6 @@ def _percent(part: float, whole: float, least: float = 0) -> str:
 
 
 def _prose(text: str) -> Markup:
-    """Escaped, with `code spans` set as code."""
+    """The text as escaped HTML, in which each `code span` becomes a code element."""
     parts = enumerate(CODE_SPAN.split(text))
     return Markup().join(Markup("<code>{}</code>").format(part) if index % 2 else part for index, part in parts)

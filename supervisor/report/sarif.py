@@ -5,14 +5,14 @@ run's branch is merged.
 """
 
 import json
-import posixpath
 import re
 from typing import Any
 from urllib.parse import quote
 
 from gate.records import digest
-from supervisor.report.findings import FindingView, Standing
+from supervisor.report.findings import FindingView
 from supervisor.report.view import Report
+from supervisor.views.standing import Standing
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"CRITICAL": "error", "HIGH": "error", "MEDIUM": "warning", "LOW": "note"}
@@ -20,13 +20,14 @@ _SECURITY = ("security-", "input-trust", "dependency-supply")
 _STANDINGS = {
     Standing.CONFIRMED: "Confirmed by a failing test, and not fixed.",
     Standing.FIXED: "Confirmed by a failing test, and fixed on the run's branch.",
-    Standing.LINKED: "Shown by a failing test, and fixed on another run's branch.",
+    Standing.LINKED: "Shown by a failing test. Another run's branch has a fix, which is not merged.",
+    Standing.WAITING: "It is waiting for its proof or its ruling, so it is not known to be a bug.",
     Standing.SUSPECTED: "Only suspected: it is not known to be a bug.",
 }
 
 
 def sarif(report: Report) -> str:
-    alerts = [finding for finding in report.findings if finding.standing is not Standing.REFUTED]
+    alerts = [finding for finding in report.findings if finding.standing in _STANDINGS]
     lenses = sorted({*map(_lens, alerts), *(report.coverage.lenses if report.coverage else ())})
     run = {
         "tool": {"driver": {"name": "gated-supervisor", "rules": [_rule(lens) for lens in lenses]}},
@@ -53,7 +54,6 @@ def _rule(lens: str) -> dict[str, Any]:
 
 def _result(finding: FindingView, lenses: list[str]) -> dict[str, Any]:
     title = finding.title if finding.real else f"Suspected: {finding.title}"
-    words = sorted(re.findall(r"\w+", finding.title.casefold()))
     paragraphs = [title, _STANDINGS[finding.standing], finding.why, *finding.notes]
     counts = finding.real and finding.introduced is not False  # an older bug is no reason to hold a pull request
     result: dict[str, Any] = {
@@ -62,8 +62,7 @@ def _result(finding: FindingView, lenses: list[str]) -> dict[str, Any]:
         "level": _LEVELS[finding.severity] if counts else "note",
         "message": {"text": _literal("\n\n".join(filter(None, paragraphs)))},
         "locations": [{"physicalLocation": _place(finding)}],
-        # Neither the line nor the id, which change from night to night.
-        "partialFingerprints": {"supervisorFinding/v1": digest(finding.file, *words)},
+        "partialFingerprints": _fingerprints(finding),
         "properties": {"id": finding.id, "status": str(finding.standing), "severity": finding.severity},
     }
     if finding.introduced is not None:
@@ -72,18 +71,25 @@ def _result(finding: FindingView, lenses: list[str]) -> dict[str, Any]:
     return result
 
 
+def _fingerprints(finding: FindingView) -> dict[str, str]:
+    """What lets a service know an alert again on a later night, when its id and its line's number have changed.
+
+    GitHub reads only the hash of the line. Other services may use the one of the file's name and the title.
+    """
+    words = sorted(re.findall(r"\w+", finding.title.casefold()))
+    by_line = {"primaryLocationLineHash": finding.anchor.line_hash} if finding.anchor.line_hash else {}
+    return by_line | {"supervisorFinding/v1": digest(finding.anchor.path, *words)}
+
+
 def _place(finding: FindingView) -> dict[str, Any]:
-    """GitHub refuses a result with no location, so one outside the repository points at its root."""
-    path = posixpath.normpath(finding.file)
-    inside = not path.startswith("/") and path.partition("/")[0] != ".."
-    line = re.search(r":\s*L?(\d{1,9})", finding.location)
+    """GitHub refuses a result with no location, so a finding outside the repository points at its root."""
     return {
-        "artifactLocation": {"uri": quote(path) if inside else ".", "uriBaseId": "%SRCROOT%"},
-        "region": {"startLine": max(1, int(line[1])) if line and inside else 1},
+        "artifactLocation": {"uri": quote(finding.anchor.path), "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": finding.anchor.line},
     }
 
 
 def _literal(text: str) -> str:
-    """In a SARIF message, braces are placeholders and `[text](target)` is a link."""
+    """Escapes text for a SARIF message, where braces are placeholders and `[text](target)` is a link."""
     text = text.replace("{", "{{").replace("}", "}}")
     return re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text

@@ -1,4 +1,7 @@
-"""What the person should do next, each with its exact command."""
+"""The steps that a person can take next, each with its exact command.
+
+The best way to take the work is not among them: that is the offer, which `supervisor.views.offer` makes.
+"""
 
 import math
 import shlex
@@ -7,11 +10,12 @@ from dataclasses import dataclass
 
 from gate.git.repo import Repo
 from gate.plan import Review
-from gate.rules import branch_review, evidence, repair
+from gate.rules import branch_review, evidence, landed, repair
 from gate.rules.budget import WIND_DOWN
 from gate.rules.questions import open_questions
 from gate.rules.state import State
 from gate.text import counted, duration, listed
+from supervisor.views.offer import Offer, merge_command, open_command
 
 _ADVICE = {
     "check-rejected": "Read the check's output below. Tell the maker what it missed, and resume.",
@@ -27,7 +31,7 @@ class NextStep:
     command: str = ""
 
 
-def next_steps(state: State, repo: Repo, live: bool) -> list[NextStep]:
+def next_steps(state: State, repo: Repo, live: bool, offer: Offer | None) -> list[NextStep]:
     name, ending = state.plan.name, state.ending
     if ending is None and live:
         return [NextStep("Nothing yet: the run is going. To halt it and keep its work:", f"supervisor stop {name}")]
@@ -39,35 +43,35 @@ def next_steps(state: State, repo: Repo, live: bool) -> list[NextStep]:
         return [NextStep("Its process died, and its work is kept. Continue it.", _resume(state))]
     if state.plan.review and (steps := list(_after_review(state, state.plan.review))):
         return steps
-    if ending.outcome == "done":
-        return list(_after_done(state, repo)) or [NextStep("No file changed, so there is nothing to merge.")]
-    return [*_to_go_on(state), *_salvage(state)]
+    going_on = _after_done(state) if ending.outcome == "done" else _to_go_on(state)
+    steps = [*going_on, *_other_ways_to_take(state, repo, offer), *_earlier_branches(state)]
+    return steps if steps or offer else [NextStep("No file changed, so there is nothing to merge.")]
 
 
 def _resume(state: State, *flags: str) -> str:
     return " ".join(["supervisor run", state.plan.name, "--resume", *flags])
 
 
-def _after_done(state: State, repo: Repo) -> Iterator[NextStep]:
+def _after_done(state: State) -> Iterator[NextStep]:
     plan = state.plan
     if state.backlog.items:
         yield NextStep("You gave the run more work after it ended. Resume to have it done.", _resume(state))
-    if not plan.mode.has_maker:
-        if confirmed := [finding for finding in state.findings.values() if finding.stage == "confirmed"]:
-            flags = [word for command in plan.commands for word in ("--check", command)]
-            flags += ["--setup", plan.setup] if plan.setup else []
-            command = shlex.join(["supervisor", "sweep", "--level", "L2", "--sweep", plan.sweep, *flags])
-            yield NextStep(f"Have the {counted(len(confirmed), 'confirmed bug')} fixed.", command)
-    elif state.head != state.start:
-        judged = plan.branch if repo.resolve(f"refs/heads/{plan.branch}") == state.head else state.head[:12]
-        yield from _take(state, state.head, judged, "Read the changes below, and merge them if you agree.")
+    confirmed = [finding for finding in state.findings.values() if finding.stage == "confirmed"]
+    if confirmed and not plan.mode.has_maker:
+        flags = [word for command in plan.commands for word in ("--check", command)]
+        flags += ["--setup", plan.setup] if plan.setup else []
+        command = shlex.join(["supervisor", "sweep", "--level", "L2", "--sweep", plan.sweep, *flags])
+        yield NextStep(f"Have the {counted(len(confirmed), 'confirmed bug')} fixed.", command)
+
+
+def _earlier_branches(state: State) -> Iterator[NextStep]:
     for branch in dict.fromkeys(f.linked for f in state.findings.values() if f.linked and f.stage == "fixed"):
         mended = listed(f.id for f in state.findings.values() if f.linked == branch)
-        yield NextStep(f"An earlier run's branch fixes {mended}.", shlex.join(["git", "merge", branch]))
+        yield NextStep(f"To fix {mended}, merge this branch of an earlier run.", shlex.join(["git", "merge", branch]))
 
 
 def _after_review(state: State, review: Review) -> Iterator[NextStep]:
-    """Gives nothing where the advice is that of any run."""
+    """The steps that only a review has. Where there are none, the usual ones apply."""
     assert state.ending is not None
     name, reason = state.plan.name, state.ending.reason
     if reason is None and state.head == state.start and not state.backlog.items:
@@ -98,29 +102,32 @@ def _accept(state: State) -> str:
     return f"supervisor accept {state.plan.name} && {_resume(state)}"
 
 
-def _take(state: State, commit: str, ref: str, advice: str) -> Iterator[NextStep]:
-    """How to take the work up to a commit. A branch that holds a dismissed fix is never to be merged whole."""
-    harvest, sent = f"supervisor harvest {state.plan.name}", state.delivery
-    fixes = [finding.id for finding in state.findings.values() if finding.landed and finding.commit]
-    dismissed = listed(finding.id for finding in state.findings.values() if finding.landed and finding.dismissed)
-    if dismissed:
-        warning = f"You dismissed {dismissed}, and the branch still holds that fix."
-        if fixes:
-            yield NextStep(f"{warning} Take the other fixes alone.", f"{harvest} --only {','.join(fixes)}")
-        else:
-            yield NextStep(f"{warning} It holds no other fix, so leave it unmerged.")
+def _other_ways_to_take(state: State, repo: Repo, offer: Offer | None) -> Iterator[NextStep]:
+    if not state.plan.mode.has_maker or state.head == state.start:
         return
-    if sent and sent.url and sent.commit == commit:
-        yield NextStep(advice, _view(sent.url))
+    harvest, fixes = f"supervisor harvest {state.plan.name}", [fix.id for fix in landed.fixes(state)]
+    has_moved = repo.resolve(f"refs/heads/{state.plan.branch}") != state.head
+    if dismissed := listed(fix.id for fix in landed.dismissed_fixes(state)):
+        yield NextStep(
+            f"You dismissed {dismissed}, and {state.plan.branch} still holds that, so do not merge it whole."
+        )
+    elif whole := merge_command(state, has_moved):
+        if offer and offer.command.startswith(harvest):
+            yield NextStep("To take every fix, merge the run's branch.", whole)
     else:
-        yield NextStep(advice, f"git merge {ref}")
+        yield from _last_good_commit(state)
     if len(fixes) > 1:
-        yield NextStep("Or take only the fixes that you name.", f"{harvest} --only {','.join(fixes[:2])}")
-        yield NextStep("Or make a checked branch for each fix.", f"{harvest} --split")
+        yield NextStep("To take only some fixes, name them.", f"{harvest} --only {','.join(fixes[:2])}")
+        yield NextStep("To review them one at a time, make a checked branch for each.", f"{harvest} --split")
 
 
-def _view(url: str) -> str:
-    return shlex.join(["gh", "pr", "view", "--web", url]) if "/pull/" in url else url
+def _last_good_commit(state: State) -> Iterator[NextStep]:
+    green, sent = state.reviews.green_commit, state.delivery
+    if green is None or green == state.start:
+        return
+    advice = f"Or take what was green and inspected clean, up to {green[:7]}. The gate has not called it done."
+    was_sent = sent and sent.url and (sent.rebuilt_from or sent.commit) == green
+    yield NextStep(advice, open_command(sent.url) if sent and was_sent else f"git merge {green[:12]}")
 
 
 def _to_go_on(state: State) -> Iterator[NextStep]:
@@ -197,7 +204,7 @@ def _tell(state: State, text: str) -> str:
 
 
 def _raised_caps(state: State) -> Iterator[str]:
-    """As much again of each cap that is nearly used up, or the resumed run would halt at the next one."""
+    """Flags that double each cap that is nearly used up. With only one raised, the run would halt at the next."""
     limits, budget = state.plan.limits, state.budget
     if limits.budget is not None and budget.seconds >= limits.budget * WIND_DOWN:
         yield f"--budget {duration(max(budget.seconds // 60 * 60, limits.budget) + limits.budget)}"
@@ -205,11 +212,3 @@ def _raised_caps(state: State) -> Iterator[str]:
         yield f"--max-budget-usd {math.ceil(max(budget.usd, limits.max_budget_usd) + limits.max_budget_usd)}"
     if state.counted_passes >= limits.max_iters:
         yield f"--max-iters {state.counted_passes + limits.max_iters}"
-
-
-def _salvage(state: State) -> Iterator[NextStep]:
-    green = state.reviews.green_commit
-    if green is None or green == state.start or (state.ending and state.ending.reason == "delivery-failed"):
-        return
-    advice = f"Or take what was green and inspected clean, up to {green[:7]}. The gate has not called it done."
-    yield from _take(state, green, green[:12], advice)

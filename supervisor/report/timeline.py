@@ -7,7 +7,7 @@ from gate import events as e
 
 ROLES = ("analyzer", "hunter", "maker", "verifier", "seeker", "gate")
 PAUSE = "paused"
-_GRAIN = 1 / 400  # of the whole width; neighbours closer and shorter than this are drawn as one
+_GRAIN = 1 / 400  # of the whole width. Jobs shorter than this, and this close together, are drawn as one bar
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,11 @@ class Timeline:
 
 
 class Recorder:
+    """Is shown a run's events in order, and then gives its timeline."""
+
     def __init__(self) -> None:
         self._now = 0.0
-        self._zero: float | None = None  # the wall-clock time of this clock's zero; None while no driver runs
+        self._zero: float | None = None  # the wall-clock time of this clock's zero; None while the run is stopped
         self._open: dict[int, tuple[str, Span]] = {}
         self._pauses: list[Span] = []
         self._spans: dict[str, list[Span]] = defaultdict(list)
@@ -74,7 +76,7 @@ class Recorder:
         return Timeline(self._now, tracks, self._starts[1:], unended)
 
     def _pause(self, span: Span) -> None:
-        """Several agents wait out one outage, and that is one pause."""
+        """Records a pause. Pauses that overlap are joined, since every agent reports the same outage."""
         if self._pauses and span.start <= (last := self._pauses[-1]).end:
             self._pauses[-1] = replace(span if span.end > last.end else last, start=last.start)
         else:

@@ -1,4 +1,4 @@
-"""Everything that a report says, cleaned and bounded, before any format has a say."""
+"""Gathers all that a report says into one `Report`, redacted and cut to size. Each format is written from that."""
 
 import time
 from dataclasses import dataclass
@@ -16,13 +16,16 @@ from supervisor.report import judgments
 from supervisor.report.cleaning import Cleaner
 from supervisor.report.coverage import CoverageMap, coverage_map
 from supervisor.report.diffs import Diff, Differ
-from supervisor.report.findings import FindingView, Standing, finding_views
+from supervisor.report.findings import FindingView, FindingViews
 from supervisor.report.history import Denial, History
 from supervisor.report.judgments import Checks, Oracle, ReviewView, Tone
+from supervisor.report.sources import Sources
 from supervisor.report.steps import NextStep, next_steps
 from supervisor.report.timeline import Timeline
-from supervisor.views import ending
+from supervisor.views import ending, ranking
+from supervisor.views.offer import Offer
 from supervisor.views.questions import QuestionSummary
+from supervisor.views.standing import Standing
 from supervisor.views.summary import Summary, summarize
 
 _TONES: dict[str, Tone] = {"done": "good", "needs-human": "warn", "halted": "warn", "interrupted": "bad"}
@@ -90,8 +93,11 @@ class Report:
     reason: str
     tone: Tone
     headline: str
-    detail: str
-    missing: list[str]  # conditions of `done` that `detail` does not already name
+    detail: str  # why the run ended
+    seal: str
+    offer: Offer | None
+    afterword: list[str]  # the rest of the gate's account of the ending, which goes below the bugs
+    missing: list[str]  # conditions of `done` that the gate's account does not already name
     steps: list[NextStep]
     questions: list[QuestionSummary]
     noticed: list[Remark]  # what agents saw and left alone
@@ -100,7 +106,7 @@ class Report:
     warnings: list[str]
     figures: list[Fact]
     about: list[Fact]
-    findings: list[FindingView]
+    findings: list[FindingView]  # each bug once, the worst first, and then what is not known to be a bug
     spot_check: str
     checks: Checks
     oracle: Oracle | None
@@ -116,14 +122,24 @@ class Report:
     denied: int
     judged: int
 
+    @property
+    def bugs(self) -> list[FindingView]:
+        return [finding for finding in self.findings if finding.real]
+
+    @property
+    def doubts(self) -> list[FindingView]:
+        return [finding for finding in self.findings if not finding.real]
+
 
 def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
     clean = Cleaner(journal)
-    plan, summary, denylist = state.plan, summarize(state, live), Denylist(state.plan.denylist)
+    plan, summary, denylist = state.plan, summarize(state, live, repo), Denylist(state.plan.denylist)
     history, differ = History(journal, state, clean, live), Differ(repo, denylist, clean)
     checked = history.checked.get(state.head) or state.last_checked
     oracle = judgments.oracle(state, checked, differ)
-    findings = finding_views(state, differ, denylist, clean)
+    findings = _findings(summary, FindingViews(state, Sources(repo, denylist), differ, denylist, clean))
+    why, afterword = _detail(state, summary)
+    is_gone = plan.mode.has_maker and repo.resolve(state.head) is None
     detail = state.ending.detail if state.ending else ""
     gaps = unmet(state) if state.starts and summary.outcome != "done" else ()
     report = Report(
@@ -134,9 +150,12 @@ def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
         reason=summary.reason or "",
         tone=_TONES.get(summary.outcome, "plain"),
         headline=_headline(state, summary),
-        detail=clean.output(_detail(state, summary)),
+        detail=clean.output(why),
+        seal=summary.seal,
+        offer=None if is_gone else summary.offer,
+        afterword=[clean(line, 1000) for line in afterword if line],
         missing=[clean(gap, 1000) for gap in gaps if gap not in detail],
-        steps=next_steps(state, repo, live),
+        steps=next_steps(state, repo, live, summary.offer),
         questions=summary.questions,
         noticed=_noticed(state, clean),
         leads=_leads(state, clean),
@@ -163,7 +182,14 @@ def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
     return clean.everything(report)
 
 
+def _findings(summary: Summary, views: FindingViews) -> list[FindingView]:
+    real = [finding for finding in summary.findings if finding.standing.is_bug]
+    bugs = [views.of(bug, [other for other in real if other.same_as == bug.id]) for bug in ranking.bugs(summary)]
+    return [*bugs, *(views.of(finding, []) for finding in ranking.not_bugs(summary))]
+
+
 def _changed_beyond_fixes(state: State, repo: Repo) -> bool:
+    """Whether the branch has a commit that is no finding's fix, and so is not shown under any finding."""
     if state.head == state.base:
         return False
     commits = repo.text("rev-list", f"{state.base}..{state.head}", "--", ok=(0, 128)).split()
@@ -171,8 +197,8 @@ def _changed_beyond_fixes(state: State, repo: Repo) -> bool:
 
 
 def _headline(state: State, summary: Summary) -> str:
-    """A sweep leads with what it won, however it ended."""
-    if won := ending.what_was_won(summary):
+    """The count of bugs and questions if there are any, however the run ended. Otherwise, how it ended."""
+    if won := ranking.what_was_won(summary):
         return won
     if state.plan.review and summary.outcome == "done":
         return "The review found nothing against the branch"
@@ -183,15 +209,15 @@ def _headline(state: State, summary: Summary) -> str:
     return _HEADLINES[summary.reason or summary.outcome]
 
 
-def _detail(state: State, summary: Summary) -> str:
-    """Why the run ended, where the headline does not say."""
-    lines = ending.general_detail(summary) if state.ending else []
-    if summary.reason == "oracle-changed" and "" in lines:
-        del lines[lines.index("") :]  # the changed tests' diffs follow, and they have a section of their own
-    if ending.what_was_won(summary) and summary.outcome != "done" and summary.reason != "blocked":
-        reason = _HEADLINES[summary.reason or summary.outcome]
-        lines[:1] = [" ".join([f"{reason}.", *lines[:1]])]
-    return "\n".join(lines)
+def _detail(state: State, summary: Summary) -> tuple[str, list[str]]:
+    """The gate's account of the ending: the text that goes under the headline, and the lines that go below the bugs."""
+    if summary.reason == "oracle-changed":  # the changed tests' diffs follow a blank line, and have their own section
+        summary = summary.model_copy(update={"detail": summary.detail.partition("\n\n")[0]})
+    above, below = ending.split_detail(summary) if state.ending else ([], [])
+    if ranking.what_was_won(summary) and summary.outcome != "done" and summary.reason != "blocked":
+        reason = _HEADLINES[summary.reason or summary.outcome]  # the count of bugs has taken the headline's place
+        above[:1] = [" ".join([f"{reason}.", *above[:1]])]
+    return "\n".join(above), below
 
 
 def _leads(state: State, clean: Cleaner) -> list[Lead]:

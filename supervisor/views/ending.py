@@ -1,15 +1,14 @@
-"""A run's ending in words: what was won, and then what needs a person."""
+"""A run's ending on the terminal: the verdict, the worst bugs, what needs a person, and how to take the work."""
 
 import math
 import re
-from collections import Counter
 
-from gate.records import SEVERITIES
 from gate.text import counted, duration, one_line
+from supervisor.views import ranking
+from supervisor.views.standing import Standing
 from supervisor.views.summary import FindingSummary, Summary, dollars
 
 _ABOUT_ONE_FINDING = re.compile(r"F\d+ \(.*\) is confirmed and not fixed: ")
-_MOST_URGENT_FIRST = ("confirmed", "fixed", "suspected", "refuted")
 _INDENT = "  "
 
 
@@ -19,84 +18,67 @@ def headline(summary: Summary) -> str:
     return f"{summary.name}: {verdict}; {counted(summary.passes, 'pass')}, {cost}, {duration(summary.seconds)}"
 
 
-def what_was_won(summary: Summary) -> str:
-    """Such as "25 bugs fixed, 1 question for you". Empty if the run has no bug and no question."""
-    asked = {question.finding for question in summary.questions}
-    count = Counter(_standing(finding) for finding in summary.findings if finding.id not in asked)
-    words = {
-        "fixed": "fixed",
-        "linked": "already fixed on another branch",
-        "confirmed": "confirmed and not fixed" if summary.branch else "confirmed",
-        "older": "older than the branch",
-    }
-    parts = [f"{counted(count[standing], 'bug')} {what}" for standing, what in words.items() if count[standing]]
-    if asked:
-        parts.append(f"{counted(len(asked), 'question')} for you")
-    return ", ".join(parts)
+def split_detail(summary: Summary) -> tuple[list[str], list[str]]:
+    """The gate's account of the ending, as the lines to show above the bugs and the lines to show below them.
 
-
-def general_detail(summary: Summary) -> list[str]:
-    """The lines of the ending's detail, less those about one finding. Each finding is shown as it stands now."""
-    return [line for line in summary.detail.splitlines() if not _ABOUT_ONE_FINDING.match(line)]
+    Only the first line, which says why the run ended, comes before the bugs. Lines about a single finding are
+    dropped: a person may have answered since, so each finding is shown as it stands now.
+    """
+    lines = [line for line in summary.detail.splitlines() if not _ABOUT_ONE_FINDING.match(line)]
+    return (lines[:1], lines[1:]) if ranking.bugs(summary) else (lines, [])
 
 
 def in_full(summary: Summary) -> list[str]:
-    """All that goes under the headline."""
-    lines = [what_was_won(summary), *general_detail(summary)]
+    """The lines that go under the headline, with nothing left out."""
+    why, later = split_detail(summary)
+    lines = [ranking.what_was_won(summary), *why, summary.seal, *_findings(summary, ranking.bugs(summary))]
     for question in summary.questions:
         lines += [f"Question on {question.finding}: {question.title} ({question.location})"]
         lines += [_INDENT + line for line in (question.situation, *question.text.splitlines())]
         lines += [f"{_INDENT}{question.yes_means}: {question.confirm}"]
-    lines += [*_warnings(summary), *_findings(summary), *_where(summary)]
+    lines += [*_findings(summary, ranking.not_bugs(summary)), *later, *_warnings(summary), *_where(summary)]
     return [_INDENT + line for line in lines if line]
 
 
 def on_one_screen(summary: Summary, columns: int, rows: int) -> list[str]:
-    """What goes under the headline, within that many rows. If it does not all fit, the least urgent gives way."""
+    """The lines that go under the headline, within that many rows. If they do not fit, each list is cut short."""
     whole = in_full(summary)
     if _height(whole, columns) <= rows:
         return whole
     width = columns - len(_INDENT)
-    top = [won] if (won := what_was_won(summary)) else []
+    top = [won] if (won := ranking.what_was_won(summary)) else []
+    seal = [one_line(summary.seal, 2 * width)] if summary.seal else []
     bottom = [f"For all of it: supervisor status {summary.name}", *_where(summary)]
     if summary.questions:
         bottom.insert(0, f"To answer: supervisor confirm {summary.name} FINDING 'NOTE', or dismiss")
-    questions = [f"Question on {question.finding}: {question.title}" for question in summary.questions]
-    lists = {"question": questions, "warning": _warnings(summary), "finding": _findings(summary)}
+    bugs = ranking.bugs(summary)
+    lists = {
+        "bug" if bugs else "finding": _findings(summary, bugs or ranking.not_bugs(summary)),
+        "question": [f"Question on {question.finding}: {question.title}" for question in summary.questions],
+        "warning": _warnings(summary),
+    }
     lists = {noun: [one_line(line, width) for line in lines] for noun, lines in lists.items() if lines}
 
-    room = rows - _height([*top, *bottom], width)
-    middle = _first_rows(general_detail(summary), width, room - 2 * len(lists))
-    for position, (noun, lines) in enumerate(lists.items(), 1):
-        kept_for_later_lists = 2 * (len(lists) - position)
-        middle += _first_entries(lines, noun, room - _height(middle, width) - kept_for_later_lists)
-    return [_INDENT + line for line in (*top, *middle, *bottom)]
+    room = rows - _height([*top, *seal, *bottom], width)
+    why = _first_rows(split_detail(summary)[0], width, min(room - 2 * len(lists), room // 3 if bugs else room))
+    shares = _shares({noun: len(lines) for noun, lines in lists.items()}, room - _height(why, width))
+    entries = [line for noun, lines in lists.items() for line in _first_entries(lines, noun, shares[noun])]
+    return [_INDENT + line for line in (*top, *why, *seal, *entries, *bottom)]
 
 
-def _standing(finding: FindingSummary) -> str:
-    if finding.status == "confirmed" and finding.introduced is False:
-        return "older"
-    return "linked" if finding.status == "fixed" and finding.linked else finding.status
-
-
-def _findings(summary: Summary) -> list[str]:
-    def urgency(finding: FindingSummary) -> tuple[int, int]:
-        return _MOST_URGENT_FIRST.index(finding.status), SEVERITIES.index(finding.severity)
-
+def _findings(summary: Summary, findings: list[FindingSummary]) -> list[str]:
+    """A line for each finding. One that is not known to be a bug, and is shown as a question, is not shown twice."""
     asked = {question.finding for question in summary.questions}
-    lines = []
-    for finding in sorted(summary.findings, key=urgency):
-        if finding.id not in asked:
-            lines.append(f"{finding.id} {finding.status}: {finding.title} ({finding.location}){_aside(finding)}")
-    return lines
+    return [_line(finding) for finding in findings if finding.standing.is_bug or finding.id not in asked]
 
 
-def _aside(finding: FindingSummary) -> str:
-    if finding.linked:
-        return f"; the fix is on {finding.linked}, not here"
-    if finding.introduced is None:
-        return ""
-    return "; the branch brought it" if finding.introduced else "; the base has it too"
+def _line(finding: FindingSummary) -> str:
+    grade = f"{finding.severity:<8} " if finding.standing.is_bug else ""
+    what = f"{finding.title} ({finding.location})"
+    if finding.standing is Standing.LINKED:
+        return f"{grade}{finding.id} confirmed: {what}; {finding.linked} has a fix, which is not merged"
+    origin = {None: "", True: "; the branch brought it", False: "; the base has it too"}[finding.introduced]
+    return f"{grade}{finding.id} {finding.standing}: {what}{origin}"
 
 
 def _warnings(summary: Summary) -> list[str]:
@@ -109,6 +91,8 @@ def _where(summary: Summary) -> list[str]:
         lines.append(f"Branch: {summary.branch} at {summary.commit[:12]}")
     if summary.pull_request:
         lines.append(f"Pull request: {summary.pull_request}")
+    if summary.offer:
+        lines += [f"{summary.offer.text}:", _INDENT + summary.offer.command]
     return lines
 
 
@@ -118,19 +102,27 @@ def _height(lines: list[str], columns: int) -> int:
 
 
 def _first_rows(lines: list[str], columns: int, rows: int) -> list[str]:
+    """As much of the text as fits, ending in "…" if some is missing."""
     if _height(lines, columns) <= rows:
         return lines
     kept: list[str] = []
     for line in lines:
-        room = rows - 1 - _height(kept, columns)
-        if room <= 0:
-            break
-        kept.append(line[: room * columns])
-    return [*kept, "…"]
+        if (room := rows - _height(kept, columns)) > 0:
+            kept.append(line[: room * columns - 1])
+    return [*kept[:-1], f"{kept[-1]}…"] if kept else []
+
+
+def _shares(lengths: dict[str, int], rows: int) -> dict[str, int]:
+    """How many of the rows each list gets. They are dealt out in turn, and the first list gets a double share."""
+    shares, turns = dict.fromkeys(lengths, 1), [*list(lengths)[:1], *lengths]
+    for noun in turns * rows:
+        if sum(shares.values()) < rows and shares[noun] < lengths[noun]:
+            shares[noun] += 1
+    return shares
 
 
 def _first_entries(lines: list[str], noun: str, rows: int) -> list[str]:
     if len(lines) <= rows:
         return lines
-    kept = lines[: max(0, rows - 1)]
-    return [*kept, f"and {counted(len(lines) - len(kept), f'more {noun}')}"]
+    kept = lines[: rows - 1]
+    return [*kept, f"and {counted(len(lines) - len(kept), f'more {noun}' if kept else noun)}"]

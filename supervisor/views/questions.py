@@ -1,10 +1,10 @@
-"""The questions that a run leaves for a person, each whole, and each with the commands that answer it."""
+"""Puts the questions that a run leaves for a person into words, with the commands that answer them."""
 
 from gate.plan import Record
 from gate.rules.questions import Kind, open_questions
 from gate.rules.state import State
 
-# What is asked, and what a yes means.
+# For each kind of question: the situation, and the words that introduce the `confirm` command.
 _WORDS: dict[Kind, tuple[str, str]] = {
     "asked": ("The maker could not decide how to fix this.", "Answer it"),
     "declined": ("The maker thinks that this bug is not worth the code to fix it.", "Have it fixed anyway"),

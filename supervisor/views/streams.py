@@ -1,4 +1,4 @@
-"""Output that may stall or go away in the night. Neither may hold up a run, or change its exit code."""
+"""Writes to a terminal or pipe that may stall or close, without holding up the run or changing its exit code."""
 
 import contextlib
 import errno
@@ -11,12 +11,13 @@ from typing import TextIO
 
 @contextlib.contextmanager
 def unless_closed(stream: TextIO) -> Iterator[None]:
+    """Ignores the error of a stream whose reader has gone, and discards all later output to that stream."""
     try:
         yield
     except OSError as error:
         if error.errno not in (errno.EIO, errno.EPIPE):
             raise
-        # Else every later write would fail too, and so would the flush at exit.
+        # Otherwise every later write would fail too, and so would the flush at exit.
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
 

@@ -1,4 +1,7 @@
-"""The summary: what `--json` prints, and what an embedded run returns. Its fields are public."""
+"""The summary: what `--json` prints, and what an embedded run returns.
+
+Its fields are public, except those marked `exclude`, which only serve the screen and the reports.
+"""
 
 import time
 from typing import Literal
@@ -15,7 +18,9 @@ from gate.rules.findings import Finding, Status
 from gate.rules.state import State
 from gate.store.home import RunFolder
 from gate.store.journal import Journal
+from supervisor.views.offer import Offer, offer, seal_in_words
 from supervisor.views.questions import QuestionSummary, questions
+from supervisor.views.standing import Standing, standing
 
 EXIT_CODES = {"done": 0, "needs-human": 2, "halted": 3}
 
@@ -31,6 +36,8 @@ class FindingSummary(Record):
     lens: str
     note: str
     introduced: bool | None = None  # in a review: whether the branch brought it, once its test was seen to fail
+    same_as: str | None = None  # the finding whose fix mends this one too. Headlines count the two as one bug
+    standing: Standing = Field(default=Standing.SUSPECTED, exclude=True)
 
 
 class InspectionSummary(Record):
@@ -62,16 +69,19 @@ class Summary(Record):
     leads: list[Lead] = Field(default_factory=list)  # of the commit; they decide nothing
     questions: list[QuestionSummary] = Field(default_factory=list)
     sealed_commit: str | None = None  # it passed all that `done` asks of a commit, so it may be merged
+    seal: str = Field(default="", exclude=True)  # the same in a sentence, or why there is no seal
+    offer: Offer | None = Field(default=None, exclude=True)
 
 
 def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Summary:
+    """With a `repo`, the summary also takes into account whether a person has moved the run's branch since."""
     ending = state.ending
     unended: Literal["new", "running", "interrupted"] = "running" if live else "interrupted" if state.starts else "new"
     advice = "" if live else f"Continue with `supervisor run {state.plan.name}{' --resume' if state.starts else ''}`."
     warnings = state.warnings
     if ending and ending.outcome == "done" and state.backlog.items:
         warnings.append("You gave the run more work after it ended. Resume it to have that done.")
-    if repo and not live and (moved := moved_since(repo, state)):
+    if moved := repo and not live and moved_since(repo, state):
         warnings.append(moved)
     return Summary(
         name=state.plan.name,
@@ -83,6 +93,8 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
         commit=state.head,
         green_commit=state.reviews.green_commit,
         sealed_commit=ending.sealed_commit if ending else None,
+        seal=seal_in_words(state),
+        offer=offer(state, branch_has_moved=bool(moved or state.cautions.get("branch"))),
         passes=len(state.passes),
         cost_usd=round(state.budget.usd, 6),
         cost_is_estimate=state.subscription,
@@ -104,19 +116,16 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
 
 
 def moved_since(repo: Repo, state: State) -> str | None:
-    """A warning if the branch has moved since the run judged it.
-
-    A verdict belongs to the run's commit, so it says nothing of what a person has put on the branch since.
-    """
+    """A warning if a person has moved the run's branch. The verdict is on the run's commit, and not on theirs."""
     branch = state.plan.branch
     tip = repo.resolve(f"refs/heads/{branch}") if state.plan.mode.has_maker else None
-    if tip is None or tip == state.head or state.cautions.get("branch"):
+    if tip is None or tip == state.head or state.cautions.get("branch"):  # the run left it behind, and has said so
         return None
     return f"{branch} has moved to {tip[:12]}, which the gate has not judged. A resume adopts and judges it."
 
 
 def read_summary(folder: RunFolder, repo: Repo | None = None) -> Summary:
-    live = folder.is_live()  # first: a run that ends in between must not look interrupted
+    live = folder.is_live()  # asked before the journal is read, or a run that ends in between would look interrupted
     with Journal(folder.journal, summary_only=True) as journal:
         return summarize(journal.state, live, repo)
 
@@ -131,8 +140,10 @@ def _finding(finding: Finding) -> FindingSummary:
         status=finding.status,
         commit=finding.commit,
         linked=finding.linked,
+        same_as=finding.same_as,
+        standing=standing(finding),
         introduced=finding.introduced,
-        note="the run ended before it was ruled on" if finding.undecided else finding.why,
+        note="it is waiting for its proof or its ruling" if finding.undecided else finding.why,
         severity=finding.severity,
         **finding.report.model_dump(include={"title", "location", "lens"}),
     )

@@ -1,4 +1,4 @@
-"""The guard's and the gate's verdicts, in one shape."""
+"""The rows that `supervisor why` prints: each verdict of the guard on a tool call, and of the gate on a commit."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypedDict
@@ -19,7 +19,7 @@ class VerdictRow(TypedDict):
 
 
 def verdicts(events: Iterable[e.Event]) -> Iterator[VerdictRow]:
-    """Replays the run, since what a check result meant depends on what had been approved by then."""
+    """The verdicts in order. The run is replayed, as a check's result depends on what was approved at the time."""
     remaining = iter(events)
     first = next(remaining)
     assert isinstance(first, e.Created)

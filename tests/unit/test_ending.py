@@ -3,11 +3,11 @@
 import math
 
 import pytest
-from story import Story, bug
+from story import Night, Story, bug
 
 from gate import events as e
 from gate.records import Trial
-from supervisor.views import ending
+from supervisor.views import ending, ranking
 from supervisor.views.summary import summarize
 
 QUESTION = "Should it round up? " * 30 + "Or down?"
@@ -42,5 +42,34 @@ def test_a_hundred_findings_fit_a_screen(columns, rows, detail):
     assert "  For all of it: supervisor status job" in lines
 
 
+def test_the_worst_bug_and_the_command_survive_a_small_screen():
+    story = Night()
+    for number in range(1, 61):
+        story.confirms(f"F{number}", bug(title=f"bug {number}", severity="CRITICAL" if number == 60 else "LOW"))
+        story.tell(e.FindingFixed(finding=f"F{number}", trial=Trial(commit=f"c{number}", result="passed"), lands=True))
+    story.tell(e.Ended(outcome="halted", reason="time-budget", detail="Used 1h.\nStill missing: x", commit="c60"))
+    lines = [line.strip() for line in ending.on_one_screen(summarize(story.state), 80, 20)]
+    assert next(line for line in lines if "fixed:" in line) == "CRITICAL F60 fixed: bug 60 (a.py:1)"
+    assert lines[0] == "60 bugs fixed" and lines[-1] == "supervisor harvest job --min-severity MEDIUM"
+
+
+def test_a_bug_that_was_reported_twice_counts_once_at_its_worse_grade():
+    story = Night().confirms("F1", bug(severity="LOW")).confirms("F2", bug(severity="HIGH"))
+    story.tell(*(e.FindingFixed(finding=name, trial=Trial(commit="c", result="passed")) for name in ("F1", "F2")))
+    story.state.findings["F2"].same_as = "F1"
+    summary = summarize(story.state)
+    assert [(each.id, each.severity) for each in ranking.bugs(summary)] == [("F1", "HIGH")]
+    assert ranking.what_was_won(summary) == "1 bug fixed" and summary.findings[1].same_as == "F1"
+
+
+def test_the_screen_says_waiting_and_dismissed_and_never_fixed_of_an_unmerged_fix():
+    story = Night(2).proves("F3").tell(e.Dismissed(finding="F1", reason="intended"))
+    story.tell(e.FindingFixed(finding="F2", trial=Trial(commit="c", result="passed"), linked="supervisor/earlier"))
+    summary = summarize(story.state)
+    screen = "\n".join(ending.in_full(summary))
+    assert "F1 dismissed" in screen and "F3 waiting" in screen and "fixed" not in screen
+    assert [finding.status for finding in summary.findings] == ["refuted", "fixed", "suspected"]
+
+
 def test_an_ending_that_fits_is_whole():
-    assert ending.on_one_screen(night(2), 120, 20) == ending.in_full(night(2))
+    assert ending.on_one_screen(night(2), 200, 20) == ending.in_full(night(2))

@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 import time
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -32,9 +33,10 @@ from gate.text import Redactor
 from supervisor.report import FORMATS, escape_markdown, render, write_all
 from supervisor.report.coverage import Mark
 from supervisor.report.escaping import code, fence
-from supervisor.report.findings import Standing
+from supervisor.report.line_hashes import line_hash
 from supervisor.report.timeline import Recorder
 from supervisor.report.view import build
+from supervisor.views.standing import Standing
 
 SECRET = "hunter2-hunter2"
 MARKUP = "<script>alert(1)</script> ![x](http://example.invalid/x) @someone fixes #12 | \x1b[2J\n```\n# title"
@@ -107,7 +109,8 @@ class Night:
         return build(self.journal, self.journal.state, self.repo, live)
 
     def commands(self, live=False):
-        return [step.command for step in self.view(live).steps]
+        report = self.view(live)
+        return [each.command for each in (report.offer, *report.steps) if each]
 
     def text(self, form, live=False):
         return render(self.journal, self.repo, form, live)
@@ -244,18 +247,16 @@ def findings(night):
 def test_findings_by_what_became_of_them(findings):
     report = findings.view()
     assert [(f.id, f.standing.name, bool(f.green), bool(f.diff)) for f in report.findings] == [
-        ("F8", "CONFIRMED", False, False),
+        ("F7", "LINKED", True, False),
         ("F5", "FIXED", True, True),
         ("F6", "FIXED", True, False),
-        ("F7", "LINKED", True, False),
+        ("F8", "CONFIRMED", False, False),
+        ("F4", "WAITING", False, False),
         ("F2", "SUSPECTED", False, False),
-        ("F4", "SUSPECTED", False, False),
         ("F1", "REFUTED", False, False),
     ]
-    assert (
-        report.headline == "2 bugs fixed, 1 bug already fixed on another branch, 1 question for you"
-        and report.diff is None
-    )
+    assert report.headline == "2 bugs fixed, 1 bug still here until an earlier branch is merged, 1 question for you"
+    assert report.diff is None
     assert [file.path for file in report.findings[1].diff.files] == ["calc.py"]
     assert report.findings[1].red.output == "calc.py: 1 != 1.5"
     findings.shows("no commit of its own", "supervisor/earlier", "The attempt is on r/a", "no schema", "1 passed")
@@ -299,11 +300,84 @@ def test_sarif(findings):
     assert by_id["F9"]["message"]["text"].startswith(r"see \[this\](http://example.invalid) {{0}}")
 
 
-def test_a_fingerprint_outlasts_a_moved_line(night):
+def test_an_alert_is_placed_and_fingerprinted_on_the_base(night):
     night.plan(**SWEEP)
-    night.find(title="Mean floors"), night.find(title="mean floors", location="calc.py:9"), night.find()
-    first, moved, other = (r["partialFingerprints"] for r in json.loads(night.text("sarif"))["runs"][0]["results"])
-    assert first == moved != other
+    night.find(title="Mean floors")
+    on_the_base = night.repo.blob(f"{night.base}:calc.py")
+    later = night.commit({"calc.py": f"# moves the rest\n{on_the_base.decode()}"})
+    moved = BugReport(title="mean floors", location="calc.py:3", severity="LOW")
+    night.add(e.FindingReported(finding="F2", claim=moved, commit=later))
+    first, second = json.loads(night.text("sarif"))["runs"][0]["results"]
+    assert first["locations"] == second["locations"] and first["partialFingerprints"] == second["partialFingerprints"]
+    assert first["partialFingerprints"]["primaryLocationLineHash"] == line_hash(on_the_base, 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "expected"),
+    [  # The values are those that GitHub's upload action gives.
+        (b"", 1, "c129715d7a2bc9a3:1"),
+        (b"a\nb\nc\nd", 2, "54703d4cd895b18:1"),
+        (b"\ta \r\nb\r\n c\rd", 1, "271789c17abda88f:1"),
+        (b"Lorem ipsum dolor sit amet.\n" * 10, 3, "a7f2ff13bc495cf2:3"),
+        (b"one line", 2, None),
+    ],
+)
+def test_a_lines_hash_is_githubs(content, line, expected):
+    assert line_hash(content, line) == expected
+
+
+# The first screen
+
+
+def graded(night, *grades, **ending):
+    night.plan(**SWEEP)
+    for grade in grades:
+        night.fix(night.find(severity=grade), night.commit({f"{grade}.py": str(night.now)}), lands=True)
+        night.now += 1
+    night.end("halted", "time-budget", detail="Used 1h of 1h.\nStill missing: 9 cells.", **ending)
+
+
+def test_the_first_screen_has_the_verdict_the_worst_bugs_and_one_command(night):
+    graded(night, *["LOW"] * 6, "MEDIUM", "CRITICAL", sealed=True)
+    screen = "\n".join(night.text("md").splitlines()[:24])
+    assert re.findall(r"\| (F\d) \|", screen) == ["F8", "F7", "F1", "F2", "F3"]
+    assert "8 bugs fixed" in screen and "is sealed" in screen and "Still missing" not in screen
+    assert re.findall(r"(?m)^(?:supervisor|git) .*", screen) == ["supervisor harvest job --min-severity MEDIUM"]
+    page = night.pages()[0]
+    assert page.index("--min-severity MEDIUM") < page.index("bug F8") < page.index("bug F1") < page.index("Still miss")
+    assert "git merge supervisor/job" in night.commands()
+
+
+@pytest.mark.parametrize(
+    ("sealed", "command"), [(True, "git merge supervisor/job"), (False, "supervisor harvest job --min-severity LOW")]
+)
+def test_only_a_sealed_branch_is_offered_whole(night, sealed, command):
+    graded(night, "HIGH", sealed=sealed)
+    assert night.commands()[0] == command and ("Not sealed" in night.text("md")) != sealed
+
+
+def test_a_branch_with_a_dismissed_fix_is_never_offered_whole(night):
+    graded(night, "HIGH", "HIGH", sealed=True)
+    night.add(e.Dismissed(finding="F1", reason="intended"))
+    assert [command for command in night.commands() if "merge" in command] == []
+    night.shows("1 bug fixed", "without F1, which you dismissed", "dismissed")
+    night.add(e.Delivered(commit=night.journal.state.head, how="pull-request", url="https://example.invalid/pull/1"))
+    assert night.commands()[0] == "supervisor harvest job --deliver"
+
+
+def test_a_clear_ruling_is_no_question_and_can_be_overruled(night):
+    night.plan(**SWEEP)
+    night.find("refuted")
+    night.end()
+    assert night.view().questions == []
+    night.shows("supervisor confirm job F1")
+
+
+def test_the_report_prints_an_entry_for_the_shared_dismissals(findings):
+    block = re.search(r"(?s)```toml\n(.*?)```", findings.text("md"))[1]
+    (entry,) = tomllib.loads(block)["dismissed"]
+    assert (entry["file"], entry["code"]) == ("calc.py", "return sum(v) // len(v)")
+    findings.shows(block.strip(), ".supervisor/dismissed.toml")
 
 
 # Coverage, time and money
