@@ -110,8 +110,8 @@ def _persons_notes(state: State, item: Item) -> str:
 
 
 def _left_out(state: State, item: Item) -> str:
-    last = state.passes[-1] if state.passes else None
-    if last is None or not last.left_out or (last.item != item.id and item.kind == "finding"):
+    last = next((each for each in reversed(state.passes) if each.item == item.id or not item.rides_train), None)
+    if last is None or not last.left_out:
         return ""
     return f"{last.left_out} No check or reviewer sees that. Delete what is a by-product; else say so in your summary."
 

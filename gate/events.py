@@ -250,7 +250,7 @@ class AgentFailed(Event, kind="agent-failed"):
     role: str
     why: Prose
     credentials: bool = False
-    finding: str | None = None  # it was ruling on this finding or reviewing its fix, and only that pays
+    finding: str | None = None  # it was ruling on, making or reviewing this item, and only that pays
     refused_on: str | None = None  # the commit, where the service declined this very request
 
 
@@ -262,6 +262,7 @@ class PassStarted(Event, kind="pass-started"):
     item: str
     conversation: str
     onto: str | None = None  # the commit that it builds on; the head if none is given
+    workspace: str = "workspace"  # the name of its checkout
 
 
 class PassEnded(Event, kind="pass-ended"):
@@ -376,15 +377,26 @@ class FindingRuled(Event, kind="finding-ruled"):
     trial: Trial | None = None
     severity: Severity | None = None  # the verifier's grade
     unsure: bool = False  # the verifier refuted it only because it could not decide
+    function: Prose = ""  # with `proved`: the function that holds its line
 
 
 class FoundMended(Event, kind="found-mended"):
-    """A confirmed finding's reproduction passes on `parent`, so `commit` boards the train with only its test."""
+    """A confirmed finding's reproduction passes on `parent`, so it boards the train with no pass by a maker."""
 
     finding: str
-    commit: str
+    commit: str  # the same as `parent`, except in old journals, where it adds the test
     parent: str
     side_ref: str | None = None
+    same_as: str | None = None  # the finding whose fix mended it
+
+
+class FixExtended(Event, kind="fix-extended"):
+    """A fix on the train gained the test of another bug that it mends."""
+
+    finding: str
+    test_of: str
+    commit: str
+    side_ref: str
 
 
 class FixReplayed(Event, kind="fix-replayed"):
@@ -401,7 +413,7 @@ class FixWorks(Event, kind="fix-proved"):
 
     finding: str
     trial: Trial
-    test: RegressionTest
+    test: RegressionTest | None  # None where another fix mended the bug, and its test stays in the journal
     side_ref: str | None = None
 
 
@@ -425,6 +437,7 @@ class FixRefused(Event, kind="fix-refused"):
     final: bool = False  # another attempt would be no use
     by_service: bool = False  # the service declined a request about it, so not even a resume tries again
     blameless: bool = False  # the commits under it changed, so no attempt is counted
+    conflict: bool = False  # it could not be replayed on them
 
 
 class Reproduced(Event, kind="reproduced"):

@@ -27,7 +27,7 @@ class Place:
 
     @property
     def is_makers(self) -> bool:
-        return self.name == "workspace"
+        return self.name.partition("-")[0] == "workspace"
 
     @property
     def slot_name(self) -> str:

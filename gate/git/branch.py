@@ -2,19 +2,27 @@
 
 import os
 import tempfile
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gate.errors import SupervisorError
 from gate.events import HeadMoved
+from gate.git import neighbours
 from gate.git.command import GitError, git, split
 from gate.git.log import read_commit
 from gate.git.private import write_private_git
-from gate.git.repo import Repo
+from gate.git.repo import LINK, SUBMODULE, Entry, Repo
 from gate.text import listed
 
 
 class Conflict(SupervisorError):
-    pass
+    def __init__(self, pick: str, onto: str, paths: Sequence[str]) -> None:
+        super().__init__(
+            f"Commit {pick[:12]} conflicts with {onto[:12]} in {listed(paths)}. Nothing was changed; on the run's "
+            "branch, merge whichever of the two it lacks, and resolve that."
+        )
+        self.paths = paths
 
 
 class Branch:
@@ -23,6 +31,7 @@ class Branch:
         self.ref = f"refs/heads/{self.name}"
         self.private = f"refs/supervisor/{name}"
         self._ahead = f"{self.private}/head"  # exists only while the branch could not be moved to the head
+        self._writing = threading.Lock()  # git gives up on a ref if another git holds `packed-refs` for a second
 
     @property
     def tip(self) -> str | None:
@@ -74,11 +83,13 @@ class Branch:
 
     def keep(self, name: str, commit: str) -> str:
         """Puts a private ref on the commit, and returns that ref."""
-        self.repo.raw("update-ref", ref := f"{self.private}/{name}", commit)
+        with self._writing:
+            self.repo.raw("update-ref", ref := f"{self.private}/{name}", commit)
         return ref
 
-    def drop(self, ref: str) -> None:
-        self.repo.raw("update-ref", "-d", ref)
+    def drop(self, *refs: str) -> None:
+        with self._writing:
+            self.repo.raw("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in set(refs)).encode())
 
     def pin(self, commit: str) -> None:
         """Keeps a commit that the run works from, which an amend and a `git gc` would otherwise take away."""
@@ -147,7 +158,8 @@ def picked_trees(repo: Repo, picks: list[str], onto: str) -> list[str]:
     """The tree after each pick. Raises `Conflict`.
 
     git merges in a scratch repository that no agent has seen, and that has no filter, hook or merge driver. Only
-    its index is filled, so a pick costs as much in a large project as in a small one.
+    its index is filled, so a pick costs as much in a large project as in a small one. Tests and lines of prose that
+    both sides added at one place are all kept.
     """
     env = {
         "GIT_OBJECT_DIRECTORY": str(repo.common_dir / "objects"),
@@ -168,10 +180,34 @@ def picked_trees(repo: Repo, picks: list[str], onto: str) -> list[str]:
             try:
                 run("cherry-pick", "--no-commit", pick)
             except GitError as error:
-                unmerged = dict.fromkeys(row.partition("\t")[2] for row in split(run("ls-files", "-z", "--unmerged")))
-                raise Conflict(
-                    f"Commit {pick[:12]} conflicts with {onto[:12]} in {listed(unmerged) or error}. Nothing was "
-                    f"changed; on the run's branch, merge whichever of the two it lacks, and resolve that."
-                ) from None
+                unmerged = _unmerged(run)
+                if not unmerged:
+                    raise Conflict(pick, onto, [str(error)]) from None
+                if left := [path for path, stages in unmerged.items() if not _settle(repo, run, path, stages)]:
+                    raise Conflict(pick, onto, left) from None
             trees.append(run("write-tree").decode().strip())
         return trees
+
+
+def _unmerged(run: Callable[..., bytes]) -> dict[str, dict[str, Entry]]:
+    """For each path in conflict, git's stages: "1" is before both changes, "2" is under the pick, "3" is the pick."""
+    unmerged: dict[str, dict[str, Entry]] = {}
+    for row in split(run("ls-files", "-z", "--unmerged")):
+        info, path = row.split("\t", 1)
+        mode, blob, stage = info.split()
+        unmerged.setdefault(path, {})[stage] = Entry(mode, blob)
+    return unmerged
+
+
+def _settle(repo: Repo, run: Callable[..., bytes], path: str, stages: dict[str, Entry]) -> bool:
+    """Resolves a conflict that needs no judgment, as `gate.git.neighbours` describes. Returns whether it could."""
+    if not {"2", "3"} <= stages.keys() or any(entry.mode in (LINK, SUBMODULE) for entry in stages.values()):
+        return False
+    texts = {stage: repo.blob(entry.blob) for stage, entry in stages.items()}
+    merged = neighbours.merge(path, texts.get("1"), texts["3"], texts["2"])
+    if merged is None:
+        return False
+    blob = repo.text("hash-object", "-w", "--stdin", stdin=merged)
+    run("update-index", "--cacheinfo", stages["3"].mode, blob, path)
+    run("checkout-index", "--force", "--index", "--", path)  # over the markers, which would stop the next pick
+    return True

@@ -1,59 +1,80 @@
-"""Replays a fix whose test stands next to another fix's.
+"""Merges two changes to neighbouring lines of a test file or a document, which git calls a conflict.
 
-Fixes add their tests to the same files, most often at the end. git calls changes to neighbouring lines a conflict,
-so taking one fix off the train would otherwise send every later one back to the maker.
+Fixes that are made side by side add their tests to the end of the same file, and their lines to the top of the same
+changelog. Both additions are wanted, and their order does not matter, so no model is needed. In source code the order
+does matter, so that is never merged here.
 """
 
+from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
-from gate.filekinds import is_test_file
-from gate.git.branch import Conflict, picked_trees, replay
-from gate.git.log import read_commit
-from gate.git.repo import Entry, Repo, former
+from gate.filekinds import is_document, is_test_file
 
 _LONGEST = 20_000  # lines; comparing more would hold up the train
 
-
-def replay_fix(repo: Repo, commit: str, onto: str) -> str:
-    """The commit's copy on another parent. Raises `Conflict`, as git would for anything but a test file."""
-    try:
-        return replay(repo, [commit], onto)[0]
-    except Conflict:
-        parent = repo.resolve(f"{commit}^") or onto
-        changes = (change for change in repo.changes(parent, commit) if is_test_file(change.path) and change.regular)
-        merged, undone = {}, {}
-        for change in changes:
-            theirs = repo.blob_id(onto, change.path)
-            if not (change.old and change.new and theirs) or theirs == change.old:
-                continue
-            text = merge(repo.blob(change.old), repo.blob(change.new), repo.blob(theirs))
-            if text is None:
-                raise
-            blob = repo.text("hash-object", "-w", "--stdin", stdin=text)
-            merged[change.path], undone[change.path] = Entry(change.new_mode, blob), former(change)
-        if not merged:
-            raise
-    original = read_commit(repo, commit)
-    the_rest = repo.commit(repo.edit_tree(commit, undone), parent, "All but the tests\n")
-    tree = repo.edit_tree(picked_trees(repo, [the_rest], onto)[0], merged)
-    return repo.committer.commit(tree, [onto], original.message, original.author)
+Lines = Sequence[bytes]
 
 
-def merge(before: bytes, after: bytes, other: bytes) -> bytes | None:
-    """`other` with the edits that lead from `before` to `after`, or None if it lacks a line that they change."""
-    old, new, lines = (text.splitlines(keepends=True) for text in (before, after, other))
-    if max(len(old), len(new), len(lines)) > _LONGEST:
+def merge(path: str, before: bytes | None, after: bytes, other: bytes) -> bytes | None:
+    """`other` with the edits that lead from `before` to `after`, or None if that is a real conflict.
+
+    `before` is None where both sides created the file. They then share the lines that both begin with.
+    """
+    is_prose = is_document(path)
+    if not (is_prose or is_test_file(path)) or b"\0" in after + other:
         return None
-    position: dict[int, int] = {}  # of each old line that `other` still has
-    for was, now, size in SequenceMatcher(None, old, lines).get_matching_blocks():
-        position.update((was + step, now + step) for step in range(size))
+    newline = b"\r\n" if b"\r\n" in after + other else b"\n"
+    new, theirs = _lines(after, newline), _lines(other, newline)
+    old = new[: _shared_start(new, theirs)] if before is None else _lines(before, newline)
+    if max(len(old), len(new), len(theirs)) > _LONGEST:
+        return None
+    merged = _apply(old, new, theirs, is_prose)
+    if merged is None:
+        return None
+    ends_in_newline = after.endswith(b"\n") or other.endswith(b"\n")
+    return b"".join(merged) if ends_in_newline else b"".join(merged).removesuffix(newline)
+
+
+def _lines(text: bytes, newline: bytes) -> list[bytes]:
+    """Each line with its ending. The last gets one if it has none, so that nothing is ever joined to it."""
+    return (text + newline if text and not text.endswith(b"\n") else text).splitlines(keepends=True)
+
+
+def _apply(old: Lines, new: Lines, theirs: Lines, is_prose: bool) -> Lines | None:
+    kept: dict[int, int] = {}  # for each old line that they still have, where it now is
+    for was, now, size in SequenceMatcher(None, old, theirs).get_matching_blocks():
+        kept.update((was + step, now + step) for step in range(size))
+    merged = list(theirs)
     for kind, start, end, new_start, new_end in reversed(SequenceMatcher(None, old, new).get_opcodes()):
-        if kind == "insert":  # in front of the next line that is still there
-            at = next((position[line] for line in range(start, len(old)) if line in position), len(other.splitlines()))
-            lines[at:at] = new[new_start:new_end]
+        ours = new[new_start:new_end]
+        if kind == "insert":  # between the nearest old lines that are still there, after what they added
+            first = next((kept[line] + 1 for line in reversed(range(start)) if line in kept), 0)
+            last = next((kept[line] for line in range(start, len(old)) if line in kept), len(theirs))
+            merged[first:last] = _both(merged[first:last], ours, is_prose)
         elif kind != "equal":
-            places = [position.get(line, -1) for line in range(start, end)]
+            places = [kept.get(line, -1) for line in range(start, end)]
             if -1 in places or places[-1] - places[0] != end - start - 1:
                 return None
-            lines[places[0] : places[-1] + 1] = new[new_start:new_end]
-    return b"".join(lines)
+            merged[places[0] : places[-1] + 1] = ours
+    return merged
+
+
+def _both(theirs: Lines, ours: Lines, is_prose: bool) -> list[bytes]:
+    """Two additions at one place. What both added, such as an import or a changelog's heading, appears once."""
+    if ours == theirs or (not _indent(ours) and any(theirs[at : at + len(ours)] == ours for at in range(len(theirs)))):
+        return list(theirs)
+    if not is_prose:  # two tests may well begin or end with the same lines, and each needs its own
+        continues_the_test_above = _indent(ours) > _indent(theirs)
+        return [*ours, *theirs] if continues_the_test_above else [*theirs, *ours]
+    start = _shared_start(theirs, ours)
+    end = _shared_start(theirs[start:][::-1], ours[start:][::-1])
+    return [*theirs[: len(theirs) - end], *ours[start:]]
+
+
+def _indent(lines: Lines) -> int:
+    return next((len(line) - len(line.lstrip()) for line in lines if line.strip()), 0)
+
+
+def _shared_start(one: Lines, other: Lines) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from gate.plan import Mode
 from gate.records import SEVERITIES, Cell, Step
-from gate.rules import branch_review, fixing
+from gate.rules import branch_review, fixing, makers
 from gate.rules.backlog import Item
 from gate.rules.evidence import fixes_may_land, is_green, was_checked_cold
 from gate.rules.findings import Finding, is_near
@@ -24,24 +24,6 @@ def needs_analysis(state: State) -> bool:
     return state.notes is None
 
 
-def waiting_item(state: State) -> Item | None:
-    """The item that the maker needs, pass cap aside."""
-    if needs_analysis(state) or not state.plan.mode.has_maker or state.backlog.claimed or state.shift.maker_finished:
-        return None
-    for item in fixing.items_for_the_maker(state):
-        is_new_work = item.kind in ("finding", "task") and item.conversation is None and not _came_back(state, item)
-        if state.shift.winding_down and is_new_work:
-            continue
-        may_start = fixing.may_start_fix(state, item) if item.kind == "finding" else fixing.may_move_head(state)
-        return item if may_start else None
-    return None
-
-
-def next_item(state: State) -> Item | None:
-    item = waiting_item(state)
-    return item if item and (item.free or state.counted_passes < state.plan.limits.max_iters) else None
-
-
 def next_claim(state: State) -> Item | None:
     return state.backlog.claimed
 
@@ -55,7 +37,7 @@ def needs_head_check(state: State) -> bool:
         return not was_checked_cold(state, state.head) and _at_rest(state)
     if state.train.fixes:  # the maker's other work waits for them
         return not fixing.maker_is_moving_head(state)
-    return all(item.kind == "finding" for item in state.backlog.live)
+    return all(item.rides_train for item in state.backlog.live)
 
 
 def needs_area_plan(state: State) -> bool:
@@ -128,19 +110,13 @@ def is_closing(state: State) -> bool:
     """Whether such a run will start nothing new, because it has run short of time, money or passes."""
     if not can_be_sealed(state):
         return False
-    has_passes_left = state.counted_passes < state.plan.limits.max_iters
     waiting = (item for item in state.backlog.live if item.status == "open" and not item.free)
-    return state.shift.winding_down is not None or (not has_passes_left and any(waiting))
+    return state.shift.winding_down is not None or (makers.is_out_of_passes(state) and any(waiting))
 
 
 def work_on_the_head(state: State) -> list[Item]:
     """The items that say something is wrong with the head, or missing from it. Others can wait for another night."""
-    return [item for item in state.backlog.items.values() if item.kind != "finding" or _came_back(state, item)]
-
-
-def _came_back(state: State, item: Item) -> bool:
-    """Whether it is a bug that the branch claims to fix, and that a later commit has brought back."""
-    return item.id in state.findings and state.findings[item.id].reopened > 0
+    return [item for item in state.backlog.items.values() if not item.rides_train or makers.came_back(state, item)]
 
 
 def is_past_last_call(state: State) -> bool:
@@ -151,9 +127,8 @@ def is_past_last_call(state: State) -> bool:
 def _has_fixes_in_hand(state: State) -> bool:
     if is_past_last_call(state):
         return bool(state.shift.doing(Step.LANDING))
-    may_go_on = state.counted_passes < state.plan.limits.max_iters and not state.shift.maker_finished
-    begun = any(item.conversation for item in state.backlog.live)
-    return bool(state.train.fixes or state.shift.doing(Step.PASS)) or (begun and may_go_on)
+    begun = any(item.conversation and item.id not in state.shift.wound_up for item in state.backlog.live)
+    return bool(state.train.fixes or state.shift.workspaces) or (begun and makers.has_passes_left(state))
 
 
 def seal_comes_first(state: State) -> bool:
@@ -204,7 +179,7 @@ def _is_final(state: State) -> bool:
     """Whether the head is what the run will end on, unless a reviewer objects."""
     if state.plan.mode is Mode.REPORT or not _at_rest(state):
         return False
-    return _was_run_cold(state) and (is_closing(state) or not fixing.next_retry(state))
+    return _was_run_cold(state) and (is_closing(state) or not makers.next_retry(state))
 
 
 def needs_sign_off(state: State) -> bool:

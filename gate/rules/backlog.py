@@ -1,4 +1,4 @@
-"""The maker's backlog: one item a pass, one conversation an item."""
+"""The makers' backlog. Each pass works on one item, and each item has one conversation."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -25,6 +25,7 @@ _IN_WORDS: dict[Kind, str] = {
 
 FINDING_ATTEMPTS = 3
 IDLE_PASSES = 3
+FIRST_WORKSPACE = "workspace"  # the others are workspace-2, workspace-3, …
 
 
 @dataclass
@@ -37,8 +38,10 @@ class Item:
     aside_because: AsideReason = "failed"
     feedback: str = ""  # why the last claim was refused, or why it was set aside
     rejections: list[str] = field(default_factory=list)  # the verifier's, of earlier fixes for this finding
-    needs_maker: bool = False  # it looked mended, and its test still could not land
+    needs_maker: bool = False  # it looked mended by another fix, and then did not hold up
+    in_hand: bool = False  # a maker has begun it, and goes on until it is closed, set aside or on the train
     conversation: str | None = None
+    workspace: str = FIRST_WORKSPACE  # where that conversation takes place
     summary: str = ""
     commit_message: str = ""  # what the maker wrote for its last pass's commit
     passes: int = 0
@@ -52,11 +55,16 @@ class Item:
         """A seeker's hold spends no budget."""
         return self.kind == "seeker"
 
+    @property
+    def rides_train(self) -> bool:
+        """Whether its work becomes one commit on the train. Such an item costs only itself if it fails."""
+        return self.kind == "finding"
+
     def set_aside(self, why: str, because: AsideReason = "failed") -> None:
-        self.status, self.feedback, self.aside_because = "set-aside", why, because
+        self.status, self.feedback, self.aside_because, self.in_hand = "set-aside", why, because, False
 
     def refuse(self, why: str) -> None:
-        """Counts a failure against a finding, and against nothing else."""
+        """Uses one of its attempts."""
         self.failures += 1
         self.status, self.feedback = "open", why
         if self.failures >= FINDING_ATTEMPTS:
@@ -73,17 +81,24 @@ class Item:
 
 
 @dataclass
+class OpenPass:
+    """A pass that has started and has no snapshot yet. After a kill, only its workspace holds its edits."""
+
+    item: str
+    onto: str  # the commit that it builds on
+    workspace: str
+    rides_train: bool  # kept here, since a person may dismiss the item during the pass
+
+
+@dataclass
 class Backlog:
     items: dict[str, Item] = field(default_factory=dict)
-    current: str | None = None  # the maker stays with an item until it is closed, set aside or on the train
 
     def open(self, item: Item) -> Item:
         return self.items.setdefault(item.id, item)
 
     def close(self, item_id: str) -> None:
         self.items.pop(item_id, None)
-        if self.current == item_id:
-            self.current = None
 
     @property
     def in_words(self) -> str:
@@ -95,14 +110,14 @@ class Backlog:
 
     @property
     def live(self) -> list[Item]:
-        """In the order in which the maker takes them."""
+        """Those that are not set aside, in the order in which makers take them."""
         live = [item for item in self.items.values() if item.status != "set-aside"]
-        return sorted(live, key=lambda item: (item.id != self.current, PRIORITY.index(item.kind), item.rank))
+        return sorted(live, key=lambda item: (not item.in_hand, PRIORITY.index(item.kind), item.rank))
 
     @property
     def claimed(self) -> Item | None:
         """The claim that the maker waits to have settled. It never waits for a fix, which rides the train."""
-        claims = (item for item in self.items.values() if item.status == "claimed" and item.kind != "finding")
+        claims = (item for item in self.items.values() if item.status == "claimed" and not item.rides_train)
         return next(claims, None)
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gate.events import Outcome, Reason
 from gate.plan import Mode
 from gate.records import Step
-from gate.rules import advice, agenda, branch_review, evidence, fixing, repair
+from gate.rules import advice, agenda, branch_review, evidence, fixing, makers, repair
 from gate.rules.backlog import IDLE_PASSES
 from gate.rules.reviews import was_refused
 from gate.rules.state import State
@@ -99,7 +99,7 @@ def _unmet_by_the_commit(state: State) -> Iterator[str]:
 def _sweep_unmet(state: State) -> Iterator[str]:
     if undecided := [finding.id for finding in state.findings.values() if finding.undecided]:
         yield f"findings await proof or a ruling: {listed(undecided)}"
-    if not state.plan.mode.has_maker and (stale := fixing.next_retry(state)):
+    if not state.plan.mode.has_maker and (stale := makers.next_retry(state)):
         yield f"{stale.id} has not been reproduced on this commit"
     if state.plan.sweeps:
         dry, needed = state.coverage.progress
@@ -162,9 +162,9 @@ def _brakes(state: State, now: float, idle: bool) -> Iterator[Stop]:
         yield cap, advice.budget_used(state, cap, now)
     if state.shift.streaks.idle_passes >= IDLE_PASSES:
         yield "stuck", advice.IDLE_MAKER
-    capped = agenda.waiting_item(state) and not agenda.next_item(state)
+    capped = not state.shift.workspaces and makers.waiting_item(state) and not makers.next_item(state)
     # An inspection under way may yet give the halted run a green commit to name.
-    is_finishing = fixing.next_retry(state) or fixing.train_is_moving(state) or state.shift.doing(Step.INSPECTION)
+    is_finishing = makers.next_retry(state) or fixing.train_is_moving(state) or state.shift.doing(Step.INSPECTION)
     if capped and (idle or not (is_finishing or agenda.seal_comes_first(state))):
         yield "max-iters", advice.pass_cap(state)
 

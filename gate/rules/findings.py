@@ -28,6 +28,7 @@ class Finding:
     passes_on: str | None = None  # the latest commit on which the reproduction was seen to pass
     fails_on: str | None = None  # and the latest on which it was seen not to
     landed: bool = False  # green.commit is this finding's own commit
+    function: str = ""  # that holds its line, if any does
     linked: str | None = None
     same_as: str | None = None  # the finding whose fix mends this one too
     merged: bool = False  # a rebase dropped its commit, because the base had taken the fix
@@ -105,6 +106,12 @@ def is_near(one: BugReport, other: BugReport) -> bool:
     if one.file != other.file:
         return False
     return one.line is None or other.line is None or abs(one.line - other.line) <= _NEAR
+
+
+def are_neighbours(one: Finding, other: Finding) -> bool:
+    """Whether their fixes are likely to change the same lines, so that the second should start from the first."""
+    in_one_function = bool(one.function) and (one.report.file, one.function) == (other.report.file, other.function)
+    return in_one_function or is_near(one.report, other.report)
 
 
 def same_words(one: BugReport, other: BugReport) -> bool:

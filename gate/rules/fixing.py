@@ -1,31 +1,16 @@
-"""The agenda's part for fixes: which finding is tried again next, and which step the train takes next."""
+"""Which step the train takes next."""
 
 from itertools import takewhile
 
 from gate.records import Step
-from gate.rules.backlog import Item
 from gate.rules.evidence import fixes_may_land
-from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.rules.train import Fix
 
 
 def tip(state: State) -> str:
-    """The commit on which the maker starts its next fix."""
+    """The commit on which a maker starts its next fix."""
     return state.train.tip(state.head)
-
-
-# The maker's turn
-
-
-def items_for_the_maker(state: State) -> list[Item]:
-    """The backlog in the order in which the maker takes it, less the fixes that are on the train."""
-    return [item for item in state.backlog.live if not state.train.find(item.id)]
-
-
-def may_start_fix(state: State, item: Item) -> bool:
-    """Whether the maker may take this finding now. Its reproduction is tried first, in case the bug is gone."""
-    return _can_build_on_tip(state) and not _is_worth_a_retry(state, item)
 
 
 def may_move_head(state: State) -> bool:
@@ -34,36 +19,6 @@ def may_move_head(state: State) -> bool:
     The train lands first, unless it cannot because the head is red.
     """
     return not state.train.fixes or _is_red(state, state.head)
-
-
-def next_retry(state: State) -> Finding | None:
-    """A confirmed finding that a later commit may have mended, which would cost no pass.
-
-    Each is tried just before the maker takes it, and all that remain are once the maker will take no more.
-    """
-    if not state.plan.mode.has_maker:  # after a rebase
-        confirmed = (finding for finding in state.findings.values() if finding.stage == "confirmed")
-        return next((finding for finding in confirmed if finding.fails_on != state.head), None)
-    if not _can_build_on_tip(state):
-        return None
-    has_passes_left = state.counted_passes < state.plan.limits.max_iters
-    waiting = items_for_the_maker(state)
-    if waiting and has_passes_left and not state.shift.winding_down:
-        candidates = waiting[:1]
-    elif state.train.fixes:  # once they have landed, one try will do for all of them
-        candidates = []
-    else:
-        candidates = list(state.backlog.items.values())
-    due = (item for item in candidates if item.kind == "finding" and _is_worth_a_retry(state, item))
-    return next((state.findings[item.id] for item in due), None)
-
-
-def _is_worth_a_retry(state: State, item: Item) -> bool:
-    return not item.needs_maker and state.findings[item.id].fails_on != tip(state)
-
-
-def _can_build_on_tip(state: State) -> bool:
-    return fixes_may_land(state, state.head) and next_replay(state) is None
 
 
 # The train's steps, in the order in which a fix meets them
@@ -76,7 +31,15 @@ def next_replay(state: State) -> Fix | None:
 
 
 def next_fix_trial(state: State) -> Fix | None:
-    return next((fix for fix in state.train.in_line(state.head) if fix.green is None), None)
+    under_way = state.shift.doing(Step.FIX_TRIAL)
+    untested = (fix for fix in state.train.in_line(state.head) if fix.green is None)
+    return next((fix for fix in untested if fix.finding not in under_way), None)
+
+
+def waits_for_earlier_trials(state: State, fix: Fix) -> bool:
+    """Whether a fix in front of this one has yet to show which test it brings, which this one must then keep."""
+    line = state.train.in_line(state.head)
+    return fix in line and any(other.green is None for other in line[: line.index(fix)])
 
 
 def next_fix_review(state: State) -> Fix | None:
@@ -139,7 +102,8 @@ def _awaits_company(state: State, ready: list[Fix]) -> bool:
 
 def maker_is_moving_head(state: State) -> bool:
     """Whether the maker is in a pass that is not a fix, or has claimed such work done."""
-    return state.backlog.claimed is not None or any(name not in state.findings for name in state.shift.doing(Step.PASS))
+    items = (state.backlog.items.get(name) for name in state.shift.workspaces)
+    return state.backlog.claimed is not None or any(item and not item.rides_train for item in items)
 
 
 def _is_red(state: State, commit: str) -> bool:

@@ -100,6 +100,7 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.Attributed: findings.attributed,
     e.FindingRuled: findings.finding_ruled,
     e.FoundMended: fixes.found_mended,
+    e.FixExtended: fixes.fix_extended,
     e.FixReplayed: fixes.fix_replayed,
     e.FixWorks: fixes.fix_works,
     e.FixReviewed: fixes.fix_reviewed,

@@ -17,7 +17,7 @@ def dismissed_fixes(state: State) -> list[Finding]:
 
 def mended_by(state: State, fix: Finding) -> list[Finding]:
     """The fix's own finding, and the others that its commit mends."""
-    return [fix]
+    return [fix, *(other for other in state.findings.values() if other.same_as == fix.id and other.stage == "fixed")]
 
 
 def grade(state: State, fix: Finding) -> Severity:

@@ -14,7 +14,7 @@ PASSES = 8  # the rest of the night belongs to the findings
 def why_give_up(state: State) -> str | None:
     """Why the maker should stop trying to make a sweep's base green, if it should."""
     item, streaks = state.backlog.items.get("checks"), state.shift.streaks
-    if item is None or item.status != "open" or state.backlog.current != item.id:
+    if item is None or item.status != "open" or not item.in_hand:
         return None
     if state.plan.mode is Mode.TASK or not state.on_base.failures or state.on_base.stays_red:
         return None

@@ -25,7 +25,7 @@ from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.plan import Mode, Plan
 from gate.records import BaseFailure, Step
-from gate.rules.backlog import Backlog, Item
+from gate.rules.backlog import Backlog, Item, OpenPass
 from gate.rules.budget import Budget, Cap
 from gate.rules.cells import Coverage
 from gate.rules.findings import Finding
@@ -84,7 +84,8 @@ class Shift:
     passed_cold: set[tuple[str, str]] = field(default_factory=set)  # a finding, and where its reproduction did so
     winding_down: Cap | None = None  # the budget that is nearly used up
     last_call: bool = False  # so little of it is left that no more fixes land
-    maker_finished: bool = False  # it answered the wind-down with its summary
+    workspaces: dict[str, str] = field(default_factory=dict)  # by item, where a maker is at work on it now
+    wound_up: set[str] = field(default_factory=set)  # the items whose makers answered the wind-down with a summary
     pause: Paused | None = None  # of the pauses that hold every agent, the one that ends last
     outage: Paused | None = None
 
@@ -164,10 +165,9 @@ class State:
     notes: str | None = None
     backlog: Backlog = field(default_factory=Backlog)
     tasks: list[str] = field(default_factory=list)
-    passing: str | None = None  # the item of the pass under way; after a kill, the workspace holds its edits
-    passing_onto: str = ""  # the commit that that pass builds on
+    open_passes: dict[str, OpenPass] = field(default_factory=dict)  # by item
     passes: list[PassEnded] = field(default_factory=list)
-    counted_passes: int = 0
+    counted_passes: int = 0  # against the cap; a pass is taken off again when its fix lands
     conversations: set[str] = field(default_factory=set)
     before_repair: str | None = None  # the head when the maker was asked to make it green
     train: Train = field(default_factory=Train)

@@ -51,8 +51,13 @@ class RunFolder:
         return self.path / "work"
 
     @property
+    def workspaces(self) -> list[str]:
+        """The names of the makers' checkouts that are on disk."""
+        return sorted(path.name for path in self.work.glob("workspace*"))
+
+    @property
     def makers_git(self) -> Path:
-        """The workspace's own `.git`, between a stop and a resume, under the tree that it went with."""
+        """Each workspace's own `.git`, between a stop and a resume, under the tree that it went with."""
         return self.path / "makers-git"
 
     @property

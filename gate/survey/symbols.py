@@ -81,6 +81,21 @@ def defined_around(path: str, content: bytes, lines: Collection[int]) -> list[Sy
     return [symbol for symbols in holders.values() for symbol in symbols]
 
 
+def function_at(path: str, content: bytes, line: int) -> str:
+    """The outermost named function that holds the line, as `Type.method` for a method. Empty if none does."""
+    root = grammars.parse(path, content)
+    if root is None:
+        return "".join(symbol.name for symbol in _defined_in_text(content.decode(errors="replace").split("\n"), [line]))
+    node, types = root, list[str]()
+    while child := next((each for each in reversed(node.named_children) if _holds(each, line)), None):
+        if child.type in _FUNCTIONS:
+            bound_to = names_defined_by(node) if node.type in _BINDINGS else []  # as in `const parse = () => …`
+            if names := names_defined_by(child) or bound_to:
+                return ".".join([*types, names[0]])
+        node, types = child, types + (names_defined_by(child) if child.type in _TYPES else [])
+    return ""
+
+
 def references(path: str, content: bytes, symbols: Collection[Symbol]) -> Iterator[tuple[int, str]]:
     """Each line that refers to one of the symbols, with its name. Comments, strings and local variables do not."""
     names = {symbol.name for symbol in symbols}
@@ -101,6 +116,10 @@ def references(path: str, content: bytes, symbols: Collection[Symbol]) -> Iterat
 def is_searchable(name: str) -> bool:
     """Whether a search for the name finds its uses. That of `__eq__` finds none, and that of `new` far too much."""
     return not _TOO_COMMON.fullmatch(name)
+
+
+def _holds(node: Node, line: int) -> bool:
+    return node.start_point.row < line <= node.end_point.row + 1 and "comment" not in node.type
 
 
 def _lines_of(node: Node) -> range:

@@ -26,8 +26,7 @@ def delete(name: str, force: bool) -> None:
         refs = repo.refs(branch.ref) | repo.refs(branch.private)
         if not force and (lost := _would_lose(branch, refs, state, folder)):
             raise SupervisorError(f"Deleting {name} would lose {listed(lost)}. Merge or resume it, or add --force.")
-        for ref in refs:
-            branch.drop(ref)
+        branch.drop(*refs)
         for conversation in state.conversations if state else ():
             binary.forget(conversation)
         store.discard(folder)
@@ -54,7 +53,7 @@ def _would_lose(branch: Branch, refs: dict[str, str], state: State | None, folde
         for ref, commit in refs.items()
         if not ref.startswith(copies) and repo.text("rev-list", "-1", commit, "--not", *safe)
     ]
-    unsaved = state.passing if state else (folder.work / "workspace").exists()
+    unsaved = state.open_passes if state else folder.workspaces
     if unsaved or (state and state.cautions.get("stash")):
         lost.append("edits that were never saved")
     return lost

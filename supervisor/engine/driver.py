@@ -30,7 +30,7 @@ from supervisor.engine.jobs import WANTS
 from supervisor.engine.loop import supervise
 from supervisor.engine.notify import Notifier
 from supervisor.engine.run import Run
-from supervisor.engine.workers.making import snapshot
+from supervisor.engine.workers.making import snapshot_open_passes
 from supervisor.planning.launch import Opened, Order, hold_run
 from supervisor.planning.plans import resolve_base
 from supervisor.views.summary import Summary, summarize
@@ -83,7 +83,7 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
     state, repo = run.state, run.repo
     await run_sync(require_commit, repo, state.head)
     await salvage.keep_unjournalled_edits(run)
-    await snapshot(run)  # the edits of a pass that was killed
+    await snapshot_open_passes(run)
     await salvage.clear_checkouts(run)
     tip = await run_sync(repo.resolve, state.plan.base_ref)
     base = await run_sync(resolve_base, repo, state.plan.base_ref) if rebase else state.base
@@ -152,7 +152,7 @@ async def _supervise(run: Run, notifier: Notifier, stop: anyio.Event | None) -> 
         raise
     finally:
         with anyio.CancelScope(shield=True):
-            await snapshot(run)
+            await snapshot_open_passes(run)
             if decision:  # after an error there is none, and the run reads as interrupted
                 run.gate.end(decision)
                 await _after_ending(run)
@@ -174,7 +174,7 @@ async def _after_ending(run: Run) -> None:
 async def _clean_up(run: Run) -> None:
     """Nothing here may change the verdict, or hide the error that ended the run."""
     state, folder = run.state, run.checkouts.folder
-    if state.passing is None:  # else the workspace holds the only copy of some edits
+    if not state.open_passes:  # else a workspace holds the only copy of some edits
         with _or_warn(run, "Checkouts were left behind"):
             await salvage.clear_checkouts(run)
     with _or_warn(run, "The memory was not saved"):

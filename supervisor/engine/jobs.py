@@ -9,10 +9,20 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gate.checkout.shared import most_check_jobs
-from gate.rules import agenda, fixing, repair
+from gate.rules import agenda, fixing, makers
 from gate.rules.state import State
 from supervisor.engine.run import Run
-from supervisor.engine.workers import checking, hunting, inspecting, making, repairing, retrying, reviewing, train
+from supervisor.engine.workers import (
+    checking,
+    hunting,
+    inspecting,
+    making,
+    repairing,
+    replaying,
+    retrying,
+    reviewing,
+    train,
+)
 
 Work = TypeVar("Work")
 
@@ -48,11 +58,11 @@ def _unless(is_held: Callable[[State], bool], wanted: Callable[[State], Work | N
 
 
 LANES = {
-    "maker": Lane(
+    "makers": Lane([Job(makers.next_item, making.make_pass)], width=lambda state: state.plan.limits.jobs),
+    "retries": Lane(
         [
-            Job(repair.why_give_up, repairing.give_up),
-            Job(_unless(agenda.is_being_sealed, fixing.next_retry), retrying.retry),
-            Job(agenda.next_item, making.make_pass),
+            Job(makers.next_give_up, repairing.give_up),
+            Job(_unless(agenda.is_being_sealed, makers.next_retry), retrying.retry),
         ]
     ),
     "checks": Lane(
@@ -65,8 +75,11 @@ LANES = {
             Job(agenda.next_recheck, retrying.recheck),
         ]
     ),
-    "replays": Lane([Job(fixing.next_replay, train.replay)]),
-    "proofs of fixes": Lane([Job(_unless(agenda.is_past_last_call, fixing.next_fix_trial), train.try_fix)]),
+    "replays": Lane([Job(fixing.next_replay, replaying.replay)]),
+    "proofs of fixes": Lane(
+        [Job(_unless(agenda.is_past_last_call, fixing.next_fix_trial), train.try_fix)],
+        width=lambda state: most_check_jobs(state.plan),
+    ),
     "verifier": Lane(
         [
             Job(_unless(agenda.is_past_last_call, fixing.next_fix_review), reviewing.review_fix),

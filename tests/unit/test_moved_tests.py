@@ -27,12 +27,12 @@ OLD, GONE, NEW, LAST = (case(name) for name in ("old", "gone", "new", "last"))
     ids=["at-the-end", "after-it", "before-it", "another-came-first"],
 )
 def test_a_test_is_replayed_beside_one_that_came_or_went(before, after, other, expected):
-    assert merge(HEAD + before, HEAD + after, HEAD + other) == HEAD + expected
+    assert merge("test_shop.py", HEAD + before, HEAD + after, HEAD + other) == HEAD + expected
 
 
 def test_an_edit_to_a_line_that_is_gone_is_a_conflict():
     edited = GONE.replace(b"shop.gone", b"not shop.gone")
-    assert merge(HEAD + OLD + GONE, HEAD + OLD + edited, HEAD + OLD) is None
+    assert merge("test_shop.py", HEAD + OLD + GONE, HEAD + OLD + edited, HEAD + OLD) is None
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from agents import hunter
 from agents.request import Answer
 from gate import events as e
 from gate.records import Cell, Trial
-from gate.rules import agenda, fixing
+from gate.rules import agenda, makers
 from gate.rules.cells import looks
 from gate.rules.decide import decide
 from gate.rules.findings import Finding, repeats
@@ -80,32 +80,32 @@ def test_shards_partition_the_cells(mode):
 
 def test_the_most_severe_goes_first_and_the_seekers_rows_before_that():
     story = sweep().confirms("F1", bug(severity="LOW")).confirms("F2", bug(severity="HIGH"))
-    assert agenda.next_item(story.state).id == "F2"
+    assert makers.next_item(story.state).id == "F2"
     lands(story, "F2", "one").tell(e.Inspected(commit="one", rows=(ROW,)))
-    assert agenda.next_item(story.state).id == "seeker"
+    assert makers.next_item(story.state).id == "seeker"
 
 
 def test_failures_count_against_their_finding_alone():
     story = sweep().confirms("F1").confirms("F2")
     for _ in range(3):
-        assert agenda.next_item(story.state).id == "F1"
+        assert makers.next_item(story.state).id == "F1"
         story.passes("try", item="F1", side_ref="refs/side").tell(checked("try", ok=False, claim="F1"))
         story.tell(e.FixRefused(finding="F1", why="still fails"))
-    assert story.ending() == (None, None) and story.state.head == "base" and agenda.next_item(story.state).id == "F2"
+    assert story.ending() == (None, None) and story.state.head == "base" and makers.next_item(story.state).id == "F2"
 
 
 def test_hunters_do_not_wait_while_a_red_base_is_made_green():
     story = Story(sweep="until-dry", lenses=LENSES, goal_is_task=False).tell(checked("base", ok=False))
-    assert agenda.next_item(story.state).id == "checks" and agenda.needs_area_plan(story.state)
+    assert makers.next_item(story.state).id == "checks" and agenda.needs_area_plan(story.state)
 
 
 def test_wind_down_finishes_the_item_in_hand_and_starts_nothing():
     story = sweep(limits={"budget": 100}).confirms("F1").confirms("F2").passes("try", "continue", "F1", side_ref="r")
     story.tell(e.WoundDown(reason="time-budget"))
-    assert agenda.next_cell(story.state) is None and agenda.next_item(story.state).id == "F1"
+    assert agenda.next_cell(story.state) is None and makers.next_item(story.state).id == "F1"
     lands(story, "F1", "one").tell(e.AreasPlanned(commit="one", changed=()))
     story.tell(e.Reproduced(finding="F2", trial=Trial(commit="one", result="failed")))
-    assert agenda.next_item(story.state) is None and story.ending() == (None, None)
+    assert makers.next_item(story.state) is None and story.ending() == (None, None)
     assert story.fixes_hold().reviewed("one").ending() == ("halted", "time-budget")
     assert story.state.reviews.green_commit == "one"
 
@@ -115,7 +115,7 @@ def test_a_maker_that_obeys_the_wind_down_is_not_stuck_and_a_resume_continues_it
     story.tell(e.WoundDown(reason="time-budget")).passes("try", "continue", "F1", changed=False, side_ref="refs/side")
     story.reviewed("base")
     assert story.ending() == ("halted", "time-budget") and "is on refs/side" in decide(story.state, 0, WANTS).detail
-    item = agenda.next_item(story.tell(e.Started(), checked("base")).state)
+    item = makers.next_item(story.tell(e.Started(), checked("base")).state)
     assert (item.id, item.draft, item.conversation) == ("F1", "try", "c")
 
 
@@ -123,7 +123,8 @@ def test_a_finding_whose_reproduction_has_no_place_stays_confirmed_and_needs_a_p
     story = sweep().confirms("F1").tell(e.FixRefused(finding="F1", why="its path is taken", final=True))
     sweep_all(story)
     assert story.reviewed("base").ending() == ("needs-human", "blocked")
-    assert fixing.next_retry(story.tell(e.Started(), checked("base")).state).id == "F1"
+    state = story.tell(e.Started(), checked("base")).state
+    assert makers.may_be_mended(state, makers.next_item(state), "base")
 
 
 def test_a_moved_head_revives_no_finding_that_was_set_aside():
@@ -136,7 +137,7 @@ def test_an_l1_report_proves_its_findings_again_after_a_rebase():
     sweep_all(story)
     assert story.ending() == ("done", None)
     story.tell(e.HeadMoved(commit="new", base="new"), checked("new"), e.AreasPlanned(commit="new", changed=()))
-    assert story.ending() == (None, None) and fixing.next_retry(story.state).id == "F1"
+    assert story.ending() == (None, None) and makers.next_retry(story.state).id == "F1"
     assert story.tell(e.Reproduced(finding="F1", trial=Trial(commit="new", result="failed"))).ending()[0] == "done"
 
 
@@ -171,7 +172,8 @@ def test_what_counts_as_a_repeat(stage, by, claim, expected):
 
 def test_a_finding_is_run_again_on_a_new_head_even_at_the_pass_cap():
     story = lands(sweep(limits={"max_iters": 1}).confirms("F1").confirms("F2"), "F1", "one")
-    assert story.ending() == (None, None) and fixing.next_retry(story.state).id == "F2"
+    story.passes("try", "continue", "F2", side_ref="refs/side")
+    assert story.ending() == (None, None) and makers.next_retry(story.state).id == "F2"
     story.tell(e.Reproduced(finding="F2", trial=Trial(commit="one", result="failed")))
     assert story.fixes_hold().reviewed("one").ending() == ("halted", "max-iters")
 
@@ -179,14 +181,14 @@ def test_a_finding_is_run_again_on_a_new_head_even_at_the_pass_cap():
 def test_a_persons_commit_gets_a_set_aside_finding_run_again():
     story = sweep().confirms("F1").passes("base", "blocked", "F1")
     story.tell(e.Started(), e.HeadMoved(commit="theirs", base="base"), checked("theirs"))
-    assert agenda.next_item(story.state) is None and fixing.next_retry(story.state).id == "F1"
+    assert makers.may_be_mended(story.state, makers.next_item(story.state), "theirs")
 
 
 def test_a_maker_that_fails_on_one_finding_goes_on_to_the_next():
     story = sweep().confirms("F1").confirms("F2")
     for _ in range(3):
         story.tell(e.PassStarted(item="F1", conversation="c"), e.AgentFailed(role="maker", why="refused"))
-    assert story.ending() == (None, None) and agenda.next_item(story.state).id == "F2"
+    assert story.ending() == (None, None) and makers.next_item(story.state).id == "F2"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from story import RESOLVED, ROW, Night, blocked, bug, checked
 
 from gate import events as e
 from gate.records import Step, Trial
-from gate.rules import agenda, fixing
+from gate.rules import agenda, fixing, makers
 from gate.rules.questions import why_not_confirmable
 
 LOW = ROW.model_copy(update={"severity": "LOW", "finding": "a stale comment", "location": "a.py:9"})
@@ -17,14 +17,13 @@ def still_fails(name, commit):
 
 def test_the_maker_takes_the_next_finding_before_its_last_fix_is_checked():
     night = Night(2).boards("F1").tell(still_fails("F2", "f1"))
-    assert agenda.next_item(night.state).id == "F2"
+    assert makers.next_item(night.state).id == "F2"
     assert (night.state.head, fixing.tip(night.state)) == ("base", "f1")
 
 
 def test_the_next_finding_is_first_tried_on_top_of_the_last_fix():
     night = Night(2).boards("F1")
-    assert fixing.next_retry(night.state).id == "F2"
-    assert agenda.next_item(night.state) is None
+    assert makers.may_be_mended(night.state, makers.next_item(night.state), "f1")
 
 
 def test_a_fix_is_reviewed_only_once_it_is_proved():
@@ -99,7 +98,7 @@ def test_a_second_claim_is_reviewed_afresh():
 
 def test_a_conflict_costs_no_attempt_and_keeps_the_work():
     night = Night(1).boards("F1").tell(e.FixRefused(finding="F1", why="it conflicts", blameless=True))
-    item = agenda.next_item(night.state)
+    item = makers.next_item(night.state)
     assert (item.failures, item.draft) == (0, "f1")
 
 
@@ -123,18 +122,19 @@ def test_a_claim_in_a_journal_from_before_the_train_boards_it():
 
 def test_other_work_waits_for_the_train_to_land():
     night = Night(1).readies("F1").tell(e.TaskAdded(text="more"))
-    assert agenda.next_item(night.state) is None
-    assert agenda.next_item(night.tell(checked("f1")).lands().state).id == "task-1"
+    assert makers.next_item(night.state) is None
+    assert makers.next_item(night.tell(checked("f1")).lands().state).id == "task-1"
 
 
 def test_a_red_head_is_repaired_before_any_fix_is_blamed():
     night = Night(1).readies("F1").tell(checked("f1", ok=False), checked("base", ok=False))
     assert fixing.next_at_fault(night.state) is None
-    assert agenda.next_item(night.state).id == "checks"
+    assert makers.next_item(night.state).id == "checks"
 
 
 def test_the_pass_cap_lets_the_train_land_first():
-    night = Night(2, limits={"max_iters": 1}).readies("F1").tell(still_fails("F2", "f1"))
+    night = Night(2, limits={"max_iters": 2}).readies("F1").passes("try", "continue", "F2", side_ref="refs/side")
+    night.passes("try", "continue", "F2", side_ref="refs/side").tell(still_fails("F2", "f1"))
     assert night.ending() == (None, None)
     assert night.tell(checked("f1")).lands().ending() == (None, None)
     assert night.fixes_hold().reviewed("f1").ending() == ("halted", "max-iters")
@@ -142,14 +142,14 @@ def test_the_pass_cap_lets_the_train_land_first():
 
 def test_the_wind_down_still_mends_a_fix_that_is_sent_back():
     night = Night(2).boards("F1").tell(e.WoundDown(reason="time-budget")).reproduces("F1").reviews("F1", passed=False)
-    assert agenda.next_item(night.state).id == "F1"
+    assert makers.next_item(night.state).id == "F1"
 
 
 def test_a_mended_bug_whose_test_cannot_land_goes_to_the_maker():
     night = Night(1).tell(e.HeadMoved(commit="one", base="base"), checked("one"))
     night.tell(e.FoundMended(finding="F1", commit="test", parent="one"), e.FixRefused(finding="F1", why="red"))
-    assert fixing.next_retry(night.state) is None
-    assert agenda.next_item(night.state).id == "F1"
+    assert makers.next_retry(night.state) is None
+    assert makers.next_item(night.state).id == "F1"
 
 
 # Rulings
@@ -163,7 +163,7 @@ def test_rulings_run_side_by_side_unless_two_findings_may_be_one():
 
 def test_the_verifiers_grade_orders_the_backlog():
     night = Night(1).proves("F2").tell(e.FindingRuled(finding="F2", status="confirmed", by="verifier", severity="HIGH"))
-    assert agenda.next_item(night.state).id == "F2"
+    assert makers.next_item(night.state).id == "F2"
 
 
 def test_a_minor_bug_does_not_stand_in_the_way_of_done():
@@ -180,13 +180,13 @@ def test_repeated_failure_on_one_ruling_costs_only_that_finding():
 
 def test_repeated_failure_on_one_review_costs_only_that_fix_and_keeps_its_work():
     night = Night(2).boards("F1").tell(*[e.AgentFailed(role="verifier", why="no reply", finding="F1")] * 3)
-    assert agenda.next_item(night.state).id == "F2"
+    assert makers.next_item(night.state).id == "F2"
     assert night.tell(e.Started()).state.backlog.items["F1"].draft == "f1"
 
 
 def test_a_refusal_is_not_bought_again_on_resume():
     night = Night(1).tell(e.FixRefused(finding="F1", why="refused", by_service=True), e.Started(), checked("base"))
-    assert agenda.next_item(night.tell(still_fails("F1", "base")).state) is None
+    assert makers.next_item(night.tell(still_fails("F1", "base")).state) is None
 
 
 # A person's word
@@ -235,7 +235,7 @@ def test_a_finding_that_a_fix_on_the_train_mends_waits_to_see_whether_that_lands
 )
 def test_what_a_person_confirms_goes_to_the_maker(before):
     night = Night(min_severity="MEDIUM").proves("F1").tell(*before, e.Confirmed(finding="F1", note="Do not round."))
-    assert agenda.next_item(night.tell(still_fails("F1", "base")).state).id == "F1"
+    assert makers.next_item(night.tell(still_fails("F1", "base")).state).id == "F1"
     assert night.questions == []
 
 

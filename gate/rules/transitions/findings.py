@@ -28,6 +28,7 @@ def finding_ruled(state: State, event: e.FindingRuled) -> None:
         return
     finding.stage, finding.by, finding.why = event.status, event.by, event.why
     finding.graded, finding.unsure = event.severity, event.unsure
+    finding.function = event.function or finding.function
     if event.trial:
         finding.red, finding.fails_on = event.trial, event.trial.commit
     if finding.stage == "proved" and finding.notes:  # a person has ruled on it already
@@ -71,17 +72,22 @@ def declined(state: State, item: Item, why: str) -> None:
 
 def finding_fixed(state: State, event: e.FindingFixed) -> None:
     finding = state.findings[event.finding]
+    same_as = None
     if fix := state.train.find(finding.id):
+        same_as = fix.same_as
         finding.test, finding.review = fix.test, fix.review or ""
         finding.leads = fix.leads
         state.reviews.followed.unread_lines += fix.leads.lines if fix.leads else 0
-        state.train.last_landing_at = event.seq
+        state.counted_passes -= not fix.for_free
+        state.train.land(fix, event.seq)
     if event.lands:
         state.head, state.reviews.followed.saw_whole = event.trial.commit, False
         note_green(state, state.head)
     if not finding.dismissed:
         finding.stage, finding.green, finding.passes_on = "fixed", event.trial, event.trial.commit
-        finding.landed, finding.linked = event.lands, event.linked
+        finding.landed, finding.linked, finding.same_as = event.lands, event.linked, same_as
+        if same_as and (its_fix := state.findings[same_as].green):  # the first commit on which it was seen to pass
+            finding.green = event.trial.model_copy(update={"commit": its_fix.commit})
     close(state, finding)
     state.coverage.settle(state.findings)
 

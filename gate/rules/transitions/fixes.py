@@ -1,29 +1,54 @@
 """A fix's ride on the train, from the maker's claim to the branch. `gate.rules.train` has the picture."""
 
+from dataclasses import replace
+
 from gate import events as e
-from gate.rules.backlog import FINDING_ATTEMPTS
+from gate.rules.backlog import FINDING_ATTEMPTS, Item
 from gate.rules.state import State
 from gate.rules.train import Fix
 
 
-def board(state: State, event: e.PassEnded, parent: str) -> None:
-    """The maker claims a fix. It is free to take its next item at once."""
+def board(state: State, item: Item, event: e.PassEnded, parent: str) -> None:
+    """A maker claims a fix, and is free to take its next item at once."""
     commit = event.commit if event.side_ref else parent
-    state.train.remove(event.item)
-    state.train.fixes.append(Fix(event.item, commit, parent, event.side_ref, boarded_at=event.seq))
-    state.backlog.current = None
+    state.train.remove(item.id)
+    state.train.fixes.append(Fix(item.id, commit, parent, event.side_ref, boarded_at=event.seq))
+    item.in_hand = False
 
 
 def found_mended(state: State, event: e.FoundMended) -> None:
-    if event.finding in state.backlog.items and not state.train.find(event.finding):
-        fix = Fix(event.finding, event.commit, event.parent, event.side_ref, boarded_at=event.seq, for_free=True)
-        state.train.fixes.append(fix)
+    """If the bug's own fix was aboard, it steps off. It boards again should the other fix not land."""
+    item = state.backlog.items.get(event.finding)
+    if item is None:
+        return
+    own = state.train.derailed.get(item.id) or state.train.find(item.id)
+    state.train.remove(item.id)
+    if own and not own.for_free:
+        state.train.derailed[item.id] = own
+    fix = Fix(item.id, event.commit, event.parent, event.side_ref, event.seq, for_free=True, same_as=event.same_as)
+    state.train.fixes.append(fix)
+    item.in_hand = False
+    if item.status == "claimed":
+        item.status = "open"
+
+
+def fix_extended(state: State, event: e.FixExtended) -> None:
+    """Its review stands, since it gains only a test that the verifier has ruled on."""
+    if fix := state.train.find(event.finding):
+        fix.before_join, fix.green = fix.before_join or replace(fix), None
+        _rewrite(state, fix, event.commit, event.side_ref)
 
 
 def fix_replayed(state: State, event: e.FixReplayed) -> None:
     """Its review stands, since the change is the same. Its reproduction and its test are run again."""
+    if not state.train.find(event.finding) and (fix := state.train.derailed.pop(event.finding, None)):
+        fix.boarded_at = event.seq
+        state.train.fixes.append(fix)
+        item = state.backlog.items[fix.finding]
+        item.status, item.feedback = "claimed", ""
     if fix := state.train.find(event.finding):
-        fix.parent, fix.replayed, fix.green, fix.test = event.parent, True, None, None
+        fix.as_made = fix.as_made or replace(fix)
+        fix.parent, fix.green, fix.test = event.parent, None, None
         _rewrite(state, fix, event.commit, event.side_ref)
 
 
@@ -35,7 +60,7 @@ def fix_works(state: State, event: e.FixWorks) -> None:
 
 def _rewrite(state: State, fix: Fix, commit: str, side_ref: str | None) -> None:
     fix.commit, fix.side_ref = commit, side_ref
-    if not fix.for_free:  # the maker goes on from here if the fix is sent back
+    if not fix.for_free and not fix.before_join:  # the maker goes on from here if the fix is sent back
         item = state.backlog.items[fix.finding]
         item.draft, item.side_ref = (commit if side_ref else None), side_ref
 
@@ -63,6 +88,12 @@ def review_failed(state: State, fix: Fix, why: str) -> None:
 
 
 def fix_refused(state: State, event: e.FixRefused) -> None:
+    fix = state.train.find(event.finding)
+    if fix and (alone := fix.before_join) and not (event.by_service or event.final):
+        # The tests that joined it may be at fault, so it tries again without them before its maker hears of it.
+        fix.commit, fix.parent, fix.side_ref = alone.commit, alone.parent, alone.side_ref
+        fix.before_join, fix.green, fix.test = None, None, None
+        return
     fix, item = state.train.remove(event.finding), state.backlog.items.get(event.finding)
     if item is None:
         return
@@ -77,6 +108,8 @@ def fix_refused(state: State, event: e.FixRefused) -> None:
             item.feedback = event.why
     elif event.blameless:
         item.status, item.feedback = "open", event.why
+        if fix and event.conflict:
+            state.train.derailed[item.id] = fix
     else:
         item.refuse(event.why)
 
@@ -86,7 +119,8 @@ def resume(state: State) -> None:
     for fix in state.train.fixes:
         fix.green, fix.failed_reviews = None, 0
     for item in state.backlog.set_aside:
-        state.findings[item.id].fails_on = None  # so its reproduction is tried before the maker is paid
+        if finding := state.findings.get(item.id):
+            finding.fails_on = None  # so its reproduction is tried before the maker is paid
         if item.aside_because in ("refused", "declined"):  # the same answer would only be paid for again
             continue
         if item.aside_because == "unreviewed":

@@ -28,7 +28,7 @@ def checked(state: State, event: e.Checked) -> None:
     item = state.backlog.items.get(event.claim or "")
     if item is None:
         _queue_repair(state, event)
-    elif item.status == "claimed" and item.kind != "finding":
+    elif item.status == "claimed" and not item.rides_train:
         _settle_claim(state, item, event)
 
 
@@ -43,7 +43,7 @@ def _note_environment_fault(state: State, event: e.Checked) -> None:
 def _queue_repair(state: State, event: e.Checked) -> None:
     """A head that is red with no claim to blame: the base, or a commit that failed when it was checked again, cold."""
     if why := evidence.feedback(state, event):
-        work = [item for item in state.backlog.live if item.kind != "finding"]
+        work = [item for item in state.backlog.live if not item.rides_train]
         if not work:
             state.before_repair = state.head
         (work[0] if work else state.backlog.open(Item("checks", "checks"))).feedback = why

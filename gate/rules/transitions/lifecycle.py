@@ -29,7 +29,7 @@ def warned(state: State, event: e.Warned) -> None:
 
 def ended(state: State, event: e.Ended) -> None:
     state.overruled = state.ending if event.reason == "delivery-failed" else None
-    state.ending, state.shift.in_flight = event, {}
+    state.ending, state.shift.in_flight, state.shift.workspaces = event, {}, {}
     state.budget.seconds, state.budget.mark = event.seconds, None
 
 

@@ -22,7 +22,7 @@ def measure_again(state: State) -> None:
     state.backlog.close("checks")  # the next check of the head opens it again if need be
     last = state.last_checked
     for item in state.backlog.live:
-        if item.kind != "finding":
+        if not item.rides_train:
             item.feedback = ""
             if last and (last.claim, last.commit) == (item.id, state.head) and not item.draft:
                 item.status = "claimed"  # its claim is judged again before the maker is paid

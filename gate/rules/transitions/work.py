@@ -1,8 +1,9 @@
-"""Work starts and ends: the analysis, the maker's passes, and an agent's failures."""
+"""Work starts and ends: the analysis, the makers' passes, and an agent's failures."""
 
 from gate import events as e
-from gate.rules.backlog import IDLE_PASSES, Item
-from gate.rules.findings import Finding
+from gate.records import Step
+from gate.rules import makers
+from gate.rules.backlog import IDLE_PASSES, Item, OpenPass
 from gate.rules.state import State
 from gate.rules.transitions import findings, fixes
 
@@ -11,21 +12,23 @@ HOOK_REFUSALS = 3
 
 def work_started(state: State, event: e.WorkStarted) -> None:
     state.shift.in_flight[event.seq] = event
+    if event.step == Step.PASS.name and (item := state.backlog.items.get(event.about)):
+        state.shift.workspaces[item.id] = makers.workspace_for(state, item)
     if event.cell:
         state.coverage.begun(event, event.cell)
 
 
 def work_ended(state: State, event: e.WorkEnded) -> None:
-    state.shift.in_flight.pop(event.work, None)
+    work = state.shift.in_flight.pop(event.work, None)
+    if work and work.step == Step.PASS.name:
+        state.shift.workspaces.pop(work.about, None)
 
 
 def agent_failed(state: State, event: e.AgentFailed) -> None:
     if event.credentials:
         state.shift.streaks.credentials = event.why
-    elif event.finding:
-        _count_against_finding(state, state.findings[event.finding], event.why)
-    elif event.role == "maker" and (item := state.backlog.items.get(state.passing or "")) and item.kind == "finding":
-        item.refuse(f"The maker failed: {event.why}")
+    elif name := event.finding or _only_open_fix(state, event):
+        _count_against_item(state, name, event)
     elif event.refused_on and event.role == "maker":
         state.shift.streaks.blocked = event.why
     elif event.refused_on and event.role in ("verifier", "seeker"):
@@ -34,11 +37,21 @@ def agent_failed(state: State, event: e.AgentFailed) -> None:
         state.shift.streaks.count_failure(event.role, event.why)
 
 
-def _count_against_finding(state: State, finding: Finding, why: str) -> None:
-    if finding.stage == "proved":
-        findings.ruling_failed(state, finding, why)
-    elif fix := state.train.find(finding.id):
-        fixes.review_failed(state, fix, why)
+def _only_open_fix(state: State, event: e.AgentFailed) -> str | None:
+    """In a journal from when there was one maker, its failure does not name its item."""
+    fixes_being_made = (each.item for each in state.open_passes.values() if each.rides_train)
+    return next(fixes_being_made, None) if event.role == "maker" else None
+
+
+def _count_against_item(state: State, name: str, event: e.AgentFailed) -> None:
+    finding, item = state.findings.get(name), state.backlog.items.get(name)
+    if event.role == "maker":
+        if item:
+            item.refuse(f"The maker failed: {event.why}")
+    elif finding and finding.stage == "proved":
+        findings.ruling_failed(state, finding, event.why)
+    elif fix := state.train.find(name):
+        fixes.review_failed(state, fix, event.why)
 
 
 def analyzed(state: State, event: e.Analyzed) -> None:
@@ -46,15 +59,17 @@ def analyzed(state: State, event: e.Analyzed) -> None:
 
 
 def pass_started(state: State, event: e.PassStarted) -> None:
-    state.passing, state.passing_onto = event.item, event.onto or state.head
+    item = state.backlog.items.get(event.item)
+    rides_train = item is None or item.rides_train  # only such an item can be dismissed just before its pass
+    state.open_passes[event.item] = OpenPass(event.item, event.onto or state.head, event.workspace, rides_train)
     state.train.remove(event.item)
     state.conversations.add(event.conversation)
-    if item := state.backlog.items.get(event.item):
-        state.backlog.current, item.conversation = item.id, event.conversation
+    if item:
+        item.in_hand, item.conversation, item.workspace = True, event.conversation, event.workspace
 
 
 def pass_ended(state: State, event: e.PassEnded) -> None:
-    state.passing = None
+    started = state.open_passes.pop(event.item, None)
     if not event.side_ref:
         state.head = event.commit
     if event.status:
@@ -63,10 +78,10 @@ def pass_ended(state: State, event: e.PassEnded) -> None:
     if item := state.backlog.items.get(event.item):
         item.draft, item.side_ref = (event.commit if event.side_ref else None), event.side_ref
         if event.status:
-            _count_pass(state, item, event)
+            _count_pass(state, item, event, started.onto if started else state.head)
 
 
-def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
+def _count_pass(state: State, item: Item, event: e.PassEnded, onto: str) -> None:
     streaks, idle = state.shift.streaks, event.status == "continue" and not event.changed
     item.passes, item.summary, item.feedback = item.passes + 1, event.summary, ""
     item.commit_message = event.commit_message
@@ -76,12 +91,12 @@ def _count_pass(state: State, item: Item, event: e.PassEnded) -> None:
         _refused_by_hooks(state, item, event.hooks_refusal)
     elif event.status == "done":
         item.status = "claimed"
-        if item.kind == "finding":
-            fixes.board(state, event, parent=state.passing_onto or state.head)
+        if item.rides_train:
+            fixes.board(state, item, event, parent=onto)
     if idle and state.shift.winding_down:  # it was told to stop, so it is not stuck
-        state.shift.maker_finished = True
+        state.shift.wound_up.add(item.id)
         return
-    if item.kind == "finding":
+    if item.rides_train:
         item.idle = item.idle + 1 if idle else 0
         if event.status == "blocked" and event.declines:
             findings.declined(state, item, event.summary)

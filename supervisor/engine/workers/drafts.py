@@ -2,9 +2,12 @@
 
 from anyio.to_thread import run_sync
 
+from gate.events import FixExtended, FixRefused, FixReplayed, FixWorks
+from gate.git.branch import replay
+from gate.rules.backlog import Item
 from gate.rules.state import State
 from gate.rules.train import Fix
-from supervisor.engine.messages import message, subject_for_tests
+from supervisor.engine.messages import message
 from supervisor.engine.run import Run
 
 
@@ -19,35 +22,54 @@ async def keep_conflicted(run: Run, item_id: str, commit: str) -> None:
 
 
 async def forget_landed(run: Run, fixes: list[Fix]) -> None:
-    """Drops the refs of fixes that are now on the branch, and of the conflicted versions that they replace."""
-    conflicted = await run_sync(run.repo.refs, f"{run.branch.private}/conflicted")
+    """Drops the refs of fixes that are now on the branch, and of the earlier versions that they replace."""
+    kinds = ("attempts", "conflicted")
+    prefixes = tuple(f"{run.branch.private}/{kind}/{fix.finding}-" for fix in fixes for kind in kinds)
+    refs = await run_sync(run.repo.refs, run.branch.private)
+    await run_sync(run.branch.drop, *(ref for ref in refs if ref.startswith(prefixes)))
     for fix in fixes:
-        replaced = [ref for ref in conflicted if ref.rpartition("/")[2].startswith(f"{fix.finding}-")]
-        for ref in filter(None, [fix.side_ref, *replaced]):
-            await run_sync(run.branch.drop, ref)
         run.warn(None, _conflict_topic(fix.finding))
+
+
+async def replayed(run: Run, commit: str, onto: str) -> str:
+    """The commit's copy on another parent, or the commit itself if it is already there. Raises `Conflict`."""
+    if await run_sync(run.repo.resolve, f"{commit}^") == onto:
+        return commit
+    return (await run_sync(replay, run.repo, [commit], onto))[0]
+
+
+def is_still_at(run: Run, fix: Fix, commit: str) -> bool:
+    """A fix can leave the train or be replayed while a worker waits. A result about its old commit is then dropped."""
+    return run.state.train.find(fix.finding) is fix and fix.commit == commit
+
+
+async def record_rewrite(run: Run, fix: Fix, commit: str, event: FixReplayed | FixWorks | FixExtended) -> None:
+    """Records an event that may give a fix a new commit, unless the fix has moved on. Drops the spare ref."""
+    refs = {fix.side_ref, event.side_ref}
+    if is_still_at(run, fix, commit):
+        run.journal.append(event)
+    aboard, item = run.state.train.find(fix.finding), run.state.backlog.items.get(fix.finding)
+    in_use = {fix.side_ref, aboard and aboard.side_ref, item and item.side_ref}
+    if unneeded := [ref for ref in refs - in_use if ref]:
+        await run_sync(run.branch.drop, *unneeded)
+
+
+def refuse(run: Run, fix: Fix, commit: str, why: str, blameless: bool = False, conflict: bool = False) -> None:
+    """Sends the fix back to its maker, unless it has left that commit behind."""
+    if is_still_at(run, fix, commit):
+        run.journal.append(FixRefused(finding=fix.finding, why=why, blameless=blameless, conflict=conflict))
 
 
 def _conflict_topic(item_id: str) -> str:
     return f"conflict in {item_id}"
 
 
-def message_for(run: Run, fix: Fix) -> str:
-    """The commit message of a fix that the gate has had to write or rewrite."""
-    state = run.state
-    item = state.backlog.items.get(fix.finding)
-    if fix.for_free or item is None:
-        return free_fix_message(run, fix.finding)
-    return message(run, item.id, item.summary, item.commit_message, came_back(state, item.id))
+def message_for(run: Run, item: Item) -> str:
+    """The commit message of a fix that the gate has had to rewrite."""
+    return message(run, item.id, item.summary, item.commit_message, came_back(run.state, item.id))
 
 
-def free_fix_message(run: Run, finding_id: str) -> str:
-    title = run.state.findings[finding_id].report.title
-    subject = subject_for_tests(run, "Add a regression test")
-    written = f"{subject}\n\nAn earlier change mended this bug, and no test covered it: {title}"
-    return message(run, finding_id, "", written, came_back(run.state, finding_id))
-
-
-def came_back(state: State, finding_id: str) -> list[str]:
-    """The second fix of a bug repairs its first."""
-    return [finding_id] if state.findings[finding_id].landed else []
+def came_back(state: State, item_id: str) -> list[str]:
+    """The fixes that an item's commit repairs: the second fix of a bug repairs its first."""
+    finding = state.findings.get(item_id)
+    return [item_id] if finding and finding.landed else []

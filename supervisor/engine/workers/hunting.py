@@ -13,12 +13,13 @@ from agents.request import AgentFailure, Request
 from gate.checkout.checkouts import Checkout
 from gate.events import AgentFailed, CellSwept, Event, FindingFixed, FindingReported, FindingRuled
 from gate.files import is_direct
+from gate.git.repo import SUBMODULE
 from gate.judging import proofs
 from gate.judging.attribution import attribute
 from gate.records import BugReport, Cell, Reproduction, Step, Trial
 from gate.rules.findings import Finding, repeats, same_place, same_reproduction
 from gate.rules.tally import Tally, Task
-from gate.survey import listing
+from gate.survey import listing, symbols
 from gate.survey.past_fixes import past_fixes
 from gate.survey.sweep_plan import SoFar, plan_sweep
 from gate.text import listed
@@ -171,7 +172,16 @@ async def _proof(run: Run, finding: Finding) -> FindingRuled:
         status, why = "repeat", "its reproduction passes"
     else:
         status, why = "refuted", "its reproduction passes"
-    return ruled.model_copy(update={"status": status, "why": why, "trial": trial})
+    function = await run_sync(_function_of, run, finding) if status == "proved" else ""
+    return ruled.model_copy(update={"status": status, "why": why, "trial": trial, "function": function})
+
+
+def _function_of(run: Run, finding: Finding) -> str:
+    path, line = finding.report.file, finding.report.line
+    entry = run.repo.entries(finding.seen_on).get(path)
+    if line is None or entry is None or entry.mode == SUBMODULE or run.checkouts.denylist.covers(path):
+        return ""
+    return symbols.function_at(path, run.repo.blob(entry.blob), line)
 
 
 async def _fix_elsewhere(run: Run, finding: Finding, red: Trial) -> FindingFixed | None:

@@ -2,15 +2,14 @@
 
 from anyio.to_thread import run_sync
 
-from gate.events import FindingFixed, FindingReported, FixRefused, FoundMended, Reproduced
+from gate.events import FindingFixed, FindingReported, FixRefused, Reproduced
 from gate.judging import proofs, regressions
-from gate.judging.attempts import proves_nothing
 from gate.records import Step, Trial
 from gate.rules import fixing
 from gate.rules.findings import Finding
 from gate.text import listed
 from supervisor.engine.run import Run
-from supervisor.engine.workers import drafts
+from supervisor.engine.workers import mended
 
 
 async def recheck(run: Run, findings: list[Finding]) -> None:
@@ -22,37 +21,14 @@ async def recheck(run: Run, findings: list[Finding]) -> None:
 
 
 async def retry(run: Run, finding: Finding) -> None:
-    """For a confirmed finding. If its reproduction now passes, its test boards the train with no pass by the maker."""
+    """For a confirmed finding. If its reproduction now passes, it boards the train with no pass by a maker."""
     with run.gate.working(Step.REPRODUCTION, fixing.tip(run.state), finding.id) as work:
         if await move_if_displaced(run, finding, work.commit):
             return
         if not run.state.plan.mode.has_maker:
             run.journal.append(await _judge_on_head(run, finding, work.commit))
-        elif why := await _why_it_still_fails(run, finding, work.commit):
-            trial = Trial(commit=work.commit, result="failed", why=why)
-            run.journal.append(Reproduced(finding=finding.id, trial=trial))
         else:
-            await _board(run, finding, work.commit)
-
-
-async def _why_it_still_fails(run: Run, finding: Finding, commit: str) -> str:
-    """One quick run, which proves nothing: it only chooses between the maker and the train.
-
-    It stands in for the maker's own first command. So, like that, it does not queue behind a slow suite.
-    """
-    async with run.checkouts.reserve("retries") as checkout:
-        result = await proofs.run_reproduction(checkout, commit, finding.repro, is_failure=proves_nothing)
-    return "" if result.short_of_coverage else result.why
-
-
-async def _board(run: Run, finding: Finding, parent: str) -> None:
-    """Puts the hunter's test on the train. The train then proves it as it would any fix."""
-    commit, side_ref = parent, None
-    tree = await run_sync(proofs.with_reproduction, run.repo, parent, finding.repro)
-    if not finding.landed and tree != await run_sync(run.repo.tree_of, parent):
-        commit = await run_sync(run.repo.commit, tree, parent, drafts.free_fix_message(run, finding.id))
-        side_ref = await drafts.keep(run, finding.id, commit)
-    run.journal.append(FoundMended(finding=finding.id, commit=commit, parent=parent, side_ref=side_ref))
+            await mended.board_if_mended(run, finding, work.commit)
 
 
 async def _judge_on_head(run: Run, finding: Finding, commit: str) -> FindingFixed | Reproduced:

@@ -1,4 +1,4 @@
-"""The gate's work on the train: it replays each fix, proves it, checks those that are ready, and lands them.
+"""The gate's work on the train: it proves each fix, checks those that are ready, and lands them.
 
 A fix can leave the train or be replayed while a worker waits for a command. So each worker looks again before it
 records anything, and drops a result that is about a commit which the fix has left behind.
@@ -8,60 +8,63 @@ from itertools import takewhile
 
 from anyio.to_thread import run_sync
 
-from gate.events import Event, FindingFixed, FixRefused, FixReplayed, FixWorks
-from gate.git.branch import Conflict
-from gate.git.neighbours import replay_fix
+from gate.events import FindingFixed, FixRefused, FixWorks
 from gate.judging import originals, regressions
 from gate.judging.culprits import find_culprit
 from gate.judging.githooks import run_hooks
 from gate.records import RegressionTest, Step, Trial
-from gate.rules import agenda, evidence, fixing
+from gate.rules import agenda, evidence, fixing, makers
+from gate.rules.backlog import Item
 from gate.rules.findings import Finding
 from gate.rules.train import Fix
 from supervisor.engine.run import Run
-from supervisor.engine.workers import checking, drafts
+from supervisor.engine.workers import checking, drafts, mended
 
+_OVERTAKEN = "The fix worked as you left it, but not on top of the commits that are now under it."
 _FLAKY = (
     "The reproduction passes, but it now also passes on the commit where the bug was seen. It is flaky, so its passing "
     "shows no fix. If you cannot show the bug and its cause, reply `blocked` and say what you found."
 )
 
 
-async def replay(run: Run, fix: Fix) -> None:
-    """Puts a fix on top of the commit that is now in front of it."""
-    onto, commit, old_ref = fixing.tip(run.state), fix.commit, fix.side_ref
-    with run.gate.working(Step.REPLAY, onto, fix.finding):
-        try:
-            replayed = onto if commit == fix.parent else await run_sync(replay_fix, run.repo, commit, onto)
-        except Conflict:
-            why = "The commits under this fix changed, and it no longer applies to them."
-            _refuse(run, fix, commit, why, blameless=True)
-            return
-        side_ref = await drafts.keep(run, fix.finding, replayed) if replayed != onto else None
-        event = FixReplayed(finding=fix.finding, commit=replayed, parent=onto, side_ref=side_ref)
-        await _record_rewrite(run, fix, commit, event, old_ref, side_ref)
-
-
 async def try_fix(run: Run, fix: Fix) -> None:
     """Runs the fix's reproduction, and settles which test lands with it."""
-    finding, parent, commit = run.state.findings[fix.finding], fix.parent, fix.commit
-    old_ref = side_ref = fix.side_ref
+    state, parent, commit, side_ref = run.state, fix.parent, fix.commit, fix.side_ref
+    finding, item = state.findings[fix.finding], state.backlog.items[fix.finding]
     with run.gate.working(Step.FIX_TRIAL, commit, fix.finding):
+        may_be_needless = not (fix.for_free or fix.before_join) and makers.may_be_mended(state, item, parent)
+        if may_be_needless and await mended.board_if_mended(run, finding, parent):
+            return
         trial, objection = await _reproduce(run, finding, parent, commit)
         if objection:
-            _refuse(run, fix, commit, objection, blameless=fix.replayed)
+            worked = await _worked_as_made(run, finding, fix)
+            drafts.refuse(run, fix, commit, f"{_OVERTAKEN} {objection}" if worked else objection, blameless=worked)
             return
-        test, amended = (fix.test, commit) if fix.test else await _with_sound_tests(run, fix, parent, commit)
-        if amended != parent and not fix.test:  # with a test, it has been through the hooks before
-            amended, hooks_refusal = await run_hooks(run.checkouts, amended)
+        await run.gate.until(lambda _: fix.commit != commit or not fixing.waits_for_earlier_trials(state, fix))
+        if not drafts.is_still_at(run, fix, commit):
+            return
+        test, amended = fix.test, commit
+        if fix.for_free:
+            test = await run_sync(mended.joined_test, run.repo, finding, commit)
+        elif test is None:  # with a test, it has been through all this before
+            test, amended = await _with_sound_tests(run, fix, item, parent, commit)
+            amended, hooks_refusal = await run_hooks(run.checkouts, amended) if amended != parent else (amended, "")
             if hooks_refusal:
-                _refuse(run, fix, commit, hooks_refusal)
+                drafts.refuse(run, fix, commit, hooks_refusal)
                 return
         if amended != commit:
             side_ref = await drafts.keep(run, finding.id, amended)
         trial = trial.model_copy(update={"commit": amended})  # it ran on the source alone, which is the same
         event = FixWorks(finding=finding.id, trial=trial, side_ref=side_ref, test=test)
-        await _record_rewrite(run, fix, commit, event, old_ref, side_ref)
+        await drafts.record_rewrite(run, fix, commit, event)
+
+
+async def _worked_as_made(run: Run, finding: Finding, fix: Fix) -> bool:
+    """Whether a replayed fix worked on the commit where its maker left it. If not, the replay is no excuse."""
+    made = fix.as_made
+    if made is None or made.for_free or await run_sync(run.repo.resolve, made.commit) is None:
+        return False
+    return made.green is not None or (await _reproduce(run, finding, made.parent, made.commit))[1] is None
 
 
 async def _reproduce(run: Run, finding: Finding, parent: str, commit: str) -> tuple[Trial, str | None]:
@@ -82,7 +85,7 @@ async def _reproduce(run: Run, finding: Finding, parent: str, commit: str) -> tu
     return trial, _FLAKY if is_flaky else None
 
 
-async def _with_sound_tests(run: Run, fix: Fix, parent: str, commit: str) -> tuple[RegressionTest, str]:
+async def _with_sound_tests(run: Run, fix: Fix, item: Item, parent: str, commit: str) -> tuple[RegressionTest, str]:
     """The fix's test, and its commit with that test and the tests of all earlier fixes in it."""
     state, repo, finding = run.state, run.repo, run.state.findings[fix.finding]
     in_front = takewhile(lambda other: other is not fix, state.train.fixes)
@@ -95,29 +98,7 @@ async def _with_sound_tests(run: Run, fix: Fix, parent: str, commit: str) -> tup
     if not edits:
         return test, commit
     tree = await run_sync(repo.edit_tree, commit, edits)
-    return test, await run_sync(repo.commit, tree, parent, drafts.message_for(run, fix))
-
-
-async def _record_rewrite(
-    run: Run, fix: Fix, commit: str, event: Event, old_ref: str | None, new_ref: str | None
-) -> None:
-    """Records the event unless the fix has moved on, and drops whichever ref is then not needed."""
-    is_current = _is_still_at(run, fix, commit)
-    if is_current:
-        run.journal.append(event)
-    unneeded = old_ref if is_current else new_ref
-    if unneeded and old_ref != new_ref and unneeded != fix.side_ref:
-        await run_sync(run.branch.drop, unneeded)
-
-
-def _refuse(run: Run, fix: Fix, commit: str, why: str, blameless: bool = False) -> None:
-    """Sends the fix back to the maker, unless it has left that commit behind."""
-    if _is_still_at(run, fix, commit):
-        run.journal.append(FixRefused(finding=fix.finding, why=why, blameless=blameless))
-
-
-def _is_still_at(run: Run, fix: Fix, commit: str) -> bool:
-    return run.state.train.find(fix.finding) is fix and fix.commit == commit
+    return test, await run_sync(repo.commit, tree, parent, drafts.message_for(run, item))
 
 
 async def check_train(run: Run, last: Fix) -> None:
@@ -134,7 +115,7 @@ async def check_train(run: Run, last: Fix) -> None:
             return
         culprit = await find_culprit(run.checkouts, state.shift.checked[work.commit], head, list(aboard))
         if culprit:
-            _refuse(run, aboard[culprit.commit], culprit.commit, culprit.why)
+            drafts.refuse(run, aboard[culprit.commit], culprit.commit, culprit.why)
 
 
 async def send_back(run: Run, fix: Fix) -> None:
