@@ -133,6 +133,29 @@ class Gathered(Event, kind="gathered"):
     rulings: dict[str, EarlierRuling | None] = {}  # by `BugReport.key`; None where nobody has ruled
 
 
+class Feedback(Record):
+    """A review thread or a failed check of a pull request, which has become a task."""
+
+    task: str  # its id in the run that works on it
+    key: str  # the same feedback always has the same key
+    thread: str = ""  # GitHub's id
+    check: Prose = ""  # its name
+    link: Prose = ""  # to that run of the check
+
+
+class FeedbackTaken(Event, kind="feedback-taken"):
+    pull_request: str
+    round: int
+    feedback: tuple[Feedback, ...]
+
+
+class FeedbackAnswered(Event, kind="feedback-answered"):
+    """Its task's commit was pushed, or its maker's question was passed on."""
+
+    pull_request: str
+    key: str
+
+
 # A person
 
 
@@ -164,13 +187,14 @@ class Accepted(Event, kind="accepted"):
 
 
 class HeadMoved(Event, kind="head-moved"):
-    """A person's commits were adopted, or the run was rebased or signed."""
+    """A person's commits were adopted, the run was rebased or signed, or the branch that it reviews has moved."""
 
     commit: str
     base: str
     renamed: dict[str, str] = {}  # old commit to new
     merged: tuple[str, ...] = ()  # the old commits that a rebase dropped, because the new base has their changes
     signed: bool = False  # the new commits are signed copies of the old, and differ in nothing else
+    reviewed: str | None = None  # the reviewed branch's new tip
 
 
 # Budgets

@@ -104,6 +104,7 @@ class Review(Record):
 
     ref: str  # as the person named it
     commit: str
+    branch: str | None = None  # the whole ref that this name stood for, which a resume follows
 
 
 class Plan(Record):

@@ -73,8 +73,11 @@ def objections(state: State) -> Iterator[tuple[Reason, str]]:
 def what_was_proved(state: State) -> str:
     """For a review that ends `done`."""
     brought = [finding for finding in state.findings.values() if finding.introduced and finding.real]
-    if fixed := [finding.id for finding in brought if finding.stage == "fixed"]:
-        return f"That is {state.plan.branch}, which fixes {listed(fixed)}. The reviewed branch still has those bugs."
+    fixed = [finding.id for finding in brought if finding.stage == "fixed"]
+    if fixed and state.head == state.start:
+        return f"The branch no longer has {listed(fixed)}."
+    if fixed:
+        return f"That is {state.plan.branch}, which fixes {listed(fixed)}. The reviewed branch lacks its commits."
     if state.head != state.start:
         return f"That is {state.plan.branch}, which adds the maker's commits to the reviewed branch."
     if brought:

@@ -13,7 +13,7 @@ from agents import binary
 from agents.login import Login
 from gate.checkout.checkouts import Checkouts
 from gate.errors import SupervisorError
-from gate.events import Event, Started, StopRequested
+from gate.events import Event, HeadMoved, Started, StopRequested
 from gate.git import gaps
 from gate.git.branch import require_commit
 from gate.git.repo import GitError
@@ -28,6 +28,7 @@ from supervisor.engine.awake import keep_awake
 from supervisor.engine.delivery import deliver_ending
 from supervisor.engine.jobs import WANTS
 from supervisor.engine.loop import supervise
+from supervisor.engine.new_tip import move_review, new_tip
 from supervisor.engine.notify import Notifier
 from supervisor.engine.run import Run
 from supervisor.engine.workers.making import snapshot_open_passes
@@ -57,7 +58,7 @@ async def drive(order: Order, observe: Observer | None = None, stop: anyio.Event
             with plain_errors():
                 async with run.checkouts.reaping(), keep_awake():
                     with anyio.CancelScope(shield=True):
-                        await _take_up(run, opened, order.rebase)
+                        await _take_up(run, opened, order)
                     await _supervise(run, notifier, stop)
                     await deliver_ending(run, stop)
         except SupervisorError as error:
@@ -79,20 +80,17 @@ def _require_sound(opened: Opened, plan: Plan) -> None:
         require_source(opened.repo, plan)
 
 
-async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
+async def _take_up(run: Run, opened: Opened, order: Order) -> None:
     state, repo = run.state, run.repo
     await run_sync(require_commit, repo, state.head)
     await salvage.keep_unjournalled_edits(run)
     await snapshot_open_passes(run)
     await salvage.clear_checkouts(run)
     tip = await run_sync(repo.resolve, state.plan.base_ref)
-    base = await run_sync(resolve_base, repo, state.plan.base_ref) if rebase else state.base
     branch_tip = await run_sync(lambda: run.branch.tip)
-    moved = await run_sync(run.branch.reconcile, state.base, state.head, base)
-    if moved and not state.plan.mode.has_maker:
-        moved = moved.model_copy(update={"commit": base})
+    moved = await run_sync(_move, run, order)
     if not state.plan.mode.has_maker:  # so no branch keeps what it works from
-        for commit in {base, moved.commit if moved else state.head}:
+        for commit in {moved.base, moved.commit} if moved else {state.base, state.head}:
             await run_sync(run.branch.pin, commit)
     run.journal.append(_started(run, opened))
     if moved:
@@ -113,6 +111,16 @@ async def _take_up(run: Run, opened: Opened, rebase: bool) -> None:
         run.warn(unseen if dirty else None, "uncommitted")
 
 
+def _move(run: Run, order: Order) -> HeadMoved | None:
+    """Where the head goes before work begins: to a person's commits, a new base, or a reviewed branch's new tip."""
+    state, repo = run.state, run.repo
+    if (tip := order.tip or new_tip(repo, state)) and (moved := move_review(repo, state, tip)):
+        return moved
+    base = resolve_base(repo, state.plan.base_ref) if order.rebase else state.base
+    moved = run.branch.reconcile(state.base, state.head, base)
+    return moved.model_copy(update={"commit": base}) if moved and not state.plan.mode.has_maker else moved
+
+
 def _started(run: Run, opened: Opened) -> Started:
     login, amendments = Login.find(), dict(opened.amendments)
     if "roles" in amendments:  # their instructions are prose, which may quote a secret
@@ -128,8 +136,8 @@ def _started(run: Run, opened: Opened) -> Started:
 async def _note_drift(run: Run, tip: str | None) -> None:
     text, review = None, run.state.plan.review
     if review:
-        if await run_sync(run.repo.resolve, review.ref) not in (None, review.commit):
-            text = f"{review.ref} has moved. This review is of {review.commit[:12]}; start another for the new commit."
+        if await run_sync(new_tip, run.repo, run.state):
+            text = f"{review.ref} has moved since {review.commit[:12]}. A resume reviews what is new, if unmerged."
     elif tip and tip != run.state.base and not await run_sync(run.repo.is_ancestor, tip, run.state.head):
         name = run.state.plan.base_ref.removeprefix("refs/heads/")
         behind = await run_sync(run.repo.text, "rev-list", "--count", f"{run.state.base}..{tip}")

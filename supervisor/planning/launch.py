@@ -39,6 +39,7 @@ class Order:
     spent: float = 0  # by intake, before the run existed
     extensions: Extensions = field(default_factory=Extensions)  # a script's
     consent: trust.Consent = trust.refused
+    tip: str | None = None  # the commit that a resumed review moves to, in place of its own branch's tip
     sources: tuple[Path, ...] = ()  # the exported runs that a sweep starts from
 
     def creates(self, repo: Repo) -> bool:
@@ -165,7 +166,7 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
         journal = stack.enter_context(Journal(folder.journal))
         state = journal.state
         if order.rebase and state.plan.review:
-            raise SupervisorError("A review is of one commit, so --rebase cannot move it. Start another review.")
+            raise SupervisorError("A review follows its branch, so it needs no --rebase. Drop that flag.")
         if any(path.name not in state.gathered.sources for path in order.sources):
             raise SupervisorError(f"The run {folder.name} has begun, so it takes no more files. Start a new sweep.")
         plan, changes = replanned(order, repo, state)

@@ -42,14 +42,15 @@ class ReviewOrder(Order):
         commit = repo.resolve(self.ref)
         if commit is None:
             raise SupervisorError(f"{self.ref!r} is not a commit in this repository. Fetch it, or check its spelling.")
-        fork_point = _fork_point(repo, self.ref, commit, self._base(repo))
+        fork_point = find_fork_point(repo, self.ref, commit, self._base(repo))
         if not settings.checks:
             raise SupervisorError(
                 'There is no check. Add one, as in --check "pytest -q". A review reads supervisor.toml only as it is '
                 f"committed on {_short(self._base(repo))}."
             )
         plan = super()._make_plan(repo, name, settings)
-        changes: dict[str, Any] = {"base": fork_point, "review": Review(ref=self.ref, commit=commit)}
+        review = Review(ref=self.ref, commit=commit, branch=_whole_ref(repo, self.ref))
+        changes: dict[str, Any] = {"base": fork_point, "review": review}
         if plan.spec and (on_the_base := repo.read(plan.base, plan.spec)) is not None:
             changes["spec_text"] = on_the_base
         return plan.model_copy(update=changes)
@@ -77,7 +78,7 @@ def default_branch(repo: Repo) -> str:
     raise SupervisorError("This repository's default branch is not known. Name it with --base.")
 
 
-def _fork_point(repo: Repo, ref: str, commit: str, base: str) -> str:
+def find_fork_point(repo: Repo, ref: str, commit: str, base: str) -> str:
     fork_point = repo.text("merge-base", resolve_base(repo, base), commit, ok=(0, 1))
     if not fork_point:
         raise SupervisorError(
@@ -89,20 +90,26 @@ def _fork_point(repo: Repo, ref: str, commit: str, base: str) -> str:
             "the branch, or give another --base."
         )
     # A local `main` that lags behind its remote would make other people's commits look like the branch's own.
-    if upstream := _upstream(repo, base):
+    if upstream := upstream_of(repo, base):
         later = repo.text("merge-base", commit, fork_point, upstream, ok=(0, 1))
         if later not in ("", commit):
             return later
     return fork_point
 
 
-def _upstream(repo: Repo, base: str) -> str | None:
+def upstream_of(repo: Repo, base: str) -> str | None:
     """The commit of the remote branch that this local branch follows, as last fetched."""
-    ref = repo.text("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", base, ok=(0, 1))
-    if not ref.startswith("refs/heads/"):
+    ref = _whole_ref(repo, base)
+    if ref is None or not ref.startswith("refs/heads/"):
         return None
     followed = repo.text("for-each-ref", "--format=%(upstream)", ref)
     return repo.resolve(followed if followed.startswith("refs/remotes/") else f"refs/remotes/origin/{_short(ref)}")
+
+
+def _whole_ref(repo: Repo, name: str) -> str | None:
+    """None for a commit's id, a detached HEAD, or a name such as `feature~1`."""
+    ref = repo.text("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", name, ok=(0, 1))
+    return ref if ref.startswith("refs/") else None
 
 
 def _short(ref: str) -> str:

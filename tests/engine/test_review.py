@@ -117,6 +117,47 @@ def test_each_reviewer_speaks_once_even_after_a_resume(project, model):
     assert [len(model.turns(role)) for role in ("hunter", "seeker", "verifier")] == [1, 1, 1]
 
 
+def test_a_resume_hunts_only_in_what_is_new_and_sees_that_a_bug_is_gone(project, model):
+    project.git("switch", "-q", "main")
+    project.commit({"rates.py": "OLD = 1\n"})
+    project.git("rebase", "-q", "main", "feature")
+    project.commit({"first.py": "MARKER_FIRST = 1\n"})
+    model.script("hunter", hunt(NEW_BUG), hunt())
+    assert ending(review(project)) == UNRESOLVED
+    tip = project.commit({"shop.py": SOUND, "rates.py": "OLD = 1\nNEW = 2\n"})
+    project.git("switch", "-q", "main")  # so HEAD is no longer the branch
+    del model.calls[:]
+    summary = project.embed(resume=True)
+    assert (ending(summary), summary["commit"], statuses(summary)) == (DONE, tip, ["fixed"])
+    assert "The branch no longer has F1." in summary["detail"]
+    (asked,) = (call.text for call in model.turns("hunter"))
+    assert " OLD = 1\n+NEW = 2" in asked and "MARKER_FIRST" not in asked
+
+
+def test_after_a_rebase_of_the_branch_the_bases_new_commits_are_not_hunted_in(project, model):
+    model.script("hunter", hunt())
+    review(project)
+    project.git("switch", "-q", "main")
+    project.commit({"theirs.py": "THEIRS = 1\n"})
+    project.git("rebase", "-q", "main", "feature")
+    del model.calls[:]
+    summary = project.embed(resume=True)
+    assert (ending(summary), summary["commit"]) == (DONE, project.git("rev-parse", "feature"))
+    assert not model.turns("hunter") and "THEIRS" not in model.turns("verifier")[0].text
+
+
+@pytest.mark.parametrize("takes_one_back", [False, True])
+def test_fixes_move_onto_the_branchs_new_tip(project, model, takes_one_back):
+    project.commit({"second.py": ""})
+    model.script("hunter", hunt(NEW_BUG), hunt())
+    model.script("maker", [bash("sed -i 's,//,/,' shop.py"), claim()])
+    review(project, fix=True)
+    project.git("reset", "-q", "--hard", "HEAD^") if takes_one_back else project.commit({"third.py": ""})
+    summary = project.embed(resume=True)
+    assert (ending(summary), statuses(summary), len(model.turns("maker"))) == (DONE, ["fixed"], 1)
+    assert project.git("rev-parse", "supervisor/job^") == project.git("rev-parse", "feature")
+
+
 def test_the_author_cannot_steer_the_review(project, model):
     project.commit(
         {

@@ -1,6 +1,7 @@
 """What a person tells a run."""
 
 from gate import events as e
+from gate.rules import branch_review
 from gate.rules.approvals import explained_problems, problems
 from gate.rules.backlog import Item
 from gate.rules.inspections import Followed
@@ -59,6 +60,8 @@ def head_moved(state: State, event: e.HeadMoved) -> None:
     if event.signed:
         rename_commits(state, event.renamed)
         return
+    if event.reviewed:
+        _review_moved(state, event.reviewed)
     if event.base != state.base:
         state.on_base, state.shift.checked = OnBase(), {}
         state.reviews = Reviews(followed=Followed(noted=state.reviews.followed.noted))
@@ -68,3 +71,11 @@ def head_moved(state: State, event: e.HeadMoved) -> None:
     for finding in state.findings.values():
         if finding.green and finding.green.commit in event.renamed:
             finding.green = finding.green.model_copy(update={"commit": event.renamed[finding.green.commit]})
+
+
+def _review_moved(state: State, tip: str) -> None:
+    assert state.plan.review is not None
+    state.plan = state.plan.model_copy(update={"review": state.plan.review.model_copy(update={"commit": tip})})
+    state.reviews.green_commit = None
+    for finding in branch_review.unruled_failures(state):  # they are tried on the new tip, which may have mended them
+        finding.stage, finding.failed_rulings = "proved", 0

@@ -72,9 +72,11 @@ async def hunt(run: Run, cell: Cell) -> None:
 
 async def _request(run: Run, cell: Cell, tally: Tally, reported: str, checkout: Checkout) -> Request:
     state, area = run.state, tally.versions[cell.digest]
-    if state.plan.review and (cell.kind != "change" or not tally.changes_swept):
+    if state.plan.review:
         on_the_base = await run_sync(run.repo.entries, state.base)
         since = {path: on_the_base[path].blob for path in area.blobs if path in on_the_base}
+        if cell.kind == "change":  # once the branch has moved, or gained a fix, only what is new since is shown
+            since |= tally.since or {}
         shown = await run_sync(listing.changed, run.repo, area, since)
     elif cell.kind == "change":
         shown = await run_sync(listing.changed, run.repo, area, tally.since or {})
