@@ -46,12 +46,20 @@ async def run_on(
     after a possible collision. If the dependencies or the build fail, the result's `why` is `SETUP_FAILED`.
     """
     try:
-        await checkout.load(commit, tree)
+        attempts = await attempts_on(checkout, check, commit, tree, after)
     except SetupFailed as error:
         return CommandResult(None, SETUP_FAILED, str(error), log="", inventory=None)
+    return await attempts.counted(only, is_failure)
+
+
+async def attempts_on(
+    checkout: Checkout, check: Check, commit: str, tree: str | None = None, after: Sequence[Check] = ()
+) -> "Attempts":
+    """Prepares what `run_on` would run, for work that repeats it. Raises `SetupFailed`."""
+    await checkout.load(commit, tree)
     for earlier in after:
         await Attempts(checkout, earlier).run()
-    return await Attempts(checkout, check).counted(only, is_failure)
+    return Attempts(checkout, check)
 
 
 class Attempts:

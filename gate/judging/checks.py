@@ -1,56 +1,71 @@
 """Judges a commit: every check on a clean checkout, the test inventory, and the oracle's diff."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout, Checkouts, SetupFailed
 from gate.events import Checked
-from gate.filekinds import is_source
 from gate.git.repo import Repo
 from gate.inventory.comparison import compare
 from gate.inventory.model import Inventory, Problem
-from gate.judging.attempts import SETUP_FAILED, Attempts
+from gate.judging.attempts import SETUP_FAILED, Attempts, attempts_on
 from gate.judging.causes import why_it_failed
+from gate.judging.controls import product_source
 from gate.judging.diagnosis import what_it_lacks
 from gate.judging.original_run import try_originals
 from gate.judging.originals import oracle_diff
-from gate.judging.reruns import CheckStanding, Reruns
-from gate.judging.rewrites import now, rewritten_tests
+from gate.judging.repeating import made_flaky
+from gate.judging.reruns import CheckStanding, Reruns, failures
+from gate.judging.rewrites import Rewrites
 from gate.judging.second_run import with_base_tests_alone
+from gate.judging.stale_builds import stale_builds
 from gate.oracle import markers
 from gate.plan import Check
 from gate.records import CheckResult
-from gate.rules.flakes import expectations
+from gate.rules.evidence import failure_further_back
+from gate.rules.flakes import builders, expectations, newly_flaky
 from gate.rules.repair import was_red_on_base
 from gate.rules.state import State
-from gate.survey.roles import roles_of
+from gate.text import listed
 
 _GREEN_EXCERPT = 600
 _MOST_GAINED = 500
+_SECONDS_FOR_A_FLAKE = 180  # or as long as its check takes, if that is longer
 
 
 async def check_commit(
     checkouts: Checkouts, state: State, commit: str, claim: str | None = None, cold: bool = True
 ) -> Checked:
-    """Only a `cold` run, with no cache or build output of an earlier one, can end a run or allow a delivery."""
-    checks = state.plan.runnable
+    """Runs every check on the commit, and compares its tests with the base's.
+
+    Only a `cold` run, with no cache or build output of an earlier one, can end a run or allow a delivery.
+    """
+    checks, stale = state.plan.runnable, tuple[str, ...]()
     oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit, state.on_base.inventories)
     may_skip = await run_sync(_source_may_skip, checkouts.repo, state, commit)
     tree = await run_sync(checkouts.repo.tree_of, commit)
     async with checkouts.reserve("checks", cold) as checkout:
         try:
             await checkout.load(commit)
-            started = now(checkout)
+            rewrites = Rewrites(checkout)
             results = [await run_check(checkout, state, check, may_skip) for check in checks]
-            if results and all(result.ok or result.inherited for result in results):
-                rewritten = await rewritten_tests(checkout, state, started)
-                results[0] = results[0].model_copy(update={"problems": (*results[0].problems, *rewritten)})
+            if all_pass(results):
+                results[0] = await run_sync(rewrites.added_to, results[0], state)
                 results = await with_base_tests_alone(checkout, state, commit, oracle, may_skip, results)
+                results = [await _blame_flakes(checkout, state, *each) for each in zip(checks, results, strict=True)]
+            if all_pass(results):
                 oracle = await try_originals(checkout, state, commit, oracle, results)
+                stale = await stale_builds(checkout, state.base, commit, results) if cold else ()
         except SetupFailed as error:
             results = [CheckResult(id=c.id, ok=False, runs=0, why=SETUP_FAILED, excerpt=str(error)) for c in checks]
-    return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim, cold=cold)
+    return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim, cold=cold, stale_builds=stale)
+
+
+def all_pass(results: Sequence[CheckResult]) -> bool:
+    """Whether there are checks, and none fails in a way that the base does not."""
+    return bool(results) and all(result.ok or result.inherited for result in results)
 
 
 async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bool = True) -> CheckResult:
@@ -58,6 +73,11 @@ async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bo
     expected = expectations(state, check, checkout.tree or "")
     attempts = Attempts(checkout, check)
     base = (state.on_base.inventories or {}).get(check.id)
+
+    if red := failure_further_back(state, checkout.commit, check):  # its failing tests alone are quick, and may do
+        ran = await attempts.counted(red.red)
+        if (result := result_of(checkout, check, CheckStanding(ran, ran, set(red.red)))).why == red.why:
+            return result
 
     def shortfall(standing: CheckStanding) -> list[Problem]:
         runs = [] if standing.failure else [standing.whole, *standing.repeats]
@@ -75,6 +95,31 @@ async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bo
     return result
 
 
+async def _blame_flakes(checkout: Checkout, state: State, check: Check, result: CheckResult) -> CheckResult:
+    """Makes the result red if a test that has started to be flaky is so only with the change."""
+    if not (tests := newly_flaky(state, result)) or checkout.commit == state.base:
+        return result
+    outputs = []
+
+    async def failing(attempts: Attempts) -> set[str]:
+        async with attempts.quiet():
+            ran = await attempts.run(() if check.id in tests else tests)
+        failed = tests if ran.why and check.id in tests | failures(check, ran) else tests & failures(check, ran)
+        outputs.extend([ran] if failed and attempts.checkout is checkout else [])
+        return failed
+
+    async with checkout.shared.reserve("base") as other:
+        on_change = await attempts_on(checkout, check, checkout.commit, after=builders(state, check))
+        on_base = await attempts_on(other, check, state.base, after=builders(state, check))
+        seconds = max(_SECONDS_FOR_A_FLAKE, result.seconds)
+        blamed = await made_flaky(tests, partial(failing, on_change), partial(failing, on_base), seconds)
+    if not blamed:
+        return result
+    red = result_of(checkout, check, CheckStanding(outputs[-1], outputs[-1], blamed, set(result.flaky) - blamed))
+    why = f"{listed(sorted(blamed))} failed now and then with this change, and never on the base: {red.why}"
+    return red.model_copy(update={"why": why, "flickering": red.red, "seconds": result.seconds})
+
+
 def _gained(base: Inventory | None, now: Inventory | None) -> dict[str, str]:
     """The tests that the change added or turned green, each with its file if that is known."""
     if now is None:
@@ -84,7 +129,7 @@ def _gained(base: Inventory | None, now: Inventory | None) -> dict[str, str]:
 
 
 def _fails_in_a_new_way(state: State, result: CheckResult) -> bool:
-    """Mending the code can uncover a fault of the environment that the base's failure hid from preflight."""
+    """Whether a check that was red on the base now fails otherwise, which may uncover a fault of the environment."""
     if state.on_base.stays_red or not was_red_on_base(state, result):
         return False
     return result.why != state.on_base.failures[result.id].why
@@ -135,6 +180,6 @@ def _source_may_skip(repo: Repo, state: State, commit: str) -> bool:
     """
     if not any(base.gaps for base in (state.on_base.inventories or {}).values()):
         return True
-    changed = (c for c in repo.changes(state.base, commit) if c.regular and c.new and is_source(c.path))
-    source = (change for change in changed if not roles_of(repo, state.plan, state.base).is_test(change.path))
+    changed = {c.path: c for c in repo.changes(state.base, commit) if c.regular and c.new}
+    source = (changed[path] for path in product_source(repo, state.plan, state.base, changed))
     return any(markers.may_skip(c.path, repo.blob(c.old) if c.old else b"", repo.blob(c.new or "")) for c in source)

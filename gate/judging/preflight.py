@@ -16,7 +16,7 @@ from gate.judging.attempts import Attempts
 from gate.judging.checks import result_of
 from gate.judging.ignored_files import require_no_ignored_help
 from gate.judging.reruns import CheckStanding, Reruns, failures
-from gate.judging.rewrites import now, rewritten_oracle
+from gate.judging.rewrites import Rewrites
 from gate.judging.runner import CommandResult, may_excuse
 from gate.oracle.markers import has_inline_tests
 from gate.oracle.model import OracleDiff
@@ -47,12 +47,13 @@ class BaseResults:
     results: list[CheckResult]  # in the order of `runs`
     inventories: dict[str, Inventory]
     rewritten: tuple[str, ...]
+    edited: tuple[str, ...]
 
     def events(self) -> tuple[Baselined, Checked]:
         commit, failed = self.state.base, [result for result in self.results if not result.ok]
         red = {r.id: BaseFailure(exit_code=r.exit_code, ids=r.inherited, why=r.why) for r in failed}
         return (
-            Baselined(commit=commit, inventories=self.inventories, rewritten=self.rewritten, failures=red),
+            Baselined(commit=commit, inventories=self.inventories, rewritten=self.rewritten, edited=self.edited, failures=red),
             Checked(commit=commit, tree=self.tree, results=tuple(self.results), oracle=OracleDiff(), cold=True),
         )
 
@@ -115,7 +116,7 @@ async def measure(checkouts: Checkouts, state: State) -> BaseResults:
         await checkout.sync(state.base)
         await run_sync(requirements.require_faithful_checkout, checkout)
         await checkout.provision()
-        started = now(checkout)
+        rewrites = Rewrites(checkout)
         standings = {check: await _run_on_base(checkout, state, check) for check in state.plan.runnable}
     runs = {check: standing.whole for check, standing in standings.items()}
     found = {check.id: await run_sync(_baseline, checkouts.repo, state.base, check, ran) for check, ran in runs.items()}
@@ -125,7 +126,8 @@ async def measure(checkouts: Checkouts, state: State) -> BaseResults:
         runs,
         results=[result_of(checkout, check, standing) for check, standing in standings.items()],
         inventories={name: inventory for name, inventory in found.items() if inventory},
-        rewritten=tuple(await run_sync(rewritten_oracle, checkout, started)),
+        rewritten=await run_sync(rewrites.written_oracle),
+        edited=await run_sync(rewrites.edited),
     )
 
 

@@ -9,17 +9,18 @@ from pathlib import PurePosixPath
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout, Checkouts
-from gate.filekinds import is_config_file, is_litter
+from gate.filekinds import is_config_file, is_litter, name_of
 from gate.files import inside
-from gate.git.repo import Repo
+from gate.git.repo import PROGRAM, Repo
 from gate.guard import Guard
-from gate.judging.attempts import SETUP_FAILED, has_failed, run_on
+from gate.judging import controls
+from gate.judging.attempts import SETUP_FAILED, has_failed, proves_nothing, run_on
 from gate.judging.causes import without_numbers
 from gate.judging.packages import as_check
 from gate.judging.reach import doubt_about_failure, doubt_about_pass
 from gate.judging.repeating import TO_BELIEVE, repeated
 from gate.judging.runner import CommandResult
-from gate.judging.symptoms import symptom
+from gate.judging.symptoms import has_messages, symptom, without_incidentals
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import FileChange, OracleRules
 from gate.records import Reproduction, Trial
@@ -90,10 +91,14 @@ def with_reproduction(repo: Repo, tree: str, repro: Reproduction) -> str:
     return repo.edit_tree(tree, {repro.path: repo.store(repro.content)})
 
 
-async def prove(checkouts: Checkouts, commit: str, repro: Reproduction) -> Trial:
-    """`failed` only if it fails twice, the same way, in the code under test."""
+async def prove(checkouts: Checkouts, commit: str, repro: Reproduction, accused: str = "") -> Trial:
+    """Judges a reproduction. It has `failed` only if it fails twice, the same way, in the code under test.
+
+    `accused` is the file in which the bug is said to be.
+    """
     async with checkouts.reserve("proofs") as checkout:
-        first = await trial_in(checkout, commit, repro)
+        ran = await run_reproduction(checkout, commit, repro)
+        first = _judged(ran, commit, repro)
         if first.result == "invalid":
             return first
 
@@ -102,30 +107,38 @@ async def prove(checkouts: Checkouts, commit: str, repro: Reproduction) -> Trial
 
         if not agrees(await repeated(partial(trial_in, checkout, commit, repro), agrees, TO_BELIEVE - 1)):
             return _invalid(first, "it flickers: two runs disagreed")
-        doubt = await _doubt_from_a_blank(checkout, repro, first) if first.result == "failed" else None
-    return _invalid(first, doubt) if doubt else first
+        if first.result == "failed" and await _fails_when_empty(checkout, repro, first):
+            return _invalid(first, "it fails the same way when it is empty")
+        if first.result == "failed" and has_messages(ran) and await _fails_without_the_product(checkout, repro, first, accused):
+            return _invalid(first, "it fails the same way when no source can be loaded, so it does not test the code")
+    return first
 
 
 def _invalid(seen: Trial, why: str) -> Trial:
     return seen.model_copy(update={"result": "invalid", "why": why})
 
 
-async def _doubt_from_a_blank(checkout: Checkout, repro: Reproduction, red: Trial) -> str | None:
-    """A command that fails just the same with the reproduction's file emptied fails for some other reason."""
+async def _fails_when_empty(checkout: Checkout, repro: Reproduction, red: Trial) -> bool:
+    """Whether the command fails for some other reason than the reproduction's file, such as an old failing test."""
     least = "".join(re.findall(r"(?m)^package .*\n", repro.content)[:1])  # Go compiles no file without that line
     blank = await run_reproduction(checkout, red.commit, repro.model_copy(update={"content": least}))
-    if blank.why == SETUP_FAILED:
-        return blank.excerpt
-    if red.failing:
-        own = any(test not in blank.failing for test in red.failing)
-    else:
-        own = blank.why != red.why or without_numbers(blank.excerpt[-_EXCERPT:]) != without_numbers(red.excerpt)
-    return None if own else "it fails the same way when it is empty"
+    is_alike = set(red.failing) <= set(blank.failing) if red.failing else _prints_alike(blank, red, without_numbers)
+    return is_alike or blank.why == SETUP_FAILED
 
 
-async def passes_twice(checkouts: Checkouts, commit: str, repro: Reproduction, red: Trial | None) -> Trial:
-    """Runs the reproduction. It has `passed` only if it passes twice, as it had to fail twice."""
-    return await repeated(partial(trial, checkouts, commit, repro, red), lambda seen: seen.result == "passed")
+async def _fails_without_the_product(checkout: Checkout, repro: Reproduction, red: Trial, accused: str) -> bool:
+    """Whether the test fails as before with all source unloadable, as `assert 1 == 2` does."""
+    repo, plan = checkout.shared.repo, checkout.shared.plan
+    entries = await run_sync(repo.entries, red.commit)
+    paths = await run_sync(controls.product_source, repo, plan, plan.base, entries)
+    paths += [path for path, entry in entries.items() if path == accused or (entry.mode == PROGRAM and "." not in name_of(path))]
+    tree = await run_sync(controls.with_unloadable, repo, red.commit, paths)
+    ran = await run_reproduction(checkout, red.commit, repro, tree, proves_nothing)
+    return symptom(ran) == red.symptom and _prints_alike(ran, red, without_incidentals)
+
+
+def _prints_alike(ran: CommandResult, red: Trial, steady: Callable[[str], str]) -> bool:
+    return ran.why == red.why and steady(ran.excerpt[-_EXCERPT:]) == steady(red.excerpt)
 
 
 async def trial(
@@ -139,7 +152,10 @@ async def trial_in(
     checkout: Checkout, commit: str, repro: Reproduction, red: Trial | None = None, tree: str | None = None
 ) -> Trial:
     """Runs the reproduction once, and judges the run. Given the `red` trial, its failing tests must now pass."""
-    ran = await run_reproduction(checkout, commit, repro, tree)
+    return _judged(await run_reproduction(checkout, commit, repro, tree), commit, repro, red)
+
+
+def _judged(ran: CommandResult, commit: str, repro: Reproduction, red: Trial | None = None) -> Trial:
     if ran.why == SETUP_FAILED:
         return Trial(commit=commit, result="invalid", why="its checkout could not be prepared", excerpt=ran.excerpt)
     failing = tuple(ran.inventory.failed) if ran.inventory else ()

@@ -1,34 +1,50 @@
-"""Notices tests and their config being rewritten while the checks run."""
+"""Notices tracked files being rewritten while the checks run, so that what passed is not what was committed."""
 
-from anyio.to_thread import run_sync
+from collections.abc import Sequence
 
 from gate.checkout.checkouts import Checkout
+from gate.checkout.process import excerpt
 from gate.filekinds import helper_home, is_config_file, is_source, is_test_file
 from gate.inventory.model import Problem
+from gate.records import CheckResult
 from gate.rules.state import State
 
 
-def now(checkout: Checkout) -> int:
-    """By the file system's own clock."""
-    (stamp := checkout.slot / "stamp").touch()
-    return stamp.stat().st_ctime_ns
+class Rewrites:
+    """Watches a loaded checkout from now on. Its methods call git, so use them in a thread."""
 
+    def __init__(self, checkout: Checkout) -> None:
+        (stamp := checkout.slot / "stamp").touch()
+        self._checkout, self._since = checkout, stamp.stat().st_ctime_ns  # the file system has a clock of its own
 
-def rewritten_oracle(checkout: Checkout, since: int) -> list[str]:
-    return [path for path in checkout.files.written_since(since) if is_config_file(path) or _is_test_code(path)]
+    def written_oracle(self) -> tuple[str, ...]:
+        """The config and test code that was written, even if it was then put back. Tests may rightly write data."""
+        written = self._checkout.files.written_since(self._since)
+        return tuple(p for p in written if is_config_file(p) or (is_source(p) and (is_test_file(p) or helper_home(p))))
 
+    def edited(self) -> tuple[str, ...]:
+        """The tracked files that now differ from the commit, other than by what `setup` did."""
+        return tuple(sorted(self._checkout.files.differences()[1].difference(self._checkout.dependencies.products.edited)))
 
-def _is_test_code(path: str) -> bool:
-    """Whether the file is a test's code. Not data, which tests may rightly write."""
-    return is_source(path) and (is_test_file(path) or helper_home(path) is not None)
+    def of_old_tests(self, state: State) -> list[Problem]:
+        """Finds code that edits a test before it is collected.
 
+        A formatter in a check writes tests too, but only those that it also wrote on the base, or that have changed.
+        """
+        if written := set(self.written_oracle()) - state.on_base.rewritten:
+            written -= {change.path for change in self._checkout.shared.repo.changes(state.base, self._checkout.tree or "")}
+        return [Problem(kind="rewritten", test=path) for path in sorted(written)]
 
-async def rewritten_tests(checkout: Checkout, state: State, since: int) -> list[Problem]:
-    """Code under test can edit a test before it is collected.
+    def added_to(self, result: CheckResult, state: State) -> CheckResult:
+        """The result, with a problem for each file that the checks rewrite here and not on the base, and their diff."""
+        edited = [] if state.on_base.edited is None else [p for p in self.edited() if p not in state.on_base.edited]
+        problems = [*result.problems, *self.of_old_tests(state), *(Problem(kind="rewritten", test=p) for p in edited)]
+        shown = self._diff(edited) if edited else result.excerpt
+        return result.model_copy(update={"problems": tuple(dict.fromkeys(problems)), "excerpt": shown})
 
-    A formatter in a check does so too, but only to files that it also wrote on the base, or that differ from the base.
-    """
-    if written := set(await run_sync(rewritten_oracle, checkout, since)) - state.on_base.rewritten:
-        changes = await run_sync(checkout.shared.repo.changes, state.base, checkout.tree or "")
-        written -= {change.path for change in changes}
-    return [Problem(kind="rewritten", test=path) for path in sorted(written)]
+    def _diff(self, paths: Sequence[str]) -> str:
+        checkout, shared = self._checkout, self._checkout.shared
+        shown = [f":(literal){path}" for path in paths[:100] if not shared.denylist.covers(path)]
+        diff = shared.repo.in_tree(checkout.path, checkout.slot / "index", "diff-files", "-p", "--", *shown) if shown else b""
+        advice = "The checks must pass on the files as they are committed. Make these changes yourself:"
+        return f"{advice}\n{excerpt(shared.redact(diff.decode(errors='replace')))}"

@@ -9,7 +9,7 @@ from gate.judging.attempts import Attempts
 from gate.judging.originals import undo
 from gate.judging.repeating import repeated
 from gate.judging.reruns import failures
-from gate.judging.rewrites import now, rewritten_tests
+from gate.judging.rewrites import Rewrites
 from gate.judging.runner import CommandResult
 from gate.oracle.model import OracleDiff
 from gate.plan import Check
@@ -35,13 +35,13 @@ async def with_base_tests_alone(
             return found
         tree = await run_sync(undo, checkout.shared.repo, state.base, commit, undone, oracle.inline)
         await checkout.load(commit, tree)
-        started = now(checkout)
+        rewrites = Rewrites(checkout)
         for check in checks[: checks.index(judged[-1]) + 1]:  # an earlier check may build what a later one needs
             if check not in judged:
                 await Attempts(checkout, check).run()
                 continue
             ran, problems = await _run_alone(checkout, state, check, bool(extended), may_skip, flaky[check.id])
-            if problems := problems + await rewritten_tests(checkout, state, started):
+            if problems := problems + await run_sync(rewrites.of_old_tests, state):
                 log = {"log": ran.log, "log_path": str(checkout.shared.folder.logs / ran.log)}
                 found[check.id] = {"problems_alone": tuple(problems), "excerpt": ran.excerpt, **log}
         return found

@@ -103,6 +103,14 @@ def human_conditions(state: State, conditions: Sequence[str]) -> str:
     return f"A person must confirm {listed(conditions)}. Then run `supervisor accept {state.plan.name}` and resume."
 
 
+def stale_builds(state: State, paths: Sequence[str]) -> str:
+    return (
+        f"The checks need {listed(paths)}, carried from your checkout, which may be a build of source that has changed "
+        "since. So they may have tested the old code. In place of `carry`, give a `setup` command that builds it, and "
+        f"resume. If it is no such build, run `supervisor accept {state.plan.name}` and resume."
+    )
+
+
 # halted
 
 

@@ -64,6 +64,19 @@ def fixes_may_land(state: State, commit: str) -> bool:
     return commit in state.shift.checked and not objections(state, state.shift.checked[commit])
 
 
+def failure_further_back(state: State, commit: str, check: Check) -> CheckResult | None:
+    """How named tests of this check failed on a fix behind this one, while the train is halved to find the culprit."""
+    commits = [fix.commit for fix in state.train.in_line(state.head)]
+    behind = commits[commits.index(commit) + 1 :] if commit in commits else []
+    results = (result for later in behind if later in state.shift.checked for result in state.shift.checked[later].results)
+    return next((result for result in results if result.id == check.id and result.red and check.id not in result.red), None)
+
+
+def stale_builds(state: State, checked: Checked | None) -> tuple[str, ...]:
+    """The carried paths that may be old builds of this commit's source, unless a person has accepted the head."""
+    return checked.stale_builds if checked and state.head not in state.approvals.commits else ()
+
+
 def feedback(state: State, checked: Checked) -> str:
     """What the maker is told about a commit. It is empty if nothing is held against it."""
     text = describe(state, checked, objections(state, checked))
@@ -125,7 +138,8 @@ def _is_tolerated(state: State, result: CheckResult, tolerate_inherited: bool) -
 
 def _falls_short(state: State, checked: Checked, check: Check, result: CheckResult) -> str | None:
     if short := [p for p in result.problems if not is_excused(state, checked, check, p, alone=False)]:
-        return f"the test inventory fell short: {listed(short)}"
+        is_rewrite = all(problem.kind == "rewritten" for problem in short)
+        return listed(short) if is_rewrite else f"the test inventory fell short: {listed(short)}"
     if short := [p for p in result.problems_alone if not is_excused(state, checked, check, p, alone=True)]:
         return f"with the base's test files alone, without what was added to them: {listed(short)}"
     if result.ok and result.runs < (needed := runs_needed(state, check, checked.tree)):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gate.events import Checked
 from gate.plan import Check, Mode
+from gate.records import CheckResult
 from gate.rules.state import State
 
 RUNS_AFTER_RED = 3
@@ -56,13 +57,27 @@ def _tolerated(state: State, check: Check, on_base: frozenset[str]) -> frozenset
     return on_base - {check.id} if state.plan.known_failures else frozenset()
 
 
+def builders(state: State, check: Check) -> tuple[Check, ...]:
+    """The earlier checks that run no tests, and so may build what this one needs."""
+    earlier = state.plan.runnable[: state.plan.runnable.index(check)]
+    return tuple(other for other in earlier if other.id not in (state.on_base.inventories or {}))
+
+
+def newly_flaky(state: State, result: CheckResult) -> set[str]:
+    """The tests that the change may have made flaky: those first seen to be so, and those already blamed on it."""
+    return (set(result.flaky) - state.flaky.keys()) | state.reds.flickering.get(result.id, set())
+
+
 def remember(state: State, checked: Checked) -> None:
     """What turned red stays a suspect until it has passed three times running, so that an edit buys no new luck."""
     for result in checked.results:
         state.flaky.update(dict.fromkeys(result.flaky, result.id))
         if result.ok or result.inherited:
             state.reds.tests.pop(result.id, None)
+            if checked.cold:  # a green commit in the middle of the train says nothing of the fixes behind it
+                state.reds.flickering.pop(result.id, None)
         else:
+            state.reds.flickering.setdefault(result.id, set()).update(result.flickering)
             state.reds.tests.setdefault(result.id, set()).update(set(result.red) - state.flaky.keys())
 
 

@@ -7,6 +7,7 @@ from gate.events import Checked
 from gate.judging import regressions
 from gate.judging.checks import check_commit
 from gate.rules import approvals, evidence
+from gate.rules.advice import stale_builds
 from gate.rules.findings import Finding
 from gate.rules.state import State
 
@@ -30,6 +31,8 @@ async def recheck(checkouts: Checkouts, state: State, commit: str, findings: lis
     if objection := approvals.delivery_objection(state, checked):
         advice = f"If that is right, approve it with `supervisor accept {state.plan.name}`."
         failed.append("\n".join(filter(None, [f"{objection}. {advice}", approvals.changed_tests(state, checked)])))
+    if stale := evidence.stale_builds(state, checked):
+        failed.append(stale_builds(state, stale))
     findings = [finding for finding in findings if finding.report.repro]
     for finding, trial in zip(findings, await regressions.rerun_cold(checkouts, findings, commit), strict=True):
         (passed if trial.result == "passed" else failed).append(f"{finding.id} {finding.report.title}")
