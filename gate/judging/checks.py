@@ -60,7 +60,9 @@ async def check_commit(
                 stale = await stale_builds(checkout, state.base, commit, results) if cold else ()
         except SetupFailed as error:
             results = [CheckResult(id=c.id, ok=False, runs=0, why=SETUP_FAILED, excerpt=str(error)) for c in checks]
-    return Checked(commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim, cold=cold, stale_builds=stale)
+    return Checked(
+        commit=commit, tree=tree, results=tuple(results), oracle=oracle, claim=claim, cold=cold, stale_builds=stale
+    )
 
 
 def all_pass(results: Sequence[CheckResult]) -> bool:

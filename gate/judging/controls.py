@@ -9,7 +9,7 @@ from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout, SetupFailed
 from gate.filekinds import JS, is_config_file, is_source
-from gate.git.repo import Repo
+from gate.git.repo import FILE, Entry, Repo
 from gate.judging.attempts import Attempts
 from gate.plan import Plan
 from gate.records import CheckResult
@@ -22,7 +22,8 @@ _UNLOADABLE = {
     "rb": '#!/usr/bin/env ruby\nputs "unloadable"\nexit 97\n',
     "php": '#!/usr/bin/env php\n<?php echo "unloadable"; exit(97);\n',
 }
-_UNLOADABLE_OTHERWISE = "#!/bin/sh\necho unloadable\nexit 97\n"  # a shell runs it, and no compiler accepts it
+_OTHERWISE = "#!/bin/sh\necho unloadable\nexit 97\n"  # a shell runs it, and no compiler accepts it
+PROGRAM = "100755"
 
 
 def language_of(path: str) -> str:
@@ -39,10 +40,9 @@ def product_source(repo: Repo, plan: Plan, base: str, paths: Iterable[str]) -> l
 
 def with_unloadable(repo: Repo, commit: str, paths: Sequence[str]) -> str:
     """The commit's tree, with each of these files replaced by one that cannot be loaded."""
-    modes = {path: entry.mode for path, entry in repo.entries(commit).items()}
-    broken = {name: repo.store(_UNLOADABLE.get(name, _UNLOADABLE_OTHERWISE)) for name in set(map(language_of, paths))}
-    edits = {path: broken[language_of(path)] for path in paths}
-    return repo.edit_tree(commit, {path: e._replace(mode=modes.get(path, e.mode)) for path, e in edits.items()})
+    programs = {path for path, entry in repo.entries(commit).items() if entry.mode == PROGRAM}
+    blobs = {name: repo.store(_UNLOADABLE.get(name, _OTHERWISE)).blob for name in set(map(language_of, paths))}
+    return repo.edit_tree(commit, {p: Entry(PROGRAM if p in programs else FILE, blobs[language_of(p)]) for p in paths})
 
 
 def by_package_and_language(paths: Iterable[str]) -> list[list[str]]:

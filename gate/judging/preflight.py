@@ -53,7 +53,9 @@ class BaseResults:
         commit, failed = self.state.base, [result for result in self.results if not result.ok]
         red = {r.id: BaseFailure(exit_code=r.exit_code, ids=r.inherited, why=r.why) for r in failed}
         return (
-            Baselined(commit=commit, inventories=self.inventories, rewritten=self.rewritten, edited=self.edited, failures=red),
+            Baselined(
+                commit=commit, inventories=self.inventories, rewritten=self.rewritten, edited=self.edited, failures=red
+            ),
             Checked(commit=commit, tree=self.tree, results=tuple(self.results), oracle=OracleDiff(), cold=True),
         )
 

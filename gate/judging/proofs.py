@@ -11,7 +11,7 @@ from anyio.to_thread import run_sync
 from gate.checkout.checkouts import Checkout, Checkouts
 from gate.filekinds import is_config_file, is_litter, name_of
 from gate.files import inside
-from gate.git.repo import PROGRAM, Repo
+from gate.git.repo import Repo
 from gate.guard import Guard
 from gate.judging import controls
 from gate.judging.attempts import SETUP_FAILED, has_failed, proves_nothing, run_on
@@ -20,7 +20,7 @@ from gate.judging.packages import as_check
 from gate.judging.reach import doubt_about_failure, doubt_about_pass
 from gate.judging.repeating import TO_BELIEVE, repeated
 from gate.judging.runner import CommandResult
-from gate.judging.symptoms import has_messages, symptom, without_incidentals
+from gate.judging.symptoms import messages, prints_the_same, symptom
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import FileChange, OracleRules
 from gate.records import Reproduction, Trial
@@ -99,17 +99,17 @@ async def prove(checkouts: Checkouts, commit: str, repro: Reproduction, accused:
     async with checkouts.reserve("proofs") as checkout:
         ran = await run_reproduction(checkout, commit, repro)
         first = _judged(ran, commit, repro)
-        if first.result == "invalid":
-            return first
 
         def agrees(again: Trial) -> bool:
             return (again.result, again.failing) == (first.result, first.failing)
 
+        if first.result == "invalid":
+            return first
         if not agrees(await repeated(partial(trial_in, checkout, commit, repro), agrees, TO_BELIEVE - 1)):
             return _invalid(first, "it flickers: two runs disagreed")
-        if first.result == "failed" and await _fails_when_empty(checkout, repro, first):
+        if first.result == "failed" and await _fails_when_empty(checkout, commit, repro, ran):
             return _invalid(first, "it fails the same way when it is empty")
-        if first.result == "failed" and has_messages(ran) and await _fails_without_the_product(checkout, repro, first, accused):
+        if messages(ran) and await _fails_without_the_source(checkout, commit, repro, ran, accused):
             return _invalid(first, "it fails the same way when no source can be loaded, so it does not test the code")
     return first
 
@@ -118,27 +118,26 @@ def _invalid(seen: Trial, why: str) -> Trial:
     return seen.model_copy(update={"result": "invalid", "why": why})
 
 
-async def _fails_when_empty(checkout: Checkout, repro: Reproduction, red: Trial) -> bool:
+async def _fails_when_empty(checkout: Checkout, commit: str, repro: Reproduction, red: CommandResult) -> bool:
     """Whether the command fails for some other reason than the reproduction's file, such as an old failing test."""
     least = "".join(re.findall(r"(?m)^package .*\n", repro.content)[:1])  # Go compiles no file without that line
-    blank = await run_reproduction(checkout, red.commit, repro.model_copy(update={"content": least}))
-    is_alike = set(red.failing) <= set(blank.failing) if red.failing else _prints_alike(blank, red, without_numbers)
-    return is_alike or blank.why == SETUP_FAILED
+    blank = await run_reproduction(checkout, commit, repro.model_copy(update={"content": least}))
+    if red.inventory and red.inventory.failed:
+        return set(red.inventory.failed) <= set(blank.failing)
+    return blank.why == red.why and without_numbers(blank.excerpt) == without_numbers(red.excerpt)
 
 
-async def _fails_without_the_product(checkout: Checkout, repro: Reproduction, red: Trial, accused: str) -> bool:
-    """Whether the test fails as before with all source unloadable, as `assert 1 == 2` does."""
+async def _fails_without_the_source(
+    checkout: Checkout, commit: str, repro: Reproduction, red: CommandResult, accused: str
+) -> bool:
+    """Whether the test fails just as before with all source unloadable, as `assert 1 == 2` does."""
     repo, plan = checkout.shared.repo, checkout.shared.plan
-    entries = await run_sync(repo.entries, red.commit)
-    paths = await run_sync(controls.product_source, repo, plan, plan.base, entries)
-    paths += [path for path, entry in entries.items() if path == accused or (entry.mode == PROGRAM and "." not in name_of(path))]
-    tree = await run_sync(controls.with_unloadable, repo, red.commit, paths)
-    ran = await run_reproduction(checkout, red.commit, repro, tree, proves_nothing)
-    return symptom(ran) == red.symptom and _prints_alike(ran, red, without_incidentals)
-
-
-def _prints_alike(ran: CommandResult, red: Trial, steady: Callable[[str], str]) -> bool:
-    return ran.why == red.why and steady(ran.excerpt[-_EXCERPT:]) == steady(red.excerpt)
+    entries = await run_sync(repo.entries, commit)
+    paths = [path for path, entry in entries.items() if entry.mode == controls.PROGRAM and "." not in name_of(path)]
+    paths += [*entries.keys() & {accused}, *await run_sync(controls.product_source, repo, plan, plan.base, entries)]
+    tree = await run_sync(controls.with_unloadable, repo, commit, paths)
+    ran = await run_reproduction(checkout, commit, repro, tree, proves_nothing)
+    return symptom(ran) == symptom(red) and prints_the_same(ran.excerpt, red.excerpt)
 
 
 async def trial(

@@ -24,7 +24,9 @@ class Rewrites:
 
     def edited(self) -> tuple[str, ...]:
         """The tracked files that now differ from the commit, other than by what `setup` did."""
-        return tuple(sorted(self._checkout.files.differences()[1].difference(self._checkout.dependencies.products.edited)))
+        return tuple(
+            sorted(self._checkout.files.differences()[1].difference(self._checkout.dependencies.products.edited))
+        )
 
     def of_old_tests(self, state: State) -> list[Problem]:
         """Finds code that edits a test before it is collected.
@@ -32,7 +34,9 @@ class Rewrites:
         A formatter in a check writes tests too, but only those that it also wrote on the base, or that have changed.
         """
         if written := set(self.written_oracle()) - state.on_base.rewritten:
-            written -= {change.path for change in self._checkout.shared.repo.changes(state.base, self._checkout.tree or "")}
+            written -= {
+                change.path for change in self._checkout.shared.repo.changes(state.base, self._checkout.tree or "")
+            }
         return [Problem(kind="rewritten", test=path) for path in sorted(written)]
 
     def added_to(self, result: CheckResult, state: State) -> CheckResult:
@@ -45,6 +49,10 @@ class Rewrites:
     def _diff(self, paths: Sequence[str]) -> str:
         checkout, shared = self._checkout, self._checkout.shared
         shown = [f":(literal){path}" for path in paths[:100] if not shared.denylist.covers(path)]
-        diff = shared.repo.in_tree(checkout.path, checkout.slot / "index", "diff-files", "-p", "--", *shown) if shown else b""
+        diff = (
+            shared.repo.in_tree(checkout.path, checkout.slot / "index", "diff-files", "-p", "--", *shown)
+            if shown
+            else b""
+        )
         advice = "The checks must pass on the files as they are committed. Make these changes yourself:"
         return f"{advice}\n{excerpt(shared.redact(diff.decode(errors='replace')))}"

@@ -16,14 +16,17 @@ _INCIDENTAL = re.compile(
 
 def symptom(ran: CommandResult) -> str:
     """A digest of how the command failed: each test's message, or all its output where the runner gives none."""
-    reasons = ran.inventory.reasons if ran.inventory else {}
-    messages = [reasons.get(test, "") for test in sorted(ran.inventory.failed)] if ran.inventory else []
-    texts = messages if messages and all(messages) else [str(ran.code), ran.excerpt]
-    return digest(*(_INCIDENTAL.sub("", text) for text in texts))
+    return digest(*(_INCIDENTAL.sub("", text) for text in messages(ran) or [str(ran.code), ran.excerpt]))
+
+
+def messages(ran: CommandResult) -> list[str]:
+    """The message of each failed test. Empty unless the runner gave one for all of them."""
+    found = [ran.inventory.reasons.get(test, "") for test in sorted(ran.inventory.failed)] if ran.inventory else []
+    return found if all(found) else []
 
 
 def fails_the_same_way(one: Trial, other: Trial) -> bool:
-    """A test that lacks a function on the base fails there too, but with another message."""
+    """Whether the same tests fail with the same messages. One that lacks a function on the base has another there."""
     both_failed = one.result == other.result == "failed"
     return both_failed and set(one.failing) == set(other.failing) and one.symptom == other.symptom
 

@@ -68,8 +68,12 @@ def failure_further_back(state: State, commit: str, check: Check) -> CheckResult
     """How named tests of this check failed on a fix behind this one, while the train is halved to find the culprit."""
     commits = [fix.commit for fix in state.train.in_line(state.head)]
     behind = commits[commits.index(commit) + 1 :] if commit in commits else []
-    results = (result for later in behind if later in state.shift.checked for result in state.shift.checked[later].results)
-    return next((result for result in results if result.id == check.id and result.red and check.id not in result.red), None)
+    results = (
+        result for later in behind if later in state.shift.checked for result in state.shift.checked[later].results
+    )
+    return next(
+        (result for result in results if result.id == check.id and result.red and check.id not in result.red), None
+    )
 
 
 def stale_builds(state: State, checked: Checked | None) -> tuple[str, ...]:

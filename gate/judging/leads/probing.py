@@ -1,16 +1,18 @@
-"""The leads that take a run to find: a new test that passes without the change, and a hunk that no test pins."""
+"""The leads that take a run to find: an idle new test, a hunk that no test pins, and source that no check sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout
+from gate.judging import controls
 from gate.judging.attempts import proves_nothing, run_on
 from gate.judging.leads.edits import Edits, Hunk
 from gate.judging.leads.reading import short_name
 from gate.judging.runner import CommandResult
 from gate.plan import Check
-from gate.records import Lead
+from gate.records import CheckResult, Lead
 from gate.text import one_line
 
 _SHORTEST_TIMEOUT = 20  # seconds; with a hunk undone, a test may loop for ever
@@ -31,17 +33,20 @@ class Probe:
 
 
 class Prober:
-    """Results gather in its fields as they come, so that all but the last are kept if time runs out."""
+    """Runs the probes on variants of a change. It gathers leads as they come, so they are kept if time runs out."""
 
     _checkout: Checkout
 
-    def __init__(self, edits: Edits, probes: list[Probe], hunks: list[Hunk]) -> None:
-        self._edits, self._probes = edits, probes
+    def __init__(self, edits: Edits, probes: list[Probe], hunks: list[Hunk], results: Sequence[CheckResult]) -> None:
+        """With the `results` of green checks, it also looks for changed source that none of them sees."""
+        self._edits, self._probes, self._results = edits, probes, results
         self.leads: list[Lead] = []
-        self.hunks_tried = 1 if self._is_one_proved_hunk(hunks) else 0
+        is_proved = len(hunks) == 1 and not edits.data and any(probe.turned_green for probe in probes)
+        self.hunks_tried = int(is_proved)  # a test fails without the change, and the change is this one hunk
         self.tried_new_tests = not any(probe.may_have_new_tests for probe in probes)
-        self.obstacle = ""  # why nothing could be tried
+        self.obstacle = ""  # why no hunk could be tried
         self._hunks = hunks[self.hunks_tried :]
+        self.perhaps_unseen = {hunk.edit.path: hunk.location for hunk in reversed(self._hunks) if results}
 
     @property
     def has_work(self) -> bool:
@@ -49,21 +54,21 @@ class Prober:
 
     async def run(self, checkout: Checkout) -> None:
         self._checkout = checkout
-        tried = [await self._on_the_change(probe) for probe in self._probes]
-        sound = [probe for probe in tried if probe]
+        sound = [tried for probe in self._probes if (tried := await self._on_the_change(probe))]
         if self._probes and not sound:
             self.obstacle = "the change's own tests do not pass when they are run by themselves"
-            return
-        await self._try_new_tests(sound)
-        for hunk in self._hunks:
-            await self._try_hunk(sound, hunk)
-
-    def _is_one_proved_hunk(self, hunks: list[Hunk]) -> bool:
-        """A test is known to fail without the change, and the change is this one hunk."""
-        return len(hunks) == 1 and not self._edits.data and any(probe.turned_green for probe in self._probes)
+        else:
+            await self._try_new_tests(sound)
+            for hunk in self._hunks:
+                await self._try_hunk(sound, hunk)
+        for group in controls.by_package_and_language(sorted(self.perhaps_unseen)):
+            is_unseen = await controls.is_unseen(checkout, self._edits.commit, group, self._results)
+            places = [self.perhaps_unseen.pop(path) for path in group]
+            detail = "No check sees this file: they give the same results when it cannot be loaded."
+            self.leads += [Lead(kind="unseen", location=place, detail=detail) for place in places if is_unseen]
 
     async def _on_the_change(self, probe: Probe) -> Probe | None:
-        """The probe with just the tests that pass on the change itself. A failure of any other would show nothing."""
+        """Narrows a probe to the tests that pass on the change itself, since a failure of any other shows nothing."""
         for attempt in [replace(probe, after=()), *([probe] if probe.after else [])]:
             result = await self._run(attempt, None)
             timeout = min(probe.check.timeout, max(_SHORTEST_TIMEOUT, _SLOWDOWN * result.seconds))
@@ -99,7 +104,7 @@ class Prober:
         return edit is not None and short_name(test).encode() not in edit.old
 
     def _note_idle_tests(self, probe: Probe, new: frozenset[str], passed: frozenset[str]) -> None:
-        """A table of cases does its job if any one of them fails."""
+        """Adds a lead for each new test that passed on the old source. A table of cases counts as one test."""
         working = {test.partition("[")[0] for test in new - passed | probe.turned_green}
         idle = {test.partition("[")[0]: test for test in sorted(passed)}
         for name, test in idle.items():
@@ -118,6 +123,7 @@ class Prober:
         tree = await run_sync(self._edits.tree_without, hunk)
         for probe in probes:
             if not _passes(probe, await self._run(probe, tree)):
+                self.perhaps_unseen.pop(hunk.edit.path, None)
                 break
         else:
             why = "the change's own tests still pass" if probes else "no test was added or turned green to notice"

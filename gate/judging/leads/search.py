@@ -2,21 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
 import anyio
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkout, Checkouts
+from gate.checkout.checkouts import Checkouts
 from gate.events import Checked
+from gate.judging.checks import all_pass
 from gate.judging.leads import reading
 from gate.judging.leads.edits import Edits, Hunk
 from gate.judging.leads.probing import Probe, Prober
 from gate.judging.originals import oracle_diff
 from gate.judging.packages import as_check
 from gate.oracle.markers import count_tests
+from gate.plan import Check
 from gate.records import CheckResult, Lead, Leads, RegressionTest, Reproduction
+from gate.rules.flakes import builders
 from gate.rules.leads import has_work_besides_fixes, seconds_allowed
 from gate.rules.state import State
 from gate.survey.roles import roles_of
@@ -27,19 +29,22 @@ MOST_OF_A_KIND = 30
 
 
 async def leads_of_change(checkouts: Checkouts, state: State, checked: Checked) -> Leads:
-    """For all that lies between the base and a checked commit. In a plain sweep each fix has had its own runs."""
+    """The leads of all that lies between the base and a checked commit. A plain sweep has run each fix already."""
     edits = await run_sync(_edits, checkouts, state, state.base, checked.commit)
     found = await run_sync(_read, state, edits, _tests_turned_green(state, checked))
     if not has_work_besides_fixes(state):
         return _bounded(Leads(found=tuple(found)))
-    probes = [probe for result in checked.results if (probe := _probe_of_check(state, result, edits))]
+    results = zip(state.plan.runnable, checked.results, strict=True)
+    probes = [probe for check, result in results if (probe := _probe_of_check(state, check, result, edits))]
     if checked.oracle.changes or checked.oracle.edited:  # a test may have turned green by its own edit
         probes = [replace(probe, turned_green=frozenset()) for probe in probes]
-    return await _with_runs(checkouts.reserve("checks"), state, edits, probes, found)
+    return await _with_runs(
+        checkouts, state, edits, probes, found, checked.results if all_pass(checked.results) else ()
+    )
 
 
 async def leads_of_fix(checkouts: Checkouts, state: State, parent: str, commit: str, test: RegressionTest) -> Leads:
-    """Runs nothing but the command of the fix's own test."""
+    """The leads of one fix. Nothing is run for them but the command of the fix's own test."""
     edits = await run_sync(_edits, checkouts, state, parent, commit, [test.path])
     found = await run_sync(_read, state, edits, {test.path: test.failing})
     timeout = max(check.timeout for check in state.plan.runnable)
@@ -47,7 +52,7 @@ async def leads_of_fix(checkouts: Checkouts, state: State, parent: str, commit: 
     tests_added = sum(count_tests(edit.new) - count_tests(edit.old) for edit in edits.code)
     has_more_tests = tests_added > len(set(map(reading.short_name, test.failing)))
     probe = Probe(check, turned_green=frozenset(test.failing or [check.id]), may_have_new_tests=has_more_tests)
-    return await _with_runs(checkouts.reserve("proofs"), state, edits, [probe], found)
+    return await _with_runs(checkouts, state, edits, [probe], found)
 
 
 def _edits(checkouts: Checkouts, state: State, parent: str, commit: str, tests: Iterable[str] = ()) -> Edits:
@@ -86,38 +91,37 @@ def _tests_turned_green(state: State, checked: Checked) -> dict[str, list[str]]:
     return tests
 
 
-def _probe_of_check(state: State, result: CheckResult, edits: Edits) -> Probe | None:
-    """None if the change brought this check nothing that could pin it."""
-    checks = state.plan.runnable
-    position = [check.id for check in checks].index(result.id)
-    check, base = checks[position], (state.on_base.inventories or {}).get(result.id)
-    builders = tuple(earlier for earlier in checks[:position] if earlier.id not in (state.on_base.inventories or {}))
-    was_red = result.id in state.on_base.failures
-    if result.gained or (base and base.tests):
-        old = base.tests if base else {}
-        edited = [test for test in base.passed if base.files.get(test) in edits.paths] if base else []
-        if result.gained or edited:
-            lists_all = base is not None and not base.uncollected
-            return Probe(
-                check,
-                tests=frozenset([*result.gained, *edited]),
-                turned_green=frozenset(result.gained.keys() & old.keys()),
-                old_tests=frozenset(old) if lists_all else None,
-                may_have_new_tests=bool(result.gained.keys() - old.keys()),
-                after=builders,
-            )
-    elif any(map(edits.is_test, edits.paths)) and result.ok and not was_red:
-        return Probe(check, after=builders)
-    return Probe(check, turned_green=frozenset([check.id]), after=builders) if was_red and result.ok else None
+def _probe_of_check(state: State, check: Check, result: CheckResult, edits: Edits) -> Probe | None:
+    """What to run of this check for each hunk. None if the change brought it no test that could pin one."""
+    base, after = (state.on_base.inventories or {}).get(check.id), builders(state, check)
+    was_red, old = check.id in state.on_base.failures, base.tests if base else {}
+    edited = [test for test in base.passed if base.files.get(test) in edits.paths] if base else []
+    if result.gained or edited:
+        return Probe(
+            check,
+            tests=frozenset([*result.gained, *edited]),
+            turned_green=frozenset(result.gained.keys() & old.keys()),
+            old_tests=frozenset(old) if base and not base.uncollected else None,
+            may_have_new_tests=bool(result.gained.keys() - old.keys()),
+            after=after,
+        )
+    if result.ok and (was_red or (not old and any(map(edits.is_test, edits.paths)))):
+        return Probe(check, turned_green=frozenset([check.id] if was_red else []), after=after)
+    return None
 
 
 async def _with_runs(
-    place: AbstractAsyncContextManager[Checkout], state: State, edits: Edits, probes: list[Probe], found: list[Lead]
+    checkouts: Checkouts,
+    state: State,
+    edits: Edits,
+    probes: list[Probe],
+    found: list[Lead],
+    results: Sequence[CheckResult] = (),
 ) -> Leads:
     hunks, seconds = await run_sync(edits.hunks), seconds_allowed(state)
-    prober = Prober(edits, probes, hunks[:MOST_HUNKS])
+    prober = Prober(edits, probes, hunks[:MOST_HUNKS], results)
     if seconds and prober.has_work:
-        async with place as checkout:  # waiting for it does not count against the time
+        async with checkouts.reserve("checks" if results else "proofs") as checkout:  # this wait is not timed
             with anyio.move_on_after(seconds):
                 await prober.run(checkout)
     untried = _untried(prober, hunks, seconds)
@@ -141,6 +145,8 @@ def _untried(prober: Prober, hunks: list[Hunk], seconds: float) -> list[str]:
         untried.append(f"New tests were not tried on the old source: {why}.")
     if left := hunks[prober.hunks_tried :]:
         untried.append(f"{len(left)} of {len(hunks)} hunks were not tried ({listed(h.location for h in left)}): {why}.")
+    elif prober.perhaps_unseen:
+        untried.append(f"Whether any check sees {listed(sorted(prober.perhaps_unseen))} was not tried: {why}.")
     return untried
 
 

@@ -18,7 +18,7 @@ from gate.events import (
     Verified,
     Warned,
 )
-from gate.judging import proofs
+from gate.judging import proofs, regressions
 from gate.judging.originals import oracle_diff
 from gate.records import Step
 from gate.rules import agenda, fixing
@@ -135,11 +135,11 @@ async def _mended_since(run: Run, finding: Finding, tip: str) -> FindingRuled | 
     """
     if finding.fails_on == tip:
         return None
-    on_tip = await proofs.passes_twice(run.checkouts, tip, finding.repro, finding.red)
+    on_tip = await regressions.rerun_twice(run.checkouts, finding, tip)
     if on_tip.result != "passed":
         return None
     head = run.state.head
-    if head == tip or (await proofs.passes_twice(run.checkouts, head, finding.repro, finding.red)).result == "passed":
+    if head == tip or (await regressions.rerun_twice(run.checkouts, finding, head)).result == "passed":
         return FindingRuled(finding=finding.id, status="repeat", by="gate", why="a fix that has landed mended it")
     return Reproduced(finding=finding.id, trial=on_tip)
 
