@@ -192,6 +192,7 @@ def _to_approve(state: State, inventory: bool) -> list[str]:
     approved = [f"the condition {check.id}" for check in state.plan.checks if check.human_required]
     if checked and (objection := evidence.oracle_objection(state, checked)):
         approved.append(f"that {objection}")
+    approved += [f"that {path} is not a stale build" for path in (checked.stale_builds if checked else ())]
     shortfall = evidence.shortfall(state)
     if inventory and not shortfall:
         raise SupervisorError(f"{name} is not held up by its test inventory alone. See `supervisor status {name}`.")

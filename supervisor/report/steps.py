@@ -144,6 +144,11 @@ def _to_go_on(state: State) -> Iterator[NextStep]:
             text = "Read the oracle's diff below. If it is right, accept it and resume."
             yield NextStep(text, _accept(state))
             yield NextStep("If it is wrong, send the maker back.", _tell(state, "Restore the tests, and fix the code"))
+        case "human-required" if stale := evidence.stale_builds(state, state.shift.checked.get(state.head)):
+            yield NextStep(
+                f"In the config, replace the `carry` of {listed(stale)} with a `setup` that builds it.", _resume(state)
+            )
+            yield NextStep("If it is not built from the changed source, accept it and resume.", _accept(state))
         case "human-required":
             text = f"Confirm {listed(check.id for check in state.plan.checks if check.human_required)}, and resume."
             yield NextStep(text, _accept(state))
