@@ -18,11 +18,20 @@ def heard(model, role):
 
 def test_a_flaky_check_costs_the_maker_nothing_and_is_shown(project, model):
     model.script("maker", FIX)
-    summary = project.embed(checks=[f"{RUN_NUMBER}; [ $n != 2 ]"])
+    summary = project.embed(checks=[f"{RUN_NUMBER}; [ $n != 1 ] || grep -q max shop.py"])
     assert (ending(summary), summary["passes"], summary["flaky"]) == (DONE, 1, ["check-1"])
     assert "<flaky_tests>" in heard(model, "verifier")
     assert "<flaky_tests>" in heard(model, "seeker")
     assert "flaky" in (project.run_folder() / "report.md").read_text()
+
+
+def test_a_flake_that_the_change_brought_is_red_until_it_is_gone(project, model):
+    attempts = ([write("period", period), claim()] for period in ("4", "-5", "0"))
+    model.script("maker", *attempts)  # with -5, it would pass three times running
+    check = f"{RUN_NUMBER}; p=$(cat period || echo 0); [ $p = 0 ] || [ $((n % p)) != $((p > 0)) ]"
+    summary = project.embed(checks=[check])
+    assert (ending(summary), summary["passes"], summary["flaky"]) == (DONE, 3, [])
+    assert "now and then with this change, and never on the base" in model.turns("maker")[2].text
 
 
 def test_rewording_a_note_buys_no_new_luck(project, model):
