@@ -17,8 +17,8 @@ from gate.plan import Record
 R = TypeVar("R", bound=Record)
 
 _OBJECT_FIELDS = {"commit", "parent", "onto", "base", "since", "tree", "blob", "files", "data"}
-_OBJECT_FIELDS |= {"refused_on", "rebuilt_from", "renamed", "merged"}
-_ID_FIELDS = {"finding", "item", "same_as", "test_of", "repairs", "findings", "left_out", "workspace"}
+_OBJECT_FIELDS |= {"refused_on", "rebuilt_from", "renamed", "merged", "reviewed"}
+_ID_FIELDS = {"finding", "item", "task", "same_as", "test_of", "repairs", "findings", "left_out", "workspace"}
 _AMOUNT_FIELDS = {"usd", "total", "seconds", "time", "until"}
 _LARGEST_AMOUNT = 1e11  # as a time, it is still a date
 
@@ -49,6 +49,8 @@ class Vetter:
             _require_all(name, value, _ID.fullmatch)
         elif name == "base_ref":
             _require(name, value, value.startswith("refs/") or _OBJECT.fullmatch(value))
+        elif name == "branch":
+            _require(name, value, not value.startswith("-"))
         elif name == "refs":
             _require_all(name, tuple(value), _REF.fullmatch)
             _require_all(name, value, _OBJECT.fullmatch)
@@ -58,7 +60,7 @@ class Vetter:
             return f"refs/supervisor/{self._new_name}/{rest}"
         elif name == "conversation":  # it stayed on the other machine, and must not name one of this user's
             return self._conversations[value]
-        elif name == "url":
+        elif name in ("url", "link", "pull_request"):
             return value if _URL.fullmatch(value) else ""
         elif name == "detail":  # an ending's advice holds commands to paste
             return re.sub(rf"(supervisor(?:/| \w+ )){re.escape(self._name)}\b", self._renamed, value)

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from supervisor.cli.common import here, journal_of, require_person, say, show
-from supervisor.planning import trust
+from supervisor.cli.flags import trust_flag
+from supervisor.planning.trust import Consent
 from supervisor.standalone.exporting import export_run
 from supervisor.standalone.importing import import_run
 from supervisor.views.summary import summarize
@@ -27,11 +28,11 @@ def export(name: str, output: Path | None) -> None:
 @click.command("import")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--name", metavar="NAME", help="By default the run keeps its own.")
-@click.option("--trust-config", is_flag=True, help="Trust the present values of the repository's committed config.")
-def import_(file: Path, name: str | None, trust_config: bool) -> None:
+@trust_flag
+def import_(file: Path, name: str | None, consent: Consent) -> None:
     """The file gives the goal, the checks and the work. The sandbox, the models and the caps come from your config."""
     require_person()
-    folder = import_run(here(), file, name, trust.granted if trust_config else trust.refused)
+    folder = import_run(here(), file, name, consent)
     with journal_of(folder.name) as (repo, _, journal):
         say(f"Imported {folder.name}, whose checks are:")
         say("".join(f"    {command}\n" for command in journal.state.plan.commands))

@@ -55,17 +55,21 @@ _FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
 
 def settings_flags(command: F, leave_out: Collection[str] = ()) -> F:
     """Also gives the command `consent`, for its `Order`."""
-    command = click.option(
+    command = trust_flag(command)
+    for names, metavar, kind, text in reversed(_FLAGS):
+        if names not in leave_out:
+            command = click.option(*names.split(), metavar=metavar, help=text, **kind)(command)
+    return command
+
+
+def trust_flag(command: F) -> F:
+    return click.option(
         "--trust-config",
         "consent",
         is_flag=True,
         callback=lambda _context, _option, is_given: trust.granted if is_given else _ask_on_a_terminal,
         help="Trust the present values of the repository's committed config, and remember that.",
     )(command)
-    for names, metavar, kind, text in reversed(_FLAGS):
-        if names not in leave_out:
-            command = click.option(*names.split(), metavar=metavar, help=text, **kind)(command)
-    return command
 
 
 def _ask_on_a_terminal(request: str) -> bool:

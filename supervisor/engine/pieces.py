@@ -39,7 +39,7 @@ class Work:
         items = {fix.id: fix.green.commit for fix in (*landed.fixes(state), *dismissed) if fix.green}
         by_name: dict[str, list[log.Commit]] = {}
         for commit in self._commits:
-            for name in _items_of(commit, state.plan.name, items) or [commit.id]:
+            for name in _items_of(commit, [state.plan.name, *state.earlier_names], items) or [commit.id]:
                 by_name.setdefault(name, []).append(commit)
         self.pieces = {name: Piece(name, tuple(commits), name in items) for name, commits in by_name.items()}
         self.dismissed = frozenset(fix.id for fix in dismissed if fix.id in self.pieces)
@@ -104,14 +104,14 @@ class Work:
         return {change.path for parent in commit.parents for change in self._repo.changes(parent, commit.id)}
 
 
-def _items_of(commit: log.Commit, run: str, items: dict[str, str]) -> list[str]:
+def _items_of(commit: log.Commit, names: list[str], items: dict[str, str]) -> list[str]:
     """The fix that a commit makes, or else those that it repairs. `items` maps each to its commit.
 
     Another run's trailers name that run's findings, so they do not count.
     """
     made = [name for name, its_commit in items.items() if its_commit == commit.id]
     repaired = []
-    if commit.trailers(log.RUN) == [run]:
+    if commit.trailers(log.RUN) in ([name] for name in names):
         made += commit.trailers(log.FINDING)
         repaired = commit.trailers(log.REPAIRS)
     return [name for name in dict.fromkeys(made or repaired) if name in items]

@@ -1,7 +1,5 @@
 """Between a live run and the repository's memory of earlier ones."""
 
-from collections.abc import Iterator
-
 from anyio.to_thread import run_sync
 
 from agents import known_findings
@@ -9,12 +7,12 @@ from gate.events import Dismissed
 from gate.git.repo import Repo
 from gate.judging.proofs import is_taken, renamed
 from gate.records import Area, BugReport
+from gate.rules.cells import looks
 from gate.rules.findings import Finding, Stage, moved_line, repeats, same_reproduction, same_words
 from gate.rules.state import State
-from gate.rules.tally import Tally
 from gate.store import dismissals
 from gate.store.home import Store
-from gate.store.memory import FindingFate, Memory, Remembered, SweptCell
+from gate.store.memory import FindingFate, Memory, Remembered, SweptCell, swept_cells
 
 _VERDICTS: dict[Stage, FindingFate] = {
     "reported": "undecided",
@@ -41,13 +39,16 @@ class Recall:
         """
         entries = dismissals.committed(self._repo, self._state.base)
         self._shared = [self._shared_dismissal(entry, commit) for entry in entries]
-        fresh = self._state.plan.fresh
-        self._earlier = [known for known in self.memory.findings() if known.verdict == "dismissed" or not fresh]
+        self._earlier = list(filter(self._counts, self.memory.findings()))
         dismissed = [self._dismissal(known, commit) for known in self._earlier if known.verdict == "dismissed"]
         refuted = (known for known in self._earlier if known.verdict == "refuted" and self._unchanged(known, commit))
         only_here = [each for each in dismissed if not any(same_words(each.report, s.report) for s in self._shared)]
         self.ruled_out = [*self._shared, *only_here]
         self.ruled_out += [Finding("", known.claim, commit, "refuted", "verifier", known.why) for known in refuted]
+
+    def _counts(self, known: Remembered) -> bool:
+        was_asked_for = known.verdict == "dismissed" or known.claim.key in self._state.gathered.rulings
+        return was_asked_for or not self._state.plan.fresh
 
     def _shared_dismissal(self, entry: dismissals.Dismissal, commit: str) -> Finding:
         """The entry as a dismissed finding. If its line has been changed, it silences only a report in its words."""
@@ -91,11 +92,12 @@ class Recall:
 
     def left_open(self, commit: str, areas: list[Area]) -> list[BugReport]:
         """Calls git. What earlier nights reported and nobody has closed. Its cells may well be dry."""
-        repo, swept = self._repo, {path for area in areas for path in area.blobs}
+        repo, plan = self._repo, self._state.plan
+        swept = {path for area in areas if looks(plan, area) for path in area.blobs}
         tracked = repo.entries(commit) if self._earlier else {}
 
         def in_scope(claim: BugReport) -> bool:
-            is_narrowed = self._state.plan.scope or self._state.plan.dir
+            is_narrowed = plan.scope or plan.dir or plan.shard
             return not is_narrowed or claim.file in swept or claim.file not in tracked
 
         def stands(known: Remembered) -> bool:
@@ -110,9 +112,15 @@ class Recall:
                 return claim.with_repro(renamed(claim.repro, "again"))
             return claim
 
+        def is_dismissed(claim: BugReport) -> bool:
+            """This user's own dismissals were told apart from what they left open, but not from what a file brought."""
+            from_a_file = claim.key in self._state.gathered.rulings
+            own = [finding for finding in self.ruled_out if from_a_file and finding.dismissed]
+            return repeats(claim, [*self._shared, *own]) is not None
+
         standing = (known for known in self._earlier if in_scope(known.claim) and stands(known))
         reports = (self._moved(known, commit) or known.claim for known in standing)
-        return [at_a_free_path(report) for report in reports if not repeats(report, self._shared)]
+        return [at_a_free_path(report) for report in reports if not is_dismissed(report)]
 
     def unmerged_fixes(self, claim: BugReport, head: str) -> list[tuple[str, str, str]]:
         """Calls git. Other runs' fixes that may mend this too: each one's branch, commit and tip."""
@@ -130,7 +138,7 @@ class Recall:
         if state.plan.review:  # a stranger's branch must not shape what later nights skip, believe or run
             return
         tallies = state.coverage.tallies.values()
-        marks = {(mark.area.digest, *mark[1:]): mark for tally in tallies for mark in _marks(tally)}
+        marks = {(mark.area.digest, *mark[1:]): mark for tally in tallies for mark in swept_cells(tally)}
         marks = {key: mark for key, mark in marks.items() if key not in self._saved}
         rankings = {tally.area.id: tally.lenses_that_fit for tally in tallies if tally.ranking}
         findings = {
@@ -143,10 +151,8 @@ class Recall:
             self._saved.update(marks, findings)
 
     def _entry(self, finding: Finding) -> Remembered | None:
-        if finding.judged_no_bug:
-            return Remembered(
-                claim=finding.report, verdict="dismissed" if finding.dismissed else "refuted", why=finding.why
-            )
+        if finding.judged_no_bug:  # only `dismiss` itself stores a dismissal: one in an imported run is not the user's
+            return Remembered(claim=finding.report, verdict="refuted", why=finding.why)
         if finding.stage == "fixed" and not finding.linked:
             return Remembered(
                 claim=finding.report, verdict="fixed", branch=self._state.plan.branch, commit=finding.commit
@@ -177,12 +183,3 @@ def remember_confirmed(repo: Repo, finding: Finding, note: str) -> None:
     blob = repo.blob_id(finding.seen_on, finding.report.file)
     entry = Remembered(claim=finding.report, verdict="confirmed", why=note, blob=blob)
     Memory(Store(repo).memory).note_finding(entry, overrule=True)
-
-
-def _marks(tally: Tally) -> Iterator[SweptCell]:
-    for look, dry in sorted(tally.dry.items()):
-        if look not in tally.remembered:
-            yield SweptCell(dry.version, look, dry.model, "alone" if look in tally.alone else "shared")
-    if tally.dry:  # where every lens was refused, the cause is more likely the service or the settings
-        for lens in sorted(tally.refused):
-            yield SweptCell(tally.area, (lens, 1), tally.model, "refused")

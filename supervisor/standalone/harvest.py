@@ -25,7 +25,7 @@ from supervisor.engine.forge.commands import DeliveryFailed
 from supervisor.engine.rebuilding import Progress, silently
 from supervisor.planning.journals import open_journal
 from supervisor.standalone.branching import Branches, Built, build_by_severity, build_named, build_split, parcel_of
-from supervisor.standalone.recheck import scratch
+from supervisor.standalone.recheck import recheck_apart, scratch
 
 OPEN_PULL_REQUESTS = 5  # how many `--split --deliver` keeps open at once, by default
 
@@ -120,6 +120,14 @@ def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: boo
     if parcel is None:
         raise SupervisorError(f"{plan.name} has no green, inspected commit, so there is none to deliver.")
     branch = _run_branch(repo, state, parcel.commit, parcel.checked)
+    if state.is_unjudged_here:  # a file's verdict proves nothing, and with no reviewers this can be only a draft
+        progress(f"Checking {parcel.commit[:12]} on this machine…")
+        bugs = [bug for fix in landed.fixes(state) if fix.id in branch.fixes for bug in landed.mended_by(state, fix)]
+        seen = anyio.run(recheck_apart, repo, state, parcel.commit, bugs)
+        branch = replace(branch, green=seen.green, lines=seen.lines)
+        if not seen.green:
+            return Harvest((branch,), notes)
+        parcel = replace(parcel, checked=seen.checked, draft=True)
     try:
         parcel = anyio.run(_tidied, repo, state, parcel, progress)
     except delivery.RedWithoutDismissed as red:

@@ -35,18 +35,18 @@ async def scratch(plan: Plan, repo: Repo) -> AsyncIterator[Checkouts]:
         remove(folder.path)
 
 
+async def recheck_apart(repo: Repo, state: State, commit: str, findings: list[Finding]) -> Verification:
+    async with scratch(state.plan, repo) as checkouts:
+        return await recheck(checkouts, state, commit, findings)
+
+
 def verify(repo: Repo, name: str | None) -> Verification:
     """Runs the checks, and the reproductions of the run's bugs, on the run's commit."""
     with open_journal(Store(repo).find(name), repo) as journal:
         state = journal.state
     require_commit(repo, state.head)
     findings = [finding for finding in state.findings.values() if _must_pass(state, finding)]
-
-    async def on_the_head() -> Verification:
-        async with scratch(state.plan, repo) as checkouts:
-            return await recheck(checkouts, state, state.head, findings)
-
-    verification = anyio.run(on_the_head)
+    verification = anyio.run(recheck_apart, repo, state, state.head, findings)
     if moved := moved_since(repo, state):
         return replace(verification, lines=(*verification.lines, f"warning: {moved}"))
     return verification
