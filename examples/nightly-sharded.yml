@@ -1,4 +1,4 @@
-# One large sweep spread over four machines. Each shard has its own memory, branch and draft pull request.
+# One large sweep: four machines hunt, and a fifth fixes what they found, on one branch and with one report.
 # Copy it to .github/workflows/; docs/ci.md lists what it needs.
 name: Nightly sweep, sharded
 
@@ -12,8 +12,13 @@ permissions: {}
 concurrency:
   group: nightly-sweep
 
+env:
+  RUN: nightly-${{ github.run_id }}-${{ github.run_attempt }} # a run's name must be unused
+  # Anyone can read a public repository's logs, summaries and artifacts, so no unfixed bug is named there.
+  PUBLIC: ${{ github.event.repository.private != true }}
+
 jobs:
-  sweep:
+  hunt:
     strategy:
       fail-fast: false
       matrix:
@@ -21,22 +26,17 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 350 # a hosted job is killed at 360; --for must end well before this
     permissions:
-      contents: write # push the run's branch
-      pull-requests: write
-      security-events: write # upload SARIF
-      actions: read # the SARIF upload needs it in a private repository
-    env:
-      RUN: nightly-${{ github.run_id }}-${{ github.run_attempt }}-${{ matrix.shard }} # a run's name must be unused
-      # Anyone can read a public repository's logs, summaries and artifacts, so no unfixed bug is named there.
-      PUBLIC: ${{ github.event.repository.private != true }}
+      contents: read
 
     steps:
-      - uses: actions/checkout@v7
+      - &checkout
+        uses: actions/checkout@v7
         with:
           fetch-depth: 500 # shallow, but enough to sweep the most-changed files first
-          persist-credentials: false # sandboxed commands can read the disk
+          persist-credentials: false # only the steps that need the token get it
 
-      - name: Fetch earlier nights' branches, so that their fixes are not made again
+      - &fetch
+        name: Fetch earlier nights' branches, so that their fixes are not made again
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
@@ -45,16 +45,19 @@ jobs:
             git fetch --no-tags --depth 500 origin 'refs/heads/supervisor/*:refs/heads/supervisor/*'
           fi
 
-      - name: Install the sandbox
+      - &sandbox
+        name: Install the sandbox
         run: |
           sudo apt-get update -q
           sudo apt-get install -qy bubblewrap
           # Ubuntu 24.04 restricts the unprivileged user namespaces that bubblewrap needs.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
 
-      - uses: astral-sh/setup-uv@v10.0.1
+      - &uv
+        uses: astral-sh/setup-uv@v10.0.1
 
-      - name: Install supervisor
+      - &supervisor
+        name: Install supervisor
         env:
           SOURCE: ${{ vars.SUPERVISOR_GIT_URL }}
         run: |
@@ -62,35 +65,108 @@ jobs:
           uv tool dir --bin >> "$GITHUB_PATH"
           echo "SUPERVISOR_HOME=$RUNNER_TEMP/supervisor" >> "$GITHUB_ENV" # it must be outside the repository
 
-      - name: Install your project's dependencies
+      - &dependencies
+        name: Install your project's dependencies
         run: uv sync --locked # change this; an ignored .venv or node_modules is lent to every checkout
 
-      - name: Restore the memory
+      - &restore
+        name: Restore the memory
         uses: actions/cache/restore@v6
         with:
           path: ${{ runner.temp }}/memory.enc
-          key: supervisor-shard-${{ matrix.shard }}-of-${{ strategy.job-total }}-${{ env.RUN }}
-          restore-keys: supervisor-shard-${{ matrix.shard }}-of-${{ strategy.job-total }}-
+          key: supervisor-memory-${{ env.RUN }}
+          restore-keys: supervisor-memory-
 
-      - name: Unlock the memory
+      - &unlock
+        name: Unlock the memory # it holds unfixed bugs, and a pull request can read any cache
         env:
-          MEMORY_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # it holds unfixed bugs, and a pull request can read any cache
+          PASSPHRASE: ${{ secrets.SUPERVISOR_PASSPHRASE || secrets.ANTHROPIC_API_KEY }}
         run: |
           mkdir -p "$SUPERVISOR_HOME" && cd "$RUNNER_TEMP"
-          if [ -f memory.enc ] && openssl enc -d -aes-256-cbc -pbkdf2 -pass env:MEMORY_KEY -in memory.enc -out memory.tar; then
+          if [ -f memory.enc ] && openssl enc -d -aes-256-cbc -pbkdf2 -pass env:PASSPHRASE -in memory.enc -out memory.tar; then
             tar -xf memory.tar -C "$SUPERVISOR_HOME"
           fi
 
-      - name: Sweep
-        id: sweep
+      - name: Hunt
         env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # and no GitHub token while agents run
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
         run: |
           code=0
           if [ "$PUBLIC" = true ]; then exec 2> "$RUNNER_TEMP/progress.log"; fi
           supervisor sweep "$RUN" --check "uv run pytest -q" --shard "$SHARD" \
-            --sandbox required --for 5h --max-budget-usd 25 \
+            --trust-config --sandbox required --for 5h --max-budget-usd 15 \
+            --json > "$RUNNER_TEMP/summary.json" || code=$?
+          case $code in 0 | 2 | 3) exit 0 ;; esac
+          if [ "$PUBLIC" = true ]; then grep '^error: ' "$RUNNER_TEMP/progress.log" | tail -n 1; fi
+          exit "$code"
+
+      - name: Export the shard, locked # it names unfixed bugs, and anyone can read a public repository's artifacts
+        id: export
+        if: ${{ !cancelled() }}
+        env:
+          PASSPHRASE: ${{ secrets.SUPERVISOR_PASSPHRASE || secrets.ANTHROPIC_API_KEY }}
+          NUMBER: ${{ matrix.shard }}
+        run: |
+          file="$RUNNER_TEMP/shard-$NUMBER.tar.gz"
+          supervisor export "$RUN" -o "$file"
+          openssl enc -aes-256-cbc -pbkdf2 -pass env:PASSPHRASE -in "$file" -out "$file.enc"
+
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() && steps.export.outcome == 'success' }}
+        with:
+          name: shard-${{ matrix.shard }}
+          path: ${{ runner.temp }}/shard-*.tar.gz.enc
+          overwrite: true
+          retention-days: 7
+
+  fix:
+    needs: hunt
+    if: ${{ !cancelled() }} # a shard that failed costs only its own work
+    runs-on: ubuntu-24.04
+    timeout-minutes: 350 # a hosted job is killed at 360; --for must end well before this
+    permissions:
+      contents: write # push the run's branch
+      pull-requests: write
+      security-events: write # upload SARIF
+      actions: read # the SARIF upload needs it in a private repository
+
+    steps:
+      - *checkout
+      - *fetch
+      - *sandbox
+      - *uv
+      - *supervisor
+      - *dependencies
+      - *restore
+      - *unlock
+
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: shard-*
+          merge-multiple: true
+          path: ${{ runner.temp }}/shards
+
+      - name: Unlock the shards
+        env:
+          PASSPHRASE: ${{ secrets.SUPERVISOR_PASSPHRASE || secrets.ANTHROPIC_API_KEY }}
+        run: |
+          shopt -s nullglob
+          for file in "$RUNNER_TEMP"/shards/*.enc; do
+            openssl enc -d -aes-256-cbc -pbkdf2 -pass env:PASSPHRASE -in "$file" -out "${file%.enc}"
+          done
+
+      - name: Fix what the shards found, and sweep what they left
+        id: sweep
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # and no GitHub token while agents run
+        run: |
+          code=0
+          if [ "$PUBLIC" = true ]; then exec 2> "$RUNNER_TEMP/progress.log"; fi
+          from=() && shopt -s nullglob
+          for file in "$RUNNER_TEMP"/shards/*.tar.gz; do from+=(--from "$file"); done
+          supervisor sweep "$RUN" --check "uv run pytest -q" "${from[@]}" \
+            --trust-config --sandbox required --for 5h --max-budget-usd 40 \
             --json > "$RUNNER_TEMP/summary.json" || code=$?
           echo "code=$code" >> "$GITHUB_OUTPUT"
           case $code in 0 | 2 | 3) exit 0 ;; esac # done, needs-human and halted all have a report
@@ -101,12 +177,12 @@ jobs:
         id: lock
         if: always() && steps.sweep.outcome != 'skipped'
         env:
-          MEMORY_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          PASSPHRASE: ${{ secrets.SUPERVISOR_PASSPHRASE || secrets.ANTHROPIC_API_KEY }}
         run: |
           cd "$SUPERVISOR_HOME"
           if compgen -G 'repos/*/memory.db' > /dev/null; then
             tar -cf "$RUNNER_TEMP/memory.tar" repos/*/memory.db
-            openssl enc -aes-256-cbc -pbkdf2 -pass env:MEMORY_KEY -in "$RUNNER_TEMP/memory.tar" -out "$RUNNER_TEMP/memory.enc"
+            openssl enc -aes-256-cbc -pbkdf2 -pass env:PASSPHRASE -in "$RUNNER_TEMP/memory.tar" -out "$RUNNER_TEMP/memory.enc"
           fi
 
       - name: Save the memory
@@ -114,24 +190,37 @@ jobs:
         uses: actions/cache/save@v6
         with:
           path: ${{ runner.temp }}/memory.enc
-          key: supervisor-shard-${{ matrix.shard }}-of-${{ strategy.job-total }}-${{ env.RUN }}
+          key: supervisor-memory-${{ env.RUN }}
 
-      - name: Collect the report and the commits
+      - name: Open a pull request
+        if: steps.sweep.outcome == 'success'
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          # A sealed commit may be merged. Short of that, a halted run's newest green one goes out as a draft.
+          commit=$(jq -r '.sealed_commit // (select(.outcome == "halted") | .green_commit) // empty' "$RUNNER_TEMP/summary.json")
+          if [ -n "$commit" ] && [ "$commit" != "$(git rev-parse HEAD)" ]; then
+            if [ "$PUBLIC" = true ]; then exec > "$RUNNER_TEMP/harvest.log"; fi
+            supervisor harvest "$RUN" --deliver
+          fi
+
+      - name: Collect the report and the run
         id: collect
         if: ${{ !cancelled() && steps.sweep.outcome != 'skipped' }}
+        env:
+          PASSPHRASE: ${{ secrets.SUPERVISOR_PASSPHRASE || secrets.ANTHROPIC_API_KEY }}
         run: |
           out="$RUNNER_TEMP/out" && mkdir "$out"
           supervisor report "$RUN" -o "$RUNNER_TEMP/report.sarif" # code scanning shows it only to those who can push
+          supervisor export "$RUN" -o "$RUNNER_TEMP/run.tar.gz"
           if [ "$PUBLIC" = true ]; then
+            openssl enc -aes-256-cbc -pbkdf2 -pass env:PASSPHRASE -in "$RUNNER_TEMP/run.tar.gz" -out "$out/run.tar.gz.enc"
             jq -r '"\(.outcome): \([.findings[] | select(.status == "fixed")] | length) fixed. Code scanning has all findings."' \
               "$RUNNER_TEMP/summary.json" >> "$GITHUB_STEP_SUMMARY"
           else
             supervisor report "$RUN" -o "$out/report.html"
-            cp "$RUNNER_TEMP/report.sarif" "$out"
+            cp "$RUNNER_TEMP/report.sarif" "$RUNNER_TEMP/run.tar.gz" "$out"
             supervisor report "$RUN" --format md >> "$GITHUB_STEP_SUMMARY"
-          fi
-          if [ -n "$(git rev-list --ignore-missing "supervisor/$RUN" ^HEAD)" ]; then
-            git bundle create "$out/commits.bundle" "HEAD..supervisor/$RUN"
           fi
 
       - uses: actions/upload-artifact@v7
@@ -139,26 +228,12 @@ jobs:
         with:
           name: ${{ env.RUN }}
           path: ${{ runner.temp }}/out
-          if-no-files-found: ignore
-
-      - name: Open a draft pull request
-        if: steps.sweep.outputs.code == '0' || steps.sweep.outputs.code == '3'
-        env:
-          GH_TOKEN: ${{ github.token }}
-          CODE: ${{ steps.sweep.outputs.code }}
-        run: |
-          green=$(jq -r '.green_commit // empty' "$RUNNER_TEMP/summary.json")
-          if [ -n "$green" ] && [ "$green" != "$(git rev-parse HEAD)" ]; then
-            supervisor harvest "$RUN" --deliver
-            # Only a halted run's pull request is opened as a draft.
-            if [ "$CODE" = 0 ]; then gh pr ready --undo "supervisor/$RUN"; fi
-          fi
 
       - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() && steps.sweep.outcome == 'success' && steps.collect.outcome == 'success' }}
         with:
           sarif_file: ${{ runner.temp }}/report.sarif
-          category: supervisor-shard-${{ matrix.shard }} # in one category, each shard would close the others' alerts
+          category: supervisor
 
       - name: Fail if the run needs a person
         if: steps.sweep.outputs.code == '2'

@@ -1,4 +1,4 @@
-# A nightly sweep that opens a draft pull request. Copy it to .github/workflows/; docs/ci.md lists what it needs.
+# A nightly sweep that opens a pull request. Copy it to .github/workflows/; docs/ci.md lists what it needs.
 name: Nightly sweep
 
 on:
@@ -29,7 +29,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           fetch-depth: 500 # shallow, but enough to sweep the most-changed files first
-          persist-credentials: false # sandboxed commands can read the disk
+          persist-credentials: false # only the steps that need the token get it
 
       - name: Fetch earlier nights' branches, so that their fixes are not made again
         env:
@@ -67,12 +67,12 @@ jobs:
           key: supervisor-memory-${{ env.RUN }}
           restore-keys: supervisor-memory-
 
-      - name: Unlock the memory
+      - name: Unlock the memory # it holds unfixed bugs, and a pull request can read any cache
         env:
-          MEMORY_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # it holds unfixed bugs, and a pull request can read any cache
+          PASSPHRASE: ${{ secrets.SUPERVISOR_PASSPHRASE || secrets.ANTHROPIC_API_KEY }}
         run: |
           mkdir -p "$SUPERVISOR_HOME" && cd "$RUNNER_TEMP"
-          if [ -f memory.enc ] && openssl enc -d -aes-256-cbc -pbkdf2 -pass env:MEMORY_KEY -in memory.enc -out memory.tar; then
+          if [ -f memory.enc ] && openssl enc -d -aes-256-cbc -pbkdf2 -pass env:PASSPHRASE -in memory.enc -out memory.tar; then
             tar -xf memory.tar -C "$SUPERVISOR_HOME"
           fi
 
@@ -84,7 +84,7 @@ jobs:
           code=0
           if [ "$PUBLIC" = true ]; then exec 2> "$RUNNER_TEMP/progress.log"; fi
           supervisor sweep "$RUN" --check "uv run pytest -q" \
-            --sandbox required --for 5h --max-budget-usd 40 \
+            --trust-config --sandbox required --for 5h --max-budget-usd 40 \
             --json > "$RUNNER_TEMP/summary.json" || code=$?
           echo "code=$code" >> "$GITHUB_OUTPUT"
           case $code in 0 | 2 | 3) exit 0 ;; esac # done, needs-human and halted all have a report
@@ -95,12 +95,12 @@ jobs:
         id: lock
         if: always() && steps.sweep.outcome != 'skipped'
         env:
-          MEMORY_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          PASSPHRASE: ${{ secrets.SUPERVISOR_PASSPHRASE || secrets.ANTHROPIC_API_KEY }}
         run: |
           cd "$SUPERVISOR_HOME"
           if compgen -G 'repos/*/memory.db' > /dev/null; then
             tar -cf "$RUNNER_TEMP/memory.tar" repos/*/memory.db
-            openssl enc -aes-256-cbc -pbkdf2 -pass env:MEMORY_KEY -in "$RUNNER_TEMP/memory.tar" -out "$RUNNER_TEMP/memory.enc"
+            openssl enc -aes-256-cbc -pbkdf2 -pass env:PASSPHRASE -in "$RUNNER_TEMP/memory.tar" -out "$RUNNER_TEMP/memory.enc"
           fi
 
       - name: Save the memory
@@ -110,22 +110,35 @@ jobs:
           path: ${{ runner.temp }}/memory.enc
           key: supervisor-memory-${{ env.RUN }}
 
-      - name: Collect the report and the commits
+      - name: Open a pull request
+        if: steps.sweep.outcome == 'success'
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          # A sealed commit may be merged. Short of that, a halted run's newest green one goes out as a draft.
+          commit=$(jq -r '.sealed_commit // (select(.outcome == "halted") | .green_commit) // empty' "$RUNNER_TEMP/summary.json")
+          if [ -n "$commit" ] && [ "$commit" != "$(git rev-parse HEAD)" ]; then
+            if [ "$PUBLIC" = true ]; then exec > "$RUNNER_TEMP/harvest.log"; fi
+            supervisor harvest "$RUN" --deliver
+          fi
+
+      - name: Collect the report and the run
         id: collect
         if: ${{ !cancelled() && steps.sweep.outcome != 'skipped' }}
+        env:
+          PASSPHRASE: ${{ secrets.SUPERVISOR_PASSPHRASE || secrets.ANTHROPIC_API_KEY }}
         run: |
           out="$RUNNER_TEMP/out" && mkdir "$out"
           supervisor report "$RUN" -o "$RUNNER_TEMP/report.sarif" # code scanning shows it only to those who can push
+          supervisor export "$RUN" -o "$RUNNER_TEMP/run.tar.gz"
           if [ "$PUBLIC" = true ]; then
+            openssl enc -aes-256-cbc -pbkdf2 -pass env:PASSPHRASE -in "$RUNNER_TEMP/run.tar.gz" -out "$out/run.tar.gz.enc"
             jq -r '"\(.outcome): \([.findings[] | select(.status == "fixed")] | length) fixed. Code scanning has all findings."' \
               "$RUNNER_TEMP/summary.json" >> "$GITHUB_STEP_SUMMARY"
           else
             supervisor report "$RUN" -o "$out/report.html"
-            cp "$RUNNER_TEMP/report.sarif" "$out"
+            cp "$RUNNER_TEMP/report.sarif" "$RUNNER_TEMP/run.tar.gz" "$out"
             supervisor report "$RUN" --format md >> "$GITHUB_STEP_SUMMARY"
-          fi
-          if [ -n "$(git rev-list --ignore-missing "supervisor/$RUN" ^HEAD)" ]; then
-            git bundle create "$out/commits.bundle" "HEAD..supervisor/$RUN"
           fi
 
       - uses: actions/upload-artifact@v7
@@ -133,20 +146,6 @@ jobs:
         with:
           name: ${{ env.RUN }}
           path: ${{ runner.temp }}/out
-          if-no-files-found: ignore
-
-      - name: Open a draft pull request
-        if: steps.sweep.outputs.code == '0' || steps.sweep.outputs.code == '3'
-        env:
-          GH_TOKEN: ${{ github.token }}
-          CODE: ${{ steps.sweep.outputs.code }}
-        run: |
-          green=$(jq -r '.green_commit // empty' "$RUNNER_TEMP/summary.json")
-          if [ -n "$green" ] && [ "$green" != "$(git rev-parse HEAD)" ]; then
-            supervisor harvest "$RUN" --deliver
-            # Only a halted run's pull request is opened as a draft.
-            if [ "$CODE" = 0 ]; then gh pr ready --undo "supervisor/$RUN"; fi
-          fi
 
       - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() && steps.sweep.outcome == 'success' && steps.collect.outcome == 'success' }}

@@ -30,7 +30,7 @@ jobs:
         with:
           ref: ${{ github.event.pull_request.base.ref }}
           fetch-depth: 0
-          persist-credentials: false # sandboxed commands can read the disk
+          persist-credentials: false # only the steps that need the token get it
 
       - name: Fetch the pull request's commits, as git objects only
         env:
@@ -68,7 +68,7 @@ jobs:
         run: |
           code=0
           supervisor review "$HEAD" --base HEAD --name pull-request --check ".venv/bin/python -m pytest -q" \
-            --sandbox required --network none --for 1h --max-budget-usd 10 \
+            --trust-config --sandbox required --network none --for 1h --max-budget-usd 10 \
             > "$RUNNER_TEMP/review.log" 2>&1 || code=$?
           # The log quotes the pull request, so the runner must not take its lines for workflow commands.
           fence=$(openssl rand -hex 16)

@@ -101,6 +101,8 @@ class Recall:
             return not is_narrowed or claim.file in swept or claim.file not in tracked
 
         def stands(known: Remembered) -> bool:
+            if known.claim.key in self._state.gathered.rulings:
+                return known.verdict != "dismissed"
             if known.commit:  # what settled it says nothing of another branch, and may have been reverted
                 return self._unchanged(known, commit) or not repo.is_ancestor(known.commit, commit)
             if known.verdict == "unproved":

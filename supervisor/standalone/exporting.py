@@ -37,13 +37,13 @@ def export_run(repo: Repo, folder: RunFolder, journal: Journal, output: Path) ->
 def _texts(folder: RunFolder, journal: Journal, events: list[Event]) -> Iterator[tuple[str, str]]:
     redact = journal.redact
     yield "summary.json", json.dumps(each_string(summarize(journal.state, folder.is_live()).model_dump(), redact))
-    yield exports.JOURNAL, "".join(json.dumps(_redacted(event, redact)) + "\n" for event in events)
+    yield exports.JOURNAL, "".join(json.dumps(redacted(event, redact)) + "\n" for event in events)
     for pattern in ("report.*", *(f"{kind}/*" for kind in exports.RECORDS)):
         for path in sorted(folder.path.glob(pattern)):
             yield str(path.relative_to(folder.path)), redact(path.read_text(encoding="utf-8", errors="replace"))
 
 
-def _redacted(event: Event, redact: Redactor) -> dict[str, Any]:
+def redacted(event: Event, redact: Redactor) -> dict[str, Any]:
     """Redacts every string, even the commands that the journal keeps exact.
 
     A reproduction loses only known secrets. With a made-up token or password blanked, it would fail for a new reason.

@@ -1,54 +1,115 @@
 """The example workflows' own shell steps, run here on a scripted sweep. GitHub itself is not involved."""
 
+import json
 import shutil
 import subprocess
 import sys
-import textwrap
+from collections import Counter
 from pathlib import Path
 
 import in_process
 import pytest
-from harness import FIXED, PYTEST, finding
+import yaml
+from harness import DONE, FIXED, ending, statuses
 from tools import needs
 
-from supervisor.testing import claim, hunt
+from gate.store import exports
+from supervisor.testing import bash, claim, hunt, reply
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 HOLE = "marker-unfixed-hole"
+LENSES = ("boundary", "security-injection")
 
 
-def run_step(project, workflow, name):
-    """What the step prints to the job's log."""
-    steps = (EXAMPLES / workflow).read_text().split("\n      - ")
-    step = next(step for step in steps if step.startswith(f"name: {name}"))
-    script = textwrap.dedent(step.partition("run: |\n")[2]).replace("uv run pytest -q", PYTEST)
-    script = script.replace("--sandbox required", "--sandbox required --lens security-injection --tier light")
-    done = subprocess.run(["bash", "-ec", script], cwd=project.root, env=project.env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
+def bug(path, title=HOLE):
+    repro = {"path": "tests/hole.sh", "content": f"! grep HOLE {path}\n", "command": "sh tests/hole.sh"}
+    return {"title": title, "location": f"{path}:1", "severity": "HIGH", "why": "", "repro": repro}
 
 
-@pytest.mark.parametrize(("workflow", "public"), [("nightly.yml", True), ("nightly-sharded.yml", False)])
-def test_only_a_private_repository_shows_an_unfixed_bug(project, model, workflow, public):
+class Runner:
+    """One job's machine: the project's checkout, with a state folder and a temporary folder of its own."""
+
+    def __init__(self, project, workflow, job, name="runner", public=True, **env):
+        self.project, self.temp, self.log = project, project.folder / name, ""
+        self.steps = yaml.safe_load((EXAMPLES / workflow).read_text())["jobs"][job]["steps"]
+        self.temp.mkdir()
+        self.env = project.env | env | {"RUN": "job", "PUBLIC": str(public).lower(), "PASSPHRASE": "dummy-passphrase"}
+        self.env |= {"RUNNER_TEMP": str(self.temp), "SUPERVISOR_HOME": f"{self.temp}/state"}
+        self.env |= {"GITHUB_OUTPUT": f"{self.temp}/output", "GITHUB_STEP_SUMMARY": f"{self.temp}/page"}
+
+    def run(self, *names):
+        for name in names:
+            script = next(step["run"] for step in self.steps if step.get("name", "").startswith(name))
+            script = script.replace("uv run pytest -q", "true")
+            script = script.replace("--sandbox required", f"--sandbox required --lens {','.join(LENSES)} --tier light")
+            done = subprocess.run(["bash", "-ec", script], cwd=self.project.root, env=self.env, capture_output=True)
+            self.log += (done.stdout + done.stderr).decode()
+            assert done.returncode == 0, self.log
+        return self
+
+    @property
+    def summary(self):
+        return json.loads((self.temp / "summary.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def installed(project):
     for program in ("jq", "openssl"):
         needs(project, program)
-    project.commit({"shop.py": FIXED})
     project.program("supervisor", f'#!/bin/sh\nexec {sys.executable} {in_process.__file__} "$@"\n')
-    temp = project.folder / "runner"
-    temp.mkdir()
-    project.env |= {"RUN": "job", "SHARD": "1/1", "PUBLIC": str(public).lower(), "MEMORY_KEY": "dummy"}
-    project.env |= {"RUNNER_TEMP": str(temp), "GITHUB_OUTPUT": f"{temp}/output", "GITHUB_STEP_SUMMARY": f"{temp}/page"}
-    model.script("hunter", hunt(finding() | {"title": HOLE}), hunt())
+
+
+@pytest.mark.parametrize("public", [True, False])
+def test_only_a_private_repository_shows_an_unfixed_bug(project, model, public):
+    project.commit({"shop.py": "# HOLE\n" + FIXED})
+    model.script("hunter", hunt(bug("shop.py")), hunt())
     model.script("maker", [claim("blocked")])
+    runner = Runner(project, "nightly.yml", "sweep", public=public)
+    runner.run("Unlock the memory", "Sweep", "Lock the memory", "Open a pull request", "Collect the report")
 
-    steps = ("Unlock the memory", "Sweep", "Lock the memory", "Collect the report")
-    log = "".join(run_step(project, workflow, name) for name in steps)
-    artifact = b"".join(path.read_bytes() for path in (temp / "out").iterdir())
-    shown = [HOLE in log, HOLE in (temp / "page").read_text(), HOLE.encode() in artifact]
-    assert shown == [not public] * 3
-    assert HOLE in (temp / "report.sarif").read_text()
-    assert HOLE.encode() not in (temp / "memory.enc").read_bytes()
+    artifact = {path.name: path.read_bytes() for path in (runner.temp / "out").iterdir()}
+    shown = [HOLE in runner.log, HOLE in (runner.temp / "page").read_text(), "run.tar.gz" in artifact]
+    assert shown == [not public] * 3 and HOLE in (runner.temp / "report.sarif").read_text()
+    assert not public or (list(artifact) == ["run.tar.gz.enc"] and artifact["run.tar.gz.enc"].startswith(b"Salted__"))
+    assert HOLE.encode() not in (runner.temp / "memory.enc").read_bytes()
 
-    shutil.rmtree(project.state)
-    run_step(project, workflow, "Unlock the memory")
-    assert HOLE.encode() in next(project.state.glob("repos/*/memory.db")).read_bytes()
+    shutil.rmtree(runner.temp / "state")
+    runner.run("Unlock the memory")
+    assert HOLE.encode() in next(runner.temp.glob("state/repos/*/memory.db")).read_bytes()
+
+
+def test_three_shards_sweep_each_cell_once_and_one_job_fixes_what_they_found(project, model):
+    lines = "".join(f"value_{number} = {number}\n" for number in range(1400))
+    project.commit({"shop.py": None} | {f"{name}/code.py": f"# {name}\n{lines}" for name in "abcdef"})
+    project.commit({"a/code.py": f"# HOLE\n{lines}"})
+    project.git("init", "-q", "--bare", remote := str(project.folder / "remote.git"))
+    project.git("remote", "add", "origin", remote)
+    project.git("push", "-q", "origin", "main")
+    model.script("maker", [bash("sed -i s/HOLE/mended/ a/code.py"), claim()])
+    fixer, cells = Runner(project, "nightly-sharded.yml", "fix", "fixer"), Counter()
+    (fixer.temp / "shards").mkdir()
+
+    for number in "123":
+        model.script("hunter", hunt(bug("a/code.py") | {"severity": "LOW"}), hunt())  # every shard trips over it
+        shard = Runner(project, "nightly-sharded.yml", "hunt", f"shard-{number}", SHARD=f"{number}/3", NUMBER=number)
+        shard.run("Unlock the memory", "Hunt", "Export the shard")
+        assert HOLE not in shard.log and statuses(shard.summary) == ["confirmed"] and shard.summary["branch"] is None
+        [artifact] = shard.temp.glob("shard-*.tar.gz.enc")
+        assert artifact.read_bytes().startswith(b"Salted__")
+        shutil.copy(artifact, fixer.temp / "shards")
+        with exports.read(shard.temp / f"shard-{number}.tar.gz") as export:
+            swept = [event.cell for event in export.later if event.kind == "cell-swept"]
+            cells.update((number, cell.area, cell.lens, cell.round) for cell in swept)
+            areas = list(export.state.coverage.tallies)
+    wanted = [(area, lens, round_) for area in areas for lens in LENSES for round_ in (1, 2)]
+    assert sorted(cell[1:] for cell in cells.elements()) == sorted(wanted)
+    assert len({cell[:2] for cell in cells}) == len(areas), "an area is read by one shard only"
+
+    del model.calls[:]
+    model.script("hunter", [reply(findings=[])])
+    fixer.run("Unlock the memory", "Unlock the shards", "Fix", "Lock the memory", "Open a pull", "Collect the report")
+    assert ending(fixer.summary) == DONE and statuses(fixer.summary) == ["fixed"] and HOLE not in fixer.log
+    assert {call.job for call in model.calls if call.role == "hunter"} == {"change"}, "only what the fix changed"
+    assert not model.turns("verifier", "finding")
+    assert project.git("-C", remote, "branch", "--format=%(refname:short)").split() == ["main", "supervisor/job"]
+    assert len(json.loads((fixer.temp / "report.sarif").read_text())["runs"][0]["results"]) == 1

@@ -43,14 +43,18 @@ def test_every_command_and_flag_exists(path):
 def test_a_night_is_capped_sandboxed_and_holds_no_github_token(name):
     path = ROOT / "examples" / name
     text = path.read_text()
-    assert {call[0] for call in calls(path)} == {"sweep", "report", "harvest"}
-    sweep = next(call for call in calls(path) if call[0] == "sweep")
-    value = dict(pairwise(sweep))
-    assert value["--sandbox"] == "required" and float(value["--max-budget-usd"]) > 0
-    assert int(value["--for"].removesuffix("h")) * 60 + 30 <= int(re.search(r"timeout-minutes: (\d+)", text)[1]) <= 360
-    assert ("--shard" in sweep) == ("sharded" in name)
-    step = next(step for step in text.split("\n      - ") if "supervisor sweep" in step)
-    assert "persist-credentials: false" in text and "github.token" not in step + text.partition("steps:")[0]
+    assert {call[0] for call in calls(path)} == {"sweep", "report", "harvest", "export"}
+    for value in (dict(pairwise(call)) for call in calls(path) if call[0] == "sweep"):
+        assert value["--sandbox"] == "required" and float(value["--max-budget-usd"]) > 0
+        minutes = int(value["--for"].removesuffix("h")) * 60
+        assert all(minutes + 30 <= int(limit) <= 360 for limit in re.findall(r"timeout-minutes: (\d+)", text))
+    steps = "".join(step for step in text.split("\n      - ") if "supervisor sweep" in step)
+    assert "persist-credentials: false" in text and "github.token" not in steps + text.partition("steps:")[0]
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
+def test_nobody_is_asked_whether_to_trust_the_config(path):
+    assert all("--trust-config" in call for call in calls(path) if call[0] in ("sweep", "review", "follow"))
 
 
 def test_a_forks_code_runs_only_in_the_sandbox_of_a_job_that_cannot_write():
