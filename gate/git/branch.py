@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gate.errors import SupervisorError
-from gate.events import HeadMoved
 from gate.git import neighbours
 from gate.git.command import GitError, git, split
 from gate.git.log import read_commit
@@ -110,26 +109,6 @@ class Branch:
         for ref, commit in self.pins.items():
             if kept_by is None or self.repo.is_ancestor(commit, kept_by):
                 self.drop(ref)
-
-    def reconcile(self, base: str, head: str, new_base: str) -> HeadMoved | None:
-        """The head once a person's commits are adopted and a new base is followed, if that differs."""
-        tip, commit, renamed = self.tip, head, dict[str, str]()
-        if tip and tip != head:
-            if self.repo.is_ancestor(head, tip):
-                commit = tip
-            elif not self.behind:  # they rewrote the branch, and that stands
-                self.keep(f"replaced-{head[:8]}", head)
-                commit = tip
-            elif not self.repo.is_ancestor(tip, head):
-                commit, renamed = replay(self.repo, commits(self.repo, tip, head), tip)
-        if new_base != base and not self.repo.is_ancestor(new_base, commit):
-            if self.checked_out:
-                raise SupervisorError(f"{self.name} is checked out, so it cannot be rebased. Switch to another branch.")
-            self.keep(f"replaced-{commit[:8]}", commit)
-            commit, again = replay(self.repo, commits(self.repo, base, commit, new_base), new_base)
-            renamed = again | {old: again.get(new, new) for old, new in renamed.items()}
-        moved = HeadMoved(commit=commit, base=new_base, renamed=renamed)
-        return moved if (commit, new_base) != (head, base) else None
 
 
 def require_commit(repo: Repo, commit: str) -> None:

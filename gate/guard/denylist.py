@@ -82,6 +82,8 @@ HOME_CREDENTIALS: tuple[str, ...] = (
 )
 
 
+SHARED_DISMISSALS = ".supervisor/dismissed.toml"  # an agent that could write it could silence findings for good
+
 _SECRET_NAMES = frozenset({".env", ".ssh", ".aws", ".npmrc", ".pypirc", ".netrc"})
 _TEMPLATE_SUFFIXES = (".example", ".sample", ".template")
 _SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
@@ -105,7 +107,7 @@ def _is_secret(parts: list[str]) -> bool:
 
 def on_floor(path: str) -> bool:
     parts = path.casefold().split("/")
-    return ".git" in parts or _is_secret(parts)
+    return ".git" in parts or _is_secret(parts) or "/".join(parts[-2:]) == SHARED_DISMISSALS
 
 
 class Denylist:

@@ -1,6 +1,7 @@
 """Shared dismissals: a committed file that keeps a finding from being raised again in any clone.
 
-An entry quotes its line of code and the line above, so it is found again after the file has changed around it.
+An entry quotes its line of code, so it is found again after the file has changed around it. Where the file has that
+line more than once, the entry also quotes the line above.
 """
 
 import json
@@ -10,11 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gate.errors import SupervisorError
 from gate.git.repo import Repo
+from gate.guard.denylist import SHARED_DISMISSALS
 from gate.records import BugReport
 from gate.rules.findings import same_title
 from gate.text import decode, one_line
 
-PATH = ".supervisor/dismissed.toml"
+PATH = SHARED_DISMISSALS
 _HEADER = "# Findings that are not bugs. Sweeps read this file from their base, and do not raise these again.\n"
 _QUOTED = 200  # characters of a line
 
@@ -27,12 +29,15 @@ class Dismissal(BaseModel):
     title: str
     reason: str
     code: str = ""  # that line, when the entry was written
-    above: str = ""  # the nearest line above it that is not blank
+    above: str = ""  # the nearest line above it that is not blank, if that is needed to tell it from others
 
     @classmethod
     def of(cls, report: BugReport, source: str, reason: str) -> "Dismissal":
-        """`source` is the cited file as the hunter saw it, or empty if it must not be quoted."""
-        code, above = _quotes(source).get(report.line or 0, ("", ""))
+        """The entry for a finding. `source` is its file as the hunter saw it, or empty if that must not be quoted."""
+        quotes = _quotes(source)
+        code, above = quotes.get(report.line or 0, ("", ""))
+        if sum(text == code for text, _ in quotes.values()) == 1:
+            above = ""
         return cls(file=report.file or ".", line=report.line, title=report.title, reason=reason, code=code, above=above)
 
     def line_in(self, source: str) -> int | None:
@@ -40,8 +45,7 @@ class Dismissal(BaseModel):
         if not self.code:
             return self.line
         code, above = one_line(self.code, _QUOTED), one_line(self.above, _QUOTED)
-        same = {number: its_above for number, (text, its_above) in _quotes(source).items() if text == code}
-        likely = list(same) if len(same) == 1 else [number for number in same if same[number] == above or not above]
+        likely = [number for number, quote in _quotes(source).items() if quote[0] == code and above in ("", quote[1])]
         return min(likely, key=lambda number: abs(number - (self.line or 0)), default=None)
 
     def is_about(self, report: BugReport) -> bool:

@@ -16,10 +16,12 @@ from gate.errors import SupervisorError
 from gate.events import Event, HeadMoved, Started, StopRequested
 from gate.git import gaps
 from gate.git.branch import require_commit
+from gate.git.rebasing import reconcile
 from gate.git.repo import GitError
 from gate.plan import Mode, Plan
 from gate.rules.decide import stopped
 from gate.rules.state import State
+from gate.store import dismissals
 from gate.survey.areas import require_source
 from gate.text import REDACTED, counted, each_string
 from supervisor import report
@@ -78,6 +80,7 @@ def _require_sound(opened: Opened, plan: Plan) -> None:
         binary.version(found)
     if plan.sweeps and not opened.journal.state.begun:
         require_source(opened.repo, plan)
+        dismissals.committed(opened.repo, plan.base)  # a broken file is refused before anything is paid for
 
 
 async def _take_up(run: Run, opened: Opened, order: Order) -> None:
@@ -117,7 +120,7 @@ def _move(run: Run, order: Order) -> HeadMoved | None:
     if (tip := order.tip or new_tip(repo, state)) and (moved := move_review(repo, state, tip)):
         return moved
     base = resolve_base(repo, state.plan.base_ref) if order.rebase else state.base
-    moved = run.branch.reconcile(state.base, state.head, base)
+    moved = reconcile(run.branch, state.base, state.head, base)
     return moved.model_copy(update={"commit": base}) if moved and not state.plan.mode.has_maker else moved
 
 

@@ -42,6 +42,9 @@ async def _prepare(run: Run) -> None:
         if run.state.on_base.inventories is None:
             await preflight(run.checkouts, run.journal)
         await run.move_head(run.state.head)
+        if run.state.findings:
+            for dismissal in await run_sync(run.recall.newly_shared):
+                run.journal.append(dismissal)
         await arrivals.prove_again(run)
         if run.state.coverage.commit:
             await run_sync(run.recall.load, run.state.head)

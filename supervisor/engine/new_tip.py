@@ -3,6 +3,7 @@
 from gate.errors import SupervisorError
 from gate.events import HeadMoved
 from gate.git.branch import Branch, commits, replay
+from gate.git.rebasing import reconcile
 from gate.git.repo import Repo
 from gate.rules.state import State
 from supervisor.planning.review_order import find_fork_point, upstream_of
@@ -34,7 +35,7 @@ def move_review(repo: Repo, state: State, tip: str) -> HeadMoved | None:
 
 def _with_the_runs_commits(repo: Repo, state: State, tip: str) -> HeadMoved:
     branch = Branch(repo, state.plan.name)
-    moved = branch.reconcile(state.start, state.head, tip)
+    moved = reconcile(branch, state.start, state.head, tip)
     assert moved is not None  # the tip differs from the start
     if not repo.is_ancestor(tip, state.start):
         return moved

@@ -103,7 +103,7 @@ def _fate(state: State, finding: Finding) -> str:
     match finding.stage:
         case "fixed" if finding.linked:
             return f"The bug is still here. `{finding.linked}` has a fix for it, {commit}, which is not merged yet."
-        case "fixed" if finding.merged:
+        case "fixed" if finding.merged and not finding.landed:
             return "Its fix was merged into the base, so the run's branch no longer has a commit for it."
         case "fixed" if not finding.landed:
             mender = f"The fix for {finding.same_as}" if finding.same_as else "Another fix"
@@ -159,6 +159,8 @@ def _asides(state: State, finding: Finding) -> list[str]:
         notes.append("Its reproduction has not been run again on the branch's newest commit.")
     if finding.stage == "refuted" and finding.landed and finding.green:
         notes.append(f"Its fix, {finding.green.commit[:7]}, is still on the run's branch. `harvest` leaves it out.")
+    if finding.stage == "fixed" and finding.same_as and state.findings[finding.same_as].dismissed:
+        notes.append(f"You dismissed {finding.same_as}, so `harvest` leaves out the fix that mends this bug.")
     if finding.remembered:
         notes.append("An earlier night left it open.")
     return notes

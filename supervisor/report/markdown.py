@@ -129,6 +129,7 @@ def _questions(report: Report) -> Iterator[Block]:
             fence(question.confirm, "sh"),
             "If it is not a bug:",
             fence(question.dismiss, "sh"),
+            *(block.text for each in report.findings if each.id == question.finding for block in _dismissal(each)),
         ]
         yield Block("\n\n".join(filter(None, parts)), noun="question")
 

@@ -26,17 +26,26 @@ from gate.rules.decide import unmet
 from gate.rules.state import Shift, State
 from gate.text import Redactor, counted, duration, listed, one_line
 from supervisor.views import progress
+from supervisor.views.standing import Standing, standing
 from supervisor.views.streams import unless_closed
 from supervisor.views.summary import dollars
 
 _FRAME = 0.25
-_UNPRINTED = 10_000  # lines kept for a terminal that takes none
+_UNPRINTED = 10_000  # lines that are kept while the terminal is frozen
 _LAST_WORDS = 2  # seconds that the end of a run waits for such a terminal
 _LOG_ROWS = 3  # left free above the board
 _LABEL = 10
 
 _ROLES = {"maker": "blue", "verifier": "magenta", "seeker": "magenta", "analyzer": "", "gate": "", "hunter": "cyan"}
-_STAGES = {"fixed": "green", "confirmed": "red", "undecided": "yellow", "suspected": "dim", "refuted": "dim"}
+_STANDINGS = {
+    Standing.FIXED: "green",
+    Standing.CONFIRMED: "red",
+    Standing.LINKED: "yellow",
+    Standing.WAITING: "yellow",
+    Standing.SUSPECTED: "dim",
+    Standing.REFUTED: "dim",
+    Standing.DISMISSED: "dim",
+}
 _TROUBLE = (e.Warned, e.Paused, e.WoundDown, e.AgentFailed, e.FixRefused, e.ToolJudged)
 _MOVES_COVERAGE = (e.Started, e.AreasPlanned, e.CellSwept, e.FindingRuled, e.FindingFixed, e.Dismissed)
 
@@ -54,10 +63,10 @@ class Board:
     plan: Plan
     budget: Budget
     estimated: bool
-    agents: dict[int, Agent]  # by work; replaced, never changed
+    agents: dict[int, Agent]  # by the `seq` of their work. The dict is replaced whole, as another thread reads it
     passes: int = 0
     backlog: str = ""
-    findings: tuple[tuple[str, int], ...] = ()
+    findings: tuple[tuple[Standing, int], ...] = ()
     cells: tuple[int, int] = (0, 0)
     lenses: tuple[tuple[str, int], ...] = ()  # each with its dry cells
     waiting: str = ""
@@ -65,7 +74,7 @@ class Board:
 
 
 class BoardKeeper:
-    """The event loop's side."""
+    """Runs on the event loop, and keeps the latest `Board` and the lines that are yet to be printed."""
 
     def __init__(self) -> None:
         self.board: Board | None = None
@@ -91,7 +100,7 @@ class BoardKeeper:
         self.board = board
 
     def _surveyed(self, board: Board, state: State) -> Board:
-        stages = Counter("undecided" if f.undecided else f.stage for f in state.findings.values())
+        counts = Counter(standing(finding) for finding in state.listed_findings if not finding.same_as)
         items = [item.id for item in state.backlog.live] + [f"{i.id} (set aside)" for i in state.backlog.set_aside]
         return replace(
             board,
@@ -100,7 +109,7 @@ class BoardKeeper:
             agents={seq: board.agents.get(seq) or self._agent(work) for seq, work in state.shift.in_flight.items()},
             passes=len(state.passes),
             backlog=listed(items, 8),
-            findings=tuple((stage, stages[stage]) for stage in _STAGES if stages[stage]),
+            findings=tuple((each, counts[each]) for each in _STANDINGS if counts[each]),
             waiting=self._safe("; ".join(unmet(state))),
         )
 
@@ -117,7 +126,7 @@ class BoardKeeper:
 
 def _tone(event: e.Event) -> str:
     match event:
-        case e.FindingFixed() | e.Verified(passed=True):
+        case e.FindingFixed(linked=None) | e.Verified(passed=True):
             return "green"
         case e.FindingRuled(status="confirmed") | e.Verified():
             return "red"
@@ -132,7 +141,7 @@ def _dry_by_lens(state: State) -> tuple[tuple[str, int], ...]:
 
 
 def draw(board: Board, width: int, rows: int, now: float) -> list[Text]:
-    """Lines that fit the terminal. A board taller than it could not be redrawn in place."""
+    """The board as lines that fit the terminal. A taller board could not be redrawn in place."""
     height = max(1, rows - _LOG_ROWS)
     top, bottom = [_title(board, width), _meters(board, width, now), *_notices(board, now)], list(_tallies(board))
     waiting = _wrapped("waits for", board.waiting or "the work under way", width)
@@ -198,7 +207,7 @@ def _tallies(board: Board) -> Iterator[Text]:
     if board.plan.mode.has_maker:
         yield _row("backlog", board.backlog or "empty")
     if board.plan.sweeps:
-        counts = [Text(f"{count} {stage}", _STAGES[stage]) for stage, count in board.findings]
+        counts = [Text(f"{count} {each}", _STANDINGS[each]) for each, count in board.findings]
         yield _row("findings", Text(" · ").join(counts) or "none yet")
         dry, needed = board.cells
         meter = Text(f"{dry:,} of {needed:,} finished ") + _bar(dry / needed, 20) if needed else "not planned yet"
@@ -227,7 +236,7 @@ def _cut(lines: list[Text], rows: int) -> list[Text]:
 
 
 class _Terminal(io.TextIOBase):
-    """A stream that may go away in the night."""
+    """Wraps the terminal for rich. It ignores a terminal that has closed, and writes ASCII to one without UTF."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -263,7 +272,7 @@ def _paint(watcher: BoardKeeper, console: Console, finished: threading.Event) ->
 
 @contextlib.contextmanager
 def dashboard(stream: TextIO) -> Iterator[Callable[[e.Event, State], None]]:
-    """Yields the observer. The board goes when the run ends; the lines above it stay."""
+    """Shows the dashboard, and yields the function to call with each event. At the end only the log's lines stay."""
     console = Console(file=cast(TextIO, _Terminal(stream)), highlight=False, markup=False, emoji=False)
     watcher, finished = BoardKeeper(), threading.Event()
     painter = threading.Thread(target=_paint, args=(watcher, console, finished), name="dashboard", daemon=True)

@@ -25,8 +25,9 @@ def subject(arguments: Mapping[str, str]) -> str:
 
 
 def line(event: e.Event, state: State) -> str | None:
+    """The line for an event that has just been applied to the state, or None if it gets no line."""
     text = _run(event, state) or _evidence(event, state) or _sweep(event, state)
-    limit = 1200 if isinstance(event, e.Checked | e.Warned) else 400  # these end in a path or a command
+    limit = 1200 if isinstance(event, e.Checked | e.Warned) else 400  # these end in a path or a command to copy
     return one_line(text, limit) if text else None
 
 
@@ -52,7 +53,10 @@ def _run(event: e.Event, state: State) -> str | None:
         case e.StopRequested():
             return "stopping, and keeping the work"
         case e.HeadMoved():
-            return f"the head is now {event.commit[:7]}, on base {event.base[:7]}"
+            dropped = (
+                f"; the base already has {counted(len(event.merged), 'commit')} of the run" if event.merged else ""
+            )
+            return f"the head is now {event.commit[:7]}, on base {event.base[:7]}{dropped}"
         case e.ToolJudged(action="deny"):
             return f"denied: {event.role} {event.tool} {subject(event.input)} ({event.rule})"
         case e.AgentFailed():
@@ -120,9 +124,12 @@ def _sweep(event: e.Event, state: State) -> str | None:
             claim = state.findings[event.finding].report
             why = "" if event.status == "confirmed" else f"; {event.why}"
             return f"{event.finding} {event.status}: {claim.title} ({claim.location}){why}"
+        case e.FindingFixed() if event.linked:
+            return f"{event.finding} is still here: {event.linked} has a fix, which is not merged"
+        case e.FindingFixed() if mender := state.findings[event.finding].same_as:
+            return f"{event.finding} is mended by the fix for {mender}"
         case e.FindingFixed():
-            elsewhere = f", on {event.linked} and not here" if event.linked else ""
-            return f"{event.finding} fixed at {event.trial.commit[:7]}{elsewhere}"
+            return f"{event.finding} fixed at {event.trial.commit[:7]}"
         case e.FixRefused():
             return f"{event.finding} fix refused: {one_line(event.why, 160)}"
         case e.Reproduced() if event.trial.result != "passed" and state.findings[event.finding].green:

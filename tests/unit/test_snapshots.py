@@ -9,6 +9,7 @@ from workspace import Workspace
 
 from gate.checkout.checkouts import Checkout
 from gate.git.branch import Branch, Conflict
+from gate.git.rebasing import reconcile
 from gate.git.repo import Repo
 
 
@@ -135,7 +136,7 @@ def test_a_persons_commit_is_never_overwritten_and_a_resume_keeps_both(inside):
     moves = Moves(inside)
     theirs = moves.by_a_person("theirs.py")
     assert "someone else moved it" in moves.by_the_run("second.py") and moves.branch.tip == theirs
-    merged = moves.branch.reconcile(moves.base, moves.head, moves.base).commit
+    merged = reconcile(moves.branch, moves.base, moves.head, moves.base).commit
     assert {"first.py", "second.py", "theirs.py"} <= set(inside.files(merged)) and moves.repo.is_ancestor(
         theirs, merged
     )
@@ -144,12 +145,12 @@ def test_a_persons_commit_is_never_overwritten_and_a_resume_keeps_both(inside):
 def test_a_persons_reset_stands_and_the_dropped_commit_is_kept(inside):
     moves = Moves(inside)
     inside.git("update-ref", moves.branch.ref, moves.base)
-    assert moves.branch.reconcile(moves.base, moves.head, moves.base).commit == moves.base
+    assert reconcile(moves.branch, moves.base, moves.head, moves.base).commit == moves.base
     assert list(moves.repo.refs(moves.branch.private).values()) == [moves.head]
 
 
 def test_a_rebase_that_conflicts_changes_nothing(inside):
     moves = Moves(inside)
     with pytest.raises(Conflict, match=r"first\.py"):
-        moves.branch.reconcile(moves.base, moves.head, moves.commit(moves.base, "first.py", "other"))
+        reconcile(moves.branch, moves.base, moves.head, moves.commit(moves.base, "first.py", "other"))
     assert moves.branch.tip == moves.head

@@ -71,6 +71,9 @@ def head_moved(state: State, event: e.HeadMoved) -> None:
     for finding in state.findings.values():
         if finding.green and finding.green.commit in event.renamed:
             finding.green = finding.green.model_copy(update={"commit": event.renamed[finding.green.commit]})
+        elif finding.green and finding.green.commit in event.merged:
+            finding.green = finding.green.model_copy(update={"commit": event.base})
+            finding.landed, finding.merged = False, True
 
 
 def _review_moved(state: State, tip: str) -> None:
