@@ -2,7 +2,7 @@
 
 import pytest
 from harness import DONE, FIX, FIXED, TESTS, ending
-from mock_github import HOST, MockGitHub
+from mock_github import remote, serving
 from tools import needs
 
 from supervisor import SupervisorError
@@ -12,29 +12,12 @@ ADDS_UP = ["grep -q 'return sum(prices)$' shop.py"]
 TEMPLATE = "## What does this change?\r\n\r\n## Checklist\r\n- [ ] I read the guide\r\n"
 
 
-def remote(project, name, repository, host=HOST):
-    """A bare repository that holds `main`, and is reached as git@HOST:OWNER/NAME.git."""
-    path = project.folder / "forge" / f"{repository}.git"
-    project.git("init", "-q", "--bare", str(path))
-    project.git("push", "-q", str(path), "main")
-    project.git("remote", "add", name, f"git@{host}:{repository}.git")
-    ssh = project.program("to-the-forge", f'#!/bin/sh\ncd {project.folder}/forge && exec sh -c "$2"\n')
-    project.env |= {"GIT_SSH_COMMAND": str(ssh), "GIT_SSH_VARIANT": "simple"}
-    return path
-
-
 @pytest.fixture
 def github(project, model):
     needs(project, "gh")
-    socket, config = project.folder / "api.sock", project.home / "gh"
-    config.mkdir()
-    (config / "config.yml").write_text(f"http_unix_socket: {socket}\n")
-    (config / "hosts.yml").write_text(f"{HOST}:\n  user: me\n  oauth_token: dummy\n")
-    project.env["GH_CONFIG_DIR"] = str(config)
     model.script("maker", FIX)
-    with MockGitHub(socket) as server:
+    with serving(project) as server:
         yield server
-        server.shutdown()
 
 
 def test_from_a_fork_the_pull_request_goes_upstream_and_names_the_forks_branch(project, github):

@@ -16,7 +16,7 @@ from supervisor.engine.forge.remotes import Address, Destination
 _GITHUB = "github.com"
 _NEEDS_LOGIN = 4  # gh's exit code
 _NO_KNOWN_REMOTE = "none of the git remotes"
-_PULL_REQUEST = re.compile(r"https?://(?P<host>[^/\s]+)/(?P<repository>[^/\s]+/[^/\s]+)/pull/(?P<number>\d+)")
+PULL_REQUEST = re.compile(r"https?://(?P<host>[^/\s]+)/(?P<repository>[^/\s]+/[^/\s]+)/pull/(?P<number>\d+)")
 
 
 class UnknownToGh(DeliveryFailed):
@@ -86,7 +86,7 @@ class GitHub:
     async def _update(self, existing: dict[str, Any], description: Description, draft: bool) -> None:
         """Through the REST API: before gh 2.82, `gh pr edit` asks for classic projects, which GitHub has removed."""
         url = str(existing["url"])
-        if (parts := _PULL_REQUEST.fullmatch(url)) is None:
+        if (parts := PULL_REQUEST.fullmatch(url)) is None:
             raise DeliveryFailed(f"gh listed {one_line(url)}, which is not the address of a pull request.")
         if draft and existing.get("isDraft") is False:
             with suppress(CommandFailed):  # some plans have no drafts; the description says that this is one
