@@ -11,7 +11,7 @@ sys.path.insert(1, str(Path(__file__).parent.parent))
 from commands import network
 from endurance import memory
 from engine import guard, planning, snapshot, status
-from fixing import train
+from fixing import cpu, makers, train
 from harness import Project
 from runs import overhead, prompts, sweep
 from twelve_bugs import economy
@@ -20,7 +20,7 @@ from supervisor.testing import ScriptedModel
 
 BENCHMARKS = {
     f.__name__: f
-    for f in (guard, network, economy, sweep, train, overhead, snapshot, memory, status, planning, prompts)
+    for f in (guard, network, economy, sweep, train, makers, cpu, overhead, snapshot, memory, status, planning, prompts)
 }
 
 

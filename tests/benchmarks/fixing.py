@@ -1,6 +1,9 @@
-"""The pace of fixes on a slow suite."""
+"""The pace of fixes: on a slow suite, with slow makers, and late in a long night."""
+
+import itertools
 
 import marked
+import psutil
 from harness import DONE, ending, statuses
 
 from gate.events import FindingFixed, PassStarted
@@ -8,23 +11,70 @@ from gate.store.journal import Journal
 from supervisor.testing import hunt
 
 FIXES, FIX, SUITE = 20, 5, 60
+BUGS, THINKING, JOBS = 24, 30, 6
+LONG_NIGHT = 200  # fixes
 
 
 def train(project, model):
-    """From the maker's first pass to the last landing, against the least that one fix at a time could take."""
+    """From the first pass to the last landing, against the least that one fix at a time could take."""
+    plant(project, model, FIXES, slow_maker(FIX))
+    took = fixing_time(project, start(project, f"sleep {SUITE}"), FIXES)
+    in_a_row = FIXES * (FIX + SUITE)
+    return in_a_row / took >= 4, f"{in_a_row / took:.1f} times faster: {took:.0f} s against {in_a_row:,} s"
+
+
+def makers(project, model):
+    """From the first pass to the last landing, against the makers' model time in a row."""
+    plant(project, model, BUGS, slow_maker(THINKING))
+    took = fixing_time(project, start(project, marked.CHECK, "--jobs", str(JOBS)), BUGS)
+    in_a_row = BUGS * THINKING
+    return in_a_row / took >= 5, f"{in_a_row / took:.1f} times faster: {took:.0f} s against {in_a_row:,} s"
+
+
+def cpu(project, model):
+    """The CPU time of the supervisor's own process for each fix, in the second and in the last quarter of a night.
+
+    Hunters report more only as the makers need it, so both quarters hold the same mix of work.
+    """
+    used = []
 
     def maker(call):
-        edit, claim = marked.good_maker(call)
-        return [edit.after(FIX), claim]
+        used.append(sum(psutil.Process(running.pid).cpu_times()[:2]))
+        return marked.good_maker(call)
 
-    project.commit({"shop.py": marked.source(FIXES)})
-    model.script("hunter", hunt(*map(marked.bug, range(FIXES))), hunt())
+    plant(project, model, LONG_NIGHT, maker)
+    running = start(project, marked.CHECK, "--jobs", str(JOBS))
+    fixing_time(project, running, LONG_NIGHT)
+    quarter = LONG_NIGHT // 4
+    early, late = ((used[end] - used[end - quarter]) / quarter for end in (2 * quarter - 1, LONG_NIGHT - 1))
+    return max(early, late) < 0.4 and late / early <= 1.2, f"{late:.2f} s a fix at the end, {early:.2f} s early on"
+
+
+def plant(project, model, count, maker):
+    """A hunter reports 20 bugs at most, and its cell is swept again once those are fixed."""
+    project.commit({"shop.py": marked.source(count)})
+    bugs = map(marked.bug, range(count))
+    batches = [hunt(*itertools.islice(bugs, 20)) for _ in range(0, count, 20)]
+    model.script("hunter", *batches, hunt())
     model.script("maker", maker)
-    flags = "--check", f"sleep {SUITE}", "--sweep", "until-dry", "--json"
-    summary = project.summary(project.python("-m", "supervisor", "sweep", "job", *flags), timeout=1800)
+
+
+def slow_maker(seconds):
+    def maker(call):
+        edit, claim = marked.good_maker(call)
+        return [edit.after(seconds), claim]
+
+    return maker
+
+
+def start(project, check, *flags):
+    return project.python("-m", "supervisor", "sweep", "job", "--check", check, "--sweep", "until-dry", "--json", *flags)
+
+
+def fixing_time(project, running, count):
+    summary = project.summary(running, timeout=3600)
     assert ending(summary) == DONE
-    assert statuses(summary) == ["fixed"] * FIXES
+    assert statuses(summary) == ["fixed"] * count
     with Journal(project.run_folder() / "journal.db") as journal:
         times = [event.time for event in journal.events() if isinstance(event, PassStarted | FindingFixed)]
-    took, in_a_row = times[-1] - times[0], FIXES * (FIX + SUITE)
-    return in_a_row / took >= 4, f"{in_a_row / took:.1f} times faster: {took:.0f} s against {in_a_row:,} s"
+    return times[-1] - times[0]
