@@ -25,12 +25,16 @@ def known(findings: Collection[Finding], files: Collection[str], also: Collectio
     return section("known_findings", bullets([*lines, *map(_line, elsewhere[-_ELSEWHERE:])]))
 
 
-def neighbours(findings: Collection[Finding], finding: Finding) -> str:
-    """For a fix and its review: the other bugs in the same file, nearest first, and those still being checked."""
+def neighbours(findings: Collection[Finding], finding: Finding, being_fixed: Collection[str] = ()) -> str:
+    """For a fix and its review: the other bugs in the same file, nearest first, and those still being checked.
+
+    `being_fixed` holds the ids of those that a maker is working on now.
+    """
     others = [other for other in findings if other.id != finding.id and other.report.file == finding.report.file]
     others = [other for other in others if other.real or other.undecided]
     others.sort(key=lambda other: abs((other.report.line or 0) - (finding.report.line or 0)))
-    return section("findings_nearby", bullets(map(_line, others[:_NEIGHBOURS])))
+    lines = (_line(other, other.id in being_fixed) for other in others[:_NEIGHBOURS])
+    return section("findings_nearby", bullets(lines))
 
 
 def ruled_out(findings: Sequence[Finding]) -> str:
@@ -45,8 +49,9 @@ def lacks_proof(finding: Finding) -> bool:
     return finding.stage in ("suspected", "refuted") and finding.by == "gate" and not finding.is_proved
 
 
-def _line(finding: Finding) -> str:
-    return f"{finding.id} [{_standing(finding)}] {finding.report.location}: {finding.report.title}"
+def _line(finding: Finding, is_being_fixed: bool = False) -> str:
+    standing = "another maker is fixing it now" if is_being_fixed else _standing(finding)
+    return f"{finding.id} [{standing}] {finding.report.location}: {finding.report.title}"
 
 
 def _with_reasons(findings: Sequence[Finding], lines: list[str]) -> list[str]:

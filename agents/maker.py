@@ -92,7 +92,7 @@ def _task(state: State, item: Item) -> str:
             finding = state.findings[item.id]
             red = section("its_failure", finding.red.excerpt if finding.red else "")
             ruling = section("verifiers_ruling", finding.why if finding.by == "verifier" else "")
-            nearby = neighbours(state.listed_findings, finding)
+            nearby = neighbours(state.listed_findings, finding, state.shift.workspaces)
             return compose(nearby, "Your item is this bug.", section("finding", briefing.bug(finding)), red, ruling)
 
 

@@ -42,6 +42,8 @@ class Checkouts(Shared):
         super().__init__(plan, repo, folder)
         self.refs = refs_at_start(repo, folder)
         self._turns = anyio.Semaphore(self.check_jobs)
+        must_share = self.commands_can_collide or plan.limits.check_jobs
+        self._turns_of_proofs = self._turns if must_share else anyio.Semaphore(self.check_jobs)
         self.quiet = Quiet(self.commands_can_collide)
         self.functions: Mapping[str, Callable[..., object]] = {}  # a script's own checks, by their `cmd`
         self.made_by_checks: set[str] = set()  # ignored by git, and seen after a run of the checks
@@ -61,11 +63,15 @@ class Checkouts(Shared):
     async def reserve(self, purpose: Purpose, cold: bool = False) -> AsyncIterator["Checkout"]:
         """A checkout that the gate has to itself, once one of the `check_jobs` turns is free.
 
+        Proofs have turns of their own, so that none waits for a slow suite, unless commands can collide or the user
+        has set `check_jobs`.
+
         Work of one purpose gets the same checkouts again, so that builds stay quick. A `cold` one has no cache or
         build output of any earlier run.
         """
         names = itertools.chain([purpose], (f"{purpose}-{number}" for number in itertools.count(2)))
-        async with nullcontext() if purpose in _TAKE_NO_TURN else self._turns:
+        turns = self._turns_of_proofs if purpose == "proofs" else self._turns
+        async with nullcontext() if purpose in _TAKE_NO_TURN else turns:
             with self._first_free(names, "gate") as checkout:
                 if cold:
                     await run_sync(checkout.renew)

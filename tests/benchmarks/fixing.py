@@ -68,7 +68,9 @@ def slow_maker(seconds):
 
 
 def start(project, check, *flags):
-    return project.python("-m", "supervisor", "sweep", "job", "--check", check, "--sweep", "until-dry", "--json", *flags)
+    return project.python(
+        "-m", "supervisor", "sweep", "job", "--check", check, "--sweep", "until-dry", "--json", *flags
+    )
 
 
 def fixing_time(project, running, count):

@@ -1,4 +1,4 @@
-"""Seeded nights on the real job table and the real workers, with agents that err and a person who interferes.
+"""Seeded nights on the real workers, with makers that err and clash, and a person who interferes.
 
 Whatever happens, a night ends for a stated reason, lands only reviewed and sound fixes, and loses no work.
 A seed fixes what each agent does about each bug; the order of events is the machine's. For more nights, set NIGHTS.
@@ -9,6 +9,7 @@ import os
 import random
 import re
 import sqlite3
+import threading
 from collections import Counter
 from unittest import mock
 
@@ -21,7 +22,7 @@ from gate.store import journal as journal_module
 from gate.store.journal import Journal
 from supervisor.testing import bash, claim, hunt, ledger, refusal, say, verdict
 
-BUGS = 4
+BUGS, MAKERS = 6, 3
 ROW = "MEDIUM | a note is missing | shop.py:1"
 
 
@@ -29,8 +30,9 @@ class Night:
     def __init__(self, project, model, seed):
         self.project, self.seed, self.asked = project, seed, Counter()
         self.person = random.Random(seed)
-        gap = self.person.choice([0, 4])  # fixes on neighbouring lines conflict when one of them is taken out
-        project.commit({"shop.py": marked.source(BUGS, gap)})
+        gap = self.person.choice([1, 4])  # at 1, each bug waits for the one beside it
+        self.makers_begun, self.second_maker = itertools.count(1), threading.Event()
+        project.commit({"shop.py": marked.source(BUGS, gap), "shared.py": "", "tests/all.sh": "set -e\n"})
         model.script("hunter", hunt(*(marked.bug(number, gap) for number in range(BUGS))), hunt())
         model.script("maker", self.maker)
         model.script("verifier/finding", self.ruling)
@@ -46,11 +48,18 @@ class Night:
     def maker(self, call):
         if "<finding>" not in call.text:
             return [bash("echo note >> notes.txt"), claim()]
+        if next(self.makers_begun) > 1:
+            self.second_maker.set()
+        self.second_maker.wait(60)
         number = marked.number_of(call)
+        clashes = [bash(f"echo 'LAST = {number}' > shared.py"), *marked.mend(number)]
+        its_test = f"rm -f tests/bug{number}.sh; echo 'grep -q mended{number}_ shop.py' >> tests/all.sh"
         also_the_next = [marked.mend(number + 1)[0], *marked.mend(number)]
         return self.pick(
             f"maker {number}",
-            (8, marked.mend(number)),
+            (3, marked.mend(number)),
+            (6, clashes),
+            (3, [bash(its_test), *marked.mend(number)]),
             (3, marked.mend(number, "BROKEN")),
             (3, marked.mend(number, "SLOPPY")),
             (2, also_the_next),
@@ -78,14 +87,18 @@ class Night:
         """The run is interrupted twice, each time just as the train is doing something, and then left to finish."""
         options = {}
         for interference in self.person.choices([self.crash, self.stop, self.dismiss], k=2):
-            interference(after=self.person.randint(1, 8), **options)
+            interference(after=self.person.randint(1, 12), **options)
             options = {"resume": True, "rebase": self.person.random() < 0.3}
             if options["rebase"]:
                 self.project.commit({f"other{self.person.random()}.txt": "theirs"})
         return self.run(**options)
 
     def run(self, **options):
-        return self.project.embed(**options) if options.get("resume") else marked.night(self.project, **options)
+        return (
+            self.project.embed(**options)
+            if options.get("resume")
+            else marked.night(self.project, jobs=MAKERS, **options)
+        )
 
     def crash(self, after, **options):
         """The journal takes nothing more from some moment on, which is all that a resume can know of a kill."""
@@ -155,11 +168,27 @@ def test_a_troubled_night_ends_for_a_reason_and_lands_only_sound_work(project, m
     assert unchecked_landings(events) == []
     for finding in state.findings.values():
         if finding.stage == "fixed":
-            assert f"BUG{finding.report.title[4:]}_" not in project.show("shop.py")
-            assert finding.repro.path in project.files()
+            number = finding.report.title.removeprefix("bug ")
+            assert f"BUG{number}_" not in project.show("shop.py")
+            is_tested = finding.repro.path in project.files() or f"mended{number}_" in project.show("tests/all.sh")
+            assert is_tested or not finding.landed
+    assert max(map(len, workspaces_in_use(events))) > 1
+    assert all(len(set(names)) == len(names) <= MAKERS for names in workspaces_in_use(events))
+    assert "regression test" not in project.git("log", "main..supervisor/job")
     for item in state.backlog.items.values():
         if item.draft:
             assert project.git("rev-parse", item.side_ref) == item.draft
+
+
+def workspaces_in_use(events):
+    """Each time that a pass starts, the workspaces of all passes under way."""
+    by_item = {}
+    for event in events:
+        if isinstance(event, e.PassStarted):
+            by_item[event.item] = event.workspace
+            yield list(by_item.values())
+        elif isinstance(event, e.PassEnded):
+            del by_item[event.item]
 
 
 def unreviewed_landings(events):
@@ -169,9 +198,9 @@ def unreviewed_landings(events):
         match event:
             case e.PassEnded(status="done"):
                 unreviewed.add(event.item)
-            case e.FixReviewed(passed=True) | e.FoundMended():
+            case e.FixReviewed(passed=True):
                 unreviewed.discard(event.finding)
-            case e.FindingFixed() if event.finding in unreviewed:
+            case e.FindingFixed(lands=True) if event.finding in unreviewed:
                 landed.append(event.finding)
     return landed
 

@@ -30,6 +30,37 @@ def test_a_test_is_replayed_beside_one_that_came_or_went(before, after, other, e
     assert merge("test_shop.py", HEAD + before, HEAD + after, HEAD + other) == HEAD + expected
 
 
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(("ours_ends", "theirs_ends"), [(True, False), (False, True), (False, False)])
+def test_no_two_lines_are_joined_where_a_file_lacks_its_last_newline(newline, ours_ends, theirs_ends):
+    before = newline.join([b"set -e", b"old"])
+    ours, theirs = (
+        before + newline + b"ours" + newline * ours_ends,
+        before + newline + b"theirs" + newline * theirs_ends,
+    )
+    assert merge("tests/all.sh", before, ours, theirs).split(newline)[:4] == [b"set -e", b"old", b"theirs", b"ours"]
+
+
+def test_two_fixes_may_create_the_same_test_file():
+    assert merge("test_shop.py", None, HEAD + NEW, HEAD + LAST) == HEAD + LAST + NEW
+
+
+def test_an_import_that_both_add_appears_once():
+    both = HEAD + b"import pytest\n" + OLD
+    assert merge("test_shop.py", HEAD + OLD, both + NEW, both + LAST) == both + LAST + NEW
+
+
+def test_two_entries_share_the_changelogs_new_heading():
+    log = b"# Changes\n\n%s## 1.0\n"
+    entry = b"## Unreleased\n\n%s\n"
+    merged = merge("CHANGELOG.md", log % b"", log % (entry % b"- ours\n"), log % (entry % b"- theirs\n"))
+    assert merged == log % (entry % b"- theirs\n- ours\n")
+
+
+def test_source_is_never_merged_where_git_sees_a_conflict():
+    assert merge("shop.py", HEAD, HEAD + b"a = 1\n", HEAD + b"a = 2\n") is None
+
+
 def test_an_edit_to_a_line_that_is_gone_is_a_conflict():
     edited = GONE.replace(b"shop.gone", b"not shop.gone")
     assert merge("test_shop.py", HEAD + OLD + GONE, HEAD + OLD + edited, HEAD + OLD) is None

@@ -49,8 +49,8 @@ async def _name_changes_outside(run: Run, commit: str) -> None:
 
 
 def landed_tests(state: State) -> list[tuple[Finding, RegressionTest | None]]:
-    fixed = (finding for finding in state.findings.values() if finding.landed and finding.stage == "fixed")
-    return [(finding, finding.test) for finding in fixed]
+    fixed = (finding for finding in state.findings.values() if finding.stage == "fixed")
+    return [(finding, finding.test) for finding in fixed if finding.landed or finding.test]
 
 
 async def _restore_landed_tests(run: Run, item: Item) -> None:
