@@ -19,14 +19,14 @@ Lines = Sequence[bytes]
 def merge(path: str, before: bytes | None, after: bytes, other: bytes) -> bytes | None:
     """`other` with the edits that lead from `before` to `after`, or None if that is a real conflict.
 
-    `before` is None where both sides created the file. They then share the lines that both begin with.
+    `before` is None where both sides created the file. They then share its frame, such as its imports.
     """
     is_prose = is_document(path)
     if not (is_prose or is_test_file(path)) or b"\0" in after + other:
         return None
     newline = b"\r\n" if b"\r\n" in after + other else b"\n"
     new, theirs = _lines(after, newline), _lines(other, newline)
-    old = new[: _shared_start(new, theirs)] if before is None else _lines(before, newline)
+    old = _frame(new, theirs) if before is None else _lines(before, newline)
     if max(len(old), len(new), len(theirs)) > _LONGEST:
         return None
     merged = _apply(old, new, theirs, is_prose)
@@ -39,6 +39,16 @@ def merge(path: str, before: bytes | None, after: bytes, other: bytes) -> bytes 
 def _lines(text: bytes, newline: bytes) -> list[bytes]:
     """Each line with its ending. The last gets one if it has none, so that nothing is ever joined to it."""
     return (text + newline if text and not text.endswith(b"\n") else text).splitlines(keepends=True)
+
+
+def _frame(one: Lines, other: Lines) -> list[bytes]:
+    """The lines that two new files both begin with, and those that close a block which they open, such as `})`."""
+    start = _shared_start(one, other)
+    while start and (not one[start - 1].strip() or one[start - 1].lstrip().startswith((b"@", b"#["))):
+        start -= 1  # blank lines and decorators belong to the test below them
+    closing = _shared_start(one[start:][::-1], other[start:][::-1]) if _indent(one[start:]) else 0
+    end = takewhile(lambda line: _indent([line]) < _indent(one[start:]), reversed(one[len(one) - closing :]))
+    return [*one[:start], *reversed(list(end))]
 
 
 def _apply(old: Lines, new: Lines, theirs: Lines, is_prose: bool) -> Lines | None:

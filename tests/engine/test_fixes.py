@@ -69,12 +69,81 @@ def test_the_verifier_runs_both_trees_and_a_conflict_behind_its_rejection_is_mad
     assert not any("conflict" in warning for warning in summary["warnings"])
 
 
-def test_a_bug_that_another_fix_mended_costs_no_pass_and_its_test_lands(project, model):
+def test_a_bug_that_another_fix_mended_costs_no_pass_and_its_test_joins_that_fix(project, model):
     plant(project, model, 2, gap=0)
-    model.script("maker", [mend(1)[0], *mend(0)])
+    both_confirmed, joined = threading.Event(), threading.Event()
+    model.script("maker", once(both_confirmed.wait, [mend(1)[0], *mend(0)]))
+    model.script("verifier/fix", once(joined.wait, [verdict()]))
+    confirmed = []
+
+    def listen(event):
+        if isinstance(event, e.FindingRuled) and event.status == "confirmed":
+            confirmed.append(event.finding)
+        if len(confirmed) == 2:
+            both_confirmed.set()
+        if isinstance(event, e.FixExtended):
+            joined.set()
+
+    summary = night(project, on_event=listen)
+    (commit,) = commits(project)
+    found = {each["id"]: (each["status"], each["same_as"], each["commit"]) for each in summary["findings"]}
+    assert [found[name] for name in confirmed] == [("fixed", None, commit), ("fixed", confirmed[0], commit)]
+    assert summary["passes"] == 1 and {"tests/bug0.sh", "tests/bug1.sh"} <= set(project.files())
+
+
+def side_by_side(model, **turns):
+    """Like `in_turn` for two makers, each of which first waits for the other to begin."""
+    both_begun, answer, waited = threading.Barrier(2), in_turn(**turns), set()
+
+    def maker(call):
+        if (number := marked.number_of(call)) not in waited:
+            waited.add(number)
+            both_begun.wait(90)
+        return answer(call)
+
+    model.script("maker", maker)
+
+
+@pytest.mark.slow
+def test_two_makers_that_make_the_same_fix_land_one_commit(project, model):
+    plant(project, model, 2)
+    both = [mend(1)[0], *mend(0)]
+    side_by_side(model, bug0=[both], bug1=[both])
     summary = night(project)
-    assert (statuses(summary), summary["passes"]) == (["fixed", "fixed"], 1)
-    assert project.git("show", "--format=", "--name-only", commits(project)[1]) == "tests/bug1.sh"
+    assert (statuses(summary), summary["passes"], len(commits(project))) == (["fixed", "fixed"], 2, 1)
+
+
+@pytest.mark.slow
+def test_a_true_conflict_names_the_bug_the_file_and_the_other_fix(project, model):
+    plant(project, model, 2)
+    clashes = {f"bug{number}": [[write("shared.py", f"LAST = {number}\n"), *mend(number)]] for number in (0, 1)}
+    side_by_side(model, **clashes)
+    summary = night(project)
+    said = r"The fix of F\d \(bug (\d)\) conflicts in shared.py with the fix of F\d \(bug (\d)\)"
+    assert sorted(re.search(said, model.turns("maker")[-1].text).groups()) == ["0", "1"]
+    assert (ending(summary), summary["passes"]) == (DONE, 3)
+
+
+def test_a_wrong_fix_uses_an_attempt_though_it_was_replayed(project, model):
+    plant(project, model, 2)
+    second_begun, first_aboard, events = threading.Event(), threading.Event(), []
+    turns = in_turn(bug0=[mend(0)], bug1=[[write("other.py", "x = 1\n"), claim()], mend(1)])
+
+    def maker(call):
+        if marked.number_of(call) == 1:
+            second_begun.set()
+        assert (first_aboard if marked.number_of(call) == 1 else second_begun).wait(90)
+        return turns(call)
+
+    def listen(event):
+        events.append(event)
+        if isinstance(event, e.PassEnded):
+            first_aboard.set()
+
+    model.script("maker", maker)
+    assert ending(night(project, on_event=listen)) == DONE
+    assert any(isinstance(event, e.FixReplayed) for event in events)
+    assert [event.blameless for event in events if isinstance(event, e.FixRefused)] == [False]
 
 
 def test_a_flaky_reproduction_is_not_fixed_by_an_unrelated_commit(project, model):

@@ -43,6 +43,8 @@ def test_no_two_lines_are_joined_where_a_file_lacks_its_last_newline(newline, ou
 
 def test_two_fixes_may_create_the_same_test_file():
     assert merge("test_shop.py", None, HEAD + NEW, HEAD + LAST) == HEAD + LAST + NEW
+    block, one, two = b"describe('shop', () => {\n%s})\n", b"  it('a', () => {\n  })\n", b"  it('b', () => {\n  })\n"
+    assert merge("shop.test.js", None, block % two, block % one) == block % (one + two)
 
 
 def test_an_import_that_both_add_appears_once():
