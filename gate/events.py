@@ -300,6 +300,7 @@ class PassEnded(Event, kind="pass-ended"):
     repairs: tuple[str, ...] = ()  # the findings whose fixes the commit repairs
     declines: bool = False  # with `blocked`: the bug is real, and the maker thinks that it is not worth its fix
     hooks_refusal: Prose = ""  # with `done`: why the repository's git hooks refused the commit, which stays a draft
+    faults: Prose = ""  # what the snapshot's scan found, a line each; the commit then stays a draft
     left_out: Prose = ""  # the files that the snapshot could not take, and why
 
 

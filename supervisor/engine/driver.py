@@ -33,7 +33,7 @@ from supervisor.engine.loop import supervise
 from supervisor.engine.new_tip import move_review, new_tip
 from supervisor.engine.notify import Notifier
 from supervisor.engine.run import Run
-from supervisor.engine.workers.making import snapshot_open_passes
+from supervisor.engine.workers import snapshots
 from supervisor.planning.launch import Opened, Order, hold_run
 from supervisor.planning.plans import resolve_base
 from supervisor.views.summary import Summary, summarize
@@ -87,7 +87,7 @@ async def _take_up(run: Run, opened: Opened, order: Order) -> None:
     state, repo = run.state, run.repo
     await run_sync(require_commit, repo, state.head)
     await salvage.keep_unjournalled_edits(run)
-    await snapshot_open_passes(run)
+    await snapshots.take_open_passes(run)
     await salvage.clear_checkouts(run)
     tip = await run_sync(repo.resolve, state.plan.base_ref)
     branch_tip = await run_sync(lambda: run.branch.tip)
@@ -163,7 +163,7 @@ async def _supervise(run: Run, notifier: Notifier, stop: anyio.Event | None) -> 
         raise
     finally:
         with anyio.CancelScope(shield=True):
-            await snapshot_open_passes(run)
+            await snapshots.take_open_passes(run)
             if decision:  # after an error there is none, and the run reads as interrupted
                 run.gate.end(decision)
                 await _after_ending(run)
@@ -179,6 +179,7 @@ async def _after_ending(run: Run) -> None:
         await run.move_head(run.state.head)
     await run_sync(run.branch.drop_landed_attempts, run.state.head)
     await policy.note_unsigned_commits(run)
+    snapshots.name_ignored_work(run)  # by now, the checks have shown what they make
     await _note_drift(run, await run_sync(run.repo.resolve, run.state.plan.base_ref))
 
 

@@ -6,6 +6,7 @@ from functools import partial
 import anyio
 from anyio.to_thread import run_sync
 
+from gate.git.repo import GitError
 from gate.judging.preflight import preflight
 from gate.records import Step
 from gate.rules.decide import Decision
@@ -14,6 +15,8 @@ from supervisor.engine import policy
 from supervisor.engine.jobs import LANES, Lane
 from supervisor.engine.run import Run
 from supervisor.engine.workers import arrivals, hunting
+
+_GIT_TRIES = 3
 
 
 async def supervise(run: Run) -> Decision:
@@ -60,9 +63,17 @@ async def _run_lane(run: Run, lane: Lane) -> None:
 
 
 async def _serve(run: Run, lane: Lane) -> None:
+    """Work on which git fails is handed out again: a `git gc` of the user's can prune an object between two calls."""
+    failures = 0
     while True:
         do_work = await run.gate.until(partial(_next_work, run, lane))
-        await do_work()
+        try:
+            await do_work()
+            failures = 0
+        except* GitError:
+            failures += 1
+            if failures == _GIT_TRIES:
+                raise
 
 
 def _next_work(run: Run, lane: Lane, state: State) -> Callable[[], Awaitable[None]] | None:

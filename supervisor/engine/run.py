@@ -41,6 +41,7 @@ class Run:
         self.recall = Recall(self.repo, self.state)
         self.seeking_leads = anyio.Lock()
         self.kept_tests = KeptTests(checkouts)
+        self.ignored_work: dict[str, set[str]] = {}  # by item, the new files in its workspace that git ignores
         self._extensions = Extensions()
         self._agents: Agents | None = None
 

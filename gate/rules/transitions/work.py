@@ -7,7 +7,7 @@ from gate.rules.backlog import IDLE_PASSES, Item, OpenPass
 from gate.rules.state import State
 from gate.rules.transitions import findings, fixes
 
-HOOK_REFUSALS = 3
+REFUSED_COMMITS = 3  # then a person is asked
 
 
 def work_started(state: State, event: e.WorkStarted) -> None:
@@ -83,12 +83,12 @@ def pass_ended(state: State, event: e.PassEnded) -> None:
 
 def _count_pass(state: State, item: Item, event: e.PassEnded, onto: str) -> None:
     streaks, idle = state.shift.streaks, event.status == "continue" and not event.changed
-    item.passes, item.summary, item.feedback = item.passes + 1, event.summary, ""
+    item.passes, item.summary, item.feedback = item.passes + 1, event.summary, event.faults
     item.commit_message = event.commit_message
     if not item.free:
         state.counted_passes += 1
-    if event.hooks_refusal:
-        _refused_by_hooks(state, item, event.hooks_refusal)
+    if event.hooks_refusal or (event.faults and event.status == "done"):
+        _refuse_commit(state, item, event.hooks_refusal or event.faults)
     elif event.status == "done":
         item.status = "claimed"
         if item.rides_train:
@@ -113,8 +113,12 @@ def _count_pass(state: State, item: Item, event: e.PassEnded, onto: str) -> None
         streaks.idle_passes = streaks.idle_passes + 1 if idle else 0
 
 
-def _refused_by_hooks(state: State, item: Item, why: str) -> None:
+def _refuse_commit(state: State, item: Item, why: str) -> None:
+    """The snapshot's scan or the repository's git hooks send the work back to its maker."""
+    if item.rides_train:
+        item.refuse(why)
+        return
     item.feedback, item.failures = why, item.failures + 1
-    if item.failures >= HOOK_REFUSALS:
-        state.shift.streaks.blocked = f"git's hooks refused its commit {item.failures} times. {why}"
+    if item.failures >= REFUSED_COMMITS:
+        state.shift.streaks.blocked = f"its commit was refused {item.failures} times. {why}"
         item.failures = 0

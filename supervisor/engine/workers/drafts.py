@@ -3,7 +3,7 @@
 from anyio.to_thread import run_sync
 
 from gate.events import FixExtended, FixRefused, FixReplayed, FixWorks
-from gate.git.branch import replay
+from gate.git.branch import Conflict, replay
 from gate.rules.backlog import Item
 from gate.rules.state import State
 from gate.rules.train import Fix
@@ -36,6 +36,18 @@ async def replayed(run: Run, commit: str, onto: str) -> str:
     if await run_sync(run.repo.resolve, f"{commit}^") == onto:
         return commit
     return (await run_sync(replay, run.repo, [commit], onto))[0]
+
+
+async def replayed_if_it_applies(run: Run, commit: str, onto: str) -> str | None:
+    try:
+        return await replayed(run, commit, onto)
+    except Conflict:
+        return None
+
+
+def parent_ref(item_id: str) -> str:
+    """This ref keeps the commit that a maker builds on, should that leave the train meanwhile."""
+    return f"attempts/{item_id}-parent"
 
 
 def is_still_at(run: Run, fix: Fix, commit: str) -> bool:
