@@ -94,6 +94,8 @@ def _unmet_by_the_commit(state: State) -> Iterator[str]:
             yield f"reproductions have not passed on this commit: {listed(finding.id for finding in fixes)}"
     if conditions := _human_conditions(state):
         yield f"a person must confirm {listed(conditions)}"
+    if stale := evidence.stale_builds(state, checked):
+        yield f"the checks may have tested an old build in {listed(stale)}"
 
 
 def _sweep_unmet(state: State) -> Iterator[str]:
@@ -194,6 +196,8 @@ def _left_for_a_person(state: State) -> Iterator[Stop]:
         yield "review-unresolved", advice.disputed_locations(state.spot_check.reason)
     if conditions := _human_conditions(state):
         yield "human-required", advice.human_conditions(state, conditions)
+    if stale := evidence.stale_builds(state, state.shift.checked.get(state.head)):
+        yield "human-required", advice.stale_builds(state, stale)
 
 
 def _halted(state: State, stop: Stop, missing: tuple[str, ...]) -> Decision:

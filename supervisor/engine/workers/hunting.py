@@ -165,7 +165,7 @@ async def _proof(run: Run, finding: Finding) -> FindingRuled:
         return ruled.model_copy(update={"why": f"its reproduction was not run: {objection}"})
     fixed = (other for other in run.state.findings.values() if other.stage == "fixed")
     line_was_fixed = any(same_place(other.report, finding.report) for other in fixed)
-    trial = await proofs.prove(run.checkouts, finding.seen_on, repro)
+    trial = await proofs.prove(run.checkouts, finding.seen_on, repro, finding.report.file)
     if trial.result == "failed":
         status, why = "proved", ""
     elif trial.result == "invalid":

@@ -10,7 +10,6 @@ from anyio.to_thread import run_sync
 
 from gate.events import FindingFixed, FixRefused, FixWorks
 from gate.judging import originals, regressions
-from gate.judging.culprits import find_culprit
 from gate.judging.githooks import run_hooks
 from gate.records import RegressionTest, Step, Trial
 from gate.rules import agenda, evidence, fixing, makers
@@ -102,20 +101,10 @@ async def _with_sound_tests(run: Run, fix: Fix, item: Item, parent: str, commit:
 
 
 async def check_train(run: Run, last: Fix) -> None:
-    """One run of the checks, for this fix and all those in front of it.
-
-    If the failing tests alone do not show which fix is at fault, the agenda asks for more runs until that is known.
-    """
-    state, head = run.state, run.state.head
-    line = state.train.in_line(head)
-    aboard = {fix.commit: fix for fix in line[: line.index(last) + 1] if fix.commit != fix.parent}
+    """Runs the checks once, for this fix and all those in front of it. If they are red, the agenda halves the train."""
+    aboard = run.state.train.in_line(run.state.head).index(last) + 1
     with run.gate.working(Step.CHECKS, last.commit) as work:
-        await checking.check(run, work.commit, last.finding, agenda.is_last_landing(state, line.index(last) + 1))
-        if len(aboard) < 2 or evidence.fixes_may_land(state, work.commit):
-            return
-        culprit = await find_culprit(run.checkouts, state.shift.checked[work.commit], head, list(aboard))
-        if culprit:
-            drafts.refuse(run, aboard[culprit.commit], culprit.commit, culprit.why)
+        await checking.check(run, work.commit, last.finding, agenda.is_last_landing(run.state, aboard))
 
 
 async def send_back(run: Run, fix: Fix) -> None:
