@@ -1,185 +1,218 @@
-"""Tells a fault of the environment from red code, without leaving the sandbox or handing a secret to anything.
+"""The one search for what a failing check lacks because the sandbox withholds it.
 
-A withheld variable or secret file is tried with a decoy in its place. If a failure then goes away, or a complaint
-about credentials turns into another, the check reads that thing, and no maker could mend its absence.
+The search runs the failing tests with every candidate given, and halves the candidates until only the needed ones are
+left. `supervisor check` gives the real things. A run hands out no secret: it gives a decoy, and if a complaint about
+credentials then turns into another, the check reads that secret. Hosts and sockets are never tried, only named.
 """
 
+import os
 import re
 import shlex
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkout
-from gate.judging import withheld
-from gate.judging.attempts import Attempts
+from gate.checkout import builds, variables, withheld
+from gate.checkout.checkouts import Checkout, Checkouts
+from gate.checkout.withheld import Withheld
+from gate.errors import SupervisorError
+from gate.judging.attempts import Attempts, proves_nothing, run_on
 from gate.judging.causes import telling_line, without_numbers
-from gate.judging.reruns import failures
 from gate.judging.runner import CommandResult
-from gate.judging.withheld import Withheld, config_file
 from gate.plan import Check
 from gate.text import counted, listed, one_line
 
+Runs = Mapping[Check, CommandResult]
+Troubles = dict[tuple[Check, str], str]  # for each test, file or whole check that did not pass, the line that says why
+Trial = Callable[[Sequence[Withheld]], Awaitable[Runs]]
+
 _DECOY = "decoy.invalid"  # if it is taken for a host, it is one that cannot exist
 _EXAMPLES = 20
-_OUR_OWN = ("ANTHROPIC_", "CLAUDE")  # every user has these, so they are tried only if the output names them
-_ABOUT_CREDENTIALS = re.compile(r"passw|credential|authentica|unauthori[sz]ed|api.?key|secret|not set|environ", re.I)
-_UNREACHABLE = re.compile(r"connect|No such file|ENOENT|not found|not exist|denied|EACCES|not a socket", re.I)
 _PROMPT_SECONDS = 60
+_ABOUT_CREDENTIALS = re.compile(r"passw|credential|authentica|unauthori[sz]ed|api.?key|secret|not set|environ", re.I)
+_ABOUT_THE_NETWORK = re.compile(r"connect|ECONN|proxy|tunnel|\b403\b|resolve|resolution|server|download", re.I)
+_ABOUT_A_PATH = re.compile(r"connect|No such file|ENOENT|not found|not exist|denied|EACCES|Read-only|EROFS", re.I)
 
 
-async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult) -> str:
-    """Advice for a check that fails for want of something withheld, or nothing if the fault may be the code's."""
-    waits_for_a_password = _ABOUT_CREDENTIALS.search(telling_line(result.excerpt))
-    if check.function or (result.code is None and not waits_for_a_password):
-        return ""
-    complaints = _complaints(check, result, failures(check, result))
-    plan = checkout.shared.plan
-    needed = withheld.read_only_folders(checkout.shared, "\n".join(complaints.values()))
-    needed = needed or await _secrets_read(checkout, check, result) or await _paths_missed(checkout, result, complaints)
-    if needed:
-        lines = "\n".join(f"    {line}" for line in withheld.config_lines(plan, needed))
-        return (
-            f"`{check.cmd}` fails for want of {listed(needed)}, which the run withholds. No maker can mend that. "
-            f"Add this to {config_file(plan)}, knowing that agents' commands will see it too:"
-            f"\n\n{lines}\n\n{_see_check(checkout)}"
-        )
-    if checkout.shared.sandbox.confines and (
-        line := next(filter(withheld.READ_ONLY.search, complaints.values()), None)
-    ):
-        return (
-            f"`{check.cmd}` writes outside its checkout, which the sandbox forbids: {line}\nNo maker can mend that. "
-            f"Point the tool at the checkout or /tmp, or resume with --sandbox off. {_see_check(checkout)}"
-        )
-    return ""
+def troubles_in(runs: Runs, with_skips: bool = True) -> Troubles:
+    found: Troubles = {}
+    for check, ran in runs.items():
+        reasons, last_word = ran.inventory.reasons if ran.inventory else {}, telling_line(ran.excerpt)
+        if ran.why:
+            names = [*ran.failing, *(ran.inventory.uncollected if ran.inventory else ())] if check.expect == 0 else []
+            found |= {(check, name): reasons.get(name) or last_word for name in names or [check.id]}
+        if ran.inventory and with_skips:
+            found |= {(check, test): ran.inventory.skip_reasons.get(test, "") for test in ran.inventory.skipped}
+    return found
 
 
-def _see_check(checkout: Checkout) -> str:
-    command = f"supervisor check {checkout.shared.plan.name}"
-    return f"`{command}` compares the sandbox with your own shell, and tries each config line."
+@dataclass
+class Search:
+    runs: Runs  # as they went with nothing given
+    troubles: Troubles
+    trial: Trial
+    _tried: dict[frozenset[Withheld], Runs] = field(default_factory=dict)
+
+    def tests_of(self, check: Check) -> list[str]:
+        """One test for each complaint. None, so that the whole check runs, unless all its troubles are tests."""
+        names = list({why: name for (own, name), why in self.troubles.items() if own == check}.values())
+        inventory = self.runs[check].inventory
+        return names[:_EXAMPLES] if inventory and all(name in inventory.tests for name in names) else []
+
+    async def runs_with(self, given: Sequence[Withheld]) -> Runs:
+        if (key := frozenset(given)) not in self._tried:
+            self._tried[key] = await self.trial(given)
+        return self._tried[key]
+
+    async def mended_by(self, given: Sequence[Withheld]) -> set[tuple[Check, str, bool]]:
+        """The troubles that change when these are given. One that also goes away is listed a second time, with True."""
+        runs = await self.runs_with(given)
+        after, mended = troubles_in(runs), set()
+        for (check, name), before in self.troubles.items():
+            ran, now = runs.get(check), after.get((check, name))
+            if ran is None or ran.code is None:
+                continue
+            # A failure that merely changes proves little, since a decoy may break what worked without it.
+            is_about_them = _ABOUT_CREDENTIALS.search(before) or not given or any(g.is_named_in(before) for g in given)
+            if now is None and self._got_through(check, name, ran):
+                mended |= {(check, name, False), (check, name, True)}
+            elif now and is_about_them and without_numbers(now) != without_numbers(before):
+                mended.add((check, name, False))
+        return mended
+
+    def _got_through(self, check: Check, name: str, ran: CommandResult) -> bool:
+        """A trouble also vanishes when its test was not chosen, or when something else now breaks before it."""
+        earlier, now = self.runs[check].inventory, ran.inventory
+        if earlier and name in earlier.tests:
+            return bool(now and name in now.passed) or not (ran.why or self.tests_of(check))
+        loaded = now and now.tests and all((check, file) in self.troubles for file in now.uncollected)
+        return bool(loaded) or not ran.why
+
+    async def needed(self, candidates: Sequence[Withheld], given: Sequence[Withheld] = ()) -> list[Withheld]:
+        """The fewest candidates that, with `given`, mend as much as all of them do. What is only flaky needs none."""
+        wanted = await self.mended_by([*given, *candidates]) if candidates else set()
+        if not wanted or not (wanted := wanted - await self.mended_by(given)):
+            return []
+        return await self._narrow(candidates, given, wanted)
+
+    async def _narrow(
+        self, candidates: Sequence[Withheld], given: Sequence[Withheld], wanted: set[tuple[Check, str, bool]]
+    ) -> list[Withheld]:
+        if len(candidates) == 1:
+            return list(candidates)
+        first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
+        for half in (first, second):
+            if await self.mended_by([*given, *half]) >= wanted:
+                return await self._narrow(half, given, wanted)
+        needed = await self._narrow(first, [*given, *second], wanted)
+        return needed + await self._narrow(second, [*given, *needed], wanted)
 
 
-def _complaints(check: Check, result: CommandResult, failed: Collection[str]) -> dict[str, str]:
-    """For each of these that failed in the run, the line that says why."""
-    reasons = result.inventory.reasons if result.inventory else {}
-    last_word = telling_line(result.excerpt)
-    complaints = {test: reasons.get(test, "") for test in result.failing if test in failed}
-    unloaded = result.inventory.uncollected if result.inventory else ()
-    complaints |= {name: last_word for name in unloaded if name in failed}
-    if check.id in failed and result.why:
-        complaints[check.id] = last_word
-    return complaints
+def with_builds_as_setup(shared: Checkouts, needed: Sequence[Withheld]) -> list[Withheld]:
+    built = [item for item in needed if item.setting == "carry" and builds.is_build_output(shared, item.name)]
+    names = tuple(item.name for item in built)
+    setup = [Withheld("setup", builds.proposed_setup(shared, names), names)] if built else []
+    return [item for item in needed if item not in built] + setup
 
 
-async def _secrets_read(checkout: Checkout, check: Check, result: CommandResult) -> list[Withheld]:
+async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult, on_base: bool = False) -> str:
+    """Advice for a check that fails for want of something withheld, or nothing if the fault may be the code's.
+
+    `on_base`, ignored files are tried too, and the run refuses to start if the check needs some of those.
+    """
     shared = checkout.shared
-    variables = withheld.variables(shared)
-    secrets = [v for v in variables if not v.name.startswith(_OUR_OWN) or v.is_named_in(result.excerpt)]
-    files = await run_sync(withheld.ignored_files, shared)
-    secrets += [f for f in files if shared.denylist.covers(f.name) and (shared.repo.root / f.name).is_file()]
-    if not secrets:
-        return []
-    trial = _DecoyTrial(checkout, check, result)
-    if not await trial.changes_the_failure(secrets) or await trial.changes_the_failure([]):  # that one may be flaky
-        return []
-    return await withheld.narrow(secrets, trial.changes_the_failure)
+    if check.function or (result.code is None and not _ABOUT_CREDENTIALS.search(telling_line(result.excerpt))):
+        return ""
+    files = [file for file in await run_sync(list, withheld.ignored_files(shared)) if on_base or file.is_secret]
+
+    async def trial(given: Sequence[Withheld]) -> Runs:
+        with shared.network.decoys():
+            return {check: await decoys.run(given, search.tests_of(check))}
+
+    decoys = _DecoyRuns(checkout, check, result, reloads=not all(file.is_secret for file in files))
+    search = Search({check: result}, troubles_in({check: result}, with_skips=False), trial)
+    complaints = "\n".join(search.troubles.values())
+    needed = await run_sync(
+        withheld.paths_named_in, shared, "\n".join(filter(_ABOUT_A_PATH.search, complaints.split("\n")))
+    )
+    if not needed and _ABOUT_THE_NETWORK.search(complaints):
+        await run_sync(shared.network.refused)  # those of other tests
+        await search.runs_with([])
+        needed = await run_sync(withheld.refused_connections, shared)
+    if not needed:
+        needed = await search.needed(withheld.unpassed_variables(shared) + files)
+    if not needed:
+        return ""
+    needed = await run_sync(with_builds_as_setup, shared, needed)
+    if all(item.setting in ("carry", "setup") and not item.is_secret for item in needed):
+        lack = f"The checks need files that git ignores, which a clean checkout lacks: {listed(needed)}."
+        raise SupervisorError(f"{lack} {withheld.advice(shared.plan, needed)}")
+    lack = f"`{check.cmd}` fails for want of {listed(needed)}, which the run withholds. No maker can mend that."
+    return f"{lack} {withheld.advice(shared.plan, needed)}\n\n{_see_check(shared)}"
 
 
-class _DecoyTrial:
-    def __init__(self, checkout: Checkout, check: Check, failed: CommandResult) -> None:
+class _DecoyRuns:
+    """Runs a check with decoys for secrets, and with the real thing for all else. A carried file needs a new load."""
+
+    def __init__(self, checkout: Checkout, check: Check, failed: CommandResult, reloads: bool) -> None:
         if failed.code is None:  # a prompt that nobody answers is not waited out again
             check = check.model_copy(update={"timeout": min(check.timeout, _PROMPT_SECONDS)})
-        self._checkout, self._check = checkout, check
-        complaints = _complaints(check, failed, failures(check, failed))
-        one_of_each = {complaint: name for name, complaint in complaints.items()}
-        self._before = {name: complaint for complaint, name in list(one_of_each.items())[:_EXAMPLES]}
-        self._passing = failed.inventory.passed[:_EXAMPLES] if failed.inventory else []
-        are_tests = failed.inventory is not None and self._before.keys() <= failed.inventory.tests.keys()
-        self._only = [*self._before, *self._passing] if are_tests else []
+        self._checkout, self._check, self._reloads = checkout, check, reloads
         self._attempts = Attempts(checkout, check)
 
-    async def changes_the_failure(self, decoys: Sequence[Withheld]) -> bool:
-        self._attempts.check = self._check.model_copy(update={"cmd": self._command_with(decoys)})
-        result = await self._attempts.run(self._only)
-        for decoy in decoys:
-            if decoy.setting == "carry":
-                await self._checkout.run(f"rm -f -- {self._place_of(decoy)}", 60)
-        crashed = result.inventory is None and self._check.id not in self._before
-        if result.code is None or crashed or set(self._passing).intersection(result.failing):
-            return False  # a decoy broke something, so the run says nothing
-        after = _complaints(self._check, result, self._before)
-        return any(_has_moved(before, after.get(name), decoys) for name, before in self._before.items())
+    async def run(self, given: Sequence[Withheld], only: Sequence[str]) -> CommandResult:
+        checkout, shared, command = self._checkout, self._checkout.shared, self._check.cmd or ""
+        carried = [item.name for item in given if item.setting == "carry" and not item.is_secret]
+        steps = [self._step_that_gives(item) for item in given if item.name not in carried]
+        tried = self._check.model_copy(update={"cmd": "\n".join([*steps, shared.unmasked.get(command, command)])})
+        if not self._reloads:
+            self._attempts.check = tried
+            return await self._attempts.run(only)
+        checkout.lending = shared.lending.plus(shared.repo.root, carried)
+        earlier = list(takewhile(lambda other: other.id != tried.id, shared.plan.runnable))
+        try:
+            return await run_on(checkout, tried, checkout.commit, None, only, earlier, proves_nothing)
+        finally:
+            checkout.take_back()
 
-    def _command_with(self, decoys: Sequence[Withheld]) -> str:
-        steps = []
-        for decoy in decoys:
-            if decoy.setting == "pass_env":
-                steps.append(f"export {decoy.name}={_DECOY}")
-            else:
-                content = "".join(f"{name}={_DECOY}\n" for name in decoy.also_known_as)
-                steps.append(f"printf %s {shlex.quote(content)} > {self._place_of(decoy)}")
-        command = self._check.cmd or ""
-        return "\n".join([*steps, self._checkout.shared.unmasked.get(command, command)])
-
-    def _place_of(self, file: Withheld) -> str:
-        return shlex.quote(str(self._checkout.path / file.name))
+    def _step_that_gives(self, item: Withheld) -> str:
+        if item.setting == "pass_env":
+            return f"export {item.name}={_DECOY if item.is_secret else shlex.quote(os.environ[item.name])}"
+        content = "".join(f"{name}={_DECOY}\n" for name in item.also_known_as)
+        return f"printf %s {shlex.quote(content)} > {shlex.quote(str(self._checkout.path / item.name))}"
 
 
-def _has_moved(before: str, after: str | None, decoys: Sequence[Withheld]) -> bool:
-    """A failure that merely changes proves little: a decoy can break what worked well without the variable."""
-    if after is None:
-        return True
-    was_about_them = _ABOUT_CREDENTIALS.search(before) or not decoys or any(d.is_named_in(before) for d in decoys)
-    return bool(was_about_them) and without_numbers(after) != without_numbers(before)
-
-
-async def _paths_missed(checkout: Checkout, result: CommandResult, complaints: dict[str, str]) -> list[Withheld]:
-    """The hidden sockets and credentials that a failure to reach something names."""
-    if not any(map(_UNREACHABLE.search, complaints.values())):
-        return []
-    text = "\n".join([*complaints.values(), result.excerpt])
-    return [path for path in await _guarded_paths(checkout, text) if path.is_named_in(text)][:1]
-
-
-async def _guarded_paths(checkout: Checkout, text: str) -> list[Withheld]:
-    """Any other path that the sandbox lacks may be only what an earlier run of the tests left in /tmp."""
-    hidden = await withheld.hidden_paths(checkout, text)
-    private = checkout.shared.private
-    return [item for item in hidden if item.path.is_socket() or any(map(item.path.is_relative_to, private))]
-
-
-async def note_on_skips(checkout: Checkout, commit: str, check: Check, result: CommandResult) -> str:
-    """What was skipped, and which withheld thing is the likely cause."""
-    if result.inventory is None or not (skipped := result.inventory.skipped):
+def likely_cause(shared: Checkouts, output: str, or_in_code: bool = False) -> str:
+    """A sentence on the withheld things that this output speaks of, or failing that, the base's files."""
+    secrets = [
+        item for item in (*withheld.unpassed_variables(shared), *withheld.ignored_files(shared)) if item.is_secret
+    ]
+    likely = [item for item in secrets if item.is_named_in(output)] + withheld.paths_named_in(shared, output)
+    likely += withheld.refused_connections(shared)
+    if or_in_code and not likely:
+        names = [item.name for item in secrets if item.setting == "pass_env"]
+        in_code = variables.words_in(shared.repo, shared.plan.base, names) if names else set()
+        likely = [item for item in secrets if item.name in in_code]
+        likely += [item for item in withheld.paths_of_the_project(shared) if item.is_socket]
+    if not likely:
         return ""
-    reasons = Counter(one_line(reason, 80) for reason in result.inventory.skip_reasons.values() if reason)
-    which = listed((f'"{reason}" ({count})' for reason, count in reasons.most_common()), 3) or listed(skipped, 3)
-    verb = "was" if len(skipped) == 1 else "were"
-    note = f"{counted(len(skipped), 'test')} {verb} skipped by `{check.cmd}` on the base, and prove nothing: {which}."
-    text = "\n".join(result.inventory.skip_reasons.values())
-    return " ".join(filter(None, [note, await likely_cause(checkout, commit, text), _see_check(checkout)]))
+    lines = withheld.advice(shared.plan, likely[:5])
+    return f"The run withholds {listed(likely, 5)}, which is the likely cause. {lines}\n\n"
 
 
-async def note_on_failure(checkout: Checkout, check: Check, result: CommandResult) -> str:
-    """For a failure that was not shown to be the environment's, but that speaks of something withheld."""
-    cause = await likely_cause(checkout, None, result.excerpt)
-    return cause and f"`{check.cmd}` fails on the base. {cause} {_see_check(checkout)}"
+def note_on(shared: Checkouts, check: Check, ran: CommandResult) -> str:
+    """For a check on the base that skips tests, or whose unexplained failure speaks of something withheld."""
+    if ran.why and (cause := likely_cause(shared, ran.excerpt)):
+        return f"`{check.cmd}` fails on the base. {cause}{_see_check(shared)}"
+    if ran.inventory is None or not (skipped := ran.inventory.skipped):
+        return ""
+    reasons = dict.fromkeys(f'"{one_line(reason, 80)}"' for reason in ran.inventory.skip_reasons.values() if reason)
+    cause = likely_cause(shared, "\n".join(ran.inventory.skip_reasons.values()), or_in_code=True)
+    note = f"{counted(len(skipped), 'test')} {'was' if len(skipped) == 1 else 'were'} skipped by `{check.cmd}`"
+    return f"{note} on the base, and prove nothing: {listed(reasons or skipped, 3)}. {cause}{_see_check(shared)}"
 
 
-async def likely_cause(checkout: Checkout, commit: str | None, output: str) -> str:
-    """A sentence on the withheld things that this output speaks of, or failing that, the commit's code."""
-    shared = checkout.shared
-    candidates = withheld.variables(shared) + await run_sync(withheld.ignored_files, shared)
-    candidates += await _guarded_paths(checkout, output)
-    candidates = _not_plain_files(checkout, candidates)
-    likely = [candidate for candidate in candidates if candidate.is_named_in(output)]
-    if commit and not likely:
-        likely = await run_sync(withheld.named_in_code, shared, commit, candidates)
-    return f"The run withholds {listed(likely, 5)}, which is the likely cause." if likely else ""
-
-
-def _not_plain_files(checkout: Checkout, candidates: list[Withheld]) -> list[Withheld]:
-    """An ignored `build` or `data` is a word that any code has."""
-    denylist = checkout.shared.denylist
-    return [c for c in candidates if c.setting != "carry" or denylist.covers(c.name) or "." in c.name]
+def _see_check(shared: Checkouts) -> str:
+    return f"`supervisor check {shared.plan.name}` tries each config line."

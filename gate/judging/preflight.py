@@ -14,7 +14,6 @@ from gate.inventory.model import CUT_SHORT, UNREPORTED, Gap, Inventory
 from gate.judging import diagnosis, requirements
 from gate.judging.attempts import Attempts
 from gate.judging.checks import result_of
-from gate.judging.ignored_files import require_no_ignored_help
 from gate.judging.reruns import CheckStanding, Reruns, failures
 from gate.judging.rewrites import Rewrites
 from gate.judging.runner import CommandResult, may_excuse
@@ -76,28 +75,26 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
     try:
         base = await measure(checkouts, state)
     except SetupFailed as error:
-        cause = await diagnosis.likely_cause(checkout, state.base, str(error))
+        cause = await run_sync(diagnosis.likely_cause, checkouts, str(error))
         advice = "It runs in a clean checkout, and can write only there. Fix `setup`; `supervisor check` tries it."
         raise SupervisorError("\n".join(filter(None, [str(error), cause, advice]))) from None
-    await require_no_ignored_help(checkout, state.base, base.runs)
     for number, (check, ran) in enumerate(base.runs.items()):
         if ran.why:
-            lacks = await diagnosis.what_it_lacks(checkout, check, ran)
+            lacks = await diagnosis.what_it_lacks(checkout, check, ran, on_base=True)
             base.results[number] = base.results[number].model_copy(update={"lacks": lacks})
     await require_sound(checkouts, base)
-    _replace_warnings(journal, [*base.warnings(), *await _notes_on_the_environment(checkout, base)])
+    _replace_warnings(journal, [*base.warnings(), *await run_sync(_notes_on_the_environment, checkouts, base)])
     for event in base.events():
         journal.append(event)
 
 
-async def _notes_on_the_environment(checkout: Checkout, base: BaseResults) -> list[str]:
+def _notes_on_the_environment(checkouts: Checkouts, base: BaseResults) -> list[str]:
     """What was skipped, and what a red check may lack. A lack that ends the run is told by the ending."""
     plan, notes = base.state.plan, []
     for (check, ran), result in zip(base.runs.items(), base.results, strict=True):
-        notes.append(await diagnosis.note_on_skips(checkout, base.state.base, check, ran))
         is_excused = plan.known_failures and check.id not in result.inherited
-        if ran.why and not result.lacks:
-            notes.append(await diagnosis.note_on_failure(checkout, check, ran))
+        if not result.lacks:
+            notes.append(diagnosis.note_on(checkouts, check, ran))
         elif is_excused or not plan.mode.has_maker:
             notes.append(result.lacks)
     return [note for note in notes if note]

@@ -28,8 +28,8 @@ from supervisor.standalone.rehearsal import rehearse
 def check(name: str | None, as_json: bool, consent: Consent, **flags: Any) -> int:
     """Takes the flags of `run`, or the name of a run, and creates none. Exits 0 if the checks are green, and 2 if not.
 
-    Where tests fail or are skipped, it runs them again in your checkout, as your shell would, and prints the config
-    line that removes each difference.
+    Where tests fail or are skipped, it tries them again with what the sandbox withholds, and prints the config lines
+    that help.
     """
     require_person()
     repo = here()

@@ -1,6 +1,7 @@
 """What the sandbox withholds: preflight's advice, the `check` command, and a resume that takes the mended config."""
 
 import json
+import socket
 import sys
 from pathlib import Path
 
@@ -74,7 +75,7 @@ def test_check_is_green_with_no_model_and_no_run(project, model):
     done = project.cli("check", "--check", PYTEST)
     assert (done.returncode, model.calls, list(project.state.glob("repos/*/runs/*"))) == (0, [], [])
     assert "2 passed, 0 failed, 0 skipped" in done.stdout
-    assert "your shell" not in done.stdout
+    assert "runs again" not in done.stdout
 
 
 def test_check_prints_just_the_lines_that_are_needed(project, secrets):
@@ -82,7 +83,6 @@ def test_check_prints_just_the_lines_that_are_needed(project, secrets):
     done = project.cli("check", "--check", "sh log-in.sh && cat needed.local")
     assert done.returncode == 2
     assert '    pass_env = ["SHOP_DB_PASSWORD"]\n    carry = ["needed.local"]\n' in done.stdout
-    assert done.stdout.index("as your shell would") < done.stdout.index("green in your shell")
     assert Path(done.stdout.partition("log: ")[2].splitlines()[0]).read_text() == "error: no password supplied\n"
 
 
@@ -96,3 +96,44 @@ def test_check_blames_no_setting_for_red_code(project, secrets):
     done = project.cli("check", "--check", f"{sys.executable} -c 'import shop; assert shop.total([1, 2]) == 3'")
     assert done.returncode == 2
     assert "no setting would help" in done.stdout
+
+
+def test_check_runs_nothing_outside_the_sandbox(project):
+    project.cli("check", "--check", f"touch ~/planted {project.folder}/planted; false")
+    assert not list(project.folder.rglob("planted"))
+
+
+@pytest.mark.slow
+def test_check_finds_the_one_folder_in_the_home_folder_that_a_tool_reads(project):
+    for name in (".config/shop/rules", ".config/other/rules", "Documents/letter"):
+        (project.home / name).parent.mkdir(parents=True)
+        (project.home / name).write_text("text")
+    done = project.cli("check", "--json", "--check", 'cd; cd .config; test -s "shop/rules"')
+    assert json.loads(done.stdout)["config"] == {"lend": ["~/.config/shop"]}
+
+
+def test_preflight_names_a_neighbouring_folder(project, model):
+    (project.folder / "data").mkdir()
+    assert f'lend = ["{project.folder}/data"]' in project.embed(checks=["ls ../data"])["detail"]
+    assert not model.calls
+
+
+def test_preflight_names_a_port_and_a_host_and_connects_to_neither(project, model):
+    with socket.create_server(("127.0.0.1", 0)) as database:
+        port = database.getsockname()[1]
+        fetch = f"{sys.executable} -c 'import urllib.request as r; r.urlopen(\"http://api.invalid\")'"
+        summary = project.embed(checks=[f"exec 3<>/dev/tcp/127.0.0.1/{port}", fetch])
+        database.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            database.accept()
+    assert f'reach = ["localhost:{port}"]' in summary["detail"] and 'reach = ["api.invalid"]' in summary["detail"]
+    assert not model.calls
+
+
+def test_check_proposes_the_setup_that_builds_an_ignored_file(project):
+    recipe = "dist/total.js:\n\tmkdir -p dist && cp src/total.js dist\n"
+    project.commit({"src/total.js": "right", "Makefile": recipe, ".gitignore": "dist/\n"})
+    project.write({"dist/total.js": "right"})
+    done = project.cli("check", "--json", "--check", "grep right dist/total.js")
+    assert json.loads(done.stdout)["config"] == {"setup": "make"}
+    assert "do better with a build of dist" in done.stderr
