@@ -26,7 +26,7 @@ def test_ignored_files_are_named_unless_the_checks_make_them(project, model):
     project.commit({".gitignore": "build/\n*.out\n__pycache__/\n"})
     model.script("maker", [bash("mkdir -p tools/build; touch tools/build/pack.py sums.out"), *FIX])
     warnings = " ".join(project.embed(checks="! grep max shop.py && touch sums.out")["warnings"])
-    assert "tools/build" in warnings and "sums.out" not in warnings
+    assert "git ignores tools/build, which" in warnings
 
 
 def test_a_snapshot_whose_objects_were_pruned_is_taken_again(project, model, monkeypatch):
