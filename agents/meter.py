@@ -1,16 +1,19 @@
 """Turns streamed token counts into dollars as they arrive, so that a cap holds inside a pass and a kill loses little.
 
-The binary's own figure comes only with a result. When it does, it corrects both the total and our prices.
+The binary's own dollar figure is never used: it prices the name that was asked for, and guesses where it does not know
+that name. Its token counts are used, because they include requests that it does not stream to us, such as a compaction.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.prices import list_price
-from gate.events import Spent
+from agents import prices
+from gate.events import Spent, Warned
+from gate.plan import RoleName
 from gate.store.journal import Journal
+from gate.text import one_line
 
 # Each count's name in the API's messages, and in the binary's result.
 _COUNTS = {
@@ -22,16 +25,33 @@ _COUNTS = {
 
 
 class Meter:
-    """One for the whole run."""
+    """Charges one endpoint's requests to the run."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self.corrections: dict[str, float] = {}  # by model, the binary's price over ours
-        self.reported: dict[str, float] = {}  # a conversation's total at its last clean end
+    def __init__(self, journal: Journal, is_subscription: bool = False) -> None:
+        self._journal, self._is_subscription = journal, is_subscription
+        self.on_overage = False  # the subscription's included use is spent, and it is billed by the token
+        self.reported: dict[str, Counter[str]] = {}  # by conversation, the binary's counts at its last clean end
 
-    def charge(self, role: str, usd: float) -> None:
-        if abs(usd) > 1e-9:
-            self._journal.append(Spent(role=role, usd=usd, total=self._journal.state.budget.usd + usd))
+    def price(self, role: RoleName, model: str, usage: prices.Usage) -> float:
+        return prices.cost(self._journal.state.plan, role, usage, model)
+
+    def charge(self, role: RoleName, model: str, usd: float) -> None:
+        if usd < 1e-9:
+            return
+        state = self._journal.state
+        guessed = prices.is_guess(state.plan, role, model)
+        included = self._is_subscription and not self.on_overage
+        self._journal.append(Spent(role=role, usd=usd, total=state.budget.usd + usd, included=included, guessed=guessed))
+        if guessed and (warning := _unknown_price(model or state.plan.roles[role].model)) not in state.warnings:
+            self._journal.append(Warned(text=warning))
+
+
+def _unknown_price(model: str) -> str:
+    name = one_line(model, 200)
+    return (
+        f"The price of {name} is not known, so it counts at a high guess: ${prices.GUESS.input:g} for a million tokens "
+        f'in and ${prices.GUESS.output:g} out. Set input and output under [prices."{name}"] in your config.'
+    )
 
 
 @dataclass
@@ -40,74 +60,59 @@ class _Message:
     model: str
     usage: dict[str, Any] = field(default_factory=dict)
     charged: float = 0
+    is_streaming: bool = False  # if it stays so, it was cut short: billed, yet missing from the binary's counts
 
 
 class ProcessCost:
     """What one process of the binary has been charged."""
 
-    def __init__(self, meter: Meter, role: str, conversation: str, resumed: bool) -> None:
+    def __init__(self, meter: Meter, role: RoleName, conversation: str, resumed: bool) -> None:
         self._meter, self._role = meter, role
-        # The binary's total runs on over a clean resume. After any other, where it starts from is unknown.
-        self._carried = meter.reported.pop(conversation, None) if resumed else 0.0
-        self._charged = 0.0
-        self._cut_short = 0.0  # billed, yet missing from the binary's figure
-        self._messages: list[_Message] = []
-        self.streaming = False
-        self.total: float | None = None
+        # The binary's counts run on over a clean resume. After any other, where they start from is unknown.
+        self._settled = meter.reported.pop(conversation, None) if resumed else Counter[str]()
+        self._messages: list[_Message] = []  # since the binary's last result
+        self._model = ""  # that answered last
 
-    def message(self, message_id: str | None, model: str, usage: Mapping[str, Any] | None) -> None:
-        """A message began, or was seen again."""
-        if not self._messages or message_id != self._messages[-1].id:
-            self._note_cut()
-            self._messages.append(_Message(message_id, model))
-        self.grew(usage)
+    @property
+    def counts(self) -> Counter[str] | None:
+        """The binary's counts for the whole conversation, as of its last result."""
+        return self._settled
 
-    def grew(self, usage: Mapping[str, Any] | None) -> None:
-        """The latest message's counts so far. A count that is left out stays as it was."""
-        if not usage or not self._messages:
+    def message(self, message_id: str | None, model: str, usage: prices.Usage | None, begins: bool = False) -> None:
+        """A message `begins` to stream, or is seen whole or again."""
+        if begins or not self._messages or message_id != self._messages[-1].id:
+            self._messages.append(_Message(message_id, model, is_streaming=begins))
+            self._model = model
+        self._grow(usage)
+
+    def message_ended(self, usage: prices.Usage | None) -> None:
+        if self._messages:
+            self._grow(usage)
+            self._messages[-1].is_streaming = False
+
+    def settle(self, by_model: Mapping[str, Mapping[str, Any]]) -> None:
+        """Takes the counts in the binary's result, and charges the tokens among them that were never streamed."""
+        total = Counter({ours: sum(row.get(theirs, 0) for row in by_model.values()) for ours, theirs in _COUNTS.items()})
+        if not total.total():
+            return
+        if self._settled is not None:
+            unseen = total - self._settled
+            for message in self._messages:
+                if not message.is_streaming:
+                    unseen -= Counter({count: message.usage.get(count, 0) for count in _COUNTS})
+            self._meter.charge(self._role, self._model, self._meter.price(self._role, self._model, unseen))
+        self._settled, self._messages = total, []
+
+    def _grow(self, usage: prices.Usage | None) -> None:
+        """Takes the latest message's counts so far. A count that is left out stays as it was."""
+        if not usage:
             return
         message = self._messages[-1]
         for count in _COUNTS:
             message.usage[count] = max(message.usage.get(count, 0), usage.get(count) or 0)
         if not message.usage.get("cache_creation"):
             message.usage["cache_creation"] = usage.get("cache_creation")
-        cost = list_price(message.model, message.usage) * self._meter.corrections.get(message.model, 1)
+        cost = self._meter.price(self._role, message.model, message.usage)
         if cost > message.charged:
-            self._charge(cost - message.charged)
+            self._meter.charge(self._role, message.model, cost - message.charged)
             message.charged = cost
-
-    def settle(self, total: float | None, by_model: Mapping[str, Mapping[str, Any]], complete: bool) -> None:
-        """Takes the binary's figure. After an error it may leave things out, so only a complete turn refunds."""
-        self._note_cut()
-        if not total:
-            return
-        self.total = total
-        self._learn_prices(by_model)
-        counted = self._charged - self._cut_short
-        if self._carried is None or total < self._carried:
-            self._carried = max(0, total - counted)
-        difference = total - self._carried - counted
-        if difference > 0 or complete:
-            self._charge(difference)
-
-    def _learn_prices(self, by_model: Mapping[str, Mapping[str, Any]]) -> None:
-        """Only where the binary priced the very tokens that we saw, and not also a compaction or an earlier process."""
-        tokens: dict[str, Counter[str]] = defaultdict(Counter)
-        ours: dict[str, float] = defaultdict(float)
-        for message in self._messages:
-            tokens[message.model].update({count: message.usage.get(count, 0) for count in _COUNTS})
-            ours[message.model] += list_price(message.model, message.usage)
-        for name, theirs in by_model.items():
-            model = name.partition("[")[0]
-            same_tokens = all(tokens[model][count] == theirs.get(alias, 0) for count, alias in _COUNTS.items())
-            if same_tokens and ours[model] and theirs.get("costUSD"):
-                self._meter.corrections[model] = theirs["costUSD"] / ours[model]
-
-    def _note_cut(self) -> None:
-        if self.streaming:
-            self._cut_short += self._messages[-1].charged
-        self.streaming = False
-
-    def _charge(self, usd: float) -> None:
-        self._charged += usd
-        self._meter.charge(self._role, usd)

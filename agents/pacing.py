@@ -20,7 +20,7 @@ class Pacing:
 
     @contextlib.asynccontextmanager
     async def starting(self) -> AsyncIterator[None]:
-        """A binary for each core at a time: eight that start together finish together, and collide all night."""
+        """Lets one binary start for each core. Agents that start together would compete for the cores all night."""
         with anyio.move_on_after(_START_WAIT) as queue:  # one that hangs must not hold up the others
             await self._starts.acquire()
         try:
@@ -29,20 +29,19 @@ class Pacing:
             if not queue.cancelled_caught:
                 self._starts.release()
 
-    @property
-    def paused(self) -> bool:
-        pause = self.journal.state.shift.pause
-        return pause is not None and pause.until > time.time()
+    def is_paused(self, role: str) -> bool:
+        """Whether the role's endpoint has reached a usage limit."""
+        return self.journal.state.shift.paused_until(role) > time.time()
 
     async def wait_out(self, role: str, seconds: float, why: str) -> None:
-        """Holds one agent after a fault, unless a usage limit already holds them all."""
-        if not self.paused:
+        """Holds one agent after a fault. If a usage limit holds it already, it waits for that alone."""
+        if not self.is_paused(role):
             self.journal.append(Paused(role=role, cause="outage", until=time.time() + seconds, why=why))
             await anyio.sleep(seconds)
-        await self.clearance()
+        await self.clearance(role)
 
-    async def clearance(self) -> None:
-        """Waits while every agent is paused, and for good once a cap is reached: the gate is then ending the run."""
+    async def clearance(self, role: str) -> None:
+        """Waits while the role is paused, and for good once a cap is reached: the gate is then ending the run."""
         state = self.journal.state
-        while self.paused or state.budget.reached(state.plan.limits, time.time()):  # noqa: ASYNC110
+        while self.is_paused(role) or state.budget.reached(state.plan.limits, time.time()):  # noqa: ASYNC110
             await anyio.sleep(0.25)  # by the wall clock, which runs on while the machine sleeps

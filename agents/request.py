@@ -1,5 +1,7 @@
 """What a role asks of the adapter, and what comes back. No SDK here."""
 
+import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
@@ -16,6 +18,10 @@ from gate.text import one_line
 LOOK = ("Read", "Grep", "Glob")
 RUN = (*LOOK, "Bash")
 EDIT = (*RUN, "Write", "Edit", "NotebookEdit")
+
+# A reply in plain text: one JSON object and nothing else, apart from a code fence and a reasoning model's thoughts.
+_THOUGHTS = re.compile(r"\A<think>.*?</think>", re.DOTALL)
+_FENCE = re.compile(r"\A```(?:json)?|```\Z", re.IGNORECASE)
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -56,6 +62,7 @@ class Request:
     on_answer_begun: Callable[[], object] = lambda: None
     # The files whose folders' instructions go with the prompt. By default, those that the prompt names.
     about: tuple[str, ...] = ()
+    is_probe: bool = False  # it only finds out whether the role's model answers
 
     # `BriefedAgents` fills these in.
     instructions: Instructions = field(default_factory=Instructions)  # those that are not in `system`
@@ -70,12 +77,28 @@ class Answer:
     written: frozenset[str] = frozenset()  # by the file tools
 
     def parsed(self, reply: type[R]) -> R:
-        if self.structured is None:
-            raise AgentFailure("it ended without the structured reply")
+        fields = _plain_json(self.text) if self.structured is None else self.structured
+        if fields is None:
+            said = f', and said "{one_line(self.text, 120)}"' if self.text.strip() else ""
+            raise AgentFailure(f"it ended without the structured reply{said}")
         try:
-            return reply.model_validate(self.structured)
+            return reply.model_validate(fields)
         except ValidationError as error:
             raise AgentFailure(f"its reply was malformed: {one_line(str(error))}") from None
+
+
+def _plain_json(text: str) -> dict[str, Any] | None:
+    """JSON in the middle of prose is not taken: a reviewer may be quoting a verdict that it found in the code."""
+    try:
+        fields = json.loads(_FENCE.sub("", _THOUGHTS.sub("", text.strip()).strip()))
+    except (ValueError, RecursionError):
+        return None
+    return fields if isinstance(fields, dict) else None
+
+
+def probe(role: RoleName) -> Request:
+    """The smallest request that shows whether a role's endpoint, key and model work together."""
+    return Request(role, role, "This is a connection test.", "Reply with the word OK.", tools=(), is_probe=True)
 
 
 class Agents(Protocol):

@@ -204,6 +204,8 @@ class Spent(Event, kind="spent", bulk=True):
     role: str
     usd: float
     total: float
+    guessed: bool = False  # nobody knows the model's price, so a high one was used
+    included: bool = False  # a subscription covers it, so it is not billed
 
 
 class Estimated(Event, kind="estimated"):
@@ -237,6 +239,7 @@ class Paused(Event, kind="paused", bulk=True):
     cause: PauseCause
     until: float
     why: Prose = ""
+    holds: tuple[str, ...] = ()  # for a usage limit, the roles that share the endpoint; empty where all roles do
 
 
 # Work

@@ -90,6 +90,23 @@ class Role(Record):
     model: str
     effort: Effort = "high"
     instructions: Prose = ""  # the user's, added to this role's prompt
+    base_url: str | None = None
+    api_key_env: str | None = None  # the name of the variable that holds the key
+    context: int | None = None  # tokens
+
+    @property
+    def endpoint(self) -> str:
+        """The same for all roles that share an address and a key. Empty for the login that Claude Code would use."""
+        return " ".join(filter(None, (self.base_url, self.api_key_env)))
+
+
+class Price(Record):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
 
 
 class OraclePolicy(Record):
@@ -122,6 +139,7 @@ class Plan(Record):
     level: Level = "L2"
     tier: Tier = "balanced"
     roles: dict[RoleName, Role] = {}
+    prices: dict[str, Price] = {}  # the user's, by model
     limits: Limits = Limits()
 
     sweep: Sweep = "none"
@@ -213,6 +231,18 @@ class Plan(Record):
     def judges_change(self) -> bool:
         """Whether there is a change for the gate, the verifier and the seeker to judge: the maker's, or a branch's."""
         return self.has_maker or self.review is not None
+
+    @property
+    def active_roles(self) -> list[RoleName]:
+        """The roles that the run can give work to. Intake comes before the run."""
+        active: dict[RoleName, bool] = {
+            "maker": self.mode.has_maker,
+            "verifier": True,
+            "seeker": self.seekers_on and self.mode is not Mode.REPORT,
+            "analyzer": True,
+            "hunter": self.sweeps,
+        }
+        return [role for role, is_active in active.items() if is_active]
 
     @property
     def start(self) -> str:

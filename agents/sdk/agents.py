@@ -8,32 +8,51 @@ from anyio.to_thread import run_sync
 
 from agents import binary, faults
 from agents.calls import ToolCalls
-from agents.login import Login
+from agents.login import login_for
 from agents.meter import Meter
 from agents.pacing import Pacing
 from agents.repeats import Looping
-from agents.request import AgentFailure, Answer, Request
+from agents.request import AgentFailure, Answer, Request, probe
 from agents.sdk.process import Conversation, Process, Restart
 from agents.sdk.service import Service
 from agents.transcript import Transcript
 from gate.checkout.checkouts import Checkout, Checkouts
 from gate.events import WorkStarted
+from gate.plan import RoleName
 from gate.store.journal import Journal
 
 RESTARTS = 3
-_RECOVERED = 2 * faults.LONGEST_LOGIN_WAIT  # seconds; a login that fails again sooner never really came back
+_RECOVERED = 2 * faults.LONGEST_LOGIN_WAIT  # seconds; a login that fails again within this time counts as still failing
 
 
 class SdkAgents:
     def __init__(self, journal: Journal, checkouts: Checkouts) -> None:
-        launcher = binary.write_launcher(binary.find_binary(journal.state.plan.claude), checkouts.folder.work)
-        self._service = Service(journal, launcher, Login.find(), Meter(journal), Pacing(journal))
+        self._journal, self._pacing = journal, Pacing(journal)
+        self._launcher = binary.write_launcher(binary.find_binary(journal.state.plan.claude), checkouts.folder.work)
+        self._services: dict[str, Service] = {}  # by endpoint
 
     async def ask(self, request: Request, checkout: Checkout, work: WorkStarted) -> Answer:
+        service = self._service_for(request.role)
         path = checkout.shared.folder.transcripts / f"{work.seq:06}-{request.role}.jsonl"
-        transcript = Transcript(path, self._service.journal.redact)
+        transcript = Transcript(path, self._journal.redact)
         await run_sync(transcript.make_room)
-        return await _Attempts(self._service, request, checkout, work, transcript).until_answered()
+        try:
+            return await _Attempts(service, request, checkout, work, transcript).until_answered()
+        except AgentFailure as failure:
+            if not failure.credentials:
+                raise
+            where = f"The {request.role}'s requests go to {service.login.describe()}."
+            raise AgentFailure(f"{str(failure).rstrip('.')}. {where}", credentials=True) from None
+
+    def _service_for(self, role: RoleName) -> Service:
+        plan = self._journal.state.plan
+        endpoint = plan.roles[role].endpoint
+        if endpoint not in self._services:
+            login = login_for(plan, role)
+            roles = tuple(name for name, other in plan.roles.items() if other.endpoint == endpoint)
+            meter = Meter(self._journal, login.is_subscription)
+            self._services[endpoint] = Service(self._journal, self._launcher, self._pacing, roles, login, meter)
+        return self._services[endpoint]
 
 
 class _Attempts:
@@ -60,7 +79,7 @@ class _Attempts:
             except Restart as restart:
                 await self._after_crash(restart)
             except faults.Refused as refused:
-                self._after_refusal(refused, conversation, process)
+                await self._after_refusal(refused, conversation, process)
             except faults.LoginRefused as refused:
                 await self._after_refused_login(str(refused), process)
             except Looping:
@@ -88,29 +107,44 @@ class _Attempts:
             self._to_resume = None
         await anyio.sleep(self._restarts - 1)
 
-    def _after_refusal(self, refused: faults.Refused, conversation: Conversation, process: Process) -> None:
-        """Decides what follows a refused request.
-
-        The maker's history may be the cause, as an unreadable image would be, so it starts afresh once.
-        """
+    async def _after_refusal(self, refused: faults.Refused, conversation: Conversation, process: Process) -> None:
+        """The maker's history may be the cause, as an unreadable image would be, so it starts afresh once."""
         self._transcript.add("refused", str(refused))
-        grew_here = process.stream.answers > 0 and not refused.by_model
+        grew_here = process.stream.answers > 0 and refused.because != "subject"
         if self._request.thread and (conversation.resumed or grew_here) and not self._history_was_dropped:
             self._to_resume, self._history_was_dropped = None, True
             return
-        # A service that has never answered this run, such as a gateway that is set up wrongly, refuses everything.
-        has_ever_answered = self._service.login_has_worked or self._service.journal.state.budget.usd > 0
-        raise AgentFailure(str(refused), refused=has_ever_answered)
+        raise AgentFailure(str(refused), refused=await self._is_about_this_request(refused))
+
+    async def _is_about_this_request(self, refused: faults.Refused) -> bool:
+        """Whether other requests would be answered. A refused lens is left out for good, so this must be certain.
+
+        A gateway that is set up wrongly, or whose budget has run out, answers every request with the same 400.
+        """
+        service, role = self._service, self._request.role
+        if self._request.is_probe:
+            return False
+        if refused.because == "subject":
+            return True
+        if refused.because == "size":
+            return service.has_worked()
+        if not service.has_worked(service.journal.state.plan.roles[role].model):
+            return False
+        try:
+            await _Attempts(service, probe(role), self._checkout, self._work, self._transcript).until_answered()
+        except AgentFailure as failure:
+            raise AgentFailure(f"Even the smallest request now fails: {failure}", credentials=True) from None
+        return True
 
     async def _after_refused_login(self, words: str, process: Process) -> None:
-        """Binaries race to refresh a login, and the loser is refused for a while. A new process reads the new one."""
+        """If two binaries refresh one login at once, one is refused. A new process reads the refreshed login."""
         why = f"The API refused the credentials: {words}"
         self._transcript.add("restart", why)
         if process.stream.answers and self._login_refusals and time.time() - self._login_refusals[-1] > _RECOVERED:
             self._login_refusals.clear()
         self._login_refusals.append(time.time())
         patience = faults.login_patience(words, self._service.login.can_renew_its_key)
-        if not self._service.login_has_worked or time.time() - self._login_refusals[0] > patience:
+        if not self._service.has_answered or time.time() - self._login_refusals[0] > patience:
             raise AgentFailure(why, credentials=True)
         wait = min(faults.back_off(len(self._login_refusals) - 1), faults.LONGEST_LOGIN_WAIT)
         await self._service.pacing.wait_out(self._request.role, wait, why)

@@ -23,7 +23,7 @@ class Callbacks:
         self._has_replied = False
 
     def hooks(self) -> dict[Any, list[sdk.HookMatcher]]:
-        """Ours, and the user's. Their `PreToolUse` hooks run inside ours, where the guard has the last word."""
+        """Our hooks and the user's. The user's `PreToolUse` hooks run inside ours, so the guard has the last word."""
         hooks = {
             "PreToolUse": [self._matcher(self._before_tool)],
             "PostToolUse": [self._matcher(self._after_tool)],
@@ -76,7 +76,7 @@ class Callbacks:
         return {} if blanked == data["tool_response"] else _output("PostToolUse", updatedToolOutput=blanked)
 
     async def _after_batch(self, data: Any) -> Output:
-        """The one hook that sees every call, even those that the binary rejects itself."""
+        """Runs before each next request. No other hook sees the calls that the binary rejects by itself."""
         self._watchdog.tools_running = False
         self._calls.hooks.commands.forget()
         if self._has_replied:  # no request follows, so there is nothing to hold back
@@ -87,7 +87,7 @@ class Callbacks:
         except Looping as looping:
             self._watchdog.end_turn(looping)
             return {"continue_": False}
-        await self._pacing.clearance()  # the next request leaves as soon as this returns
+        await self._pacing.clearance(self._calls.request.role)  # the next request leaves as soon as this returns
         return _output("PostToolBatch", additionalContext=warning) if warning else {}
 
 

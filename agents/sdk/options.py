@@ -3,7 +3,6 @@
 import claude_agent_sdk as sdk
 
 from agents import binary
-from agents.commands import longest_command
 from agents.hooks import write_shell_prefix
 from agents.request import Request
 from agents.sdk.servers import prepare_servers
@@ -14,12 +13,16 @@ from gate.text import plain
 
 
 def safe_options(service: Service, request: Request, checkout: Checkout, marker: str) -> sdk.ClaudeAgentOptions:
-    """All but the hooks and the conversation, which belong to the process."""
-    state = service.journal.state
-    role, limits = state.plan.roles[request.role], state.plan.limits
+    """The options for one request. `Process` adds its hooks and its conversation.
+
+    The binary gets no cost cap, since it would apply that to its own guess at the price. The meter holds the cap.
+    """
+    plan = service.journal.state.plan
+    role = plan.roles[request.role]
     system = checkout.slot / "system.md"  # a file: one argument holds at most 128 KB
     system.write_text(service.journal.redact(plain(request.system)), encoding="utf-8")
-    env = binary.binary_environment(service.login, request.role, request.job, role.effort, longest_command(state.plan))
+    label = "probe" if request.is_probe else request.role
+    env = binary.binary_environment(service.login, plan, role, label, request.job)
     servers = prepare_servers(request.servers, checkout)
     env |= write_shell_prefix(checkout) | servers.variables
     env |= {
@@ -27,7 +30,6 @@ def safe_options(service: Service, request: Request, checkout: Checkout, marker:
         "CLAUDE_CODE_TMPDIR": str(checkout.exchange),
         MARKER: marker,
     }
-    cap = limits.max_budget_usd
     return sdk.ClaudeAgentOptions(
         cli_path=service.launcher,
         cwd=checkout.path,
@@ -46,7 +48,6 @@ def safe_options(service: Service, request: Request, checkout: Checkout, marker:
         verbatim_prompts=True,  # "@/path" in a prompt would inline that file past the guard
         max_buffer_size=64 << 20,  # one edit of a 2 MB file overflows the default
         include_partial_messages=True,
-        max_turns=limits.max_turns,
-        max_budget_usd=None if cap is None else max(cap - state.budget.usd, 1e-6),
+        max_turns=1 if request.is_probe else plan.limits.max_turns,
         extra_args={} if request.thread else {"no-session-persistence": None},
     )

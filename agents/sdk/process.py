@@ -1,6 +1,7 @@
 """One process of the binary, from start to end."""
 
 import contextlib
+import time
 from collections import deque
 from dataclasses import dataclass, replace
 
@@ -30,7 +31,7 @@ _GO_ON = "The service was interrupted. Carry on from where you were, and finish 
 
 
 class Restart(Exception):
-    """This process is of no more use, but another may do. `fresh`: without the conversation so far."""
+    """This process has failed, and a new one may succeed. With `fresh`, the new one starts a new conversation."""
 
     def __init__(self, why: str, fresh: bool = False) -> None:
         super().__init__(why)
@@ -58,7 +59,7 @@ class Process:
 
     async def converse(self, prompt: str) -> Answer:
         """Raises `AgentFailure`, or `Restart`, `Refused` or `LoginRefused` where another process may yet succeed."""
-        await self._service.pacing.clearance()
+        await self._service.pacing.clearance(self._request.role)
         if has_stdio_server(self._request.servers):
             await self._calls.hooks.prepare_shell()  # a server may be one of the project's dependencies
         client = sdk.ClaudeSDKClient(await run_sync(self._options))
@@ -78,30 +79,37 @@ class Process:
         finally:
             with anyio.CancelScope(shield=True):
                 await self._close(client)
-        if self._request.thread and self.stream.cost.total:
-            self._service.meter.reported[self._conversation.id] = self.stream.cost.total
+        if self._request.thread and self.stream.cost.counts:
+            self._service.meter.reported[self._conversation.id] = self.stream.cost.counts
         return answer
 
     async def _until_answered(self, client: sdk.ClaudeSDKClient, prompt: str) -> Answer:
         """Waits out outages. Any other fault is raised."""
-        outages = 0
+        outages, failing_since = 0, time.time()
         while True:
             answers_before = self.stream.answers
             result = await self._turn(client, prompt)
-            if result.subtype == "error_max_budget_usd":  # the binary's own brake, behind ours
-                await self._service.pacing.clearance()
+            if self._request.is_probe and self.stream.answers:  # whatever it said, and however it ended
+                return Answer()
             if result.stop_reason == "refusal":
-                raise faults.Refused("the model declined the request", by_model=True)
+                raise faults.Refused("the model declined the request", "subject")
             if not result.is_error or result.subtype.startswith("error_max_"):
                 return self._calls.answer(result.result or "", result.structured_output)
             error, words = self.stream.error or (None, "; ".join(result.errors or [result.subtype]))
             fault = faults.classify(error, result.api_error_status, result.terminal_reason, words if error else "")
-            if fault != "outage":
+            if fault not in ("busy", "outage"):
                 raise faults.exception_for(fault, words)
             if self.stream.answers > answers_before:
                 outages = 0
+            if fault == "busy" or not outages:
+                failing_since = time.time()
+            if time.time() - failing_since > self._outage_patience():
+                raise AgentFailure(f"No request has worked there yet, and it keeps failing: {words}", credentials=True)
             await self._service.pacing.wait_out(self._request.role, faults.back_off(outages), words)
             outages, prompt = outages + 1, _GO_ON
+
+    def _outage_patience(self) -> float:
+        return faults.outage_patience(self._service.has_worked(), self._service.has_answered)
 
     async def _turn(self, client: sdk.ClaudeSDKClient, prompt: str) -> sdk.ResultMessage:
         self.stream.begin_turn(prompt)

@@ -20,6 +20,7 @@ class Stream:
     def __init__(self, service: Service, request: Request, transcript: Transcript, cost: ProcessCost) -> None:
         self._service, self._journal = service, service.journal
         self._request, self._transcript = request, transcript
+        self._asked_for = service.journal.state.plan.roles[request.role].model
         self._replaced_model: str | None = None
         self.cost = cost
         self._model = ""  # of the latest message
@@ -34,11 +35,9 @@ class Stream:
     def observe(self, message: sdk.Message) -> None:
         match message:
             case sdk.StreamEvent(event={"type": "message_start", "message": start}):
-                self._message(start.get("id"), start.get("model", ""), start.get("usage"))
-                self.cost.streaming = True
+                self._message(start.get("id"), start.get("model", ""), start.get("usage"), begins=True)
             case sdk.StreamEvent(event={"type": "message_delta", "usage": usage, "delta": delta}):
-                self.cost.grew(usage)
-                self.cost.streaming = False
+                self.cost.message_ended(usage)
                 if delta.get("stop_reason") != "refusal":
                     self._answered()
             case sdk.AssistantMessage(error=str(error)):
@@ -59,15 +58,15 @@ class Stream:
                 self._note_system(message.subtype, message.data)
             case sdk.ResultMessage():
                 self.mid_turn = False
-                self.cost.settle(message.total_cost_usd, message.model_usage or {}, complete=not message.is_error)
+                self.cost.settle(message.model_usage or {})
                 if not message.is_error:  # a gateway may not stream
                     self._answered()
 
-    def _message(self, message_id: str | None, model: str, usage: dict[str, Any] | None) -> None:
+    def _message(self, message_id: str | None, model: str, usage: dict[str, Any] | None, begins: bool = False) -> None:
         if model == "<synthetic>":  # the binary wrote it, not the API
             return
-        self._model, self._service.login_has_worked = model, True
-        self.cost.message(message_id, model, usage)
+        self._model, self._service.has_answered = model or self._asked_for, True
+        self.cost.message(message_id, self._model, usage, begins)
         self._request.on_answer_begun()
 
     def _answered(self) -> None:
@@ -75,6 +74,8 @@ class Stream:
             return
         self.answers += 1
         role = self._request.role
+        if self._request.is_probe:
+            return
         if self._model not in self._journal.state.budget.models.get(role, ()):
             self._journal.append(ModelAnswered(role=role, model=self._model))
         if self._replaced_model:
@@ -94,17 +95,20 @@ class Stream:
                 self._replaced_model = self._replaced_model or data.get("original_model")
             case "api_retry":
                 fault = faults.classify(data.get("error"), data.get("error_status"))
-                if fault == "login" and data.get("attempt", 0) > _LOGIN_RETRIES:  # the user's own count takes minutes
+                if fault == "login" and data.get("attempt", 0) > _LOGIN_RETRIES:  # ten retries would take minutes
                     raise faults.LoginRefused(f"it answered {data.get('error_status')}")
 
     def _note_limit(self, info: dict[str, Any]) -> None:
-        state = self._journal.state
+        """Takes a subscription's report on its limits."""
+        state, role = self._journal.state, self._request.role
+        self._service.meter.on_overage = bool(info.get("isUsingOverage"))
         pause = faults.usage_pause(info, state.plan.limits.allow_overage, time.time())
         if pause is None:
             return
         cause, until = pause
-        if state.shift.pause is None or state.shift.pause.until < until:
-            self._journal.append(Paused(role=self._request.role, cause=cause, until=until))
+        if state.shift.paused_until(role) < until:
+            holds = () if len(self._service.roles) == len(state.plan.roles) else self._service.roles
+            self._journal.append(Paused(role=role, cause=cause, until=until, holds=holds))
 
     def _warn(self, text: str) -> None:
         if text not in self._journal.state.warnings:

@@ -18,6 +18,7 @@ Cap = Literal["time-budget", "cost-budget"]
 class Budget:
     usd: float = 0
     by_role: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    is_guessed: bool = False  # some of `usd` is at a price that nobody knows
     models: dict[str, list[str]] = field(default_factory=dict)  # by role, those that really answered
     estimate: Estimated | None = None  # noted only where there is no cost cap
     seconds: float = 0

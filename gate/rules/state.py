@@ -86,7 +86,7 @@ class Shift:
     last_call: bool = False  # so little of it is left that no more fixes land
     workspaces: dict[str, str] = field(default_factory=dict)  # by item, where a maker is at work on it now
     wound_up: set[str] = field(default_factory=set)  # the items whose makers answered the wind-down with a summary
-    pause: Paused | None = None  # of the pauses that hold every agent, the one that ends last
+    pauses: list[Paused] = field(default_factory=list)  # for usage limits, each of which holds one endpoint's roles
     outage: Paused | None = None
 
     def doing(self, step: Step) -> set[str]:
@@ -94,7 +94,12 @@ class Shift:
         return {work.about for work in self.in_flight.values() if work.step == step.name}
 
     def waiting(self, now: float) -> Paused | None:
-        return next((pause for pause in (self.pause, self.outage) if pause and pause.until > now), None)
+        """The pause to show a person: the usage limit that lifts last, or else an outage."""
+        longest = max(self.pauses, key=lambda pause: pause.until, default=None)
+        return next((pause for pause in (longest, self.outage) if pause and pause.until > now), None)
+
+    def paused_until(self, role: str) -> float:
+        return max((pause.until for pause in self.pauses if not pause.holds or role in pause.holds), default=0)
 
 
 @dataclass
@@ -215,6 +220,11 @@ class State:
     def begun(self) -> bool:
         """Whether preflight was ever passed."""
         return self.on_base.inventories is not None or self.notes is not None
+
+    @property
+    def cost_is_estimate(self) -> bool:
+        """A subscription is not billed by the token, and a price that nobody knows is a guess."""
+        return self.subscription or self.budget.is_guessed
 
     @property
     def warnings(self) -> list[str]:

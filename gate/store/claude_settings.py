@@ -1,4 +1,4 @@
-"""The login in Claude Code's user settings: how to reach the provider, and nothing else.
+"""What is taken from Claude Code's user settings: how to reach the provider, and what requests it accepts.
 
 Agents run with no settings at all, since hooks, permissions and MCP servers from there would act past the guard. A
 company's gateway or key helper lives in the same file, though, and without it the code would go to the wrong provider.
@@ -13,10 +13,13 @@ from gate.errors import SupervisorError
 from gate.store.home import claude_config
 
 _HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper")
-# Most of Claude Code's own variables change how it behaves. These say how it connects.
+# Most of Claude Code's own variables change how it behaves. These say how it connects, and what a gateway accepts.
 _CONNECTION_VARIABLE = re.compile(
     r"CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|GATEWAY|ANTHROPIC)|SKIP_\w+_AUTH|OAUTH_|CLIENT_|CERT_|PROXY_"
-    r"|ENABLE_PROXY_|API_KEY_|EXTRA_BODY|MAX_RETRIES|DISABLE_EXPERIMENTAL_BETAS|DISABLE_NONESSENTIAL_TRAFFIC)"
+    r"|ENABLE_PROXY_|API_KEY_|EXTRA_BODY|MAX_RETRIES|DISABLE_EXPERIMENTAL_BETAS|DISABLE_NONESSENTIAL_TRAFFIC"
+    r"|MAX_(OUTPUT|CONTEXT)_TOKENS|ATTRIBUTION_HEADER|PROMPT_CACHE_|AUTO_COMPACT_WINDOW|ALWAYS_ENABLE_EFFORT"
+    r"|DISABLE_(1M_CONTEXT|(ADAPTIVE_)?THINKING|NONSTREAMING_FALLBACK|STREAM_)|ENABLE_FINE_GRAINED_TOOL_STREAMING)"
+    r"|CLAUDE_(AUTOCOMPACT_|(BYTE_)?STREAM_\w*TIMEOUT_MS)"
 )
 
 

@@ -11,7 +11,7 @@ from gate.judging.preflight import preflight
 from gate.records import Step
 from gate.rules.decide import Decision
 from gate.rules.state import State
-from supervisor.engine import policy
+from supervisor.engine import policy, probing
 from supervisor.engine.jobs import LANES, Lane
 from supervisor.engine.run import Run
 from supervisor.engine.workers import arrivals, hunting
@@ -32,16 +32,20 @@ async def _work(run: Run) -> None:
     await run.gate.until(lambda _: True)  # a run that is already at a cap starts nothing
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(run.load_agents)
-        await _prepare(run)
+        if not await _prepare(run):
+            return
         for lane in LANES.values():
             tasks.start_soon(_run_lane, run, lane)
         if run.state.plan.sweeps:
             tasks.start_soon(hunting.remember, run)
 
 
-async def _prepare(run: Run) -> None:
-    with run.gate.working(Step.PREFLIGHT, run.state.base):
+async def _prepare(run: Run) -> bool:
+    """Whether work may begin."""
+    with run.gate.working(Step.PREFLIGHT, run.state.base) as work:
         await policy.check_at_the_start(run)
+        if not await probing.probe_models(run, work):
+            return False
         if run.state.on_base.inventories is None:
             await preflight(run.checkouts, run.journal)
         await run.move_head(run.state.head)
@@ -51,6 +55,7 @@ async def _prepare(run: Run) -> None:
         await arrivals.prove_again(run)
         if run.state.coverage.commit:
             await run_sync(run.recall.load, run.state.head)
+    return True
 
 
 async def _run_lane(run: Run, lane: Lane) -> None:

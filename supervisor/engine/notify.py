@@ -32,7 +32,7 @@ class Notifier:
         if (ending := state.ending) and ending is not self._ended_before:
             title = f"{state.plan.name}: {ending.outcome}" + (f" ({ending.reason})" if ending.reason else "")
             fixed = sum(finding.landed for finding in state.findings.values())
-            facts = [counted(len(state.passes), "pass"), dollars(state.budget.usd, state.subscription)]
+            facts = [counted(len(state.passes), "pass"), dollars(state.budget.usd, state.cost_is_estimate)]
             if state.plan.sweeps:
                 facts.append(f"{counted(fixed, 'bug')} fixed")
             await self.send(

@@ -36,7 +36,7 @@ async def watch(run: Run, notifier: Notifier) -> None:
         run.journal.append(estimate.cost(state.plan, coverage))
     await run.gate.until(is_far_over)
     text = (
-        f"The run has cost {dollars(state.budget.usd, state.subscription)}, more than twice its estimate of "
+        f"The run has cost {dollars(state.budget.usd, state.cost_is_estimate)}, more than twice its estimate of "
         f"${expected(state):.2f}, and it has no cost cap. To set one, run `supervisor stop {state.plan.name}`, "
         "then resume with --max-budget-usd."
     )

@@ -18,6 +18,9 @@ from gate.store.home import user_config
 from gate.text import decode
 from supervisor.planning.folders import folders_down_to, from_root, layer_from_root
 from supervisor.planning.values import (
+    BaseUrl,
+    Dollars,
+    VariableName,
     Amount,
     Count,
     Duration,
@@ -99,6 +102,23 @@ class RoleTable(Table):
     effort: Annotated[Effort, Lower] | None = None
     instructions: Annotated[Text, Field(max_length=40_000)] | None = None
     mcp_servers: Annotated[dict[str, Any], BeforeValidator(check_servers)] = {}
+    base_url: BaseUrl | None = None
+    api_key_env: VariableName | None = None
+    context: Annotated[int, Field(ge=4096, strict=True)] | None = None
+
+
+class PriceTable(Table):
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_is_whole(cls, data: object) -> object:
+        if isinstance(data, Mapping) and any(isinstance(value, Mapping) for value in data.values()):
+            raise ValueError('a name with a dot needs quotes, as in [prices."gpt-4.1"]')
+        return data
 
 
 class SeekersTable(Table):
@@ -126,6 +146,7 @@ class Settings(Table):
     tier: Annotated[Tier, Lower] = "balanced"
     level: Annotated[Level, Upper] = "L2"
     roles: dict[Annotated[RoleName, Lower], RoleTable] = {}
+    prices: dict[Text, PriceTable] = {}
     limits: LimitsTable = LimitsTable.model_construct()
 
     sweep: Annotated[Sweep, Lower] | None = None
@@ -207,6 +228,8 @@ def merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
         if key == "mcp_servers" and isinstance(value, dict):  # whole, or one layer's token could go to another's url
             value = merged.get(key, {}) | value
         elif isinstance(value, dict) and isinstance(merged.get(key), dict):
+            if value.get("base_url") and merged[key].get("base_url") not in (None, value["base_url"]):
+                merged[key] = merged[key] | {"api_key_env": None}  # that key is for the address being replaced
             value = merge(merged[key], value)
         elif key == "denylist" and isinstance(value, list):
             value = list(dict.fromkeys([*merged.get(key, []), *value]))

@@ -7,7 +7,7 @@ It fixed about 63 bugs in 6,500 lines, and was metered at $7.14.
 import math
 from dataclasses import dataclass, replace
 
-from agents.prices import list_price
+from agents import prices
 from gate.events import Estimated
 from gate.git.repo import Repo
 from gate.plan import Plan, RoleName
@@ -58,7 +58,7 @@ def first_coverage(repo: Repo, plan: Plan) -> Coverage:
 
 def cost(plan: Plan, coverage: Coverage, pace: Pace = MEASURED) -> Estimated:
     """The dollars for the run if it finds no bug and one pass is enough, and for each bug on top."""
-    roles = [role for role in _ROLES if _takes_part(plan, role)]
+    roles = plan.active_roles
     each = {role: _conversation(plan, role, pace) if role in roles else 0 for role in _ROLES}
     usd = sum(_caching(plan, role, _SHARED_PROMPT[role]) for role in roles)
     usd += each["analyzer"] + each["verifier"] + each["seeker"]
@@ -82,7 +82,7 @@ def cost(plan: Plan, coverage: Coverage, pace: Pace = MEASURED) -> Estimated:
 
 def describe(repo: Repo, plan: Plan) -> list[str]:
     limits = plan.limits
-    roles = [role for role in _ROLES if _takes_part(plan, role)]
+    roles = plan.active_roles
     clock = duration(limits.budget) if limits.budget else "no time limit"
     money = f"${limits.max_budget_usd:.2f}" if limits.max_budget_usd else "no cost cap"
     lines = [
@@ -141,11 +141,6 @@ def _share(limit: float, least: float, most: float) -> str:
     return f"{worst}% to {best}%"
 
 
-def _takes_part(plan: Plan, role: RoleName) -> bool:
-    present = {"hunter": plan.sweeps, "maker": plan.has_maker, "seeker": plan.judges_change and plan.seekers_on}
-    return present.get(role, True)
-
-
 def _sweep(plan: Plan, coverage: Coverage) -> list[str]:
     tallies = [tally for tally in coverage.tallies.values() if tally.looks]
     dry, needed = coverage.progress
@@ -197,7 +192,7 @@ def _source_tokens(tally: Tally) -> int:
 
 
 def _caching(plan: Plan, role: RoleName, tokens: int) -> float:
-    return list_price(plan.roles[role].model, {"cache_creation_input_tokens": tokens})
+    return prices.cost(plan, role, {"cache_creation_input_tokens": tokens})
 
 
 def _conversation(plan: Plan, role: RoleName, pace: Pace, source: int = 0) -> float:
@@ -213,4 +208,4 @@ def _conversation(plan: Plan, role: RoleName, pace: Pace, source: int = 0) -> fl
         "cache_creation_input_tokens": round(own / requests),
         "output_tokens": pace.written,
     }
-    return requests * list_price(plan.roles[role].model, average)
+    return requests * prices.cost(plan, role, average)

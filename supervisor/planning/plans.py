@@ -22,7 +22,7 @@ from supervisor.planning.values import nearest
 
 NIGHT = 8 * 3600
 _SPEC_BYTES = 200_000
-_AS_GIVEN = {"criteria", "tier", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
+_AS_GIVEN = {"prices", "criteria", "tier", "scope", "shard", "fresh", "may_edit", "carry", "env_file"}
 _AS_GIVEN |= {"pass_env", "denylist", "strict", "strict_allow", "sandbox", "image", "network", "pr_base"}
 _AS_GIVEN |= {"deliver_partial", "min_severity", "lend", "reach", "known_failures", "signoff", "git_hooks"}
 

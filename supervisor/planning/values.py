@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 from typing import Annotated
 
 import pytimeparse2
@@ -47,6 +48,22 @@ def regular_expression(value: str) -> str:
         re.compile(value)
     except re.error as error:
         raise ValueError(f"{value!r} is not a regular expression: {error}") from None
+    return value
+
+
+def _base_url(value: str) -> str:
+    """The errors do not repeat the value, which may hold a key."""
+    url = urlsplit(value.strip())
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+        raise ValueError("it must be a URL, such as http://localhost:4000")
+    if "@" in url.netloc or url.query or url.fragment:
+        raise ValueError("it is stored and shown, so it may hold no login or query; name the key with api_key_env")
+    return re.sub(r"(/v1(/messages)?)?/*$", "", url.geturl())  # the binary adds /v1/messages
+
+
+def _variable_name(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", value, re.ASCII):
+        raise ValueError("it must be the name of a variable, such as GATEWAY_KEY, and not the key itself")
     return value
 
 
@@ -104,6 +121,9 @@ def refuse_unknown(keys: Iterable[str], known: list[str]) -> None:
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
 Text = Annotated[str, BeforeValidator(_text)]
+BaseUrl = Annotated[Text, AfterValidator(_base_url)]
+VariableName = Annotated[Text, AfterValidator(_variable_name)]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
 Globs = Annotated[list[Annotated[Text, AfterValidator(_glob)]], BeforeValidator(as_list)]
 PathGlob = Annotated[Text, AfterValidator(_path_glob)]

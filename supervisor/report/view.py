@@ -174,7 +174,7 @@ def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
         timeline=history.timeline,
         costs=_costs(state),
         usd=state.budget.usd,
-        estimated=state.subscription,
+        estimated=state.cost_is_estimate,
         denials=history.denials,
         denied=history.denied,
         judged=history.judged,
@@ -263,7 +263,7 @@ def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[
     return [
         *figures,
         Fact("Time", duration(seconds), "" if limits.budget is None else f"of {duration(limits.budget)}"),
-        Fact("Estimated cost" if state.subscription else "Cost", f"${state.budget.usd:.2f}", cap),
+        Fact("Estimated cost" if state.cost_is_estimate else "Cost", f"${state.budget.usd:.2f}", cap),
     ]
 
 

@@ -85,7 +85,7 @@ class BoardKeeper:
         if text := progress.line(event, state):
             clock = time.strftime("%H:%M:%S", time.localtime(event.time))
             self.lines.append(Text.assemble((clock, "dim"), " ", (self._redact(text), _tone(event))))
-        board = self.board or Board(state.plan, Budget(), state.subscription, {})
+        board = self.board or Board(state.plan, Budget(), state.cost_is_estimate, {})
         if isinstance(event, e.ToolJudged):
             if agent := board.agents.get(event.work):
                 doing = f"{event.tool} {progress.subject(event.input)}"
@@ -105,7 +105,7 @@ class BoardKeeper:
         return replace(
             board,
             plan=state.plan,
-            estimated=state.subscription,
+            estimated=state.cost_is_estimate,
             agents={seq: board.agents.get(seq) or self._agent(work) for seq, work in state.shift.in_flight.items()},
             passes=len(state.passes),
             backlog=listed(items, 8),

@@ -12,7 +12,9 @@ from supervisor.views.summary import dollars
 
 
 def pause_text(pause: e.Paused) -> str:
-    who = f"the {pause.role} waits" if pause.cause == "outage" else "every agent is paused"
+    who = f"every {listed(pause.holds, 6) if pause.holds else 'agent'} is paused"
+    if pause.cause == "outage":
+        who = f"the {pause.role} waits"
     until = f"{datetime.fromtimestamp(pause.until):%a %H:%M:%S} ({duration(pause.until - pause.time)})"
     return f"{pause.cause}: {who} until {until}"
 
@@ -27,7 +29,7 @@ def subject(arguments: Mapping[str, str]) -> str:
 def line(event: e.Event, state: State) -> str | None:
     """The line for an event that has just been applied to the state, or None if it gets no line."""
     text = _run(event, state) or _evidence(event, state) or _sweep(event, state)
-    limit = 1200 if isinstance(event, e.Checked | e.Warned) else 400  # these end in a path or a command to copy
+    limit = 1200 if isinstance(event, e.Checked | e.Warned | e.Started) else 400  # these must be read whole
     return one_line(text, limit) if text else None
 
 
@@ -64,7 +66,7 @@ def _run(event: e.Event, state: State) -> str | None:
         case e.PassEnded(status=None):
             return f"unfinished edits kept on {event.side_ref or event.commit[:7]}" if event.changed else None
         case e.PassEnded():
-            cost, said = dollars(state.budget.usd, state.subscription), one_line(event.summary, 100)
+            cost, said = dollars(state.budget.usd, state.cost_is_estimate), one_line(event.summary, 100)
             claim = "claims done" if event.status == "done" else event.status
             return f"pass {len(state.passes)} ({event.item}): {claim} at {event.commit[:7]}, {cost} so far: {said}"
         case e.Delivered():

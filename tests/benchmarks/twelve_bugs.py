@@ -6,7 +6,7 @@ from collections import Counter
 from billing import charges
 from harness import DONE, ending, statuses
 
-from agents.meter import list_price
+from agents import prices
 from gate.git.repo import Repo
 from gate.store.journal import Journal
 from supervisor.planning.estimate import BYTES_PER_TOKEN, Pace, cost, first_coverage
@@ -61,12 +61,12 @@ def economy(project, model):
     assert ending(summary) == DONE
     assert statuses(summary) == ["fixed"] * BUGS
 
+    with Journal(project.run_folder() / "journal.db") as journal:
+        plan = journal.state.plan.amended({"fresh": True, "lenses_by_fit": False})  # its hunters never rank
     billed, usd = Counter(), 0.0
     for charge in charges(model.calls):
         billed[charge.role] += charge.billed
-        usd += list_price(charge.model, _usage(charge))
-    with Journal(project.run_folder() / "journal.db") as journal:
-        plan = journal.state.plan.amended({"fresh": True, "lenses_by_fit": False})  # its hunters never rank
+        usd += prices.cost(plan, charge.role, _usage(charge), charge.model)
     estimate = cost(plan, first_coverage(Repo.find(project.root), plan), PACE)
     cells, sizes = len(model.turns("hunter")), billed["hunter"] / len(source())
     saving, expected = FIRST_RELEASE_BILL / billed.total(), estimate.usd + BUGS * estimate.per_bug

@@ -8,8 +8,7 @@ import psutil
 import pytest
 from one_agent import OneAgent
 
-from agents import faults, repeats
-from agents.prices import list_price
+from agents import faults, prices, repeats
 from agents.request import AgentFailure
 from supervisor.testing import ScriptedModel, bash, fault, read, refusal, say, tool
 
@@ -53,7 +52,22 @@ def test_a_spend_limit_is_a_billing_stop_in_the_apis_words(agent, model, stop, w
 def test_a_refused_request_is_marked_and_not_sent_to_another_process(agent, model, answer):
     model.script("verifier", [read("shop.py"), answer], [answer])
     assert failure_of(agent, "verifier").refused
-    assert len({call.body["metadata"]["user_id"] for call in model.calls}) == 1
+    assert len({call.body["metadata"]["user_id"] for call in model.calls if call.role == "verifier"}) == 1
+
+
+def test_a_400_that_the_smallest_request_gets_too_is_no_refusal(agent, model):
+    closed = fault(400, "invalid_request_error", "words that no list of ours holds")
+    model.script("hunter", [read("shop.py"), closed], [closed])
+    model.script("probe", [closed])
+    failure = failure_of(agent, "hunter")
+    assert failure.credentials and not failure.refused
+
+
+def test_a_server_error_is_not_waited_for_where_no_request_has_worked(agent, model, monkeypatch):
+    monkeypatch.setattr(faults, "_NEVER_ANSWERED_PATIENCE", 0.005)
+    model.script("hunter", [fault(500)])
+    failure = failure_of(agent, "hunter")
+    assert failure.credentials and "the gateway at 127.0.0.1" in str(failure)
 
 
 def test_a_service_that_has_never_answered_refuses_no_request_in_particular(agent, model):
@@ -96,14 +110,23 @@ def test_a_revoked_key_is_not_waited_for(agent, model, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["opus", "sonnet", "haiku"])
-def test_our_prices_are_the_binarys(agent, model, name):
+def test_our_prices_are_the_binarys(agent, model, name, monkeypatch):
+    from agents.sdk.stream import Stream
+
+    binarys, observe = [], Stream.observe
+
+    def note_the_total(stream, message):
+        binarys.extend(filter(None, [getattr(message, "total_cost_usd", None)]))
+        observe(stream, message)
+
+    monkeypatch.setattr(Stream, "observe", note_the_total)
     hour = {"ephemeral_1h_input_tokens": 3000, "ephemeral_5m_input_tokens": 2000}
     short = using(input_tokens=700, output_tokens=90, cache_creation_input_tokens=5000, cache_creation=hour)
     long = using(output_tokens=400, cache_read_input_tokens=100_001)
     model.script("hunter", [replace(read("shop.py"), message=short), replace(say("done"), message=long)])
     agent.ask("hunter", roles={"hunter": {"model": name}})
-    ours = [list_price(model.calls[0].body["model"], message["usage"]) for message in (short, long)]
-    assert [event.usd for event in agent.events if event.kind == "spent"] == pytest.approx(ours)
+    assert model.calls[0].body["model"] == prices.ALIASES[name]
+    assert agent.state.budget.usd == pytest.approx(binarys[0])
 
 
 def test_a_repeated_call_earns_a_warning_and_then_ends_the_turn(agent, model):

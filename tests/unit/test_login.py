@@ -4,12 +4,23 @@ import json
 import os
 
 import pytest
+from story import plan
 
 from agents.binary import binary_environment
-from agents.login import Login
+from agents.login import Login, describe_logins, login_for
+from supervisor.planning import config
 from gate.errors import SupervisorError
 
 SETTINGS = " (from Claude Code's settings)"
+
+
+def with_roles(tables):
+    return plan().amended({"roles": {role: {"model": "m"} | table for role, table in tables.items()}})
+
+
+def environment(role, **table):
+    planned = with_roles({role: table})
+    return binary_environment(login_for(planned, role), planned, planned.roles[role], role, "job")
 
 
 @pytest.fixture
@@ -64,9 +75,61 @@ def test_the_refresh_commands_and_model_names_go_with_the_login(login):
 
 
 def test_a_gateways_headers_are_kept_beside_ours(login):
-    found = login({"env": {"ANTHROPIC_CUSTOM_HEADERS": "x-team: shop"}})
-    headers = binary_environment(found, "maker", "pass", "high", 600)["ANTHROPIC_CUSTOM_HEADERS"]
-    assert headers.startswith("x-team: shop\nx-supervisor-role: maker")
+    login({"env": {"ANTHROPIC_CUSTOM_HEADERS": "x-team: shop"}}, CLAUDE_CODE_MAX_RETRIES="7")
+    given = environment("maker")
+    assert given["ANTHROPIC_CUSTOM_HEADERS"] == "x-team: shop\nx-supervisor-role: maker\nx-supervisor-job: job"
+    assert "CLAUDE_CODE_MAX_RETRIES" not in given, "the user's own value is inherited"
+
+
+def test_the_settings_that_gateways_need_are_taken(login):
+    values = {"MAX_OUTPUT_TOKENS": "8", "MAX_CONTEXT_TOKENS": "9", "ATTRIBUTION_HEADER": "0", "PROMPT_CACHE_TTL": "5m"}
+    wanted = {f"CLAUDE_CODE_{name}": value for name, value in values.items()}
+    login({"env": wanted})
+    assert environment("maker").items() >= wanted.items()
+
+
+def test_a_role_with_its_own_endpoint_gets_nothing_of_the_shared_login(login):
+    shared = {"ANTHROPIC_CUSTOM_HEADERS": "x-key: shared", "CLAUDE_CODE_USE_BEDROCK": "1", "HTTPS_PROXY": "proxy"}
+    login({"env": shared, "apiKeyHelper": "echo shared"}, CLAUDE_CODE_OAUTH_TOKEN="shared", OWN="own-key")
+    given = environment("hunter", base_url="http://localhost:1", api_key_env="OWN", context=32_000)
+    assert "shared" not in str(given) and "CLAUDE_CODE_USE_BEDROCK" not in given
+    assert given["SUPERVISOR_WITHHELD"] == "CLAUDE_CODE_OAUTH_TOKEN"
+    assert (given["ANTHROPIC_API_KEY"], given["HTTPS_PROXY"]) == ("own-key", "proxy")
+    assert (given["CLAUDE_CODE_MAX_CONTEXT_TOKENS"], given["CLAUDE_CODE_MAX_OUTPUT_TOKENS"]) == ("32000", "8000")
+
+
+def test_every_endpoint_is_named(login):
+    login(ANTHROPIC_API_KEY="dummy", OWN="dummy")
+    roles = {"hunter": {"base_url": "http://localhost:1"}, "maker": {}, "verifier": {"api_key_env": "OWN"}}
+    assert describe_logins(with_roles(roles), roles) == (
+        "the Anthropic API, with an API key; for the hunter, to the gateway at localhost:1, with no key; "
+        "for the verifier, to the Anthropic API, with the key in OWN"
+    )
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"), [({}, "OWN, which is not set"), ({"OWN": "k", "CLAUDE_CODE_USE_VERTEX": "1"}, "base_url")]
+)
+def test_a_key_that_cannot_be_used_is_an_error(login, variables, words):
+    login(ANTHROPIC_API_KEY="dummy", **variables)
+    with pytest.raises(SupervisorError, match=words):
+        environment("hunter", api_key_env="OWN")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [{"base_url": "localhost:4000"}, {"base_url": "https://me:dummy@host"}, {"api_key_env": "sk-dummy"}, {"context": 9}],
+)
+def test_a_bad_endpoint_is_refused_and_no_key_is_quoted(table):
+    with pytest.raises(SupervisorError, match=f"roles.hunter.{next(iter(table))}") as raised:
+        config.layer({"roles": {"hunter": table}}, "config")
+    assert "dummy" not in str(raised.value)
+
+
+def test_a_key_does_not_follow_its_role_to_another_address():
+    mine = config.layer({"roles": {"hunter": {"base_url": "http://a/v1/", "api_key_env": "A"}}}, "mine")
+    assert config.merge(mine, {"roles": {"hunter": {"base_url": "http://a"}}})["roles"]["hunter"]["api_key_env"] == "A"
+    assert not config.merge(mine, {"roles": {"hunter": {"base_url": "http://b"}}})["roles"]["hunter"]["api_key_env"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

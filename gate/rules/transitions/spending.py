@@ -7,6 +7,7 @@ from gate.rules.state import State
 def spent(state: State, event: e.Spent) -> None:
     state.budget.usd = event.total
     state.budget.by_role[event.role] += event.usd
+    state.budget.is_guessed |= event.guessed
 
 
 def model_answered(state: State, event: e.ModelAnswered) -> None:
@@ -32,5 +33,5 @@ def last_call(state: State, event: e.LastCall) -> None:
 def paused(state: State, event: e.Paused) -> None:
     if event.cause == "outage":
         state.shift.outage = event
-    elif state.shift.pause is None or event.until > state.shift.pause.until:
-        state.shift.pause = event
+    else:
+        state.shift.pauses.append(event)
