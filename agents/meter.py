@@ -28,9 +28,18 @@ class Meter:
     """Charges one endpoint's requests to the run."""
 
     def __init__(self, journal: Journal, is_subscription: bool = False) -> None:
-        self._journal, self._is_subscription = journal, is_subscription
+        self._journal, self.is_subscription = journal, is_subscription
         self.on_overage = False  # the subscription's included use is spent, and it is billed by the token
         self.reported: dict[str, Counter[str]] = {}  # by conversation, the binary's counts at its last clean end
+
+    @property
+    def is_included(self) -> bool:
+        """Whether a subscription covers these requests, so that they are not billed."""
+        return self.is_subscription and not self.on_overage
+
+    @property
+    def counts_against_the_cap(self) -> bool:
+        return not (self.is_included and self._journal.state.plan.limits.caps_only_the_bill)
 
     def price(self, role: RoleName, model: str, usage: prices.Usage) -> float:
         return prices.cost(self._journal.state.plan, role, usage, model)
@@ -40,8 +49,8 @@ class Meter:
             return
         state = self._journal.state
         guessed = prices.is_guess(state.plan, role, model)
-        included = self._is_subscription and not self.on_overage
-        self._journal.append(Spent(role=role, usd=usd, total=state.budget.usd + usd, included=included, guessed=guessed))
+        total = state.budget.usd + usd
+        self._journal.append(Spent(role=role, usd=usd, total=total, included=self.is_included, guessed=guessed))
         if guessed and (warning := _unknown_price(model or state.plan.roles[role].model)) not in state.warnings:
             self._journal.append(Warned(text=warning))
 
@@ -78,6 +87,11 @@ class ProcessCost:
         """The binary's counts for the whole conversation, as of its last result."""
         return self._settled
 
+    @property
+    def latest(self) -> float:
+        """The dollars that the latest request took of the cost cap."""
+        return self._messages[-1].charged if self._messages and self._meter.counts_against_the_cap else 0
+
     def message(self, message_id: str | None, model: str, usage: prices.Usage | None, begins: bool = False) -> None:
         """A message `begins` to stream, or is seen whole or again."""
         if begins or not self._messages or message_id != self._messages[-1].id:
@@ -92,7 +106,9 @@ class ProcessCost:
 
     def settle(self, by_model: Mapping[str, Mapping[str, Any]]) -> None:
         """Takes the counts in the binary's result, and charges the tokens among them that were never streamed."""
-        total = Counter({ours: sum(row.get(theirs, 0) for row in by_model.values()) for ours, theirs in _COUNTS.items()})
+        total = Counter(
+            {ours: sum(row.get(theirs, 0) for row in by_model.values()) for ours, theirs in _COUNTS.items()}
+        )
         if not total.total():
             return
         if self._settled is not None:

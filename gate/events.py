@@ -205,11 +205,11 @@ class Spent(Event, kind="spent", bulk=True):
     usd: float
     total: float
     guessed: bool = False  # nobody knows the model's price, so a high one was used
-    included: bool = False  # a subscription covers it, so it is not billed
+    included: bool | None = None  # a subscription covers it, so it is not billed; None: as `Started` said
 
 
 class Estimated(Event, kind="estimated"):
-    """What the run was expected to cost when it began."""
+    """What the run was expected to cost. Only older journals hold it, and it changes nothing."""
 
     usd: float
     per_bug: float

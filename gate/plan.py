@@ -75,7 +75,8 @@ class Check(Record):
 class Limits(Record):
     budget: float | None = None
     max_iters: int = 50
-    max_budget_usd: float | None = None
+    max_budget_usd: float | Literal["none"] | None = None  # the user's cap, which counts every dollar
+    default_budget_usd: float | None = None  # the tier's, for a user who chose none; it counts only what is billed
     max_turns: int | None = None
     jobs: int = 6
     check_jobs: int | None = None  # by default 1 where commands can collide, and otherwise up to the cores
@@ -84,6 +85,16 @@ class Limits(Record):
     allow_overage: bool = False
     max_processes: int = 1000  # that one command may have at a time
     max_memory: int | None = None  # bytes, for one command; by default half of the machine's
+
+    @property
+    def cost_cap(self) -> float | None:
+        """The dollars at which the run halts."""
+        return None if self.max_budget_usd == "none" else self.max_budget_usd or self.default_budget_usd
+
+    @property
+    def caps_only_the_bill(self) -> bool:
+        """Whether a subscription's included use is left out of what the cost cap counts."""
+        return self.max_budget_usd is None
 
 
 class Role(Record):
@@ -243,6 +254,11 @@ class Plan(Record):
             "hunter": self.sweeps,
         }
         return [role for role, is_active in active.items() if is_active]
+
+    @property
+    def key_variables(self) -> set[str]:
+        """The variables that hold the roles' own API keys."""
+        return {role.api_key_env for role in self.roles.values() if role.api_key_env}
 
     @property
     def start(self) -> str:

@@ -67,7 +67,7 @@ class InProcessAgents:
     def _post(self, request, messages):
         model = self.journal.state.plan.roles[request.role].model
         body = {"model": model, "system": self.journal.redact(request.system), "messages": messages}
-        headers = {"x-supervisor-role": request.role, "x-supervisor-job": request.job}
+        headers = {"x-supervisor-role": "probe" if request.is_probe else request.role, "x-supervisor-job": request.job}
         url = f"{os.environ['ANTHROPIC_BASE_URL']}/v1/messages"
         try:
             with urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers)) as response:

@@ -7,8 +7,8 @@ from typing import Any
 import claude_agent_sdk as sdk
 
 from agents.calls import ToolCalls
-from agents.pacing import Pacing
 from agents.repeats import Looping
+from agents.sdk.stream import Stream
 from agents.sdk.watchdog import Watchdog
 from gate.errors import SupervisorError
 
@@ -18,8 +18,8 @@ Output = dict[str, Any]
 
 
 class Callbacks:
-    def __init__(self, calls: ToolCalls, pacing: Pacing, watchdog: Watchdog) -> None:
-        self._calls, self._pacing, self._watchdog = calls, pacing, watchdog
+    def __init__(self, calls: ToolCalls, stream: Stream, watchdog: Watchdog) -> None:
+        self._calls, self._stream, self._watchdog = calls, stream, watchdog
         self._has_replied = False
 
     def hooks(self) -> dict[Any, list[sdk.HookMatcher]]:
@@ -87,7 +87,7 @@ class Callbacks:
         except Looping as looping:
             self._watchdog.end_turn(looping)
             return {"continue_": False}
-        await self._pacing.clearance(self._calls.request.role)  # the next request leaves as soon as this returns
+        await self._stream.until_request_may_leave()  # the next request leaves as soon as this returns
         return _output("PostToolBatch", additionalContext=warning) if warning else {}
 
 

@@ -112,6 +112,7 @@ class Process:
         return faults.outage_patience(self._service.has_worked(), self._service.has_answered)
 
     async def _turn(self, client: sdk.ClaudeSDKClient, prompt: str) -> sdk.ResultMessage:
+        await self.stream.until_request_may_leave()
         self.stream.begin_turn(prompt)
         with self._watchdog.watch_turn():
             await client.query(prompt)
@@ -129,6 +130,7 @@ class Process:
                 await client.interrupt()  # far quicker than closing alone, and the result has the cost
                 async for message in client.receive_response():
                     self.stream.observe(message)
+        self.stream.request_ended()
         if self.stream.mid_turn:
             await run_sync(kill_marked, MARKER, self._marker)
         with contextlib.suppress(Exception):
@@ -143,7 +145,7 @@ class Process:
             await run_sync(binary.forget, self._conversation.id)
 
     def _options(self) -> sdk.ClaudeAgentOptions:
-        callbacks = Callbacks(self._calls, self._service.pacing, self._watchdog)
+        callbacks = Callbacks(self._calls, self.stream, self._watchdog)
         conversation = self._conversation
         return replace(
             safe_options(self._service, self._request, self._checkout, self._marker),

@@ -32,12 +32,19 @@ class Stream:
         self._transcript.add("prompt", prompt)
         self.error, self.mid_turn = None, True
 
+    async def until_request_may_leave(self) -> None:
+        await self._service.pacing.before_request(self, self._request.role)
+
+    def request_ended(self) -> None:
+        self._service.pacing.after_request(self, self.cost.latest)
+
     def observe(self, message: sdk.Message) -> None:
         match message:
             case sdk.StreamEvent(event={"type": "message_start", "message": start}):
                 self._message(start.get("id"), start.get("model", ""), start.get("usage"), begins=True)
             case sdk.StreamEvent(event={"type": "message_delta", "usage": usage, "delta": delta}):
                 self.cost.message_ended(usage)
+                self.request_ended()
                 if delta.get("stop_reason") != "refusal":
                     self._answered()
             case sdk.AssistantMessage(error=str(error)):
@@ -58,6 +65,7 @@ class Stream:
                 self._note_system(message.subtype, message.data)
             case sdk.ResultMessage():
                 self.mid_turn = False
+                self.request_ended()
                 self.cost.settle(message.model_usage or {})
                 if not message.is_error:  # a gateway may not stream
                     self._answered()
@@ -87,6 +95,8 @@ class Stream:
     def _note_system(self, subtype: str, data: dict[str, Any]) -> None:
         match subtype:
             case "init":
+                if data.get("apiKeySource", "none") != "none":  # a Console login stores a key, which is billed
+                    self._service.meter.is_subscription = False
                 for server in data.get("mcp_servers", []):
                     if server.get("status") in ("failed", "needs-auth"):
                         name, role = server.get("name"), self._request.role

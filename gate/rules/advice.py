@@ -117,7 +117,7 @@ def stale_builds(state: State, paths: Sequence[str]) -> str:
 def budget_used(state: State, cap: Cap, now: float) -> str:
     limits, budget = state.plan.limits, state.budget
     if cap == "cost-budget":
-        return f"Spent ${budget.usd:.2f} of ${limits.max_budget_usd or 0:.2f}; raise --max-budget-usd to go on."
+        return f"Spent ${budget.counted(limits):.2f} of ${limits.cost_cap or 0:.2f}; raise --max-budget-usd to go on."
     return f"Used {duration(budget.elapsed(now))} of {duration(limits.budget or 0)}; raise --budget to go on."
 
 

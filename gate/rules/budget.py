@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gate.events import Estimated
 from gate.plan import Limits
 
 # Shares of a cap. At the first a run starts nothing new. At the second a sweep stops waiting for the fixes in hand.
@@ -17,18 +16,22 @@ Cap = Literal["time-budget", "cost-budget"]
 @dataclass
 class Budget:
     usd: float = 0
+    included: float = 0  # the part of `usd` that a subscription covers
     by_role: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     is_guessed: bool = False  # some of `usd` is at a price that nobody knows
     models: dict[str, list[str]] = field(default_factory=dict)  # by role, those that really answered
-    estimate: Estimated | None = None  # noted only where there is no cost cap
     seconds: float = 0
     mark: float | None = None  # the wall-clock time of `seconds`, so that time asleep counts; None when not running
 
     def elapsed(self, now: float) -> float:
         return self.seconds + (0 if self.mark is None else max(0, now - self.mark))
 
+    def counted(self, limits: Limits) -> float:
+        """The dollars that count against the cost cap."""
+        return self.usd - self.included if limits.caps_only_the_bill else self.usd
+
     def reached(self, limits: Limits, now: float, share: float = 1) -> Cap | None:
-        if limits.max_budget_usd is not None and self.usd >= limits.max_budget_usd * share - 1e-9:
+        if limits.cost_cap is not None and self.counted(limits) >= limits.cost_cap * share - 1e-9:
             return "cost-budget"
         if limits.budget is not None and self.elapsed(now) >= limits.budget * share:
             return "time-budget"

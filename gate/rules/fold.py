@@ -77,7 +77,6 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.HeadMoved: person.head_moved,
     e.Spent: spending.spent,
     e.ModelAnswered: spending.model_answered,
-    e.Estimated: spending.estimated,
     e.Ticked: spending.ticked,
     e.WoundDown: spending.wound_down,
     e.LastCall: spending.last_call,

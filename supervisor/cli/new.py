@@ -8,7 +8,7 @@ import anyio
 import click
 
 from agents.intake import Proposal
-from agents.login import Login
+from agents.login import login_for
 from gate.errors import SupervisorError
 from gate.files import private_file
 from gate.git.repo import Repo
@@ -67,8 +67,9 @@ def with_proposed_checks(order: Order, repo: Repo, yes: bool) -> Order:
 
 
 def _propose(order: Order, repo: Repo) -> tuple[Proposal, float]:
-    say(f"Requests go to {Login.find().describe()}.", err=True)
-    return anyio.run(proposal.propose, _provisional(order).plan(repo), repo)
+    plan = _provisional(order).plan(repo)
+    say(f"Requests go to {login_for(plan, 'intake').describe()}.", err=True)
+    return anyio.run(proposal.propose, plan, repo)
 
 
 def _provisional(order: Order) -> Order:

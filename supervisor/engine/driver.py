@@ -10,7 +10,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from agents import binary
-from agents.login import Login
+from agents.login import describe_logins, login_for
 from gate.checkout.checkouts import Checkouts
 from gate.errors import SupervisorError
 from gate.events import Event, HeadMoved, Started, StopRequested
@@ -23,9 +23,9 @@ from gate.rules.decide import stopped
 from gate.rules.state import State
 from gate.store import dismissals
 from gate.survey.areas import require_source
-from gate.text import REDACTED, counted, each_string
+from gate.text import REDACTED, counted, each_string, listed
 from supervisor import report
-from supervisor.engine import overspending, policy, salvage
+from supervisor.engine import policy, salvage
 from supervisor.engine.awake import keep_awake
 from supervisor.engine.delivery import deliver_ending
 from supervisor.engine.jobs import WANTS
@@ -78,6 +78,8 @@ def _require_sound(opened: Opened, plan: Plan) -> None:
     found = binary.find_binary(plan.claude)
     if plan.claude:
         binary.version(found)
+    for role in plan.active_roles:
+        login_for(plan, role)  # which refuses a key that is not set
     if plan.sweeps and not opened.journal.state.begun:
         require_source(opened.repo, plan)
         dismissals.committed(opened.repo, plan.base)  # a broken file is refused before anything is paid for
@@ -106,6 +108,8 @@ async def _take_up(run: Run, opened: Opened, order: Order) -> None:
         run.warn(f"Part of the goal, spec or criteria looks like a secret, so the agents see {REDACTED} in its place.")
     if state.plan.mode is not Mode.TASK and not state.plan.sweeps:
         run.warn("The sweep is `none`, so no hunter looked for bugs.")
+    if keys := state.plan.key_variables & set(state.plan.pass_env):
+        run.warn(f"pass_env names a role's API key, which commands never get: {listed(sorted(keys))}.")
     await _note_drift(run, tip)
     unseen = "Your checkout had uncommitted changes. The run works from commits, and does not see them."
     with contextlib.suppress(GitError):  # a filter that fails makes `git status` fail too
@@ -125,14 +129,14 @@ def _move(run: Run, order: Order) -> HeadMoved | None:
 
 
 def _started(run: Run, opened: Opened) -> Started:
-    login, amendments = Login.find(), dict(opened.amendments)
+    plan, amendments = run.state.plan.amended(opened.amendments), dict(opened.amendments)
     if "roles" in amendments:  # their instructions are prose, which may quote a secret
         amendments["roles"] = each_string(amendments["roles"], run.journal.redact)
     return Started(
         amendments=amendments,
         sandbox=run.checkouts.sandbox.name,
-        subscription=login.is_subscription,
-        login=login.describe(),
+        subscription=any(login_for(plan, role).is_subscription for role in plan.active_roles),
+        login=describe_logins(plan, plan.active_roles),
     )
 
 
@@ -153,7 +157,6 @@ async def _supervise(run: Run, notifier: Notifier, stop: anyio.Event | None) -> 
     try:
         async with anyio.create_task_group() as helpers:
             helpers.start_soon(notifier.pauses, run.gate)
-            helpers.start_soon(overspending.watch, run, notifier)
             if stop:
                 helpers.start_soon(_stop_when, run, stop)
             decision = await supervise(run)

@@ -19,10 +19,9 @@ from gate.text import decode
 from supervisor.planning.folders import folders_down_to, from_root, layer_from_root
 from supervisor.planning.values import (
     BaseUrl,
-    Dollars,
-    VariableName,
-    Amount,
+    CostCap,
     Count,
+    Dollars,
     Duration,
     Globs,
     Lower,
@@ -31,6 +30,7 @@ from supervisor.planning.values import (
     Text,
     Texts,
     Upper,
+    VariableName,
     as_list,
     nearest,
     parse_lenses,
@@ -86,7 +86,7 @@ class CheckTable(Table):
 class LimitsTable(Table):
     budget: Duration | None = None
     max_iters: Count | None = None
-    max_budget_usd: Amount | None = None
+    max_budget_usd: CostCap | None = None
     max_turns: Count | None = None
     jobs: Count | None = None
     check_jobs: Count | None = None

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, replace
 
 from agents import prices
-from gate.events import Estimated
+from agents.login import describe_logins
 from gate.git.repo import Repo
 from gate.plan import Plan, RoleName
 from gate.rules.budget import WIND_DOWN
@@ -19,6 +19,7 @@ from gate.store.memory import Memory
 from gate.survey.areas import require_source
 from gate.survey.sweep_plan import SoFar, plan_sweep
 from gate.text import counted, duration, listed
+from supervisor.views.summary import cost_cap_text
 
 BYTES_PER_TOKEN = 4
 _SHOWN_AREAS = 10
@@ -48,6 +49,12 @@ THINKING = replace(MEASURED, written=1500, seconds=60)
 _GOAL_REQUESTS = 25  # the most that the maker is expected to need for a goal, which is more work than one fix
 
 
+@dataclass(frozen=True)
+class Estimate:
+    usd: float  # if the run finds no bug, and one pass is enough
+    per_bug: float
+
+
 def first_coverage(repo: Repo, plan: Plan) -> Coverage:
     """The sweep as it would begin now."""
     coverage = Coverage()
@@ -56,8 +63,7 @@ def first_coverage(repo: Repo, plan: Plan) -> Coverage:
     return coverage
 
 
-def cost(plan: Plan, coverage: Coverage, pace: Pace = MEASURED) -> Estimated:
-    """The dollars for the run if it finds no bug and one pass is enough, and for each bug on top."""
+def cost(plan: Plan, coverage: Coverage, pace: Pace = MEASURED) -> Estimate:
     roles = plan.active_roles
     each = {role: _conversation(plan, role, pace) if role in roles else 0 for role in _ROLES}
     usd = sum(_caching(plan, role, _SHARED_PROMPT[role]) for role in roles)
@@ -70,26 +76,26 @@ def cost(plan: Plan, coverage: Coverage, pace: Pace = MEASURED) -> Estimated:
         visits = 2 if cells > 1 and len(tallies) > 1 else 1  # its source leaves the cache after its first cell
         usd += visits * _caching(plan, "hunter", source) + cells * _conversation(plan, "hunter", pace, source)
     if not plan.sweeps:
-        return Estimated(usd=usd, per_bug=0)
+        return Estimate(usd=usd, per_bug=0)
 
     source = sum(map(_source_tokens, tallies)) // max(len(tallies), 1)
     rerun = _caching(plan, "hunter", source) + _conversation(plan, "hunter", pace, source)
     per_bug = each["verifier"] + _RERUNS_PER_BUG * rerun
     if plan.has_maker:
         per_bug += each["maker"] + each["verifier"]
-    return Estimated(usd=usd, per_bug=per_bug)
+    return Estimate(usd=usd, per_bug=per_bug)
 
 
 def describe(repo: Repo, plan: Plan) -> list[str]:
     limits = plan.limits
     roles = plan.active_roles
     clock = duration(limits.budget) if limits.budget else "no time limit"
-    money = f"${limits.max_budget_usd:.2f}" if limits.max_budget_usd else "no cost cap"
     lines = [
         f"Run {plan.name}: {plan.level}, tier {plan.tier}, from {plan.base[:12]}",
         *(f"Check: {check.cmd or f'{check.id} (human-required)'}" for check in plan.checks),
         "Models: " + ", ".join(f"{role} {plan.roles[role].model} ({plan.roles[role].effort})" for role in roles),
-        f"Limits: {counted(limits.max_iters, 'pass')}, {clock}, {money}",
+        f"Requests go to {describe_logins(plan, roles)}",
+        f"Limits: {counted(limits.max_iters, 'pass')}, {clock}, {cost_cap_text(limits)}",
     ]
     if plan.review:
         lines[0] = f"Review {plan.name}: {plan.review.ref} at {plan.start[:12]} against {plan.base[:12]}"
@@ -111,6 +117,8 @@ def _estimate(plan: Plan, coverage: Coverage) -> list[str]:
     most = cost(plan, coverage, slow).usd + bugs * cost(plan, coverage, THINKING).per_bug
     spread = f"from no bug to {bugs}, with models that think at length" if bugs else "if one pass is enough"
     lines = [f"Estimate: ${least:.2f} to ${most:.2f} at list prices, {spread}."]
+    if unknown := sorted({plan.roles[role].model for role in plan.active_roles if prices.is_guess(plan, role)}):
+        lines.append(f"No price is known for {listed(unknown)}, so a high guess stands in. Give one under [prices].")
     if not tallies:
         return lines
 
@@ -119,8 +127,7 @@ def _estimate(plan: Plan, coverage: Coverage) -> list[str]:
     if limits.budget:
         times = _seconds(plan, MEASURED, cells, 0), _seconds(plan, THINKING, cells, bugs)
         fits.append(f"{_share(limits.budget, *times)} of the sweep fits in {duration(limits.budget)}")
-    if limits.max_budget_usd:
-        cap = limits.max_budget_usd
+    if cap := limits.cost_cap:
         fits.append(f"{_share(cap, least, most)} of the sweep fits the cap of ${cap:.2f}")
     return [*lines, f"Fit: {'; '.join(fits)}."] if fits else lines
 

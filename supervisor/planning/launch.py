@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.extensions import Extensions
+from agents.login import login_for
 from gate.checkout import environment
 from gate.errors import SupervisorError
 from gate.events import Created, Spent
@@ -227,7 +228,8 @@ def _first_event(folder: RunFolder, plan: Plan, proposal: dict[str, Any] | None,
     first = Created(plan=plan, proposal=each_string(proposal, partial(environment.mask, plan)))
     journal = Journal.create(folder.journal, first, environment.redactor(plan))
     if spent:
-        journal.append(Spent(role="intake", usd=spent, total=spent))
+        included = login_for(plan, "intake").is_subscription
+        journal.append(Spent(role="intake", usd=spent, total=spent, included=included))
     return journal
 
 

@@ -38,8 +38,9 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
     if settings.shard and settings.sweep not in (None, "none") and not hunts_only:
         raise SupervisorError("A shard only hunts, so it cannot build a goal. Use `supervisor sweep --shard`.")
     sweep = settings.sweep or ("until-dry" if hunts_only else "none")
-    limits = {"max_iters": preset.task_passes if sweep == "none" else preset.sweep_passes, "jobs": preset.jobs}
-    if sweep != "none" and settings.limits.max_budget_usd is None:
+    passes = preset.task_passes if sweep == "none" else preset.sweep_passes
+    limits = {"max_iters": passes, "jobs": preset.jobs, "default_budget_usd": preset.max_budget_usd}
+    if sweep != "none" and settings.limits.max_budget_usd in (None, "none"):
         limits["budget"] = NIGHT
     roles = {role: model.model_dump() for role, model in preset.roles.items()}
     plan = Plan(

@@ -14,8 +14,9 @@ from gate.plan import ENVIRONMENT_SETTINGS, Plan
 from gate.records import digest
 from gate.text import listed
 from supervisor.planning.config import merge
+from supervisor.planning.tiers import PRESETS
 
-_BY_FLAG = {"limits", "roles", "claude", "sandbox", "pr_base", "deliver_partial", "signoff", "git_hooks"}
+_BY_FLAG = {"limits", "roles", "prices", "claude", "sandbox", "pr_base", "deliver_partial", "signoff", "git_hooks"}
 _READ_EACH_TIME = {"notify"}
 _REF_PREFIXES = ("", "refs/", "refs/heads/", "refs/tags/", "refs/remotes/")
 
@@ -42,6 +43,8 @@ def amendments(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
     changes = {key: value for key, value in given.items() if key in _BY_FLAG}
     if "claude" in changes:
         changes["claude"] = str(find_binary(changes["claude"]))
+    if plan.limits.default_budget_usd is None:  # the run began under a release that had no default cap
+        changes = merge(changes, {"limits": {"default_budget_usd": PRESETS[plan.tier].max_budget_usd}})
     return merge({key: stored[key] for key in changes}, changes)
 
 

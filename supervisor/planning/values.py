@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
-from typing import Annotated
 
 import pytimeparse2
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter, ValidationError
@@ -24,6 +24,14 @@ def parse_duration(value: object) -> object:
     if not isinstance(seconds, int | float) or seconds < _SHORTEST_DURATION:
         raise ValueError(f"{value!r} is not a duration; write it like 90s, 45m, 1.5h, 1h30m or 1d")
     return seconds
+
+
+def _parse_cost_cap(value: object) -> float | str:
+    if isinstance(value, str) and value.strip().lower() == "none":
+        return "none"
+    with suppress(ValidationError):
+        return TypeAdapter[float](Amount).validate_python(value)
+    raise ValueError(f'{value!r} is not a cost cap; give a finite number of dollars greater than 0, or "none"')
 
 
 def _parse_memory(value: object) -> int:
@@ -129,6 +137,7 @@ Globs = Annotated[list[Annotated[Text, AfterValidator(_glob)]], BeforeValidator(
 PathGlob = Annotated[Text, AfterValidator(_path_glob)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+CostCap = Annotated[float | Literal["none"], BeforeValidator(_parse_cost_cap)]
 MemorySize = Annotated[int, BeforeValidator(_parse_memory)]  # in bytes
 Duration = Annotated[Amount, BeforeValidator(parse_duration)]
 

@@ -259,7 +259,7 @@ def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[
             figures.append(Fact("Sweep finished", f"{dry:,}", f"of {counted(needed, 'cell')}"))
     if plan.mode.has_maker:
         figures.append(Fact("Passes", f"{len(state.passes):,}"))
-    cap = "" if limits.max_budget_usd is None else f"of ${limits.max_budget_usd:.2f}"
+    cap = f"of ${limits.cost_cap:.2f}" if limits.cost_cap and state.budget.counted(limits) == state.budget.usd else ""
     return [
         *figures,
         Fact("Time", duration(seconds), "" if limits.budget is None else f"of {duration(limits.budget)}"),

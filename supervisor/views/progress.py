@@ -8,7 +8,7 @@ from gate import events as e
 from gate.rules import evidence
 from gate.rules.state import State
 from gate.text import counted, duration, listed, one_line
-from supervisor.views.summary import dollars
+from supervisor.views.summary import cost_cap_text, dollars
 
 
 def pause_text(pause: e.Paused) -> str:
@@ -38,6 +38,7 @@ def _run(event: e.Event, state: State) -> str | None:
         case e.Started():
             verb = "resumed" if state.starts > 1 else "started"
             text = f"{state.plan.name} {verb}: {state.plan.level}, tier {state.plan.tier}, sandbox {event.sandbox}"
+            text += f", {cost_cap_text(state.plan.limits)}"
             return f"{text}; requests go to {event.login}" if event.login else text
         case e.Warned() if event.text:
             return f"warning: {event.text}"

@@ -11,7 +11,7 @@ from pydantic import Field
 from gate.events import Outcome, Reason
 from gate.git.repo import Repo
 from gate.ledger import Row
-from gate.plan import Record
+from gate.plan import Limits, Record
 from gate.records import Lead, Severity
 from gate.rules import flakes, leads
 from gate.rules.findings import Finding, Status
@@ -128,6 +128,12 @@ def read_summary(folder: RunFolder, repo: Repo | None = None) -> Summary:
     live = folder.is_live()  # asked before the journal is read, or a run that ends in between would look interrupted
     with Journal(folder.journal, summary_only=True) as journal:
         return summarize(journal.state, live, repo)
+
+
+def cost_cap_text(limits: Limits) -> str:
+    if limits.cost_cap is None:
+        return "no cost cap"
+    return f"cost cap ${limits.cost_cap:.2f}" + (" of billed use" if limits.caps_only_the_bill else "")
 
 
 def dollars(usd: float, estimate: bool) -> str:

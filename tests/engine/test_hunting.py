@@ -1,8 +1,5 @@
 """What hunters are given, and what the engine takes from them."""
 
-from dataclasses import replace
-from unittest import mock
-
 import pytest
 from harness import DONE, FIXED, ending, statuses
 
@@ -76,14 +73,3 @@ def test_a_lens_that_is_refused_alone_too_is_left_out_and_named(project, model):
 def test_source_that_cannot_be_swept_is_named_in_the_ending(project, model):
     project.commit({"bundle.js": "x" * 60_000})
     assert any("bundle.js (it is minified" in warning for warning in project.hunt(**QUICK)["warnings"])
-
-
-@pytest.mark.real_sdk
-def test_with_no_cap_twice_the_estimate_warns_and_notifies(project, model):
-    costly = replace(reply(notes=""), message={"usage": {"input_tokens": 900_000, "output_tokens": 100}})
-    model.script("analyzer", [costly])
-    with mock.patch("supervisor.engine.notify.Notifier.send") as send:
-        summary = project.hunt(**QUICK, level="L1")
-    assert ending(summary) == DONE
-    assert any("more than twice its estimate" in warning for warning in summary["warnings"])
-    assert [call.args[0] for call in send.call_args_list] == ["job: over twice its estimate", "job: done"]

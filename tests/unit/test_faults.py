@@ -43,5 +43,3 @@ def test_the_back_off_doubles_from_two_seconds_to_five_minutes_with_jitter():
 )
 def test_usage_limits(info, allow, pause):
     assert usage_pause(info, allow, now=100) == pause
-
-

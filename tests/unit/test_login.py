@@ -8,8 +8,8 @@ from story import plan
 
 from agents.binary import binary_environment
 from agents.login import Login, describe_logins, login_for
-from supervisor.planning import config
 from gate.errors import SupervisorError
+from supervisor.planning import config
 
 SETTINGS = " (from Claude Code's settings)"
 
@@ -118,7 +118,12 @@ def test_a_key_that_cannot_be_used_is_an_error(login, variables, words):
 
 @pytest.mark.parametrize(
     "table",
-    [{"base_url": "localhost:4000"}, {"base_url": "https://me:dummy@host"}, {"api_key_env": "sk-dummy"}, {"context": 9}],
+    [
+        {"base_url": "localhost:4000"},
+        {"base_url": "https://me:dummy@host"},
+        {"api_key_env": "sk-dummy"},
+        {"context": 9},
+    ],
 )
 def test_a_bad_endpoint_is_refused_and_no_key_is_quoted(table):
     with pytest.raises(SupervisorError, match=f"roles.hunter.{next(iter(table))}") as raised:

@@ -8,14 +8,12 @@ def spent(state: State, event: e.Spent) -> None:
     state.budget.usd = event.total
     state.budget.by_role[event.role] += event.usd
     state.budget.is_guessed |= event.guessed
+    if state.subscription if event.included is None else event.included:
+        state.budget.included += event.usd
 
 
 def model_answered(state: State, event: e.ModelAnswered) -> None:
     state.budget.models.setdefault(event.role, []).append(event.model)
-
-
-def estimated(state: State, event: e.Estimated) -> None:
-    state.budget.estimate = event
 
 
 def ticked(state: State, event: e.Ticked) -> None:
