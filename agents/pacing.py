@@ -71,4 +71,4 @@ class Pacing:
     def _has_room(self) -> bool:
         budget, limits = self.journal.state.budget, self.journal.state.plan.limits
         expected = sum(self._dearest[role] for role in self._awaiting.values())
-        return limits.cost_cap is None or budget.counted(limits) + expected < limits.cost_cap
+        return limits.max_budget_usd is None or budget.counted(limits) + expected < limits.max_budget_usd

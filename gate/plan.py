@@ -75,8 +75,8 @@ class Check(Record):
 class Limits(Record):
     budget: float | None = None
     max_iters: int = 50
-    max_budget_usd: float | Literal["none"] | None = None  # the user's cap, which counts every dollar
-    default_budget_usd: float | None = None  # the tier's, for a user who chose none; it counts only what is billed
+    max_budget_usd: float | None = None
+    cost_cap_set_by: Literal["tier", "user"] | None = None  # None in a run from before there was a default cap
     max_turns: int | None = None
     jobs: int = 6
     check_jobs: int | None = None  # by default 1 where commands can collide, and otherwise up to the cores
@@ -87,14 +87,9 @@ class Limits(Record):
     max_memory: int | None = None  # bytes, for one command; by default half of the machine's
 
     @property
-    def cost_cap(self) -> float | None:
-        """The dollars at which the run halts."""
-        return None if self.max_budget_usd == "none" else self.max_budget_usd or self.default_budget_usd
-
-    @property
     def caps_only_the_bill(self) -> bool:
         """Whether a subscription's included use is left out of what the cost cap counts."""
-        return self.max_budget_usd is None
+        return self.cost_cap_set_by == "tier"
 
 
 class Role(Record):

@@ -57,7 +57,12 @@ def blocked_maker(state: State, why: str) -> str:
 
 def failing_agent(state: State, role: str) -> str:
     streaks = state.shift.streaks
-    return f"The {role} failed {streaks.failures[role]} times in a row: {streaks.last_failure[role]}"
+    return f"{_agent(state, role)} failed {streaks.failures[role]} times in a row: {streaks.last_failure[role]}"
+
+
+def _agent(state: State, role: str) -> str:
+    models = [f" ({settings.model})" for name, settings in state.plan.roles.items() if name == role]
+    return f"The {role}{''.join(models)}"
 
 
 def refused_claims(state: State, checked: Checked, check: str, count: int) -> str:
@@ -117,7 +122,7 @@ def stale_builds(state: State, paths: Sequence[str]) -> str:
 def budget_used(state: State, cap: Cap, now: float) -> str:
     limits, budget = state.plan.limits, state.budget
     if cap == "cost-budget":
-        return f"Spent ${budget.counted(limits):.2f} of ${limits.cost_cap or 0:.2f}; raise --max-budget-usd to go on."
+        return f"Spent ${budget.counted(limits):.2f} of ${limits.max_budget_usd or 0:.2f}; raise --max-budget-usd to go on."
     return f"Used {duration(budget.elapsed(now))} of {duration(limits.budget or 0)}; raise --budget to go on."
 
 

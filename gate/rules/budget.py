@@ -31,7 +31,7 @@ class Budget:
         return self.usd - self.included if limits.caps_only_the_bill else self.usd
 
     def reached(self, limits: Limits, now: float, share: float = 1) -> Cap | None:
-        if limits.cost_cap is not None and self.counted(limits) >= limits.cost_cap * share - 1e-9:
+        if limits.max_budget_usd is not None and self.counted(limits) >= limits.max_budget_usd * share - 1e-9:
             return "cost-budget"
         if limits.budget is not None and self.elapsed(now) >= limits.budget * share:
             return "time-budget"

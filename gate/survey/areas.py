@@ -19,6 +19,8 @@ from gate.text import listed
 AREA_LINES = 3000
 AREA_FILES = 40
 AREA_BYTES = 200_000  # a larger file is cut into parts of half this size
+_LEAST_AREA_BYTES = 4000
+_PROMPT_TOKENS = 8000  # of a hunter's context, for its instructions and its tools
 HISTORY = 500  # commits that are looked back on
 
 
@@ -26,6 +28,17 @@ HISTORY = 500  # commits that are looked back on
 class Layout:
     areas: list[Area]
     unswept: dict[str, str]  # source files that no hunter can be given, and why
+
+
+def area_bytes(plan: Plan) -> int:
+    """The most source that an area may hold, so that it fits the hunter's context.
+
+    A token is about three bytes, so the source fills a third of the room. The rest is for tool output and the reply.
+    """
+    hunter = plan.roles.get("hunter")
+    if hunter is None or hunter.context is None:
+        return AREA_BYTES
+    return min(AREA_BYTES, max(_LEAST_AREA_BYTES, hunter.context - _PROMPT_TOKENS))
 
 
 def plan_areas(
@@ -46,14 +59,14 @@ def plan_areas(
     already_read = {path for name in same for path in known[name].files}
     sources = read_sources(repo, plan, {path: files[path] for path in files if path not in already_read}, data.names)
 
-    unplaced, areas = dict(sources.found), list[Area]()
+    unplaced, areas, most_bytes = dict(sources.found), list[Area](), area_bytes(plan)
     for name, area in known.items():
         if name in same:
             areas.append(_edited(area, data=data.current(area.data)))
-        elif staying := _take_small_files(unplaced, () if area.span else area.files):
+        elif staying := _take_small_files(unplaced, () if area.span else area.files, most_bytes):
             areas.append(_area(name, staying, data))
-    areas = [_with_new_neighbours(area, unplaced, data) for area in areas]
-    fresh = list(_new_areas(commit, unplaced, data, {area.id for area in areas}))
+    areas = [_with_new_neighbours(area, unplaced, data, most_bytes) for area in areas]
+    fresh = list(_new_areas(commit, unplaced, data, {area.id for area in areas}, most_bytes))
     unswept = sources.unswept if base else sources.unswept | left_out_by_name(plan, roles, {*files, *skip})
     return Layout(areas + _most_changed_first(repo, commit, fresh), unswept)
 
@@ -88,19 +101,19 @@ def _edited(area: Area, **changes: object) -> Area:
     return area.model_copy(update={"digest": digest(*area.files.items(), *area.span or (), *area.data.items())})
 
 
-def _take_small_files(unplaced: dict[str, Source], paths: Collection[str]) -> dict[str, Source]:
-    return {path: unplaced.pop(path) for path in paths if path in unplaced and unplaced[path].size <= AREA_BYTES}
+def _take_small_files(unplaced: dict[str, Source], paths: Collection[str], most_bytes: int) -> dict[str, Source]:
+    return {path: unplaced.pop(path) for path in paths if path in unplaced and unplaced[path].size <= most_bytes}
 
 
-def _has_room(files: int, lines: int, size: int, source: Source) -> bool:
-    return files < AREA_FILES and lines + source.lines <= AREA_LINES and size + source.size <= AREA_BYTES
+def _has_room(files: int, lines: int, size: int, source: Source, most_bytes: int) -> bool:
+    return files < AREA_FILES and lines + source.lines <= AREA_LINES and size + source.size <= most_bytes
 
 
-def _with_new_neighbours(area: Area, unplaced: dict[str, Source], data: DataFiles) -> Area:
+def _with_new_neighbours(area: Area, unplaced: dict[str, Source], data: DataFiles, most_bytes: int) -> Area:
     """A helper that a fix adds is then part of that area's change, and not a whole sweep of its own."""
     folders = set() if area.span else {posixpath.dirname(path) for path in area.files}
     for path, source in list(unplaced.items()):
-        if posixpath.dirname(path) in folders and _has_room(len(area.files), area.lines, area.size, source):
+        if posixpath.dirname(path) in folders and _has_room(len(area.files), area.lines, area.size, source, most_bytes):
             del unplaced[path]
             area = _edited(
                 area,
@@ -112,11 +125,15 @@ def _with_new_neighbours(area: Area, unplaced: dict[str, Source], data: DataFile
     return area
 
 
-def _new_areas(commit: str, sources: dict[str, Source], data: DataFiles, names_in_use: set[str]) -> Iterator[Area]:
+def _new_areas(
+    commit: str, sources: dict[str, Source], data: DataFiles, names_in_use: set[str], most_bytes: int
+) -> Iterator[Area]:
     paths = sorted(sources, key=posixpath.split)
-    small = [path for path in paths if sources[path].size <= AREA_BYTES]
+    small = [path for path in paths if sources[path].size <= most_bytes]
     for peripheral in (False, True):
-        for group in _pack({path: sources[path] for path in small if sources[path].peripheral == peripheral}):
+        for group in _pack(
+            {path: sources[path] for path in small if sources[path].peripheral == peripheral}, most_bytes
+        ):
             name = max(group, key=lambda path: sources[path].lines)
             if len(group) > 1:
                 name += " and others"
@@ -124,25 +141,25 @@ def _new_areas(commit: str, sources: dict[str, Source], data: DataFiles, names_i
                 name += f" @{commit[:7]}"
             yield _area(name, group, data)
     for path in paths:
-        if sources[path].size > AREA_BYTES:
-            yield from _parts(_area(path, {path: sources[path]}, data))
+        if sources[path].size > most_bytes:
+            yield from _parts(_area(path, {path: sources[path]}, data), most_bytes)
 
 
-def _parts(whole: Area) -> Iterator[Area]:
-    count = min(math.ceil(2 * whole.size / AREA_BYTES), whole.lines)
+def _parts(whole: Area, most_bytes: int) -> Iterator[Area]:
+    count = min(math.ceil(2 * whole.size / most_bytes), whole.lines)
     for part in range(count):
         first, last = whole.lines * part // count + 1, whole.lines * (part + 1) // count
         name = f"{whole.id} part {part + 1} of {count}"
         yield _edited(whole, id=name, span=(first, last), lines=last - first + 1, size=whole.size // count)
 
 
-def _pack(sources: dict[str, Source]) -> Iterator[dict[str, Source]]:
+def _pack(sources: dict[str, Source], most_bytes: int) -> Iterator[dict[str, Source]]:
     """Neighbours together. A file longer than an area is an area of its own."""
     group: dict[str, Source] = {}
     lines, size, folder = 0, 0, ""
     for path, source in sources.items():
         is_good_place_to_cut = posixpath.dirname(path) != folder and lines > AREA_LINES // 2
-        if group and (is_good_place_to_cut or not _has_room(len(group), lines, size, source)):
+        if group and (is_good_place_to_cut or not _has_room(len(group), lines, size, source, most_bytes)):
             yield group
             group, lines, size = {}, 0, 0
         group[path] = source

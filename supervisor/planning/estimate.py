@@ -19,7 +19,7 @@ from gate.store.memory import Memory
 from gate.survey.areas import require_source
 from gate.survey.sweep_plan import SoFar, plan_sweep
 from gate.text import counted, duration, listed
-from supervisor.views.summary import cost_cap_text
+from supervisor.views.progress import cost_cap_text
 
 BYTES_PER_TOKEN = 4
 _SHOWN_AREAS = 10
@@ -127,7 +127,7 @@ def _estimate(plan: Plan, coverage: Coverage) -> list[str]:
     if limits.budget:
         times = _seconds(plan, MEASURED, cells, 0), _seconds(plan, THINKING, cells, bugs)
         fits.append(f"{_share(limits.budget, *times)} of the sweep fits in {duration(limits.budget)}")
-    if cap := limits.cost_cap:
+    if cap := limits.max_budget_usd:
         fits.append(f"{_share(cap, least, most)} of the sweep fits the cap of ${cap:.2f}")
     return [*lines, f"Fit: {'; '.join(fits)}."] if fits else lines
 

@@ -17,7 +17,7 @@ from gate.store.memory import Memory
 from gate.text import Redactor, plain
 from supervisor.planning.config import Settings, merge, read_text
 from supervisor.planning.folders import find_dir, from_root
-from supervisor.planning.tiers import PRESETS
+from supervisor.planning.tiers import PRESETS, cost_cap
 from supervisor.planning.values import nearest
 
 NIGHT = 8 * 3600
@@ -38,10 +38,6 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
     if settings.shard and settings.sweep not in (None, "none") and not hunts_only:
         raise SupervisorError("A shard only hunts, so it cannot build a goal. Use `supervisor sweep --shard`.")
     sweep = settings.sweep or ("until-dry" if hunts_only else "none")
-    passes = preset.task_passes if sweep == "none" else preset.sweep_passes
-    limits = {"max_iters": passes, "jobs": preset.jobs, "default_budget_usd": preset.max_budget_usd}
-    if sweep != "none" and settings.limits.max_budget_usd in (None, "none"):
-        limits["budget"] = NIGHT
     roles = {role: model.model_dump() for role, model in preset.roles.items()}
     plan = Plan(
         dir=_dir(repo, settings),
@@ -54,7 +50,7 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         goal_is_task=not hunts_only,
         checks=_checks(settings),
         roles=merge(roles, settings.model_dump(exclude_none=True)["roles"]),  # type: ignore[arg-type]
-        limits=Limits.model_validate(limits | settings.limits.model_dump(exclude_none=True)),
+        limits=_limits(settings, sweeps=sweep != "none"),
         sweep=sweep,
         lenses=() if sweep == "none" else _lenses(repo, settings),
         lenses_by_fit=not _named_lenses(settings),
@@ -69,6 +65,15 @@ def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
         **settings.model_dump(include=_AS_GIVEN),
     )
     return environment.with_secrets_masked(plan, repo)
+
+
+def _limits(settings: Settings, sweeps: bool) -> Limits:
+    preset, chosen_cap = PRESETS[settings.tier], settings.limits.max_budget_usd
+    defaults = {"max_iters": preset.sweep_passes if sweeps else preset.task_passes, "jobs": preset.jobs}
+    if sweeps and chosen_cap in (None, "none"):
+        defaults["budget"] = NIGHT
+    given = settings.limits.model_dump(exclude_none=True)
+    return Limits.model_validate(defaults | given | cost_cap(settings.tier, chosen_cap))
 
 
 def require_one_sandbox(settings: Settings) -> None:

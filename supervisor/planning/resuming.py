@@ -14,7 +14,7 @@ from gate.plan import ENVIRONMENT_SETTINGS, Plan
 from gate.records import digest
 from gate.text import listed
 from supervisor.planning.config import merge
-from supervisor.planning.tiers import PRESETS
+from supervisor.planning.tiers import cost_cap
 
 _BY_FLAG = {"limits", "roles", "prices", "claude", "sandbox", "pr_base", "deliver_partial", "signoff", "git_hooks"}
 _READ_EACH_TIME = {"notify"}
@@ -43,8 +43,10 @@ def amendments(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
     changes = {key: value for key, value in given.items() if key in _BY_FLAG}
     if "claude" in changes:
         changes["claude"] = str(find_binary(changes["claude"]))
-    if plan.limits.default_budget_usd is None:  # the run began under a release that had no default cap
-        changes = merge(changes, {"limits": {"default_budget_usd": PRESETS[plan.tier].max_budget_usd}})
+    chosen_cap = given.get("limits", {}).get("max_budget_usd")
+    predates_default_cap = plan.limits.max_budget_usd is None and plan.limits.cost_cap_set_by is None
+    if chosen_cap or predates_default_cap:
+        changes = merge(changes, {"limits": cost_cap(plan.tier, chosen_cap)})
     return merge({key: stored[key] for key in changes}, changes)
 
 

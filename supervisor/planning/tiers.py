@@ -60,3 +60,10 @@ PRESETS: dict[Tier, Preset] = {
         max_budget_usd=200,
     ),
 }
+
+
+def cost_cap(tier: Tier, chosen: float | str | None) -> dict[str, object]:
+    """The fields of `Limits` for the cap that the user has `chosen`: dollars, "none", or None to get the tier's."""
+    if chosen is None:
+        return {"max_budget_usd": PRESETS[tier].max_budget_usd, "cost_cap_set_by": "tier"}
+    return {"max_budget_usd": None if chosen == "none" else chosen, "cost_cap_set_by": "user"}

@@ -174,7 +174,7 @@ def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
         timeline=history.timeline,
         costs=_costs(state),
         usd=state.budget.usd,
-        estimated=state.cost_is_estimate,
+        estimated=state.subscription,
         denials=history.denials,
         denied=history.denied,
         judged=history.judged,
@@ -259,11 +259,11 @@ def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[
             figures.append(Fact("Sweep finished", f"{dry:,}", f"of {counted(needed, 'cell')}"))
     if plan.mode.has_maker:
         figures.append(Fact("Passes", f"{len(state.passes):,}"))
-    cap = f"of ${limits.cost_cap:.2f}" if limits.cost_cap and state.budget.counted(limits) == state.budget.usd else ""
+    cap = "" if limits.max_budget_usd is None else f"of ${limits.max_budget_usd:.2f}"
     return [
         *figures,
         Fact("Time", duration(seconds), "" if limits.budget is None else f"of {duration(limits.budget)}"),
-        Fact("Estimated cost" if state.cost_is_estimate else "Cost", f"${state.budget.usd:.2f}", cap),
+        Fact("Estimated cost" if state.subscription else "Cost", f"${state.budget.usd:.2f}", cap),
     ]
 
 

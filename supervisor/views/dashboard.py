@@ -171,7 +171,7 @@ def _meters(board: Board, width: int, now: float) -> Text:
     if limits.budget:
         line += Text(f" of {duration(limits.budget)} ") + _bar(seconds / limits.budget, size, WIND_DOWN)
     line += Text.assemble(("  cost ", "bold"), dollars(board.budget.usd, board.estimated))
-    if cap := limits.cost_cap:
+    if cap := limits.max_budget_usd:
         capped = board.budget.counted(limits)
         billed = "" if capped == board.budget.usd else f", billed ${capped:.2f}"
         line += Text(f"{billed} of ${cap:.2f} ") + _bar(capped / cap, size, WIND_DOWN)

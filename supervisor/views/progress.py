@@ -5,10 +5,17 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from gate import events as e
+from gate.plan import Limits
 from gate.rules import evidence
 from gate.rules.state import State
 from gate.text import counted, duration, listed, one_line
-from supervisor.views.summary import cost_cap_text, dollars
+from supervisor.views.summary import dollars
+
+
+def cost_cap_text(limits: Limits) -> str:
+    if limits.max_budget_usd is None:
+        return "no cost cap"
+    return f"cost cap ${limits.max_budget_usd:.2f}" + (" of billed use" if limits.caps_only_the_bill else "")
 
 
 def pause_text(pause: e.Paused) -> str:

@@ -11,7 +11,7 @@ from pydantic import Field
 from gate.events import Outcome, Reason
 from gate.git.repo import Repo
 from gate.ledger import Row
-from gate.plan import Limits, Record
+from gate.plan import Record
 from gate.records import Lead, Severity
 from gate.rules import flakes, leads
 from gate.rules.findings import Finding, Status
@@ -58,7 +58,7 @@ class Summary(Record):
     green_commit: str | None
     passes: int
     cost_usd: float
-    cost_is_estimate: bool  # a subscription is not billed by the token, or a price was guessed
+    cost_is_estimate: bool  # on a subscription nothing is billed by the token
     seconds: float
     findings: list[FindingSummary]
     inspections: list[InspectionSummary]
@@ -97,7 +97,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
         offer=offer(state, branch_has_moved=bool(moved or state.cautions.get("branch"))),
         passes=len(state.passes),
         cost_usd=round(state.budget.usd, 6),
-        cost_is_estimate=state.cost_is_estimate,
+        cost_is_estimate=state.subscription,
         seconds=round(state.budget.elapsed(time.time()) if live else state.budget.seconds, 1),
         findings=[_finding(finding) for finding in state.listed_findings],
         inspections=[
@@ -128,12 +128,6 @@ def read_summary(folder: RunFolder, repo: Repo | None = None) -> Summary:
     live = folder.is_live()  # asked before the journal is read, or a run that ends in between would look interrupted
     with Journal(folder.journal, summary_only=True) as journal:
         return summarize(journal.state, live, repo)
-
-
-def cost_cap_text(limits: Limits) -> str:
-    if limits.cost_cap is None:
-        return "no cost cap"
-    return f"cost cap ${limits.cost_cap:.2f}" + (" of billed use" if limits.caps_only_the_bill else "")
 
 
 def dollars(usd: float, estimate: bool) -> str:
