@@ -42,8 +42,9 @@ _SOCKETS = ("/run/user", "/run/dbus", "/run/docker.sock", "/run/docker", "/run/p
 
 
 def passed(plan: Plan) -> dict[str, str]:
-    """The variables that the user hands to commands on purpose."""
-    return _env_file(plan) | {name: os.environ[name] for name in plan.pass_env if name in os.environ}
+    """The variables that the user hands to commands on purpose. A role's API key is never among them."""
+    names = [name for name in plan.pass_env if name in os.environ and name not in plan.key_variables]
+    return _env_file(plan) | {name: os.environ[name] for name in names}
 
 
 def redactor(plan: Plan) -> Redactor:
@@ -75,6 +76,9 @@ def _the_projects_own_words(plan: Plan, repo: Repo) -> Iterator[str]:
 def _secrets(plan: Plan) -> Iterator[tuple[str, str]]:
     yield from secret_values(os.environ).items()
     yield from secret_values(_login_variables()).items()
+    for variables in (os.environ, _login_variables()):
+        keys = {name: variables.get(name, "").strip() for name in plan.key_variables}
+        yield from ((name, key) for name, key in keys.items() if len(key) >= SHORTEST_SECRET)
     with contextlib.suppress(SupervisorError):  # a report can still be written once the env_file has gone
         yield from secret_values(passed(plan), lent=True).items()
 

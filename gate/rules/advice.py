@@ -93,7 +93,10 @@ def set_aside(state: State, item: Item) -> str:
 
 
 def uncovered_cells(state: State) -> str:
-    return "Hunters failed to cover " + listed(f"{cell.lens} × {cell.area}" for cell in state.coverage.uncovered)
+    coverage = state.coverage
+    cells = listed(f"{cell.lens} × {cell.area}" for cell in coverage.uncovered)
+    gave_up = ", and finished no cell, so the sweep was given up" if coverage.hunter_cannot_answer else ""
+    return f"{_agent(state, 'hunter')} failed to cover {cells}{gave_up}. The last failure: {coverage.last_failure}"
 
 
 def refused_review(role: str, why: str) -> str:
@@ -122,7 +125,8 @@ def stale_builds(state: State, paths: Sequence[str]) -> str:
 def budget_used(state: State, cap: Cap, now: float) -> str:
     limits, budget = state.plan.limits, state.budget
     if cap == "cost-budget":
-        return f"Spent ${budget.counted(limits):.2f} of ${limits.max_budget_usd or 0:.2f}; raise --max-budget-usd to go on."
+        spent = budget.counted(limits)
+        return f"Spent ${spent:.2f} of ${limits.max_budget_usd or 0:.2f}; raise --max-budget-usd to go on."
     return f"Used {duration(budget.elapsed(now))} of {duration(limits.budget or 0)}; raise --budget to go on."
 
 

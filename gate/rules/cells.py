@@ -15,6 +15,8 @@ from gate.records import Area, Cell, Earlier, LensRound, digest
 from gate.rules.findings import Finding
 from gate.rules.tally import Dry, Tally, Task, is_broad
 
+_HOPELESS_CELLS = 3
+
 
 def looks(plan: Plan, area: Area) -> frozenset[LensRound]:
     """The looks at an area that count for this run."""
@@ -59,6 +61,7 @@ class Coverage:
     commit: str | None = None
     tallies: dict[str, Tally] = field(default_factory=dict)  # most-changed area first
     unswept: dict[str, str] = field(default_factory=dict)  # source files that no hunter can be given, and why
+    last_failure: str = ""  # why a hunter last gave no usable answer
     last_used: dict[str, int] = field(default_factory=dict)  # by lens
     bugs_by_lens: Counter[str] = field(default_factory=Counter)
     bugs_by_folder: Counter[str] = field(default_factory=Counter)
@@ -121,6 +124,7 @@ class Coverage:
             tally.quota = max(tally.quota, plan.dry_sweeps) if plan.review else tally.quota
         elif event.failure:
             tally.failures[Task.of(cell)] += 1
+            self.last_failure = event.failure
         else:
             tally.answer(event)
         if event.ranking and plan.lenses_by_fit and (is_broad(cell) or not tally.ranking):
@@ -142,6 +146,11 @@ class Coverage:
         return [tally.cell(task) for tally in self.tallies.values() for task in sorted(tally.uncovered)]
 
     @property
+    def hunter_cannot_answer(self) -> bool:
+        """Whether hunters have failed several cells and finished none, so that more would only waste the night."""
+        return not any(tally.answered for tally in self.tallies.values()) and len(self.uncovered) >= _HOPELESS_CELLS
+
+    @property
     def progress(self) -> tuple[int, int]:
         """Dry cells, and the cells that the sweep needs."""
         each = [tally.progress for tally in self.tallies.values()]
@@ -149,6 +158,8 @@ class Coverage:
 
     def next_cell(self, plan: Plan, in_flight: Iterable[Cell], unsettled: Mapping[str, Finding]) -> Cell | None:
         """The best cell of the best area. `unsettled` holds the findings that await a ruling or a fix."""
+        if self.hunter_cannot_answer:
+            return None
         taken: dict[str, set[Task]] = {}
         for cell in in_flight:
             if self.tally_of(cell):

@@ -213,7 +213,7 @@ def _raised_caps(state: State) -> Iterator[str]:
     limits, budget = state.plan.limits, state.budget
     if limits.budget is not None and budget.seconds >= limits.budget * WIND_DOWN:
         yield f"--budget {duration(max(budget.seconds // 60 * 60, limits.budget) + limits.budget)}"
-    if limits.max_budget_usd is not None and budget.usd >= limits.max_budget_usd * WIND_DOWN - 1e-9:
+    if limits.max_budget_usd is not None and budget.counted(limits) >= limits.max_budget_usd * WIND_DOWN - 1e-9:
         yield f"--max-budget-usd {math.ceil(max(budget.usd, limits.max_budget_usd) + limits.max_budget_usd)}"
     if state.counted_passes >= limits.max_iters:
         yield f"--max-iters {state.counted_passes + limits.max_iters}"

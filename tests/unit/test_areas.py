@@ -37,6 +37,13 @@ def test_only_our_own_source_is_swept(inside):
     assert areas(inside, scope=["README.md", "g*"])[1] == [["README.md", "gen.py"]]
 
 
+def test_areas_fit_a_hunter_with_a_small_context(inside):
+    inside.commit({f"m{n}.py": "x = 1\n" * 500 for n in range(4)} | {"long.py": "y = 2\n" * 2000})
+    found, files = areas(inside, roles={"hunter": {"model": "small", "context": 16_000}})
+    assert max(area.size for area in found) <= 8000 and files.count(["long.py"]) == 3
+    assert {path for group in files for path in group} == {"long.py", "shop.py", *(f"m{n}.py" for n in range(4))}
+
+
 def test_areas_fit_one_hunter_and_the_most_changed_comes_first(inside):
     inside.commit({f"lib/{name}.py": "x\n" * lines for name, lines in {"a": 2000, "b": 900, "c": 4000, "d": 5}.items()})
     for number in range(5):

@@ -38,6 +38,9 @@ def asked(project, kind=Order, **flags):
         'checks = ["echo [secret:GH_TOKEN] | rev"]',
         "limits.allow_overage = true",
         "limits.max_budget_usd = 51.0",
+        'limits.max_budget_usd = "none"',
+        'roles.verifier.base_url = "http://localhost:1"',
+        'roles.hunter.api_key_env = "GH_TOKEN"',
     ],
 )
 def test_what_needs_trust_is_asked_once(inside, line):
@@ -45,6 +48,11 @@ def test_what_needs_trust_is_asked_once(inside, line):
     assert asked(inside) == [line]
     inside.commit({"supervisor.toml": f'tier = "balanced"\n{line}'})
     assert asked(inside) == []
+
+
+def test_committed_prices_need_trust_since_low_ones_would_lift_the_cap(inside):
+    inside.commit({"supervisor.toml": "[prices.opus]\ninput = 0\noutput = 0\n[roles.hunter]\ncontext = 32000"})
+    assert asked(inside) == ["prices.opus.input = 0.0", "prices.opus.output = 0.0"]
 
 
 def test_tightening_needs_no_trust(inside):
