@@ -106,7 +106,7 @@ class Checkout(Place):
     async def load(self, commit: str, tree: str | None = None) -> None:
         """Puts the commit here, or `tree` in its place, with its dependencies and its build. Raises `SetupFailed`."""
         await self.sync(commit, tree)
-        await self.provision()
+        await self._provide(self.tree or "")
 
     async def sync(self, commit: str, tree: str | None = None) -> None:
         """Makes this a clean checkout of the commit, or of `tree` with the commit as its HEAD."""
@@ -193,6 +193,9 @@ class Checkout(Place):
         tree = self.tree or ""
         if tree and not await run_sync(self.shared.repo.has, tree):  # no commit held it, and the user ran `git gc`
             tree = await run_sync(self.files.stored_again)
+        await self._provide(tree)
+
+    async def _provide(self, tree: str) -> None:
         await self.dependencies.provide(tree, partial(self.run, timeout=SETUP_TIMEOUT, setup=True))
 
     async def run(

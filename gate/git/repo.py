@@ -1,14 +1,16 @@
 """The user's repository. Every call is synchronous: from async code, run it in a thread."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from gate.errors import SupervisorError
+from gate.git.answers import Answers, is_object_id
 from gate.git.command import GitError, git, join, setting, split
 from gate.git.committer import Committer
 from gate.git.version import require_recent_git
@@ -57,6 +59,15 @@ class Repo:
     def committer(self) -> Committer:
         return Committer(self.root)
 
+    @cached_property
+    def _answers(self) -> Answers:
+        return Answers()
+
+    def _about(self, objects: Iterable[str], *args: str) -> bytes:
+        """Like `raw`, for a question about these objects' content. If each is named by its id, git is asked once."""
+        ask = partial(self.raw, *args)
+        return self._answers.get(args, ask) if all(map(is_object_id, objects)) else ask()
+
     def setting(self, key: str, kind: str | None = None) -> str:
         return setting(self.root, key, kind)
 
@@ -81,7 +92,7 @@ class Repo:
         return not self.text("cat-file", "--batch-check", stdin=f"{object_id}\n".encode()).endswith(" missing")
 
     def tree_of(self, commit: str) -> str:
-        return self.text("rev-parse", f"{commit}^{{tree}}")
+        return self._about([commit], "rev-parse", f"{commit}^{{tree}}").decode().strip()
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.text("merge-base", older, newer, ok=(0, 1, 128)) == older
@@ -91,11 +102,14 @@ class Repo:
         return dict(line.split(" ") for line in lines if line)
 
     def entries(self, tree: str) -> dict[str, Entry]:
-        rows = (row.split("\t", 1) for row in split(self.raw("ls-tree", "-r", "-z", "--full-tree", tree)))
+        rows = (row.split("\t", 1) for row in split(self._about([tree], "ls-tree", "-r", "-z", "--full-tree", tree)))
         return {path: Entry(info[:6], info.rpartition(" ")[2]) for info, path in rows}
 
     def blob(self, blob: str) -> bytes:
-        return self.raw("cat-file", "blob", blob)
+        return self._about([blob.partition(":")[0]], "cat-file", "blob", blob)
+
+    def size(self, blob: str) -> int:
+        return int(self._about([blob], "cat-file", "-s", blob))
 
     def read(self, commit: str, path: str) -> str | None:
         try:
@@ -107,7 +121,8 @@ class Repo:
         return self.text("rev-parse", "--quiet", "--verify", f"{commit}:{path}", ok=(0, 1, 128)) or None
 
     def changes(self, old: str, new: str) -> list[FileChange]:
-        fields = split(self.raw("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
+        options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+        fields = split(self._about([old, new], "diff-tree", *options, old, new))
         return [raw_change(info, path) for info, path in zip(fields[::2], fields[1::2], strict=True)]
 
     def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
@@ -155,6 +170,16 @@ class Repo:
             self.in_tree(*where, "read-tree", tree)
             self.in_tree(*where, "update-index", "--replace", "-z", "--index-info", stdin=rows)
             return self.in_tree(*where, "write-tree").decode().strip()
+
+    def with_file(self, tree: str, path: str, content: str) -> str:
+        """That tree with one file added. It is remembered, since a reproduction is added to one tree many times."""
+
+        def build() -> bytes:
+            return self.edit_tree(tree, {path: self.store(content)}).encode()
+
+        digest = hashlib.sha256(content.encode(errors="replace")).digest()
+        built = self._answers.get((tree, path, digest), build) if is_object_id(tree) else build()
+        return (built if self.has(built.decode()) else build()).decode()  # no commit holds it, so `git gc` may take it
 
     def commit(self, tree: str, parent: str, message: str) -> str:
         """Under the user's name, and signed if git is set to sign and the signer needs nobody."""

@@ -84,7 +84,7 @@ def _changed_symbols(repo: Repo, base: str, commit: str) -> Iterator[tuple[Symbo
 
 
 def _content(repo: Repo, blob: str | None) -> bytes:
-    if blob is None or int(repo.text("cat-file", "-s", blob)) > _LARGEST_FILE:
+    if blob is None or repo.size(blob) > _LARGEST_FILE:
         return b""
     return repo.blob(blob)
 

@@ -161,7 +161,7 @@ def test_a_flaky_reproduction_is_not_fixed_by_an_unrelated_commit(project, model
             lucky.touch()
             both_proved.set()
 
-    summary = night(project, on_event=listen)
+    summary = night(project, jobs=1, on_event=listen)
     assert statuses(summary) == ["fixed", "confirmed"]
     assert "It is flaky" in model.turns("maker")[-1].text
 
@@ -239,7 +239,11 @@ def test_the_failing_test_alone_finds_the_fix_at_fault_and_the_one_beside_it_is_
     with Journal(project.run_folder() / "journal.db") as journal:
         events = list(journal.events())
     assert (statuses(summary), summary["passes"]) == (["confirmed", "fixed"], 3)
-    assert [event.results[0].ok for event in events if isinstance(event, e.Checked) and event.claim] == [False, True]
+    assert [event.results[0].ok for event in events if isinstance(event, e.Checked) and event.claim] == [
+        False,
+        False,
+        True,
+    ]
     assert project.show("tests/all.sh") == NEIGHBOURS + "grep -q mended1_ shop.py\n"
 
 
