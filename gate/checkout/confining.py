@@ -93,6 +93,7 @@ class Confiner:
     def _own_mounts(self, for_setup: bool) -> list[Mount]:
         place, shared = self._place, self._shared
         mounts = [Mount(source, link, "read") for link, source in shared.stores.items()]
+        mounts += [Mount(folder, folder, "read") for folder in shared.alternates]
         mounts += [Mount(folder, folder, "write") for folder in (place.cache, place.exchange)]
         overlays = self._dependencies.overlays(for_setup)
         for root in (place.path, shared.repo.root):

@@ -41,6 +41,14 @@ def _tracked_files(repo: Repo, commit: str) -> list[str]:
     return list(repo.entries(commit)) if repo.resolve(commit) else []
 
 
+def _alternates(repo: Repo) -> list[Path]:
+    """The folders of other repositories that hold some of this one's objects, as after `git clone --reference`."""
+    if not (repo.common_dir / "objects/info/alternates").exists():
+        return []
+    lines = repo.text("-c", "core.quotePath=false", "count-objects", "-v").splitlines()
+    return [Path(line.removeprefix("alternate: ")) for line in lines if line.startswith("alternate: /")]
+
+
 class Shared:
     """The run's sandbox, and what it lends and hides. Building one probes the machine, so do it in a thread."""
 
@@ -81,6 +89,7 @@ class Shared:
         self.base_tree = repo.tree_of(plan.base) if repo.resolve(plan.base) else None
         self.dependency_notes: dict[str, str] = {}  # for each tree that was checked, what the report says of them
         self.tags = repo.refs("refs/tags")
+        self.alternates = _alternates(repo)
         self.token = secrets.token_hex(8)
 
     @property

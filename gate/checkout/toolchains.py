@@ -40,10 +40,10 @@ DOWNLOADS = {
     "PLAYWRIGHT_BROWSERS_PATH": "$XDG_CACHE_HOME/ms-playwright",
     "CYPRESS_CACHE_FOLDER": "$XDG_CACHE_HOME/Cypress",
     "COREPACK_HOME": "$XDG_CACHE_HOME/node/corepack",
+    "PRE_COMMIT_HOME": "$XDG_CACHE_HOME/pre-commit",
     "HF_HUB_CACHE": "$XDG_CACHE_HOME/huggingface/hub",
 }
 _OTHER_TOOL_PATHS = (
-    "~/.local/lib",  # pip install --user, and npm with that prefix
     "~/.tool-versions",
     "~/.jenv",
     "~/.rvm",
@@ -71,6 +71,7 @@ _PARTS_OF_A_PREFIX = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "includ
 _SIGNS_OF_A_KNOWN_PREFIX = ("conda-meta", "Cellar", "pkg/tool", "lib/jvm.cfg", "bin/m2.conf")
 _GENERAL = ("~/.local", "~/.local/share", "~/.config", "~/.cache", "~/Library", "/tmp", "/var", "/var/tmp", "/srv")
 _HOLD_HOMES_OR_DISKS = ("/", "/home", "/Users", "/mnt", "/media", "/Volumes")
+_MOST_SCRIPTS = 1000  # in a larger folder, such as Windows's under WSL, only the links are followed
 _INTERPRETER = re.compile(rb"#! ?(/\S+)")
 
 
@@ -81,7 +82,7 @@ def expand(template: str) -> Path:
 
 def tool_folders() -> list[Path]:
     """Those of known tools that exist here. The tools write in them, even when they only run."""
-    moved = (Path(os.environ.get(name) or expand(usual)) for name, usual in TOOL_FOLDERS.items())
+    moved = (Path(os.environ.get(name) or expand(usual)) for name, usual in (TOOL_FOLDERS | DOWNLOADS).items())
     return [folder for folder in moved if folder.is_absolute() and os.path.isdir(folder)]
 
 
@@ -98,7 +99,7 @@ class Toolchains:
         for folder in map(Path, SYSTEM):
             self._add_system_folder(folder)
         self.add(tool_folders())
-        self.add(Path(os.environ.get(name) or expand(usual)) for name, usual in DOWNLOADS.items())
+        self.add(Path.home().glob(".local/lib/python*"))  # pip install --user
         self.add(map(expand, _OTHER_TOOL_PATHS))
         for name in filter(_NAMES_TOOL_FILES.fullmatch, os.environ):
             self.add(map(Path, re.split(r"[:,\s]", os.environ[name])))
@@ -120,9 +121,10 @@ class Toolchains:
         self._searched.add(real)
         if real.name in ("bin", "sbin"):
             self._add_prefix(real.parent)
-        is_the_systems = _is_in_the_system(real)
-        for entry in _entries(real):
-            if not is_the_systems or (entry.is_symlink() and not _is_in_the_system(Path(os.path.realpath(entry)))):
+        entries = _entries(real)
+        reads_scripts = not _is_in_the_system(real) and len(entries) <= _MOST_SCRIPTS
+        for entry in entries:
+            if reads_scripts or (entry.is_symlink() and not _is_in_the_system(Path(os.path.realpath(entry)))):
                 self.add_program(Path(entry))
 
     def add_program(self, program: Path) -> None:

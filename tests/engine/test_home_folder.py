@@ -116,6 +116,12 @@ def test_a_program_is_found_through_links_and_so_is_its_interpreter(project):
     assert Confined(project).output("job") == "ran"
 
 
+def test_git_works_in_a_clone_that_borrows_its_objects(project):
+    project.git("clone", "-q", "--shared", ".", "../clone")
+    first, project.root = project.root, project.folder / "clone"
+    assert Confined(project).output(f"git log --format=%s && ls -A {first}").split() == ["Change", ".git"]
+
+
 def test_a_command_gets_the_variables_of_toolchains_and_the_plain_ones_that_the_project_names(project):
     named = {"SHOP_MODE": "staging", "SHOP_ID": "q7Rk2mZp9xLw4TnB", "SHOP_DB": "postgres://me:pw@db/a", "DB_PW": "pw"}
     tools = {"RUSTFLAGS": "-D warnings", "UV_PUBLISH_TOKEN": "a", "NODE_LICENCE": "q7Rk2mZp9xLw4TnB8vYc3HdF"}
