@@ -15,6 +15,7 @@ from gate.text import clip
 
 INLINE = 100_000  # characters; a longer text goes to a file
 _TEST_LIST = 8000
+_TASK = 3000  # of each task, for whoever reads them all; its own review had all of it
 NOTICED = "Faults outside this job that you saw and left alone, each with its place, for the person. Usually empty."
 
 
@@ -94,6 +95,13 @@ def unreliable_checks(state: State) -> str:
 
 def added_tasks(state: State) -> str:
     return section("tasks_added_by_the_user", bullets(state.tasks))
+
+
+def tasks_done(state: State) -> str:
+    """For the final reviewers of a run that has a task list."""
+    done = (task for task in state.task_list.values() if task.is_done)
+    texts = (f"{task.id}: {clip(compose(task.asked.text, *task.notes), _TASK)}" for task in done)
+    return section("tasks_done", compose(prompt("tasks-done"), *texts)) if state.task_list else ""
 
 
 def attached(tag: str, text: str, folder: Path) -> str:

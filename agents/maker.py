@@ -9,6 +9,7 @@ from agents.briefing import bullets, compose, section
 from agents.known_findings import neighbours
 from agents.request import EDIT, AgentFailure, Answer, Request, Thread
 from gate.events import PassStatus
+from gate.rules import landed
 from gate.rules.backlog import Item
 from gate.rules.state import State
 from gate.survey.habits import Habits
@@ -27,7 +28,9 @@ class Report(BaseModel):
         default="", description="Give it whenever you changed files: a short subject, a blank line, and a body."
     )
     declines: bool = Field(default=False, description="With `blocked`: the bug is real, but not worth its fix.")
-    repairs: list[str] = Field(default=[], description="The ids of the bugs whose earlier fixes this change repairs.")
+    repairs: list[str] = Field(
+        default=[], description="The ids of the earlier fixes or tasks that this change repairs."
+    )
     noticed: str = Field(default="", description=briefing.NOTICED)
 
 
@@ -68,9 +71,9 @@ def read(answer: Answer) -> Report:
 def _earlier_passes(state: State, item: Item) -> str:
     """The summaries of the earlier passes that bear on this item.
 
-    Each fix stands alone, so the passes on other findings would only be paid for again.
+    Each fix and each listed task stands alone, so the passes on the others would only be paid for again.
     """
-    passes = [each for each in state.passes if each.item == item.id or each.item not in state.findings]
+    passes = [each for each in state.passes if each.item == item.id or not state.stands_alone(each.item)]
     lines = (f"[{each.item}, {each.status}] {one_line(each.summary, 600)}" for each in passes[-_EARLIER_PASSES:])
     return section("earlier_passes", bullets(lines))
 
@@ -81,6 +84,8 @@ def _task(state: State, item: Item) -> str:
             return "Your item is the goal."
         case "task":
             return compose("Your item is this task, which the user added.", section("task", item.text))
+        case "listed-task":
+            return compose(briefing.prompt("maker-task"), section("task", state.task_list[item.id].asked.text))
         case "checks":
             return "Your item is to make the checks green by fixing the cause. Other work waits for that."
         case "verifier":
@@ -97,11 +102,14 @@ def _task(state: State, item: Item) -> str:
 
 
 def _fixes(state: State) -> str:
-    fixes = briefing.fixes(state)
-    return fixes and compose(fixes, "If your change repairs one of those fixes, give its id in `repairs`.")
+    tasks = bullets(f"{task.id}: {one_line(task.asked.title)}" for task in landed.tasks(state))
+    earlier = compose(briefing.fixes(state), section("tasks_done", tasks))
+    return earlier and compose(earlier, "If your change repairs one of those, give its id in `repairs`.")
 
 
 def _persons_notes(state: State, item: Item) -> str:
+    if task := state.task_list.get(item.id):
+        return section("the_persons_answer", compose(*task.notes))
     finding = state.findings.get(item.id)
     if finding is None or not finding.notes:
         return ""

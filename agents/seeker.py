@@ -10,7 +10,7 @@ from agents.request import LOOK, Request
 from gate.events import PassEnded
 from gate.git.repo import Repo
 from gate.ledger import Row
-from gate.rules import leads
+from gate.rules import landed, leads
 from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.survey import change
@@ -44,6 +44,7 @@ def request(state: State, found: str, folder: Path, step: Increment | None = Non
     prompt = compose(
         briefing.prompt("seeker-step") if step else "",
         briefing.added_tasks(state),
+        briefing.tasks_done(state),
         briefing.unreliable_checks(state),
         briefing.fixes(state) if step is None and state.reviews.followed.commit else _new_fixes(state, step),
         found,
@@ -58,10 +59,10 @@ def request(state: State, found: str, folder: Path, step: Increment | None = Non
 
 
 def _landed(state: State, step: Increment | None) -> list[Finding]:
-    landed = [finding for finding in state.findings.values() if finding.landed]
+    fixed = [finding for finding in state.findings.values() if finding.landed]
     if step is None:
-        return landed
-    return [finding for finding in landed if finding.green and finding.green.commit in step.commits]
+        return fixed
+    return [finding for finding in fixed if finding.green and finding.green.commit in step.commits]
 
 
 def _new_fixes(state: State, step: Increment | None) -> str:
@@ -78,8 +79,10 @@ def _new_fixes(state: State, step: Increment | None) -> str:
 def _claims(state: State, step: Increment | None) -> list[PassEnded]:
     """The maker's summaries of the work that the diff shows. Of a fix, only the last attempt is in it."""
     last_attempts = {each.item: each for each in state.passes}
-    fixes = [last_attempts[finding.id] for finding in _landed(state, step) if finding.id in last_attempts]
-    others = [each for each in state.passes if each.item not in state.findings]
+    names = [finding.id for finding in _landed(state, step)]
+    names += [task.id for task in landed.tasks(state) if step is None or task.commit in step.commits]
+    fixes = [last_attempts[name] for name in names if name in last_attempts]
+    others = [each for each in state.passes if not state.stands_alone(each.item)]
     if step:
         others = [each for each in others if each.commit in step.commits or each.seq > state.reviews.followed.at]
     return sorted(fixes + others, key=lambda each: each.seq)

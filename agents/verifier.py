@@ -12,12 +12,13 @@ from agents.leads import for_reviewer
 from agents.request import RUN, Request
 from gate.events import Checked
 from gate.oracle.model import OracleDiff
-from gate.plan import Mode, Plan
+from gate.plan import Plan
 from gate.records import Severity
 from gate.rules import leads
 from gate.rules.approvals import how_it_changed
 from gate.rules.findings import Finding
 from gate.rules.state import State
+from gate.rules.tasks import TaskState
 from gate.rules.train import Fix
 from gate.survey.change import Change
 
@@ -47,6 +48,7 @@ def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Re
     results = (f"{result.id}: green ({result.counts})" for result in checked.results)
     prompt = compose(
         briefing.added_tasks(state),
+        briefing.tasks_done(state),
         section("check_results", bullets(results)),
         section("oracle_changes", bullets(oracle)),
         briefing.fixes(state),
@@ -64,7 +66,7 @@ def sign_off(state: State, checked: Checked, change: Change, folder: Path) -> Re
 def _what_to_judge(plan: Plan) -> str:
     if plan.review:
         return briefing.prompt("verifier-review")
-    return "" if plan.mode is Mode.TASK else briefing.prompt("verifier-sweep")
+    return "" if plan.mode.builds else briefing.prompt("verifier-sweep")
 
 
 def _oracle_changes(oracle: OracleDiff) -> list[str]:
@@ -73,22 +75,34 @@ def _oracle_changes(oracle: OracleDiff) -> list[str]:
 
 
 def fix_review(state: State, fix: Fix, change: Change, oracle: OracleDiff, folder: Path) -> Request:
-    """The request to review one fix. The diff holds the fix's test, so the reproduction is not sent beside it."""
-    finding, item = state.findings[fix.finding], state.backlog.items.get(fix.finding)
+    """The request to review one commit on the train: a bug's fix, or a listed task."""
+    task, item = state.task_list.get(fix.finding), state.backlog.items.get(fix.finding)
     prompt = compose(
-        neighbours(state.listed_findings, finding),
-        section("finding", briefing.bug(finding, with_reproduction=False)),
-        section("your_ruling", finding.why if finding.by == "verifier" else ""),
-        section("the_owners_note", compose(*finding.notes)),
+        _the_task(task) if task else _the_bug(state, state.findings[fix.finding]),
         section("command_that_runs_its_test", fix.test.command if fix.test else ""),
         section("oracle_changes", bullets(_oracle_changes(oracle))),
         for_reviewer(fix.leads),
         briefing.unreliable_checks(state),
         briefing.diff(change, folder),
         section("your_earlier_rejections", bullets(item.rejections if item else ())),
-        f"Before the fix: {fix.parent}. After it: {fix.commit}, which is your working directory.",
+        f"Before the change: {fix.parent}. After it: {fix.commit}, which is your working directory.",
     )
-    return Request("verifier", "fix", briefing.system("verifier-fix", state), prompt, RUN, VerifierReply)
+    system = briefing.system("verifier-task" if task else "verifier-fix", state)
+    return Request("verifier", "fix", system, prompt, RUN, VerifierReply)
+
+
+def _the_task(task: TaskState) -> str:
+    return compose(section("task", task.asked.text), section("the_owners_note", compose(*task.notes)))
+
+
+def _the_bug(state: State, finding: Finding) -> str:
+    """The diff holds the fix's test, so the reproduction is not sent beside it."""
+    return compose(
+        neighbours(state.listed_findings, finding),
+        section("finding", briefing.bug(finding, with_reproduction=False)),
+        section("your_ruling", finding.why if finding.by == "verifier" else ""),
+        section("the_owners_note", compose(*finding.notes)),
+    )
 
 
 def ruling(state: State, finding: Finding, remembered: str) -> Request:

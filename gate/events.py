@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.oracle.model import OracleDiff
-from gate.plan import Plan, Prose, Record
+from gate.plan import ListedTask, Plan, Prose, Record
 from gate.records import (
     Area,
     BaseFailure,
@@ -163,19 +163,25 @@ class TaskAdded(Event, kind="task-added", by_person=True):
     text: Prose
 
 
+class TasksListed(Event, kind="tasks-listed", by_person=True):
+    """More tasks for the run's list. They take the next ids: T1, T2 and so on."""
+
+    tasks: tuple[ListedTask, ...]
+
+
 class StopRequested(Event, kind="stop-requested", by_person=True):
     pass
 
 
 class Dismissed(Event, kind="dismissed", by_person=True):
-    finding: str
+    finding: str  # or a listed task
     reason: Prose
 
 
 class Confirmed(Event, kind="confirmed", by_person=True):
     """A person rules that a finding whose test fails is a bug, or answers the maker's question on it."""
 
-    finding: str
+    finding: str  # or a listed task
     note: Prose = ""
 
 
@@ -457,6 +463,12 @@ class FindingFixed(Event, kind="finding-fixed"):
     trial: Trial
     lands: bool = False  # the trial's commit becomes the head
     linked: str | None = None  # another run's branch, which holds the fix
+
+
+class TaskDone(Event, kind="task-done"):
+    item: str
+    commit: str
+    lands: bool  # the commit becomes the head; false where no file had to change
 
 
 class FixRefused(Event, kind="fix-refused"):

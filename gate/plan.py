@@ -18,6 +18,7 @@ RoleName = Literal["maker", "verifier", "seeker", "hunter", "analyzer", "intake"
 SandboxMode = Literal["auto", "required", "off"]
 
 SWEEP_GOAL = "find and fix real bugs"
+TASK_LIST_GOAL = "work through the task list"
 # A resume may change these, and then measures the base again.
 ENVIRONMENT_SETTINGS = frozenset({"setup", "carry", "lend", "reach", "env_file", "pass_env", "known_failures"})
 PROSE_LIMIT = 400_000
@@ -44,6 +45,7 @@ class Mode(Enum):
     """What kind of run this is. Any of them may also send hunters out: see `Plan.sweeps`."""
 
     TASK = auto()  # the maker builds the goal
+    TASK_LIST = auto()  # the makers do the tasks on a list, each as a commit of its own
     SWEEP = auto()  # the makers fix what hunters find, and the goal only steers the hunters
     REPORT = auto()  # an L1 run: hunters look and nothing changes, so there is no change to judge
     REVIEW = auto()  # someone else's branch is judged, and left as it is
@@ -53,6 +55,11 @@ class Mode(Enum):
     def has_maker(self) -> bool:
         """Whether the run makes commits, on a branch of its own."""
         return self not in (Mode.REPORT, Mode.REVIEW)
+
+    @property
+    def builds(self) -> bool:
+        """Whether the person has said what to change. In any other run, the work is what hunters find."""
+        return self in (Mode.TASK, Mode.TASK_LIST)
 
 
 class Record(BaseModel):
@@ -130,6 +137,16 @@ class Review(Record):
     branch: str | None = None  # the whole ref that this name stood for, which a resume follows
 
 
+class ListedTask(Record):
+    title: Prose
+    body: Prose = ""
+    issue: int | None = None  # the number of the issue that its commit closes
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}\n{self.body}".strip()
+
+
 class Plan(Record):
     name: str
     repo: str
@@ -138,6 +155,7 @@ class Plan(Record):
     review: Review | None = None
     goal: Prose
     goal_is_task: bool = True  # stored for `mode`, which is what code should ask
+    tasks: tuple[ListedTask, ...] = ()  # the list that the run began with, in place of a goal
     criteria: tuple[Prose, ...] = ()
     spec: str | None = None
     spec_text: Prose = ""
@@ -221,12 +239,14 @@ class Plan(Record):
             return Mode.REVIEW if self.level == "L1" else Mode.REVIEW_AND_FIX
         if self.level == "L1":
             return Mode.REPORT
+        if self.tasks:
+            return Mode.TASK_LIST
         return Mode.TASK if self.goal_is_task else Mode.SWEEP
 
     @property
     def focus(self) -> str:
         """What the person asked hunters to look for. It is empty if they gave no goal, or gave one to the maker."""
-        return "" if self.mode is Mode.TASK or self.goal == SWEEP_GOAL else self.goal
+        return "" if self.mode.builds or self.goal == SWEEP_GOAL else self.goal
 
     @property
     def has_maker(self) -> bool:

@@ -16,7 +16,7 @@ from gate.events import Created, Event
 from gate.git.repo import Repo
 from gate.rules.state import State
 from supervisor.engine.driver import drive, log, plain_errors
-from supervisor.planning import config, estimate, extending, trust
+from supervisor.planning import config, estimate, extending, task_lists, trust
 from supervisor.planning.launch import Order
 from supervisor.views.summary import Summary, summarize
 
@@ -37,6 +37,7 @@ class Supervisor:
         repo: str | os.PathLike[str] = ".",
         *,
         name: str | None = None,
+        tasks: task_lists.Source | None = None,
         resume: bool = False,
         rebase: bool = False,
         dry_run: bool = False,
@@ -47,7 +48,10 @@ class Supervisor:
         settings, extensions = extending.separate(options)
         given = config.layer(settings, "Supervisor()")
         consent = trust.granted if trust_config else trust.refused
-        self._order = Order(Path(repo).absolute(), name, given, resume, rebase, extensions=extensions, consent=consent)
+        listed = () if tasks is None else task_lists.read_tasks(tasks)
+        self._order = Order(
+            Path(repo).absolute(), name, given, resume, rebase, extensions=extensions, consent=consent, tasks=listed
+        )
 
     async def run(self, on_event: OnEvent | None = None) -> Summary:
         """`on_event` gets each journal event in order. It may be async; a plain function must not block."""

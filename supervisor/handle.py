@@ -103,10 +103,16 @@ class RunHandle:
         return approved
 
     def confirm(self, finding: str, note: str = "") -> None:
-        """Rules that a finding whose test fails is a bug, or answers the maker's question on it. A resume fixes it."""
+        """Rules that a finding whose test fails is a bug, or answers the maker's question on it or on a task.
+
+        A resume then has the work done.
+        """
         from supervisor.engine.recall import remember_confirmed
 
         with self._steering() as journal:
+            if task := _unfinished_task(journal.state, finding):
+                journal.append(Confirmed(finding=task, note=note))
+                return
             found = _finding(journal.state, finding)
             if why := why_not_confirmable(found):
                 raise SupervisorError(f"{found.id} cannot be confirmed: {why}.")
@@ -117,12 +123,18 @@ class RunHandle:
         """Rules that a finding is no bug. Later runs in this repository do not raise it again.
 
         With `share`, it is also written to `.supervisor/dismissed.toml`. Once that is committed, no clone raises it.
+        Given a task's id, it takes that task off the list.
         """
         from gate.guard.denylist import Denylist
         from gate.store import dismissals
         from gate.store.memory import Memory, Remembered
 
         with self._steering() as journal:
+            if task := _unfinished_task(journal.state, finding):
+                if share:
+                    raise SupervisorError(f"{task} is a task of this run, and only a finding can be shared.")
+                journal.append(Dismissed(finding=task, reason=reason))
+                return
             found = _finding(journal.state, finding)
             if share:  # first, so that a file that cannot be written leaves all as it was
                 may_quote = not Denylist(journal.state.plan.denylist).covers(found.report.file)
@@ -180,10 +192,19 @@ class RunHandle:
                 write_all(journal, self._repo, self._folder)
 
 
+def _unfinished_task(state: State, name: str) -> str | None:
+    """The id of the listed task with this name, or None if it names no task."""
+    task = state.task_list.get(name.upper())
+    if task and task.is_done:
+        raise SupervisorError(f"{task.id} is already done. To leave it out, name the others to `harvest --only`.")
+    return task.id if task else None
+
+
 def _finding(state: State, name: str) -> Finding:
     known = {finding.id: finding for finding in state.listed_findings}
     if name.upper() not in known:
-        raise SupervisorError(f"{state.plan.name} has no finding {name}. It has: {listed(known, 50) or 'none'}.")
+        kind, names = "finding or task" if state.task_list else "finding", listed([*state.task_list, *known], 50)
+        raise SupervisorError(f"{state.plan.name} has no {kind} {name}. It has: {names or 'none'}.")
     return known[name.upper()]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gate.git.repo import Repo
 
 # The trailers that end each message that a run writes.
-RUN, FINDING, REPAIRS = "Supervisor-Run", "Supervisor-Finding", "Supervisor-Repairs"
+RUN, FINDING, TASK, REPAIRS = "Supervisor-Run", "Supervisor-Finding", "Supervisor-Task", "Supervisor-Repairs"
 
 _AUTHOR_VARIABLES = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
 

@@ -31,6 +31,8 @@ def done(state: State) -> str:
     seeker = "the seeker released it" if plan.seekers_on else "the seeker was off"
     checks = counted(len(plan.runnable), "check")
     sentences = [f"{checks} passed on {state.head[:12]}, the verifier signed off, and {seeker}."]
+    if state.task_list:
+        sentences.append("Each task had a review of its own.")
     if plan.review:
         sentences.append(branch_review.what_was_proved(state))
     if known := flakes.known_failures(state):
@@ -89,6 +91,8 @@ def set_aside(state: State, item: Item) -> str:
     kept = f" The attempt is on {item.side_ref}." if item.side_ref else ""
     is_question = item.aside_because in ("asked", "declined")
     why = one_line(item.feedback, len(item.feedback) if is_question else 300)
+    if task := state.task_list.get(item.id):
+        return f"{item.id} ({one_line(task.asked.title)}) is blocked: {why}{kept}"
     return f"{item.id} ({state.findings[item.id].report.title}) is confirmed and not fixed: {why}{kept}"
 
 

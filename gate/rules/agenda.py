@@ -103,7 +103,7 @@ def unconfirmed_fixes(state: State) -> list[Finding]:
 
 def can_be_sealed(state: State) -> bool:
     """Whether the run's work comes in pieces, so that those which landed are worth merging without the rest."""
-    return state.plan.sweeps and state.plan.mode in (Mode.SWEEP, Mode.TASK)
+    return bool(state.task_list) or (state.plan.sweeps and state.plan.mode in (Mode.SWEEP, Mode.TASK))
 
 
 def is_closing(state: State) -> bool:
@@ -212,7 +212,7 @@ def _is_worth_a_step(state: State) -> bool:
     if state.open_rows or followed.unread_lines >= LINES_WORTH_INSPECTING:
         return True
     since = takewhile(lambda each: each.seq > followed.at, reversed(state.passes))
-    unreviewed = any(each.item not in state.findings and not each.side_ref for each in since)
+    unreviewed = any(not state.stands_alone(each.item) and not each.side_ref for each in since)
     return unreviewed and state.head != (followed.commit or state.base)
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from gate.text import listed
 
-Kind = Literal["seeker", "checks", "verifier", "goal", "task", "finding"]
-PRIORITY: tuple[Kind, ...] = ("seeker", "checks", "verifier", "goal", "task", "finding")
+Kind = Literal["seeker", "checks", "verifier", "goal", "task", "listed-task", "finding"]
+PRIORITY: tuple[Kind, ...] = ("seeker", "checks", "verifier", "goal", "task", "listed-task", "finding")
 AsideReason = Literal[
     "failed",  # its attempts ran out
     "asked",  # the maker needs a person's decision
@@ -58,7 +58,7 @@ class Item:
     @property
     def rides_train(self) -> bool:
         """Whether its work becomes one commit on the train. Such an item costs only itself if it fails."""
-        return self.kind == "finding"
+        return self.kind in ("listed-task", "finding")
 
     def set_aside(self, why: str, because: AsideReason = "failed") -> None:
         self.status, self.feedback, self.aside_because, self.in_hand = "set-aside", why, because, False
@@ -73,6 +73,13 @@ class Item:
     def reopen(self) -> None:
         """Gives it a fresh set of attempts, from where the last one stopped."""
         self.status, self.failures, self.idle, self.needs_maker = "open", 0, 0, False
+
+    def take_up_again(self) -> None:
+        """A person has spoken. If it was set aside, it gets fresh attempts."""
+        if self.status == "set-aside":
+            self.reopen()
+            if self.aside_because in ("asked", "declined"):  # those were the maker's own words, now answered
+                self.feedback = ""
 
     def restart(self) -> None:
         """Gives it a fresh set of attempts, from nothing."""
@@ -103,9 +110,10 @@ class Backlog:
     @property
     def in_words(self) -> str:
         """What the maker has to do, for people."""
-        work = [_IN_WORDS[item.kind].format(id=item.id) for item in self.items.values() if item.kind != "finding"]
-        if findings := [item.id for item in self.items.values() if item.kind == "finding"]:
-            work.append(f"fix {listed(findings)}")
+        work = [_IN_WORDS[item.kind].format(id=item.id) for item in self.items.values() if not item.rides_train]
+        for verb, kind in (("do", "listed-task"), ("fix", "finding")):
+            if names := [item.id for item in self.items.values() if item.kind == kind]:
+                work.append(f"{verb} {listed(names)}")
         return listed(work)
 
     @property

@@ -40,6 +40,14 @@ def unread_files(state: State) -> dict[str, str]:
     return state.coverage.unswept if state.plan.review and not is_accepted else {}
 
 
+def stands_against_the_branch(state: State) -> bool:
+    """Whether the reviewed branch may still hold a bug of its own, so that no seal may call it fit to merge."""
+    if state.plan.review is None:
+        return False
+    is_unfixed = any(finding.stage == "confirmed" or finding.undecided for finding in _introduced(state))
+    return is_unfixed or any(unmet(state))
+
+
 def unmet(state: State) -> Iterator[str]:
     if bugs := introduced_bugs(state):
         yield f"the branch brings {listed(finding.id for finding in bugs)}"

@@ -57,7 +57,7 @@ def stopped(state: State) -> Decision:
 def is_sealed(state: State) -> bool:
     """Whether what has landed may be merged, though the run has work left."""
     is_whole = not agenda.work_on_the_head(state) and next(_unmet_by_the_commit(state), None) is None
-    return agenda.can_be_sealed(state) and is_whole
+    return agenda.can_be_sealed(state) and is_whole and not branch_review.stands_against_the_branch(state)
 
 
 def unmet(state: State) -> Iterator[str]:

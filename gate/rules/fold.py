@@ -39,6 +39,8 @@ From confirmed to fixed
 Between its claim and its landing a fix rides the train, which `gate.rules.train` describes. A finding below
 `min_severity` never enters the backlog. One is set aside when its attempts run out, when the maker asks or declines,
 or when the service refuses a request about it.
+
+A listed task goes the same way from the backlog to its landing, with no reproduction to prove.
 """
 
 from collections.abc import Callable
@@ -56,6 +58,7 @@ from gate.rules.transitions import (
     red_base,
     spending,
     sweeping,
+    tasks,
     work,
 )
 
@@ -70,6 +73,7 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.ProvedAgain: arrivals.proved_again,
     e.Gathered: arrivals.gathered,
     e.TaskAdded: person.task_added,
+    e.TasksListed: tasks.tasks_listed,
     e.StopRequested: person.stop_requested,
     e.Dismissed: person.dismissed,
     e.Confirmed: person.confirmed,
@@ -104,6 +108,7 @@ _TRANSITIONS: dict[type[e.Event], Callable[[State, Any], None]] = {
     e.FixWorks: fixes.fix_works,
     e.FixReviewed: fixes.fix_reviewed,
     e.FindingFixed: findings.finding_fixed,
+    e.TaskDone: tasks.task_done,
     e.FixRefused: fixes.fix_refused,
     e.Noticed: findings.noticed,
     e.Reproduced: findings.reproduced,

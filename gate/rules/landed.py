@@ -3,11 +3,17 @@
 from gate.records import SEVERITIES, Severity
 from gate.rules.findings import Finding
 from gate.rules.state import State
+from gate.rules.tasks import TaskState
 
 
 def fixes(state: State) -> list[Finding]:
     """The findings that are fixed by a commit of their own."""
     return [finding for finding in state.findings.values() if finding.landed and finding.commit]
+
+
+def tasks(state: State) -> list[TaskState]:
+    """The listed tasks that are done by a commit of their own."""
+    return [task for task in state.task_list.values() if task.commit]
 
 
 def dismissed_fixes(state: State) -> list[Finding]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from gate.plan import Mode
 from gate.records import Lead, Leads
 from gate.rules.state import State
 
@@ -22,7 +21,7 @@ def seconds_allowed(state: State) -> float:
 
 
 def has_work_besides_fixes(state: State) -> bool:
-    return state.plan.mode is Mode.TASK or bool(state.tasks) or state.plan.review is not None
+    return state.plan.mode.builds or bool(state.tasks or state.task_list) or state.plan.review is not None
 
 
 def of_change(state: State, commit: str) -> Leads | None:
@@ -57,7 +56,7 @@ def _of_fixes(state: State, commits: Collection[str] | None = None) -> list[Lead
 
 def _other_work(state: State, commits: Collection[str] | None = None) -> Leads:
     """A note if fixes share the branch with other work, such as repairs, whose hunks were never undone."""
-    passes = (each for each in state.passes if each.changed and not each.side_ref and each.item not in state.findings)
+    passes = (each for each in state.passes if each.changed and not each.side_ref and not state.stands_alone(each.item))
     if _of_fixes(state, commits) and any(commits is None or each.commit in commits for each in passes):
         return Leads(untried=("Only the fixes' hunks were tried, and not those of the other commits.",))
     return Leads()

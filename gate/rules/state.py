@@ -1,6 +1,7 @@
 """A run's state. `gate.rules.fold` alone changes it, one event at a time."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -23,13 +24,14 @@ from gate.events import (
 )
 from gate.inventory.model import Inventory
 from gate.ledger import Row
-from gate.plan import Mode, Plan
+from gate.plan import ListedTask, Mode, Plan
 from gate.records import BaseFailure, Step
 from gate.rules.backlog import Backlog, Item, OpenPass
 from gate.rules.budget import Budget, Cap
 from gate.rules.cells import Coverage
 from gate.rules.findings import Finding
 from gate.rules.inspections import Followed
+from gate.rules.tasks import TaskState
 from gate.rules.train import Train
 
 
@@ -169,7 +171,8 @@ class State:
     # The makers' work
     notes: str | None = None
     backlog: Backlog = field(default_factory=Backlog)
-    tasks: list[str] = field(default_factory=list)
+    tasks: list[str] = field(default_factory=list)  # what a person added to the goal, with `add`
+    task_list: dict[str, TaskState] = field(default_factory=dict)
     open_passes: dict[str, OpenPass] = field(default_factory=dict)  # by item
     passes: list[PassEnded] = field(default_factory=list)
     counted_passes: int = 0  # against the cap; a pass is taken off again when its fix lands
@@ -197,7 +200,18 @@ class State:
         state = cls(plan, event.time, base=plan.base, head=plan.start, proposal=event.proposal)
         if plan.mode is Mode.TASK:
             state.backlog.open(Item("goal", "goal"))
+        state.add_to_task_list(plan.tasks)
         return state
+
+    def add_to_task_list(self, tasks: Iterable[ListedTask]) -> None:
+        for asked in tasks:
+            task = TaskState(f"T{len(self.task_list) + 1}", asked)
+            self.task_list[task.id] = task
+            self.backlog.open(task.new_item())
+
+    def stands_alone(self, item_id: str) -> bool:
+        """Whether this id, even of a closed item, is that of work which has its own review and commit."""
+        return item_id in self.findings or item_id in self.task_list
 
     @property
     def checked(self) -> dict[str, Checked]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from gate.errors import SupervisorError
 from gate.git.repo import Repo, split
 from gate.guard.denylist import Denylist
-from gate.plan import Mode, Plan
+from gate.plan import Plan
 from gate.records import Area, digest
 from gate.survey.data_files import DataFiles
 from gate.survey.roles import roles_of
@@ -73,7 +73,7 @@ def plan_areas(
 
 def require_source(repo: Repo, plan: Plan) -> None:
     """A sweep of nothing would end `done`. A goal that is still to be built, or a review, may have no source."""
-    if plan.mode is Mode.TASK or plan.review:
+    if plan.mode.builds or plan.review:
         return
     if not in_scope(plan, roles_of(repo, plan, plan.base), repo.entries(plan.base)):
         where = f"matches --scope {listed(plan.scope)}" if plan.scope else "was found"

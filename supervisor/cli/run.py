@@ -16,6 +16,7 @@ from supervisor.cli.flags import F, given, settings_flags
 from supervisor.planning import estimate
 from supervisor.planning.launch import Order, replanned, unused_name
 from supervisor.planning.review_order import ReviewOrder
+from supervisor.planning.task_lists import read_tasks
 from supervisor.planning.trust import Consent
 
 
@@ -36,10 +37,13 @@ def _run_flags(command: F) -> F:
 
 @click.command()
 @click.argument("name", required=False)
+@click.option(
+    "--tasks", metavar="FILE", help="In place of a goal: a Markdown list, or gh's JSON of issues; - is stdin."
+)
 @_run_flags
-def run(**flags: Any) -> int:
+def run(tasks: str | None, **flags: Any) -> int:
     """The work lands on the branch supervisor/NAME. Your checkout is never touched."""
-    return _start(Order, **flags)
+    return _start(partial(Order, tasks=() if tasks is None else read_tasks(tasks)), **flags)
 
 
 class _Sweep(click.Command):
@@ -108,7 +112,7 @@ def _start(
             from supervisor.cli.new import with_proposed_checks
 
             order = with_proposed_checks(order, repo, yes)
-        if (plan := order.plan(repo)).sweeps:
+        if (plan := order.plan(repo)).sweeps or plan.tasks:
             say("\n".join(estimate.describe(repo, plan)), as_json)
     else:
         _plan_of_existing_run(order)  # so that any question is asked before the dashboard takes the terminal

@@ -42,19 +42,19 @@ def accept(name: str, inventory: bool) -> None:
 @click.argument("finding")
 @click.argument("note", default="")
 def confirm(name: str, finding: str, note: str) -> None:
-    """A resume then fixes it, even after done, and the maker gets your note."""
+    """A resume then fixes it, even after done, and the maker gets your note. FINDING may also be a blocked task."""
     run = open_run(".", name)
     run.confirm(finding, note)
     summary = run.status()
     say(f"Confirmed {finding.upper()}.")
     with journal_of(name) as (repo, _, journal):
-        report = journal.state.findings[finding.upper()].report
-    if any(entry.is_about(report) for entry in dismissals.in_checkout(repo)):
+        found = journal.state.findings.get(finding.upper())  # else it is a task
+    if found and any(entry.is_about(found.report) for entry in dismissals.in_checkout(repo)):
         say(f"{dismissals.PATH} still lists it as dismissed. Remove that entry, or later runs will not raise it.")
     if summary.branch is None:
         say("This run only reports. The next sweep at L2 will fix it.")
     elif summary.outcome != "running":
-        say(f"To have it fixed, run `supervisor run {name} --resume`.")
+        say(f"To have it {'fixed' if found else 'done'}, run `supervisor run {name} --resume`.")
 
 
 @click.command()
@@ -63,10 +63,13 @@ def confirm(name: str, finding: str, note: str) -> None:
 @click.argument("reason")
 @click.option("--share", is_flag=True, help=f"Also write it to {dismissals.PATH}, for you to commit.")
 def dismiss(name: str, finding: str, reason: str, share: bool) -> None:
-    """Later runs in this repository will not raise it again."""
+    """Later runs in this repository will not raise it again. Given a task, it takes that off the list."""
     open_run(".", name).dismiss(finding, reason, share)
     with journal_of(name) as (_, _, journal):
-        found = journal.state.findings[finding.upper()]
+        found = journal.state.findings.get(finding.upper())
+    if found is None:
+        say(f"Took {finding.upper()} off the list.")
+        return
     say(f"Dismissed {found.id}: {found.report.title}.")
     if share:
         say(f"It is in {dismissals.PATH}. Once you commit that file, no clone will raise it again.")

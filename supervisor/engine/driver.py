@@ -18,7 +18,7 @@ from gate.git import gaps
 from gate.git.branch import require_commit
 from gate.git.rebasing import reconcile
 from gate.git.repo import GitError
-from gate.plan import Mode, Plan
+from gate.plan import Plan
 from gate.rules.decide import stopped
 from gate.rules.state import State
 from gate.store import dismissals
@@ -106,7 +106,7 @@ async def _take_up(run: Run, opened: Opened, order: Order) -> None:
     run.warn(await run_sync(gaps.about_history, repo), "partial-clone")
     if any(REDACTED in text for text in (state.plan.goal, state.plan.spec_text, *state.plan.criteria)):
         run.warn(f"Part of the goal, spec or criteria looks like a secret, so the agents see {REDACTED} in its place.")
-    if state.plan.mode is not Mode.TASK and not state.plan.sweeps:
+    if not state.plan.mode.builds and not state.plan.sweeps:
         run.warn("The sweep is `none`, so no hunter looked for bugs.")
     if keys := state.plan.key_variables & set(state.plan.pass_env):
         run.warn(f"pass_env names a role's API key, which commands never get: {listed(sorted(keys))}.")

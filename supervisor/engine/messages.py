@@ -14,21 +14,24 @@ def message(run: Run, item_id: str, summary: str, written: str = "", repairs: Se
     """The commit message for an item's work: the maker's words, then our trailers.
 
     `written` is the message that the maker wrote. Without one, the first line of `summary` is the subject.
-    `repairs` holds the ids of the findings whose fixes this commit repairs. Our trailers come last, so that an
+    `repairs` holds the ids of the fixes and tasks that this commit repairs. Our trailers come last, so that an
     agent's text cannot pose as trailers.
     """
-    state, finding = run.state, run.state.findings.get(item_id)
+    state, finding, task = run.state, run.state.findings.get(item_id), run.state.task_list.get(item_id)
     words = written.strip() or summary.strip().partition("\n")[0]
     if not words and finding:
         words = f"Fix: {one_line(finding.report.title)}"
+    if not words and task:
+        words = task.asked.title
     subject, body = subject_and_body(run.journal.redact(words))
+    closes = f"Closes #{task.asked.issue}" if task and task.asked.issue else ""
     trailers = [f"{log.RUN}: {state.plan.name}"]
-    if finding:
-        trailers.append(f"{log.FINDING}: {item_id}")
-    trailers += [_repairs(run, finding_id) for finding_id in repairs]
+    if finding or task:
+        trailers.append(f"{log.FINDING if finding else log.TASK}: {item_id}")
+    trailers += [_repairs(run, name) for name in repairs]
     if state.plan.signoff:
         trailers.append(run.repo.committer.signoff)
-    return "\n\n".join(filter(None, [subject or _UNFINISHED, body, "\n".join(trailers)])) + "\n"
+    return "\n\n".join(filter(None, [subject or _UNFINISHED, body, closes, "\n".join(trailers)])) + "\n"
 
 
 def subject_for_tests(run: Run, subject: str) -> str:
@@ -36,10 +39,10 @@ def subject_for_tests(run: Run, subject: str) -> str:
     return about_tests(subject, log.recent_subjects(run.repo, run.state.base))
 
 
-def _repairs(run: Run, finding_id: str) -> str:
-    """Names the fix by its subject. Its commit id would not outlast a rebase, a pick or a signature."""
-    finding = run.state.findings.get(finding_id)
-    commit = finding.commit if finding else None
+def _repairs(run: Run, name: str) -> str:
+    """Names the fix or the task by its subject. Its commit id would not outlast a rebase, a pick or a signature."""
+    repaired = run.state.findings.get(name) or run.state.task_list.get(name)
+    commit = repaired.commit if repaired else None
     if commit is None or run.repo.resolve(commit) is None:
-        return f"{log.REPAIRS}: {finding_id}"
-    return f'{log.REPAIRS}: {finding_id} ("{log.read_commit(run.repo, commit).subject}")'
+        return f"{log.REPAIRS}: {name}"
+    return f'{log.REPAIRS}: {name} ("{log.read_commit(run.repo, commit).subject}")'

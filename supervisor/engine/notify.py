@@ -35,6 +35,8 @@ class Notifier:
             facts = [counted(len(state.passes), "pass"), dollars(state.budget.usd, state.cost_is_estimate)]
             if state.plan.sweeps:
                 facts.append(f"{counted(fixed, 'bug')} fixed")
+            if state.task_list:
+                facts.append(f"{counted(sum(task.is_done for task in state.task_list.values()), 'task')} done")
             await self.send(
                 title, f"{ending.detail}\n{', '.join(facts)}\n{state.delivery.url if state.delivery else ''}"
             )

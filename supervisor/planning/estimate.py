@@ -18,7 +18,7 @@ from gate.store.home import Store
 from gate.store.memory import Memory
 from gate.survey.areas import require_source
 from gate.survey.sweep_plan import SoFar, plan_sweep
-from gate.text import counted, duration, listed
+from gate.text import counted, duration, listed, one_line
 from supervisor.views.progress import cost_cap_text
 
 BYTES_PER_TOKEN = 4
@@ -68,8 +68,8 @@ def cost(plan: Plan, coverage: Coverage, pace: Pace = MEASURED) -> Estimate:
     each = {role: _conversation(plan, role, pace) if role in roles else 0 for role in _ROLES}
     usd = sum(_caching(plan, role, _SHARED_PROMPT[role]) for role in roles)
     usd += each["analyzer"] + each["verifier"] + each["seeker"]
-    if plan.goal_is_task:
-        usd += each["maker"]
+    if plan.mode.builds:
+        usd += len(plan.tasks) * (each["maker"] + each["verifier"]) or each["maker"]
     tallies = _unfinished(coverage)
     for tally in tallies:
         source, cells = _source_tokens(tally), _likely_cells(plan, tally)
@@ -99,6 +99,7 @@ def describe(repo: Repo, plan: Plan) -> list[str]:
     ]
     if plan.review:
         lines[0] = f"Review {plan.name}: {plan.review.ref} at {plan.start[:12]} against {plan.base[:12]}"
+    lines += [f"Task T{number}: {one_line(task.title, 100)}" for number, task in enumerate(plan.tasks, 1)]
     if plan.sweeps:
         require_source(repo, plan)
     coverage = first_coverage(repo, plan)
@@ -111,7 +112,7 @@ def _estimate(plan: Plan, coverage: Coverage) -> list[str]:
     """One range, from a brisk run that finds nothing to a slow one in buggy code, and how much fits the limits."""
     tallies, slow = _unfinished(coverage), THINKING
     bugs = min(sum(map(_most_bugs, tallies)), plan.limits.max_iters)
-    if plan.goal_is_task:
+    if plan.mode.builds:
         slow = replace(slow, requests=slow.requests | {"maker": _GOAL_REQUESTS})
     least = cost(plan, coverage).usd
     most = cost(plan, coverage, slow).usd + bugs * cost(plan, coverage, THINKING).per_bug

@@ -14,7 +14,7 @@ from supervisor.planning.plans import make_plan
 # Every field that is not listed is set as for a new run here: the sandbox, the oracle, the models and the caps.
 _FROM_THE_FILE = {"base_ref", "review", "goal", "goal_is_task", "criteria", "spec", "spec_text", "tier", "dir"}
 _FROM_THE_FILE |= {"sweep", "lenses", "lenses_by_fit", "briefs", "dry_sweeps", "scope", "shard", "shards_by_area"}
-_FROM_THE_FILE |= {"fresh", "min_severity", "known_failures"}
+_FROM_THE_FILE |= {"tasks", "fresh", "min_severity", "known_failures"}
 # A person is not told that these differ: they do so by nature, or only where the file's are stricter.
 _UNREMARKABLE = {"name", "repo", "base", "config_digests", "not_secret", "denylist", "strict", "extensions"}
 

@@ -12,11 +12,11 @@ from agents.extensions import Extensions
 from agents.login import login_for
 from gate.checkout import environment
 from gate.errors import SupervisorError
-from gate.events import Created, Spent
+from gate.events import Created, Spent, TasksListed
 from gate.files import private_folder
 from gate.git.branch import Branch
 from gate.git.repo import Repo
-from gate.plan import ENVIRONMENT_SETTINGS, SWEEP_GOAL, Plan
+from gate.plan import ENVIRONMENT_SETTINGS, SWEEP_GOAL, TASK_LIST_GOAL, ListedTask, Plan
 from gate.rules.state import State
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
@@ -42,11 +42,12 @@ class Order:
     consent: trust.Consent = trust.refused
     tip: str | None = None  # the commit that a resumed review moves to, in place of its own branch's tip
     sources: tuple[Path, ...] = ()  # the exported runs that a sweep starts from
+    tasks: tuple[ListedTask, ...] = ()  # a new run's list, in place of a goal; on a resume, more for its list
 
     def creates(self, repo: Repo) -> bool:
         if self.resume:
             return False
-        if self.sweep or "goal" in self.given:
+        if self.sweep or self.tasks or "goal" in self.given:
             return True
         store = Store(repo)
         if self.name is not None and store.folder(self.name).journal.exists():
@@ -81,6 +82,8 @@ class Order:
             mode = "until-dry" if self.given.get("level", stored.get("level")) == "L1" else "exhaustive"
             stored |= {"goal": SWEEP_GOAL, "hunts_only": True}
             stored["sweep"] = mode if stored.get("sweep", "none") == "none" else stored["sweep"]
+        elif self.tasks:
+            stored |= {"goal": TASK_LIST_GOAL, "hunts_only": False}
         elif self._only_hunts:
             stored.setdefault("goal", SWEEP_GOAL)
         return config.Settings.model_validate(config.merge(config.merge(stored, proposal or {}), self.flags(repo)))
@@ -97,7 +100,11 @@ class Order:
         return self.with_config_digests(repo, plan.amended(extending.newly_added(plan, self.extensions)))
 
     def _make_plan(self, repo: Repo, name: str, settings: config.Settings) -> Plan:
-        return make_plan(repo, name, settings, self.cwd)
+        plan = make_plan(repo, name, settings, self.cwd)
+        if self.tasks and "goal" in self.given:
+            raise SupervisorError("--tasks takes the place of --goal. Drop one of them.")
+        _require_a_maker_for(self.tasks, plan)
+        return plan.model_copy(update={"tasks": self.tasks})
 
     def with_config_digests(self, repo: Repo, plan: Plan) -> Plan:
         return plan.model_copy(update={"config_digests": resuming.config_digests(config_of(repo, plan))})
@@ -171,21 +178,39 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
         if any(path.name not in state.gathered.sources for path in order.sources):
             raise SupervisorError(f"The run {folder.name} has begun, so it takes no more files. Start a new sweep.")
         plan, changes = replanned(order, repo, state)
+        _require_a_maker_for(order.tasks, plan)
         if order.rebase:
             folder.refs.unlink(missing_ok=True)  # they are taken anew, with the base
         notify = config.merge(config_of(repo, plan), order.given).get("notify", [])
         extensions = extending.for_run(plan, order.extensions, config_of(repo, plan))
         if changes is None:
-            added = [event for event in journal.events() if event.kind == "task-added"]
+            added = [event for event in journal.events() if event.kind in ("task-added", "tasks-listed")]
             journal.close()
             journal = stack.enter_context(_first_event(folder, plan, state.proposal, state.budget.usd))
             for event in added:
                 journal.append(event)
         else:
             journal.redact = environment.redactor(plan)
+        if new_tasks := _not_yet_listed(order.tasks, journal):
+            journal.append(TasksListed(tasks=new_tasks))
         frozen = resuming.frozen_in_config(plan, order.given, config_of(repo, plan))
         changes = (changes or {}) | extending.newly_added(plan, order.extensions)
         yield Opened(working_folder(journal.state.plan, repo), folder, journal, changes, notify, extensions, frozen)
+
+
+def _require_a_maker_for(tasks: tuple[ListedTask, ...], plan: Plan) -> None:
+    if tasks and not plan.mode.has_maker:
+        raise SupervisorError("--tasks needs a maker, and a run at L1 only reports. Start one with --level L2.")
+
+
+def _not_yet_listed(tasks: tuple[ListedTask, ...], journal: Journal) -> tuple[ListedTask, ...]:
+    """Lets a resume be given the same file again, grown or not. An issue is known by its number."""
+
+    def identity(task: ListedTask) -> int | str:
+        return task.issue or journal.redact(task.text)
+
+    known = {identity(task.asked) for task in journal.state.task_list.values()}
+    return tuple(task for task in tasks if identity(task) not in known)
 
 
 def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, Any] | None]:

@@ -29,7 +29,7 @@ _AS_GIVEN |= {"deliver_partial", "min_severity", "lend", "reach", "known_failure
 
 def make_plan(repo: Repo, name: str, settings: Settings, cwd: Path) -> Plan:
     if settings.goal is None:
-        raise SupervisorError('A new run needs a goal. Add --goal "what should be true afterwards".')
+        raise SupervisorError('A new run needs a goal. Add --goal "what should be true afterwards", or --tasks FILE.')
     require_whole("The goal", settings.goal)
     require_whole("The list of criteria", "".join(settings.criteria))
     require_one_sandbox(settings)

@@ -12,10 +12,10 @@ from gate.git.repo import Repo
 from gate.plan import Review
 from gate.rules import branch_review, evidence, landed, repair
 from gate.rules.budget import WIND_DOWN
-from gate.rules.questions import open_questions
 from gate.rules.state import State
 from gate.text import counted, duration, listed
 from supervisor.views.offer import Offer, merge_command, open_command
+from supervisor.views.questions import questions
 
 _ADVICE = {
     "check-rejected": "Read the check's output below. Tell the maker what it missed, and resume.",
@@ -160,7 +160,9 @@ def _to_go_on(state: State) -> Iterator[NextStep]:
         case "credentials":
             yield NextStep("Fix the login, key or billing, and resume.", f"supervisor doctor && {_resume(state)}")
         case "blocked" if (
-            state.plan.sweeps and not state.shift.streaks.blocked and not state.shift.streaks.failures["maker"]
+            (state.plan.sweeps or state.task_list)
+            and not state.shift.streaks.blocked
+            and not state.shift.streaks.failures["maker"]
         ):
             yield from _unfixed_bugs(state)
         case "check-rejected" if state.shift.streaks.environment:
@@ -179,12 +181,12 @@ def _to_go_on(state: State) -> Iterator[NextStep]:
 
 
 def _unfixed_bugs(state: State) -> Iterator[NextStep]:
-    asked = {question.finding.id for question in open_questions(state)}
+    asked = {question.finding for question in questions(state)}
     failed = [item.id for item in state.backlog.set_aside if item.id not in asked]
     if failed:
         yield NextStep(f"Let the maker try {listed(failed)} afresh.", _resume(state))
         yield NextStep(
-            "Or dismiss what is not a bug.", f"supervisor dismiss {state.plan.name} {failed[0]} 'YOUR REASON'"
+            "Or dismiss what you do not want done.", f"supervisor dismiss {state.plan.name} {failed[0]} 'YOUR REASON'"
         )
     elif state.backlog.set_aside:
         yield NextStep("Answer the maker's questions below, and resume.", _resume(state))

@@ -204,7 +204,7 @@ def _headline(state: State, summary: Summary) -> str:
         return "The review found nothing against the branch"
     if state.plan.review and summary.reason in _REVIEW_HEADLINES:
         return _REVIEW_HEADLINES[summary.reason]
-    if summary.outcome == "done" and state.plan.mode is not Mode.TASK:
+    if summary.outcome == "done" and not state.plan.mode.builds:
         return "The sweep confirmed no bug" if state.plan.sweeps else "Only the checks were run"
     return _HEADLINES[summary.reason or summary.outcome]
 

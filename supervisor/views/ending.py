@@ -8,7 +8,7 @@ from supervisor.views import ranking
 from supervisor.views.standing import Standing
 from supervisor.views.summary import FindingSummary, Summary, dollars
 
-_ABOUT_ONE_FINDING = re.compile(r"F\d+ \(.*\) is confirmed and not fixed: ")
+_ABOUT_ONE_FINDING = re.compile(r"F\d+ \(.*\) is confirmed and not fixed: |T\d+ \(.*\) is blocked: ")
 _INDENT = "  "
 
 
@@ -25,15 +25,23 @@ def split_detail(summary: Summary) -> tuple[list[str], list[str]]:
     dropped: a person may have answered since, so each finding is shown as it stands now.
     """
     lines = [line for line in summary.detail.splitlines() if not _ABOUT_ONE_FINDING.match(line)]
-    return (lines[:1], lines[1:]) if ranking.bugs(summary) else (lines, [])
+    return (lines[:1], lines[1:]) if ranking.bugs(summary) or summary.tasks else (lines, [])
 
 
 def in_full(summary: Summary) -> list[str]:
     """The lines that go under the headline, with nothing left out."""
     why, later = split_detail(summary)
-    lines = [ranking.what_was_won(summary), *why, summary.seal, *_findings(summary, ranking.bugs(summary))]
+    lines = [
+        ranking.what_was_won(summary),
+        *why,
+        summary.seal,
+        *_tasks(summary),
+        *_findings(summary, ranking.bugs(summary)),
+    ]
     for question in summary.questions:
-        lines += [f"Question on {question.finding}: {question.title} ({question.location})"]
+        lines += [
+            f"Question on {question.finding}: {question.title}" + (question.location and f" ({question.location})")
+        ]
         lines += [_INDENT + line for line in (question.situation, *question.text.splitlines())]
         lines += [f"{_INDENT}{question.yes_means}: {question.confirm}"]
     lines += [*_findings(summary, ranking.not_bugs(summary)), *later, *_warnings(summary), *_where(summary)]
@@ -53,6 +61,7 @@ def on_one_screen(summary: Summary, columns: int, rows: int) -> list[str]:
         bottom.insert(0, f"To answer: supervisor confirm {summary.name} FINDING 'NOTE', or dismiss")
     bugs = ranking.bugs(summary)
     lists = {
+        "task": _tasks(summary),
         "bug" if bugs else "finding": _findings(summary, bugs or ranking.not_bugs(summary)),
         "question": [f"Question on {question.finding}: {question.title}" for question in summary.questions],
         "warning": _warnings(summary),
@@ -64,6 +73,16 @@ def on_one_screen(summary: Summary, columns: int, rows: int) -> list[str]:
     shares = _shares({noun: len(lines) for noun, lines in lists.items()}, room - _height(why, width))
     entries = [line for noun, lines in lists.items() for line in _first_entries(lines, noun, shares[noun])]
     return [_INDENT + line for line in (*top, *why, *seal, *entries, *bottom)]
+
+
+def _tasks(summary: Summary) -> list[str]:
+    """A line for each task, those that are not done first. A question is shown whole further down."""
+    asked = {question.finding for question in summary.questions}
+    lines = []
+    for task in sorted(summary.tasks, key=lambda task: ("blocked", "open", "done").index(task.status)):
+        why = f"; {one_line(task.why_blocked, 300)}" if task.why_blocked and task.id not in asked else ""
+        lines.append(f"{task.id} {task.status}: {one_line(task.title)}{why}")
+    return lines
 
 
 def _findings(summary: Summary, findings: list[FindingSummary]) -> list[str]:

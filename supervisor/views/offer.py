@@ -2,7 +2,7 @@
 
 import shlex
 
-from gate.plan import Mode, Record
+from gate.plan import Record
 from gate.records import Severity
 from gate.rules import landed
 from gate.rules.state import State
@@ -28,7 +28,9 @@ def offer(state: State, branch_has_moved: bool = False) -> Offer | None:
     if (fixes or not dismissed) and (delivered := _pull_request(state, dismissed)):
         return delivered
     worst, by_grade = landed.fixes_from(state, WORTH_TAKING), f"supervisor harvest {plan.name} --min-severity"
-    only_fixes_bugs = plan.mode is not Mode.TASK and not state.tasks  # a pick by grade would leave other work out
+    only_fixes_bugs = not (
+        plan.mode.builds or state.tasks or state.task_list
+    )  # a pick by grade would leave other work out
     if only_fixes_bugs and 0 < len(worst) < len(fixes):
         text = f"Take the {counted(len(worst), 'fix')} graded {WORTH_TAKING} or worse, on a checked branch"
         return Offer(text=text, command=f"{by_grade} {WORTH_TAKING}")
@@ -71,11 +73,11 @@ def seal_in_words(state: State) -> str:
         return ""
     if ending.sealed_commit:
         return f"What landed is sealed: {ending.commit[:7]} passed the checks and the final review."
-    if not landed.fixes(state):
+    if not landed.fixes(state) and not landed.tasks(state):
         return ""
     last = state.verdicts[-1] if state.verdicts else None
     if last and not last.passed:
         return f"Not sealed: the verifier rejected the branch as a whole: {one_line(last.reason, 400)}"
     if state.open_rows:
         return f"Not sealed: the seeker objects: {one_line(listed(row.finding for row in state.open_rows), 400)}"
-    return "Not sealed: each fix was reviewed and checked, but the gate has not passed the branch as a whole."
+    return "Not sealed: each commit was reviewed and checked, but the gate has not passed the branch as a whole."

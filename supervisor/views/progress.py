@@ -60,6 +60,11 @@ def _run(event: e.Event, state: State) -> str | None:
             return f"the reproduction of {event.finding} {result}"
         case e.TaskAdded():
             return f"task added: {event.text}"
+        case e.TasksListed():
+            return f"added to the list: {listed(task.title for task in event.tasks)}"
+        case e.TaskDone():
+            where = f"at {event.commit[:7]}" if event.lands else "with no change"
+            return f"{event.item} done {where}: {state.task_list[event.item].asked.title}"
         case e.StopRequested():
             return "stopping, and keeping the work"
         case e.HeadMoved():

@@ -1,5 +1,7 @@
 """Puts the questions that a run leaves for a person into words, with the commands that answer them."""
 
+from collections.abc import Iterator
+
 from gate.plan import Record
 from gate.rules.questions import Kind, open_questions
 from gate.rules.state import State
@@ -14,9 +16,9 @@ _WORDS: dict[Kind, tuple[str, str]] = {
 
 
 class QuestionSummary(Record):
-    finding: str
+    finding: str  # or a listed task
     title: str
-    location: str
+    location: str  # empty for a task
     situation: str
     text: str  # the agent's own words
     yes_means: str
@@ -25,7 +27,7 @@ class QuestionSummary(Record):
 
 
 def questions(state: State) -> list[QuestionSummary]:
-    name, found = state.plan.name, []
+    name, found = state.plan.name, list(_about_tasks(state))
     for question in open_questions(state):
         finding = question.finding
         situation, yes_means = _WORDS[question.kind]
@@ -43,3 +45,18 @@ def questions(state: State) -> list[QuestionSummary]:
             )
         )
     return found
+
+
+def _about_tasks(state: State) -> Iterator[QuestionSummary]:
+    for item in state.backlog.set_aside:
+        if item.kind == "listed-task" and item.aside_because == "asked":
+            yield QuestionSummary(
+                finding=item.id,
+                title=state.task_list[item.id].asked.title,
+                location="",
+                situation="The maker needs your decision on this task.",
+                text=item.feedback,
+                yes_means="Answer it",
+                confirm=f"supervisor confirm {state.plan.name} {item.id} 'YOUR ANSWER'",
+                dismiss=f"supervisor dismiss {state.plan.name} {item.id} 'YOUR REASON'",
+            )

@@ -25,10 +25,13 @@ def not_bugs(summary: Summary) -> list[FindingSummary]:
 
 
 def what_was_won(summary: Summary) -> str:
-    """Such as "25 bugs fixed, 1 question for you". Empty if the run has no bug and no question."""
+    """Such as "25 bugs fixed, 1 question for you". Empty if the run has no bug, task or question."""
     asked = {question.finding for question in summary.questions}
     count = Counter(_in_words(summary, bug) for bug in bugs(summary) if bug.id not in asked)
     parts = [f"{counted(count[words], 'bug')} {words}" for words in sorted(count, key=lambda words: words != "fixed")]
+    if summary.tasks:
+        done = sum(task.status == "done" for task in summary.tasks)
+        parts.insert(0, f"{done:,} of {counted(len(summary.tasks), 'task')} done")
     if asked:
         parts.append(f"{counted(len(asked), 'question')} for you")
     return ", ".join(parts)

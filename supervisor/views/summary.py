@@ -21,6 +21,7 @@ from gate.store.journal import Journal
 from supervisor.views.offer import Offer, offer, seal_in_words
 from supervisor.views.questions import QuestionSummary, questions
 from supervisor.views.standing import Standing, standing
+from supervisor.views.tasks import TaskSummary, tasks
 
 EXIT_CODES = {"done": 0, "needs-human": 2, "halted": 3}
 
@@ -68,6 +69,7 @@ class Summary(Record):
     known_failures: list[str] = Field(default_factory=list)
     leads: list[Lead] = Field(default_factory=list)  # of the commit; they decide nothing
     questions: list[QuestionSummary] = Field(default_factory=list)
+    tasks: list[TaskSummary] = Field(default_factory=list)
     sealed_commit: str | None = None  # it passed all that `done` asks of a commit, so it may be merged
     seal: str = Field(default="", exclude=True)  # the same in a sentence, or why there is no seal
     offer: Offer | None = Field(default=None, exclude=True)
@@ -108,6 +110,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
         ],
         warnings=warnings,
         questions=questions(state),
+        tasks=tasks(state),
         leads=list(leads.of_head(state).found),
         flaky=list(state.flaky),
         known_failures=flakes.known_failures(state),

@@ -67,6 +67,8 @@ def _by_the_gate(event: e.Event, state: State) -> tuple[str, dict[str, str], boo
             )
         case e.FindingFixed():
             return "fix", {"finding": event.finding, "commit": event.trial.commit}, True, "its reproduction passes"
+        case e.TaskDone():
+            return "fix", {"finding": event.item, "commit": event.commit}, True, "it was reviewed, and the checks pass"
         case e.FixReviewed():
             return "review", {"finding": event.finding, "commit": event.commit}, event.passed, event.reason
         case e.FixRefused():

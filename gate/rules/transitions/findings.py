@@ -5,7 +5,7 @@ from gate.records import SEVERITIES
 from gate.rules.backlog import FINDING_ATTEMPTS, Item
 from gate.rules.findings import Finding
 from gate.rules.state import State
-from gate.rules.transitions.judgments import note_green
+from gate.rules.transitions import fixes
 
 
 def finding_reported(state: State, event: e.FindingReported) -> None:
@@ -73,16 +73,10 @@ def declined(state: State, item: Item, why: str) -> None:
 def finding_fixed(state: State, event: e.FindingFixed) -> None:
     finding = state.findings[event.finding]
     same_as = None
-    if fix := state.train.find(finding.id):
+    if fix := fixes.land(state, finding.id, event.seq, event.trial.commit if event.lands else None):
         same_as = fix.same_as
         finding.test, finding.review = fix.test, fix.review or ""
         finding.leads = fix.leads
-        state.reviews.followed.unread_lines += fix.leads.lines if fix.leads else 0
-        state.counted_passes -= not fix.for_free
-        state.train.land(fix, event.seq)
-    if event.lands:
-        state.head, state.reviews.followed.saw_whole = event.trial.commit, False
-        note_green(state, state.head)
     if not finding.dismissed:
         finding.stage, finding.green, finding.passes_on = "fixed", event.trial, event.trial.commit
         finding.landed, finding.linked, finding.same_as = event.lands, event.linked, same_as

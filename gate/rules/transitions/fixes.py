@@ -6,6 +6,7 @@ from gate import events as e
 from gate.rules.backlog import FINDING_ATTEMPTS, Item
 from gate.rules.state import State
 from gate.rules.train import Fix
+from gate.rules.transitions.judgments import note_green
 
 
 def board(state: State, item: Item, event: e.PassEnded, parent: str) -> None:
@@ -114,6 +115,18 @@ def fix_refused(state: State, event: e.FixRefused) -> None:
         item.refuse(event.why)
 
 
+def land(state: State, item_id: str, at: int, new_head: str | None) -> Fix | None:
+    """Takes an item's fix off the front of the train, and returns it. Its pass no longer counts towards the cap."""
+    if fix := state.train.find(item_id):
+        state.reviews.followed.unread_lines += fix.leads.lines if fix.leads else 0
+        state.counted_passes -= not fix.for_free
+        state.train.land(fix, at)
+    if new_head:
+        state.head, state.reviews.followed.saw_whole = new_head, False
+        note_green(state, state.head)
+    return fix
+
+
 def resume(state: State) -> None:
     """Reproductions run again, and findings that were set aside get another try where that could help."""
     for fix in state.train.fixes:
@@ -122,6 +135,8 @@ def resume(state: State) -> None:
         if finding := state.findings.get(item.id):
             finding.fails_on = None  # so its reproduction is tried before the maker is paid
         if item.aside_because in ("refused", "declined"):  # the same answer would only be paid for again
+            continue
+        if item.aside_because == "asked" and item.kind == "listed-task":  # it waits for the person's answer
             continue
         if item.aside_because == "unreviewed":
             item.reopen()

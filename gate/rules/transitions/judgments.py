@@ -2,6 +2,7 @@
 
 from gate import events as e
 from gate.ledger import Ledger, standing_after
+from gate.plan import Mode
 from gate.rules import evidence, flakes
 from gate.rules.backlog import Item
 from gate.rules.state import OnBase, State
@@ -11,6 +12,9 @@ _CHECKED_KEPT = 8  # older results describe commits that the run has left behind
 
 def baselined(state: State, event: e.Baselined) -> None:
     state.on_base = OnBase(event.inventories, set(event.rewritten), event.failures, event.edited)
+    if event.failures and state.plan.mode is Mode.TASK_LIST:
+        # The tasks may be what makes it green, so no maker is sent to do that first.
+        state.on_base.stays_red = e.BaseStaysRed(commit=state.head, why="no task mended it")
 
 
 def checked(state: State, event: e.Checked) -> None:

@@ -8,7 +8,7 @@ from gate.rules.inspections import Followed
 from gate.rules.questions import why_not_confirmable
 from gate.rules.renaming import rename_commits
 from gate.rules.state import OnBase, Reviews, State
-from gate.rules.transitions import findings
+from gate.rules.transitions import findings, tasks
 
 
 def task_added(state: State, event: e.TaskAdded) -> None:
@@ -22,6 +22,9 @@ def stop_requested(state: State, event: e.StopRequested) -> None:
 
 
 def dismissed(state: State, event: e.Dismissed) -> None:
+    if task := state.task_list.get(event.finding):
+        tasks.dismissed(state, task)
+        return
     finding = state.findings[event.finding]
     finding.stage, finding.by, finding.why = "refuted", "person", event.reason
     findings.close(state, finding)
@@ -29,6 +32,9 @@ def dismissed(state: State, event: e.Dismissed) -> None:
 
 
 def confirmed(state: State, event: e.Confirmed) -> None:
+    if task := state.task_list.get(event.finding):
+        tasks.answered(state, task, event.note)
+        return
     finding = state.findings[event.finding]
     if why_not_confirmable(finding):  # it was fixed meanwhile
         return
@@ -36,11 +42,8 @@ def confirmed(state: State, event: e.Confirmed) -> None:
     if finding.stage != "confirmed":
         finding.stage, finding.by, finding.why = "confirmed", "person", event.note
         finding.fails_on = None  # so its reproduction is tried before the maker is paid
-    item = findings.queue_fix(state, finding)
-    if item and item.status == "set-aside":
-        item.reopen()
-        if item.aside_because in ("asked", "declined"):  # those were its own words, and the note answers them
-            item.feedback = ""
+    if item := findings.queue_fix(state, finding):
+        item.take_up_again()
     state.coverage.settle(state.findings)
 
 
@@ -68,6 +71,8 @@ def head_moved(state: State, event: e.HeadMoved) -> None:
     state.reviews.followed.saw_whole = False
     state.head, state.base = event.commit, event.base
     state.before_repair = event.commit  # giving up a repair must not undo a person's commits
+    for task in state.task_list.values():
+        task.commit = event.renamed.get(task.commit or "", task.commit)
     for finding in state.findings.values():
         if finding.green and finding.green.commit in event.renamed:
             finding.green = finding.green.model_copy(update={"commit": event.renamed[finding.green.commit]})

@@ -98,7 +98,7 @@ def _count_pass(state: State, item: Item, event: e.PassEnded, onto: str) -> None
         return
     if item.rides_train:
         item.idle = item.idle + 1 if idle else 0
-        if event.status == "blocked" and event.declines:
+        if event.status == "blocked" and event.declines and item.kind == "finding":
             findings.declined(state, item, event.summary)
         elif event.status == "blocked":
             item.set_aside(event.summary, "asked")

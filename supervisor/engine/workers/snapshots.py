@@ -106,7 +106,7 @@ def _refused_files(workspace: Checkout) -> str:
 
 
 async def _repairs(run: Run, item: Item | None, parent: str, tree: str, report: maker.Report | None) -> list[str]:
-    """The findings whose fixes this work repairs: those that the maker names, and those whose lines it changes."""
+    """The fixes and tasks that this work repairs: those that the maker names, and those whose lines it changes."""
     state = run.state
     if item is None or item.kind in ("goal", "task"):
         return []
@@ -115,6 +115,7 @@ async def _repairs(run: Run, item: Item | None, parent: str, tree: str, report: 
     fixes = {
         finding.green.commit: finding.id for finding in state.findings.values() if finding.green and finding.landed
     }
+    fixes |= {task.commit: task.id for task in state.task_list.values() if task.commit}
     named = [name.strip().upper() for name in report.repairs] if report else []
     touched = await run_sync(repaired_fixes, run.repo, state.base, parent, tree, fixes) if fixes else []
     return [name for name in fixes.values() if name in named or name in touched]

@@ -8,7 +8,8 @@ from itertools import takewhile
 
 from anyio.to_thread import run_sync
 
-from gate.events import FindingFixed, FixRefused, FixWorks
+from gate.events import FindingFixed, FixRefused, FixWorks, TaskDone
+from gate.git.repo import Entry
 from gate.judging import originals, regressions
 from gate.judging.githooks import run_hooks
 from gate.records import RegressionTest, Step, Trial
@@ -27,6 +28,28 @@ _FLAKY = (
 
 
 async def try_fix(run: Run, fix: Fix) -> None:
+    """Readies a commit on the train for its review."""
+    await (_ready_task if fix.finding in run.state.task_list else _try_bug_fix)(run, fix)
+
+
+async def _ready_task(run: Run, fix: Fix) -> None:
+    """A task has no reproduction to run. Its commit must still keep earlier fixes' tests, and pass git's hooks."""
+    parent, commit, side_ref, item = fix.parent, fix.commit, fix.side_ref, run.state.backlog.items[fix.finding]
+    with run.gate.working(Step.FIX_TRIAL, commit, fix.finding):
+        if not await _is_next_to_be_settled(run, fix, commit):
+            return
+        amended = await _edited(run, item, parent, commit, await _lost_tests(run, fix, commit))
+        amended, hooks_refusal = await run_hooks(run.checkouts, amended) if amended != parent else (amended, "")
+        if hooks_refusal:
+            drafts.refuse(run, fix, commit, hooks_refusal)
+            return
+        if amended != commit:
+            side_ref = await drafts.keep(run, item.id, amended)
+        event = FixWorks(finding=item.id, trial=Trial(commit=amended, result="passed"), side_ref=side_ref, test=None)
+        await drafts.record_rewrite(run, fix, commit, event)
+
+
+async def _try_bug_fix(run: Run, fix: Fix) -> None:
     """Runs the fix's reproduction, and settles which test lands with it."""
     state, parent, commit, side_ref = run.state, fix.parent, fix.commit, fix.side_ref
     finding, item = state.findings[fix.finding], state.backlog.items[fix.finding]
@@ -39,8 +62,7 @@ async def try_fix(run: Run, fix: Fix) -> None:
             worked = await _worked_as_made(run, finding, fix)
             drafts.refuse(run, fix, commit, f"{_OVERTAKEN} {objection}" if worked else objection, blameless=worked)
             return
-        await run.gate.until(lambda _: fix.commit != commit or not fixing.waits_for_earlier_trials(state, fix))
-        if not drafts.is_still_at(run, fix, commit):
+        if not await _is_next_to_be_settled(run, fix, commit):
             return
         test, amended = fix.test, commit
         if fix.for_free:
@@ -56,6 +78,12 @@ async def try_fix(run: Run, fix: Fix) -> None:
         trial = trial.model_copy(update={"commit": amended})  # it ran on the source alone, which is the same
         event = FixWorks(finding=finding.id, trial=trial, side_ref=side_ref, test=test)
         await drafts.record_rewrite(run, fix, commit, event)
+
+
+async def _is_next_to_be_settled(run: Run, fix: Fix, commit: str) -> bool:
+    """Waits until the fixes in front have shown which tests they bring. False if this one has moved on meanwhile."""
+    await run.gate.until(lambda state: fix.commit != commit or not fixing.waits_for_earlier_trials(state, fix))
+    return drafts.is_still_at(run, fix, commit)
 
 
 async def _worked_as_made(run: Run, finding: Finding, fix: Fix) -> bool:
@@ -86,18 +114,28 @@ async def _reproduce(run: Run, finding: Finding, parent: str, commit: str) -> tu
 
 async def _with_sound_tests(run: Run, fix: Fix, item: Item, parent: str, commit: str) -> tuple[RegressionTest, str]:
     """The fix's test, and its commit with that test and the tests of all earlier fixes in it."""
-    state, repo, finding = run.state, run.repo, run.state.findings[fix.finding]
-    in_front = takewhile(lambda other: other is not fix, state.train.fixes)
-    ahead = [(state.findings[other.finding], other.test) for other in in_front if other.test]
-    edits = await run.kept_tests.restorations(commit, [*checking.landed_tests(state), *ahead])
+    repo, finding = run.repo, run.state.findings[fix.finding]
+    edits = await _lost_tests(run, fix, commit)
     test = await regressions.makers_test(run.checkouts, finding, parent, commit)
     if test is None:
         test = await run_sync(regressions.hunters_test, repo, finding)
         edits[test.path] = await run_sync(repo.store, finding.repro.content)
+    return test, await _edited(run, item, parent, commit, edits)
+
+
+async def _lost_tests(run: Run, fix: Fix, commit: str) -> dict[str, Entry]:
+    """The files that would give this commit back the tests of the fixes that have landed or ride in front of it."""
+    state = run.state
+    in_front = takewhile(lambda other: other is not fix, state.train.fixes)
+    ahead = [(state.findings[other.finding], other.test) for other in in_front if other.test]
+    return await run.kept_tests.restorations(commit, [*checking.landed_tests(state), *ahead])
+
+
+async def _edited(run: Run, item: Item, parent: str, commit: str, edits: dict[str, Entry]) -> str:
     if not edits:
-        return test, commit
-    tree = await run_sync(repo.edit_tree, commit, edits)
-    return test, await run_sync(repo.commit, tree, parent, drafts.message_for(run, item))
+        return commit
+    tree = await run_sync(run.repo.edit_tree, commit, edits)
+    return await run_sync(run.repo.commit, tree, parent, drafts.message_for(run, item))
 
 
 async def check_train(run: Run, last: Fix) -> None:
@@ -116,7 +154,7 @@ async def send_back(run: Run, fix: Fix) -> None:
 async def land(run: Run, fixes: list[Fix]) -> None:
     """Moves the branch to the last of these fixes. All of them land, or none does."""
     tip = fixes[-1].commit
-    events = [_landing(fix) for fix in fixes]
+    events = [_landing(run, fix) for fix in fixes]
     with run.gate.working(Step.LANDING, tip):
 
         def still_due() -> bool:  # a person may dismiss one of them at any moment
@@ -126,6 +164,8 @@ async def land(run: Run, fixes: list[Fix]) -> None:
             await drafts.forget_landed(run, fixes)
 
 
-def _landing(fix: Fix) -> FindingFixed:
+def _landing(run: Run, fix: Fix) -> FindingFixed | TaskDone:
+    if fix.finding in run.state.task_list:
+        return TaskDone(item=fix.finding, commit=fix.commit, lands=fix.commit != fix.parent)
     assert fix.green is not None
     return FindingFixed(finding=fix.finding, trial=fix.green, lands=fix.commit != fix.parent)
