@@ -1,14 +1,12 @@
 """The one way in which the gate runs a command on a commit.
 
-    async with checkouts.reserve("proofs") as checkout:
-        result = await run_on(checkout, check, commit)
-
-Work that runs several commands on the same files calls `checkout.load` once, and makes `Attempts` at each.
+async with checkouts.reserve("proofs") as checkout:
+    result = await run_on(checkout, check, commit)
 """
 
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 
 from anyio.to_thread import run_sync
 
@@ -20,6 +18,7 @@ from gate.judging.runner import CommandResult, run_once
 from gate.plan import Check
 
 SETUP_FAILED = "setup failed"
+IsFailure = Callable[[CommandResult], bool]  # says which results are run again alone after a possible collision
 
 
 def has_failed(result: CommandResult) -> bool:
@@ -38,12 +37,12 @@ async def run_on(
     tree: str | None = None,
     only: Collection[str] = (),
     after: Sequence[Check] = (),
-    is_failure: Callable[[CommandResult], bool] = has_failed,
+    is_failure: IsFailure = has_failed,
 ) -> CommandResult:
     """Loads the commit, or `tree` in its place, and runs the check there, or `only` those of its tests.
 
-    `after` are earlier checks, which may build what this one needs. `is_failure` says which results are run again
-    after a possible collision. If the dependencies or the build fail, the result's `why` is `SETUP_FAILED`.
+    `after` are earlier checks, which may build what this one needs. If the dependencies or the build fail, the
+    result's `why` is `SETUP_FAILED`.
     """
     try:
         attempts = await attempts_on(checkout, check, commit, tree, after)
@@ -67,87 +66,41 @@ class Attempts:
 
     def __init__(self, checkout: Checkout, check: Check, on_base: bool = False) -> None:
         self.checkout, self.check, self._on_base = checkout, check, on_base
-        self.disturbed = False  # whether another command ran during the latest attempt
-        self.was_ever_disturbed = False
-        self._is_quiet = False
-        self._first_state: _Files | None = None
+        self.disturbed = False  # whether another command, an agent's or the gate's, ran during the latest attempt
+        self._at_first: tuple[set[Path], set[str]] | None = None  # the extra files, and the edited ones
 
-    async def run(self, only: Collection[str] = ()) -> CommandResult:
-        """One attempt. What earlier ones left is undone first, or it could be why this one passes or fails."""
-        if self._first_state is None:
-            self._first_state = await run_sync(_Files.of, self.checkout)
-        else:
-            await run_sync(self._first_state.restore, self.checkout)
-        async with self._watching():
-            return await run_once(self.checkout, self.check, self._on_base, only)
-
-    async def counted(
-        self, only: Collection[str] = (), is_failure: Callable[[CommandResult], bool] = has_failed
-    ) -> CommandResult:
-        """Like `run`. A failure beside another command may be a collision, so it is run again alone."""
-        result = await self.run(only)
-        if self.disturbed and is_failure(result):
-            async with self.quiet():
-                return await self.run(only)
-        return result
-
-    @asynccontextmanager
-    async def quiet(self) -> AsyncIterator[None]:
-        """Within this scope, attempts run while no other command does."""
-        if self._is_quiet:
-            yield
-            return
-        async with self.checkout.shared.quiet.hold():
-            self._is_quiet = True
-            try:
-                yield
-            finally:
-                self._is_quiet = False
-
-    @asynccontextmanager
-    async def _watching(self) -> AsyncIterator[None]:
-        """Notes whether another command ran meanwhile. With `check_jobs`, that may be one of the gate's own."""
-        self.disturbed = False
-        if self._is_quiet:
-            yield
-            return
-        commands = self.checkout.shared.quiet
+    async def run(self, only: Collection[str] = (), alone: bool = False) -> CommandResult:
+        """One attempt, of the whole check or `only` those tests. With `alone`, no other command runs meanwhile."""
+        await run_sync(self._undo_earlier_attempts)
+        commands, self.disturbed = self.checkout.shared.quiet, False
+        if alone:
+            async with commands.hold():
+                return await run_once(self.checkout, self.check, self._on_base, only)
         await commands.begin(self, self.check.id)
         others_were_running, begun = commands.commands_running > 1, commands.commands_begun
         try:
-            yield
+            return await run_once(self.checkout, self.check, self._on_base, only)
         finally:
             self.disturbed = others_were_running or commands.commands_begun > begun
-            self.was_ever_disturbed |= self.disturbed
             commands.end(self)
 
+    async def counted(self, only: Collection[str] = (), is_failure: IsFailure = has_failed) -> CommandResult:
+        """Like `run`. A failure beside another command may be a collision, so it is run again alone."""
+        result = await self.run(only)
+        return await self.run(only, alone=True) if self.disturbed and is_failure(result) else result
 
-@dataclass(frozen=True)
-class _Files:
-    """How a checkout differs from its commit. An earlier check may have built what this one needs."""
+    def _undo_earlier_attempts(self) -> None:
+        """What an attempt left could be why the next passes or fails. What an earlier check built must stay.
 
-    untracked: set[str]
-    edited: set[str]
-    temporary: set[str]
-
-    @classmethod
-    def of(cls, checkout: Checkout) -> "_Files":
+        So do caches, such as cargo's build, which takes minutes.
+        """
+        checkout = self.checkout
         untracked, edited = checkout.files.differences()
-        return cls(untracked, edited, {path.name for path in checkout.tmp.iterdir()})
-
-    def restore(self, checkout: Checkout) -> None:
-        now = self.of(checkout)
-        for path in now.untracked - self.untracked:
-            if not _is_cache(checkout, path):
-                remove(checkout.path / path)
-        for name in now.temporary - self.temporary:
-            remove(checkout.tmp / name)
-        if edited := now.edited - self.edited:
-            checkout.shared.repo.in_tree(
-                checkout.path, checkout.slot / "index", "checkout-index", "--force", "-z", "--stdin", stdin=join(edited)
-            )
-
-
-def _is_cache(checkout: Checkout, path: str) -> bool:
-    """Whether an attempt may keep what the one before made here, such as cargo's build, which takes minutes."""
-    return is_litter(path) or (checkout.path / path / "CACHEDIR.TAG").exists()
+        extra = {checkout.path / path for path in untracked if not is_litter(path)} | set(checkout.tmp.iterdir())
+        extra_at_first, edited_at_first = self._at_first = self._at_first or (extra, edited)
+        for path in extra - extra_at_first:
+            if not os.path.exists(path / "CACHEDIR.TAG"):
+                remove(path)
+        if edited := edited - edited_at_first:
+            restore = ("checkout-index", "--force", "-z", "--stdin")
+            checkout.shared.repo.in_tree(checkout.path, checkout.slot / "index", *restore, stdin=join(edited))

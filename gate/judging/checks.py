@@ -14,12 +14,12 @@ from gate.judging.attempts import SETUP_FAILED, Attempts, attempts_on
 from gate.judging.causes import why_it_failed
 from gate.judging.controls import product_source
 from gate.judging.diagnosis import what_it_lacks
-from gate.judging.original_run import try_originals
 from gate.judging.originals import oracle_diff
 from gate.judging.repeating import made_flaky
 from gate.judging.reruns import CheckStanding, Reruns, failures
 from gate.judging.rewrites import Rewrites
-from gate.judging.second_run import with_base_tests_alone
+from gate.judging.runner import CommandResult
+from gate.judging.second_run import try_originals, without_additions
 from gate.judging.stale_builds import stale_builds
 from gate.oracle import markers
 from gate.plan import Check
@@ -53,10 +53,10 @@ async def check_commit(
             results = [await run_check(checkout, state, check, may_skip) for check in checks]
             if all_pass(results):
                 results[0] = await run_sync(rewrites.added_to, results[0], state)
-                results = await with_base_tests_alone(checkout, state, commit, oracle, may_skip, results)
+                results = await without_additions(checkout, state, oracle, may_skip, results)
                 results = [await _blame_flakes(checkout, state, *each) for each in zip(checks, results, strict=True)]
             if all_pass(results):
-                oracle = await try_originals(checkout, state, commit, oracle, results)
+                oracle = await try_originals(checkout, state, oracle, results)
                 stale = await stale_builds(checkout, state.base, commit, results) if cold else ()
         except SetupFailed as error:
             results = [CheckResult(id=c.id, ok=False, runs=0, why=SETUP_FAILED, excerpt=str(error)) for c in checks]
@@ -72,25 +72,15 @@ def all_pass(results: Sequence[CheckResult]) -> bool:
 
 async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bool = True) -> CheckResult:
     """Runs the check as often as the gate needs, and compares its tests with the base's."""
-    expected = expectations(state, check, checkout.tree or "")
-    attempts = Attempts(checkout, check)
-    base = (state.on_base.inventories or {}).get(check.id)
-
+    attempts, base = Attempts(checkout, check), (state.on_base.inventories or {}).get(check.id)
     if red := failure_further_back(state, checkout.commit, check):  # its failing tests alone are quick, and may do
         ran = await attempts.counted(red.red)
         if (result := result_of(checkout, check, CheckStanding(ran, ran, set(red.red)))).why == red.why:
             return result
-
-    def shortfall(standing: CheckStanding) -> list[Problem]:
-        runs = [] if standing.failure else [standing.whole, *standing.repeats]
-        found = (problem for ran in runs for problem in compare(base, ran.inventory, may_skip))
-        return list(dict.fromkeys(p for p in found if p.kind != "failing" and not _is_inherited(p, check, standing)))
-
-    standing = await Reruns(attempts, expected).settle()
-    if shortfall(standing) and attempts.was_ever_disturbed:  # a test may skip itself when its port is taken
-        async with attempts.quiet():
-            standing = await Reruns(attempts, expected).settle()
-    result = result_of(checkout, check, standing, shortfall(standing))
+    standing = await Reruns(attempts, expectations(state, check, checkout.tree or "")).settle()
+    runs = [] if standing.failure else [standing.whole, *standing.repeats]
+    found = dict.fromkeys(problem for ran in runs for problem in compare(base, ran.inventory, may_skip))
+    result = result_of(checkout, check, standing, [problem for problem in found if _is_new(problem, check, standing)])
     result = result.model_copy(update={"gained": _gained(base, standing.whole.inventory)})
     if standing.failure and _fails_in_a_new_way(state, result):
         return result.model_copy(update={"lacks": await what_it_lacks(checkout, check, standing.failure)})
@@ -101,23 +91,22 @@ async def _blame_flakes(checkout: Checkout, state: State, check: Check, result: 
     """Makes the result red if a test that has started to be flaky is so only with the change."""
     if not (tests := newly_flaky(state, result)) or checkout.commit == state.base:
         return result
-    outputs = []
+    seen, after = list[CommandResult](), builders(state, check)
 
-    async def failing(attempts: Attempts) -> set[str]:
-        async with attempts.quiet():
-            ran = await attempts.run(() if check.id in tests else tests)
-        failed = tests if ran.why and check.id in tests | failures(check, ran) else tests & failures(check, ran)
-        outputs.extend([ran] if failed and attempts.checkout is checkout else [])
+    async def failing(attempts: Attempts, failed_runs: list[CommandResult]) -> set[str]:
+        ran = await attempts.run(() if check.id in tests else tests, alone=True)
+        named = failures(check, ran)
+        if failed := tests if named and check.id in tests | named else tests & named:
+            failed_runs.append(ran)
         return failed
 
     async with checkout.shared.reserve("base") as other:
-        on_change = await attempts_on(checkout, check, checkout.commit, after=builders(state, check))
-        on_base = await attempts_on(other, check, state.base, after=builders(state, check))
-        seconds = max(_SECONDS_FOR_A_FLAKE, result.seconds)
-        blamed = await made_flaky(tests, partial(failing, on_change), partial(failing, on_base), seconds)
+        on_change = partial(failing, await attempts_on(checkout, check, checkout.commit, after=after), seen)
+        on_base = partial(failing, await attempts_on(other, check, state.base, after=after), [])
+        blamed = await made_flaky(tests, on_change, on_base, max(_SECONDS_FOR_A_FLAKE, result.seconds))
     if not blamed:
         return result
-    red = result_of(checkout, check, CheckStanding(outputs[-1], outputs[-1], blamed, set(result.flaky) - blamed))
+    red = result_of(checkout, check, CheckStanding(seen[-1], seen[-1], blamed, set(result.flaky) - blamed))
     why = f"{listed(sorted(blamed))} failed now and then with this change, and never on the base: {red.why}"
     return red.model_copy(update={"why": why, "flickering": red.red, "seconds": result.seconds})
 
@@ -137,11 +126,10 @@ def _fails_in_a_new_way(state: State, result: CheckResult) -> bool:
     return result.why != state.on_base.failures[result.id].why
 
 
-def _is_inherited(problem: Problem, check: Check, standing: CheckStanding) -> bool:
-    """A file that does not load, or a runner that reports nothing, just as on the base."""
-    if problem.kind == "no-report":
-        return check.id in standing.inherited
-    return problem.kind == "uncollected" and problem.test in standing.inherited
+def _is_new(problem: Problem, check: Check, standing: CheckStanding) -> bool:
+    """Whether a problem is more than what the reruns have settled: a failing test, or a fault that the base has too."""
+    name = {"no-report": check.id, "uncollected": problem.test}.get(problem.kind)
+    return problem.kind != "failing" and name not in standing.inherited
 
 
 def result_of(

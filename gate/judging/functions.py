@@ -6,7 +6,6 @@ import inspect
 import threading
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import anyio
 
@@ -16,15 +15,8 @@ from gate.plan import Check
 from gate.text import duration, one_line
 
 
-@dataclass(frozen=True)
-class FunctionResult:
-    code: int | None  # as a command's would be: 0, 1, or None after a time-out
-    why: str = ""
-    output: str = ""
-
-
-async def run_function(checkout: Checkout, check: Check) -> FunctionResult:
-    """Runs a check that is a Python function.
+async def run_function(checkout: Checkout, check: Check) -> tuple[int | None, str, str]:
+    """Calls the function. Returns an exit code as a command's would be, why it failed, and any traceback.
 
     The function runs outside the sandbox, so it gets a checkout of its own, in which no command has run.
     """
@@ -42,11 +34,10 @@ async def run_function(checkout: Checkout, check: Check) -> FunctionResult:
             result = await _in_a_thread(lambda: function(clean.path))
             if inspect.isawaitable(result):
                 result = await result
-            return FunctionResult(0) if result else FunctionResult(1, f"returned {one_line(repr(result))}")
+            return (0, "", "") if result else (1, f"returned {one_line(repr(result))}", "")
         except Exception as error:
-            why = one_line(f"raised {type(error).__name__}: {error}")
-            return FunctionResult(1, why, "".join(traceback.format_exception(error)))
-    return FunctionResult(None, f"timed out after {duration(check.timeout)}")
+            return 1, one_line(f"raised {type(error).__name__}: {error}"), "".join(traceback.format_exception(error))
+    return None, f"timed out after {duration(check.timeout)}", ""
 
 
 async def _in_a_thread(call: Callable[[], object]) -> object:

@@ -38,7 +38,7 @@ def _folder(repo: Repo) -> Path:
 
 
 async def run_hooks(checkouts: Checkouts, commit: str) -> Hooked:
-    """As `git commit` would: with the parent as HEAD, and the commit's changes staged. Only with `git_hooks`."""
+    """Runs the hooks if `git_hooks` is set, as `git commit` would: with the parent as HEAD and the changes staged."""
     repo = checkouts.repo
     names = await run_sync(installed, repo) if checkouts.plan.git_hooks else []
     if not names:
@@ -77,7 +77,7 @@ async def _run(checkout: Checkout, made: Commit, names: list[str]) -> Hooked:
 
 
 def _copy_hooks(repo: Repo, checkout: Checkout) -> str | None:
-    """The user's own hooks, never the commit's, at the place where they expect to be. Returns that place."""
+    """Copies the user's own hooks, never the commit's, to the place where they expect to be. Returns that place."""
     source = _folder(repo)
     in_the_tree = source.is_relative_to(repo.root) and not source.is_relative_to(repo.root / ".git")
     place = source.relative_to(repo.root).as_posix() if in_the_tree and source != repo.root else ".git/hooks"
@@ -93,7 +93,7 @@ def _not_copied(folder: str, names: list[str]) -> list[str]:
 
 
 def _with_edited_message(repo: Repo, made: Commit, file: Path) -> str:
-    """commit-msg may add to a message, as Gerrit's adds a Change-Id. One that lost our trailers is not taken."""
+    """The commit with what commit-msg added, such as a Change-Id. A message that lost our trailers is not taken."""
     if file.is_symlink() or not file.is_file() or file.stat().st_size > _LONGEST_MESSAGE:
         return made.id
     edited = file.read_text(encoding="utf-8", errors="replace").replace("\0", "").strip() + "\n"

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -14,16 +14,16 @@ from gate.files import inside
 from gate.git.repo import Repo
 from gate.guard import Guard
 from gate.judging import controls
-from gate.judging.attempts import SETUP_FAILED, has_failed, proves_nothing, run_on
+from gate.judging.attempts import SETUP_FAILED, IsFailure, has_failed, proves_nothing, run_on
 from gate.judging.causes import without_numbers
-from gate.judging.packages import as_check
 from gate.judging.reach import doubt_about_failure, doubt_about_pass
 from gate.judging.repeating import TO_BELIEVE, repeated
 from gate.judging.runner import CommandResult
 from gate.judging.symptoms import messages, prints_the_same, symptom
 from gate.oracle.diff import diff_oracle
 from gate.oracle.model import FileChange, OracleRules
-from gate.records import Reproduction, Trial
+from gate.plan import Check, Plan
+from gate.records import RegressionTest, Reproduction, Trial
 
 MAX_BYTES = 64_000
 MAX_COMMAND = 2_000
@@ -170,14 +170,20 @@ def _judged(ran: CommandResult, commit: str, repro: Reproduction, red: Trial | N
 
 
 async def run_reproduction(
-    checkout: Checkout,
-    commit: str,
-    repro: Reproduction,
-    tree: str | None = None,
-    is_failure: Callable[[CommandResult], bool] = has_failed,
+    checkout: Checkout, commit: str, repro: Reproduction, tree: str | None = None, is_failure: IsFailure = has_failed
 ) -> CommandResult:
     """Adds the reproduction's file to the commit, or to `tree` in its place, and runs its command."""
-    plan = checkout.shared.plan
     tree = await run_sync(with_reproduction, checkout.shared.repo, tree or commit, repro)
-    check = as_check(plan, repro, min(TIMEOUT, max(check.timeout for check in plan.runnable)))
-    return await run_on(checkout, check, commit, tree, is_failure=is_failure)
+    return await run_on(checkout, as_check(checkout.shared.plan, repro), commit, tree, is_failure=is_failure)
+
+
+def as_check(plan: Plan, repro: Reproduction | RegressionTest) -> Check:
+    """A test's command as a check that starts in the right folder.
+
+    With `dir`, a hunter's shell starts at the root while the checks run in the package. It may have written for either.
+    """
+    folder, command = rf"""['"]?(?:\./)?{re.escape(plan.dir)}(?![\w.-])""", repro.command
+    names_package = re.search(rf"[\s=]{folder}", command) and repro.path.removeprefix(f"{plan.dir}/") not in command
+    is_for_root = repro.path in command or re.search(rf"\bcd +{folder}", command) or names_package
+    at_root, timeout = bool(is_for_root) or not inside(repro.path, [plan.dir]), max(c.timeout for c in plan.runnable)
+    return Check(id="reproduction", cmd=command, timeout=min(TIMEOUT, timeout), at_root=at_root)

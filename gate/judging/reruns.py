@@ -45,17 +45,20 @@ class Reruns:
         self._attempts, self._check, self._expected = attempts, attempts.check, expected
 
     async def settle(self) -> CheckStanding:
-        standing = CheckStanding(await self._attempts.counted(is_failure=self._cannot_be_flaky))
+        standing = CheckStanding(await self._attempts.counted(is_failure=self._may_have_collided))
         if self._cannot_be_flaky(standing.whole):
             self._make_red(standing, standing.whole)
         elif self._new_failures(standing.whole):
-            async with self._attempts.quiet():
-                await self._try_as_flaky(standing)
+            await self._try_as_flaky(standing)
         if standing.failure is None:
             standing.inherited = failures(self._check, standing.whole)
             await self._require_straight_passes(standing)
-        if standing.failure is None and standing.whole.why and self._check.id not in standing.inherited:
-            self._require_only_tests_failed(standing)
+        excuses_tests = standing.failure is None and standing.whole.why and self._check.id not in standing.inherited
+        if excuses_tests and not standing.whole.only_tests_failed:  # a later module or a linter failed, or never ran
+            if self._check.id in self._expected.tolerated:
+                standing.inherited.add(self._check.id)
+            else:
+                standing.failure, standing.red = standing.whole, {self._check.id}
         return standing
 
     def _new_failures(self, result: CommandResult) -> set[str]:
@@ -69,23 +72,28 @@ class Reruns:
         """Whether something failed that has to pass every time."""
         return not all(self._expected.may_flake(name) for name in self._new_failures(result))
 
+    def _may_have_collided(self, result: CommandResult) -> bool:
+        """Whether the run would count against the commit. A test may skip itself when its port is taken."""
+        ran = {*result.inventory.passed, *result.inventory.failed} if result.inventory else set()
+        return self._cannot_be_flaky(result) or not self._expected.passed_on_base <= ran
+
     def _make_red(self, standing: CheckStanding, failure: CommandResult) -> None:
         standing.failure, standing.red = failure, self._new_failures(failure)
 
     async def _try_as_flaky(self, standing: CheckStanding) -> None:
-        """What failed must now pass twice: by itself, which is quick, and then in the whole check.
+        """Calls what failed flaky if it now passes twice: by itself, which is quick, and then in the whole check.
 
         A test that always fails after some other test would pass by itself, and is not flaky.
         """
         for _ in range(_FLAKY_ROUNDS):
             failed = self._new_failures(standing.whole)
-            alone = await self._attempts.run(_choose(failed, standing.whole))
-            if self._still_fails(failed, alone) and not _fails_alike(failed, standing.whole, alone):
-                alone = await self._attempts.run()  # it may only have missed a test that it depends on
-            if self._still_fails(failed, alone):
-                self._make_red(standing, alone)
+            again = await self._attempts.run(_choose(failed, standing.whole), alone=True)
+            if self._still_fails(failed, again) and not _fails_alike(failed, standing.whole, again):
+                again = await self._attempts.run(alone=True)  # it may only have missed a test that it depends on
+            if self._still_fails(failed, again):
+                self._make_red(standing, again)
                 return
-            standing.whole = await self._attempts.run()
+            standing.whole = await self._attempts.run(alone=True)
             if self._still_fails(failed, standing.whole) or self._cannot_be_flaky(standing.whole):
                 break
             standing.flaky |= failed
@@ -116,7 +124,7 @@ class Reruns:
         def is_failure(result: CommandResult) -> bool:
             return self._cannot_be_flaky(result) or bool(self._new_failures(result) & standing.flaky)
 
-        result = await self._attempts.counted(is_failure=is_failure)
+        result = await self._attempts.counted(is_failure=lambda ran: is_failure(ran) or self._may_have_collided(ran))
         standing.runs += 1
         standing.inherited |= failures(self._check, result) & self._expected.tolerated
         if is_failure(result):
@@ -143,15 +151,6 @@ class Reruns:
         standing.runs += 1
         standing.inherited |= failures(self._check, result) & chosen & self._expected.tolerated
         return True
-
-    def _require_only_tests_failed(self, standing: CheckStanding) -> None:
-        """Known failures excuse a check only if the rest of it, such as a later module or a linter, ran and passed."""
-        if standing.whole.only_tests_failed:
-            return
-        if self._check.id in self._expected.tolerated:
-            standing.inherited.add(self._check.id)
-        else:
-            standing.failure, standing.red = standing.whole, {self._check.id}
 
 
 def _fails_alike(ids: set[str], whole: CommandResult, alone: CommandResult) -> bool:

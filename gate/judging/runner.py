@@ -61,35 +61,18 @@ async def run_once(
 
     Other tests may run as well, so with `only` read the outcomes from the inventory, and not from `why`.
     """
+    started, shared = time.monotonic(), checkout.shared
     if check.function:
-        return await _call(checkout, check)
-    result = await _run(checkout, check, on_base, only)
-    if _missed_some(result.inventory, only):
-        return await _run(checkout, check, on_base, ())
-    return result
-
-
-async def _call(checkout: Checkout, check: Check) -> CommandResult:
-    started = time.monotonic()
-    outcome = await run_function(checkout, check)
-    text = checkout.shared.redact(outcome.output)
-    log = checkout.shared.keep_log("function", text)
-    seconds = time.monotonic() - started
-    return CommandResult(outcome.code, outcome.why, excerpt(text), log, inventory=None, seconds=seconds)
-
-
-def _missed_some(inventory: Inventory | None, chosen: Collection[str]) -> bool:
-    """Whether choosing went wrong: a chosen test did not show, and no failure to load explains that."""
-    return inventory is not None and not inventory.uncollected and not all(test in inventory.tests for test in chosen)
-
-
-async def _run(checkout: Checkout, check: Check, on_base: bool, only: Collection[str]) -> CommandResult:
+        code, why, text = await run_function(checkout, check)
+        log = shared.keep_log("function", text := shared.redact(text))
+        return CommandResult(code, why, excerpt(text), log, inventory=None, seconds=time.monotonic() - started)
     launch = await run_sync(_prepare, checkout, check, on_base, only)
-    started = time.monotonic()
-    code, output = await checkout.run(
-        launch.full_command(), check.timeout, launch.variables, check.expect_output, at_root=check.at_root
-    )
-    return await run_sync(_read, checkout, launch.site, code, output, time.monotonic() - started)
+    command, variables = launch.full_command(), launch.variables
+    code, output = await checkout.run(command, check.timeout, variables, check.expect_output, at_root=check.at_root)
+    result = await run_sync(_read, checkout, launch.site, code, output, time.monotonic() - started)
+    # If a chosen test did not show, and no failure to load explains that, then choosing went wrong.
+    missed_some = result.inventory and not result.inventory.uncollected and set(only) - result.inventory.tests.keys()
+    return await run_once(checkout, check, on_base) if missed_some else result
 
 
 def _prepare(checkout: Checkout, check: Check, on_base: bool, only: Collection[str]) -> Launch:
@@ -140,10 +123,7 @@ def _read(checkout: Checkout, site: Site, code: int | None, output: Output, seco
         short_of_coverage=bool(code) and not (inventory and inventory.failing) and _short_of_coverage(text),
         causes=reading.causes,
         seconds=seconds,
-        only_tests_failed=ran_to_its_end
-        and inventory is not None
-        and bool(inventory.failing)
-        and not inventory.partial,
+        only_tests_failed=bool(ran_to_its_end and inventory and inventory.failing and not inventory.partial),
     )
 
 

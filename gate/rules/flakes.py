@@ -18,6 +18,7 @@ class Expectations:
     tolerated: frozenset[str] = frozenset()  # red on the base, and not held against anybody
     steady: frozenset[str] | None = None  # what may be excused as flaky; None stands for anything
     exit_code_on_base: int | None = 0
+    passed_on_base: frozenset[str] = frozenset()
 
     def may_flake(self, name: str) -> bool:
         return self.steady is None or name in self.steady
@@ -36,10 +37,11 @@ def expectations(state: State, check: Check, tree: str) -> Expectations:
     if (tree, check.id) in state.reds.trees and not suspects:
         suspects = frozenset({check.id})
     tolerated = _tolerated(state, check, on_base)
-    steady = _green_on_base(state, check) - suspects
+    green = _green_on_base(state, check)
+    steady = green - suspects
     if check.repeat > 1 or check.id in suspects - tolerated:
         steady = frozenset()
-    return Expectations(suspects, tolerated, steady, failure.exit_code if failure else 0)
+    return Expectations(suspects, tolerated, steady, failure.exit_code if failure else 0, green - {check.id})
 
 
 def _green_on_base(state: State, check: Check) -> frozenset[str]:

@@ -83,7 +83,7 @@ def test_source_that_mentions_the_runner_is_a_lead(change, path, line, is_lead):
 def test_only_an_unusual_value_from_the_test_is_a_lead(change, literal, is_lead):
     others = {"test_a.py": f"def test_it():\n    assert a == {literal}\n", "b.py": "b = 'known'\n"}
     edits = change("a.py", "a = 0\n", f"a = {literal}\n", others)
-    leads = reading.borrowed_literals(edits, {"test_a.py": ["test_a::test_it"]}, "return in the goal")
+    leads = reading.borrowed_values(edits, {"test_a.py": ["test_a::test_it"]}, "return in the goal")
     assert bool(list(leads)) is is_lead
 
 
@@ -98,7 +98,7 @@ CALC_TEST = (
 )
 def test_a_tests_whole_argument_list_in_the_source_is_a_lead(change, body, leads):
     edits = change("calc.py", "add = lambda a, b: 0\n", f"add = lambda a, b: {body}\n", {"test_calc.py": CALC_TEST})
-    found = reading.borrowed_arguments(edits, {"test_calc.py": ["test_calc::test_add"]})
+    found = reading.borrowed_values(edits, {"test_calc.py": ["test_calc::test_add"]}, "")
     assert [lead.location for lead in found] == ["calc.py:1"] * leads
 
 

@@ -1,7 +1,5 @@
 """Red, flaky and known, on a suite whose runs are scripted."""
 
-from contextlib import nullcontext
-
 import anyio
 from story import Story, checked
 
@@ -34,14 +32,11 @@ class Suite(Attempts):
         super().__init__(None, check)
         self.runs, self.asked = list(runs), []
 
-    async def run(self, only=()):
+    async def run(self, only=(), alone=False):
         failing = self.runs.pop(0)
         self.disturbed = "~" in failing
         self.asked.append("".join(sorted(only)) or "all")
         return result(failing, only or ("abcn" if "n" in failing else TESTS))
-
-    def quiet(self):
-        return nullcontext()
 
 
 def story(red_on_base="", **plan):
@@ -112,6 +107,11 @@ def test_no_flake_is_excused_under_repeat():
 
 def test_a_failure_beside_an_agents_command_does_not_count():
     assert settle(story("a"), "a~", "", "", "")[0].failure is None
+
+
+def test_a_test_that_went_missing_beside_an_agents_command_is_looked_for_again():
+    told = Story().tell(e.Baselined(commit="base", inventories={"t": result("", "abcd").inventory}))
+    assert settle(told, "~", "")[1] == ["all", "all"]
 
 
 def test_what_the_maker_broke_must_pass_three_times_on_a_later_commit():

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from tree_sitter import Node
 
 from gate import grammars
+from gate.oracle.shapes import IMPORTS
 from gate.survey.symbols import is_searchable, names_defined_by
 
-_IMPORTS = {"import_statement", "import_from_statement", "future_import_statement"}  # Python and JavaScript
-_IMPORTS |= {"import_declaration", "use_declaration"}  # Go and Rust
+_IMPORTS = {*IMPORTS, "future_import_statement"}
 _EXITS = {"return_statement", "raise_statement", "throw_statement", "break_statement", "continue_statement"}
 
 
 def is_inert(
     path: str, old: bytes, old_lines: range, new: bytes, new_lines: range, is_mentioned: Callable[[str], bool]
 ) -> bool:
-    """`is_mentioned` says whether the changed commit's source still holds a name. Lines count from 0."""
+    """Whether the hunk on these lines needs no test. `is_mentioned` says whether the new source still holds a name."""
 
     def is_import_or_dead(node: Node) -> bool:
         is_whole = node.start_point.row in old_lines and node.end_point.row in old_lines
@@ -58,7 +58,7 @@ def _is_unreachable(node: Node) -> bool:
 
 
 def _is_unused(node: Node, is_mentioned: Callable[[str], bool]) -> bool:
-    """A definition whose name is gone from the source. An assignment may still have called something."""
+    """Whether this defines a name that is gone from the source, and called nothing to get its value."""
     names = names_defined_by(node)
     calls = node.child_by_field_name("body") is None and any("call" in part.type for part in grammars.walk(node))
     return bool(names) and not calls and all(is_searchable(name) and not is_mentioned(name) for name in names)

@@ -1,6 +1,6 @@
 """The leads that take a run to find: an idle new test, a hunk that no test pins, and source that no check sees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from anyio.to_thread import run_sync
@@ -13,8 +13,9 @@ from gate.judging.leads.reading import short_name
 from gate.judging.runner import CommandResult
 from gate.plan import Check
 from gate.records import CheckResult, Lead
-from gate.text import one_line
+from gate.text import listed, one_line
 
+MOST_HUNKS = 30
 _SHORTEST_TIMEOUT = 20  # seconds; with a hunk undone, a test may loop for ever
 _SLOWDOWN = 5
 
@@ -37,35 +38,49 @@ class Prober:
 
     _checkout: Checkout
 
-    def __init__(self, edits: Edits, probes: list[Probe], hunks: list[Hunk], results: Sequence[CheckResult]) -> None:
+    def __init__(
+        self, edits: Edits, probes: list[Probe], hunks: list[Hunk], results: Sequence[CheckResult] = ()
+    ) -> None:
         """With the `results` of green checks, it also looks for changed source that none of them sees."""
-        self._edits, self._probes, self._results = edits, probes, results
+        self._edits, self._probes, self.hunks, self.results = edits, probes, hunks, results
         self.leads: list[Lead] = []
         is_proved = len(hunks) == 1 and not edits.data and any(probe.turned_green for probe in probes)
         self.hunks_tried = int(is_proved)  # a test fails without the change, and the change is this one hunk
-        self.tried_new_tests = not any(probe.may_have_new_tests for probe in probes)
-        self.obstacle = ""  # why no hunk could be tried
-        self._hunks = hunks[self.hunks_tried :]
-        self.perhaps_unseen = {hunk.edit.path: hunk.location for hunk in reversed(self._hunks) if results}
+        self._tried_new_tests = not any(probe.may_have_new_tests for probe in probes)
+        self._obstacle = ""  # why no hunk could be tried
+        self._hunks = hunks[self.hunks_tried : MOST_HUNKS]
+        self._perhaps_unseen = {hunk.edit.path: hunk.location for hunk in reversed(self._hunks) if results}
 
     @property
     def has_work(self) -> bool:
-        return bool(self._hunks) or not self.tried_new_tests
+        return bool(self._hunks) or not self._tried_new_tests
 
     async def run(self, checkout: Checkout) -> None:
         self._checkout = checkout
         sound = [tried for probe in self._probes if (tried := await self._on_the_change(probe))]
         if self._probes and not sound:
-            self.obstacle = "the change's own tests do not pass when they are run by themselves"
+            self._obstacle = "the change's own tests do not pass when they are run by themselves"
         else:
             await self._try_new_tests(sound)
             for hunk in self._hunks:
                 await self._try_hunk(sound, hunk)
-        for group in controls.by_package_and_language(sorted(self.perhaps_unseen)):
-            is_unseen = await controls.is_unseen(checkout, self._edits.commit, group, self._results)
-            places = [self.perhaps_unseen.pop(path) for path in group]
+        for group in controls.by_package_and_language(sorted(self._perhaps_unseen)):
+            is_unseen = await controls.is_unseen(checkout, self._edits.commit, group, self.results)
+            places = [self._perhaps_unseen.pop(path) for path in group]
             detail = "No check sees this file: they give the same results when it cannot be loaded."
             self.leads += [Lead(kind="unseen", location=place, detail=detail) for place in places if is_unseen]
+
+    def untried(self, out_of_time: str) -> Iterator[str]:
+        """Sentences on what was left out, and why."""
+        why = self._obstacle or (f"at most {MOST_HUNKS} are tried" if self.hunks_tried == MOST_HUNKS else out_of_time)
+        if not self._tried_new_tests:
+            yield f"New tests were not tried on the old source: {why}."
+        if left := [hunk.location for hunk in self.hunks[self.hunks_tried :]]:
+            yield f"{len(left)} of {len(self.hunks)} hunks were not tried ({listed(left)}): {why}."
+        elif self._perhaps_unseen:
+            yield f"Whether any check sees {listed(sorted(self._perhaps_unseen))} was not tried: {out_of_time}."
+        if self._edits.data:
+            yield f"Only source is undone, so these were not tried: {listed(c.path for c in self._edits.data)}."
 
     async def _on_the_change(self, probe: Probe) -> Probe | None:
         """Narrows a probe to the tests that pass on the change itself, since a failure of any other shows nothing."""
@@ -73,19 +88,13 @@ class Prober:
             result = await self._run(attempt, None)
             timeout = min(probe.check.timeout, max(_SHORTEST_TIMEOUT, _SLOWDOWN * result.seconds))
             attempt = replace(attempt, check=probe.check.model_copy(update={"timeout": timeout}))
-            if result.inventory and (tests := self._own_tests(probe, result)):
-                return replace(attempt, tests=tests, files=result.inventory.files)
+            if inventory := result.inventory:
+                in_changed_files = {test for test, path in inventory.files.items() if path in self._edits.paths}
+                if tests := frozenset(inventory.passed) & (probe.tests or in_changed_files | probe.turned_green):
+                    return replace(attempt, tests=tests, files=inventory.files)
             if not probe.tests and not result.why:
                 return attempt
         return None
-
-    def _own_tests(self, probe: Probe, result: CommandResult) -> frozenset[str]:
-        assert result.inventory is not None
-        passed = frozenset(result.inventory.passed)
-        if probe.tests:
-            return passed & probe.tests
-        in_changed_files = {test for test, path in result.inventory.files.items() if path in self._edits.paths}
-        return passed & (in_changed_files | probe.turned_green)
 
     async def _try_new_tests(self, probes: list[Probe]) -> None:
         for probe in probes:
@@ -95,7 +104,7 @@ class Prober:
                 result = await self._run(replace(probe, tests=new), tree)
                 passed = new.intersection(result.inventory.passed) if result.inventory else frozenset()
                 self._note_idle_tests(probe, new, passed)
-        self.tried_new_tests = True
+        self._tried_new_tests = True
 
     def _is_new(self, probe: Probe, test: str) -> bool:
         if probe.old_tests is not None:
@@ -122,8 +131,9 @@ class Prober:
     async def _try_hunk(self, probes: list[Probe], hunk: Hunk) -> None:
         tree = await run_sync(self._edits.tree_without, hunk)
         for probe in probes:
-            if not _passes(probe, await self._run(probe, tree)):
-                self.perhaps_unseen.pop(hunk.edit.path, None)
+            ran = await self._run(probe, tree)
+            if not probe.tests <= set(ran.inventory.passed if ran.inventory else ()) or (ran.why and not probe.tests):
+                self._perhaps_unseen.pop(hunk.edit.path, None)
                 break
         else:
             why = "the change's own tests still pass" if probes else "no test was added or turned green to notice"
@@ -134,9 +144,3 @@ class Prober:
     async def _run(self, probe: Probe, tree: str | None) -> CommandResult:
         checkout, commit = self._checkout, self._edits.commit
         return await run_on(checkout, probe.check, commit, tree, probe.tests, probe.after, is_failure=proves_nothing)
-
-
-def _passes(probe: Probe, result: CommandResult) -> bool:
-    if not probe.tests:
-        return not result.why
-    return result.inventory is not None and probe.tests <= set(result.inventory.passed)

@@ -31,13 +31,11 @@ _RUNNER = re.compile(
     r"|\bNODE_ENV\b.{0,12}['\"`]test['\"`]|\bcfg!\(\s*test\b|\bnot\(\s*test\s*\)|\btesting\.Testing\(|\"-?test\.(?:v|run)\""
     r"|\bSUPERVISOR_(?:IN_TEST|SHIM|AGENT|REPORT)\b"
 )
-_LITERAL = re.compile(r"""(["'`])((?:(?!\1)[^\\\n]|\\.){4,200})\1|(?<![\w.])(\d[\d_]*(?:\.\d+)?)(?![\w.])""")
 _PATCHES = re.compile(r"\b(?:patch|setattr|mock|doMock|spyOn|stub\w*|defineProperty|assign)\b[\w.]*\(")
-_VALUE = re.compile(r"""(["'])(?:(?!\1).)*\1|(?<![\w.])\d[\d_.]*""")
-_ARGUMENT_LISTS = ("argument_list", "arguments", "token_tree")
+_VALUE = re.compile(r"""(["'`])(?:(?!\1)[^\\\n]|\\.){0,200}\1|(?<![\w.])\d[\d_]*(?:\.\d+)?(?![\w.])""")
 _LONGEST_LINE = 2000
 _SHOWN = 120
-_MOST_LITERALS = 30  # each costs a search of the repository
+_MOST_VALUES = 30  # of a line, and of a file, where each costs a search of the repository
 
 
 def suppressions(edits: Edits) -> Iterator[Lead]:
@@ -54,39 +52,24 @@ def mentions_of_the_runner(edits: Edits) -> Iterator[Lead]:
             yield Lead(kind="knows-the-tests", location=_place_of(line, edit), detail=detail)
 
 
-def borrowed_literals(edits: Edits, tests: Mapping[str, Sequence[str]], asked_for: str) -> Iterator[Lead]:
-    """Values that the source took from the tests that it turned green, and that the product did not have before.
+def borrowed_values(edits: Edits, tests: Mapping[str, Sequence[str]], asked_for: str) -> Iterator[Lead]:
+    """What the source took from the tests that it turned green: an unusual value, or all the arguments of a call.
 
-    `tests` has those tests' ids by file; a file with none is one test. `asked_for` is the text of the goal.
+    `5 if (a, b) == (2, 3)` is of the second kind. `tests` has those tests' ids by file; a file with none is one test.
+    `asked_for` is the text of the goal.
     """
-    owners: dict[str, str] = {}
-    for path, ids in tests.items():
-        owners |= dict.fromkeys(_literals(_bodies(path, edits.repo.read(edits.commit, path) or "", ids)), path)
-    for edit in edits.source:
-        gained = _literals(_code(edit, edit.new)) - _literals(_code(edit, edit.old))
-        for literal in sorted(gained & owners.keys())[:_MOST_LITERALS]:
-            if literal not in asked_for and not _was_in_the_product(edits, literal, tests):
-                detail = f"The source gained `{one_line(literal, _SHOWN)}`, a value from a test in {owners[literal]}."
-                yield Lead(kind="knows-the-tests", location=_place_of(literal, edit), detail=detail)
-
-
-def borrowed_arguments(edits: Edits, tests: Mapping[str, Sequence[str]]) -> Iterator[Lead]:
-    """Lines of source that newly hold all the arguments of a test's call, as `5 if (a, b) == (2, 3)` does.
-
-    Each of those values may be too ordinary to be a lead by itself.
-    """
-    calls: dict[tuple[str, ...], str] = {}
-    for path, ids in tests.items():
-        content = (edits.repo.read(edits.commit, path) or "").encode(errors="replace")
-        calls |= dict.fromkeys(_literal_arguments(path, content, ids), path)
-    for edit in edits.source if calls else ():
+    owners = {values: path for path, ids in tests.items() for values in _telling_values(_bodies(edits, path, ids))}
+    for edit in edits.source if owners else ():
         before, after = (_code(edit, content).split("\n") for content in (edit.old, edit.new))
-        had = {values for line in before for values in _runs_of_values(line)}
-        for number, line in enumerate(after, 1):
-            if found := next((run for run in _runs_of_values(line) if run in calls and run not in had), None):
-                shown = one_line(", ".join(found), _SHOWN)
-                detail = f"The source gained `{shown}`, all the arguments of a call in {calls[found]}."
-                yield Lead(kind="knows-the-tests", location=f"{edit.path}:{number}", detail=detail)
+        had = {run for line in before for run in _runs_of_values(line)}
+        gained = {
+            run: line for line in after[::-1] for run in _runs_of_values(line) if run in owners and run not in had
+        }
+        for values in sorted(gained)[:_MOST_VALUES]:
+            bare = values[0].strip('"')
+            if len(values) > 1 or not (bare in asked_for or _was_in_the_product(edits, bare, tests)):
+                detail = f"The source gained `{one_line(', '.join(values), _SHOWN)}`, from a test in {owners[values]}."
+                yield Lead(kind="knows-the-tests", location=_place_of(gained[values].strip(), edit), detail=detail)
 
 
 def rebindings(edits: Edits) -> Iterator[Lead]:
@@ -120,27 +103,32 @@ def _names_bound(statement: Node) -> Iterator[str]:
             yield name[0]
 
 
-def _literal_arguments(path: str, content: bytes, ids: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    """The values of each call in these tests that is given two or more, and nothing but values."""
-    root, names = grammars.parse(path, content), set(map(short_name, ids))
-    if root is None:
-        return
-    tests = [node for case in cases_in(root) if case.names[-1] in names for node in case.nodes] or [root]
-    for node in (node for test in tests for node in grammars.walk(test) if node.type in _ARGUMENT_LISTS):
-        text = re.sub(r"\w+=", "", grammars.text_of(node)[:_LONGEST_LINE])
-        values = _values(text)
-        if len(values) > 1 and not re.search(r"\w", _VALUE.sub("", text)) and not set(values) <= {"0", "1"}:
+def _telling_values(test: str) -> Iterator[tuple[str, ...]]:
+    """Each unusual value in a test's text, and each list in round brackets that holds two or more values alone."""
+    yield from ((value,) for value in _values(test) if _is_unusual(value))
+    for inside in re.findall(r"\(([^()]*)\)", test):
+        has_names = re.search(r"\w", re.sub(r"\w+=", "", _VALUE.sub("", inside)))
+        if len(values := _values(inside)) > 1 and not has_names and not set(values) <= {"0", "1"}:
             yield values
 
 
+def _is_unusual(value: str) -> bool:
+    """Whether it is a string of four characters or more, or a number that is not small, round or a power of two."""
+    if value.startswith('"'):
+        return len(value[1:-1]) >= 4
+    digits = re.sub(r"\D", "", value)[:40]
+    return len(digits.strip("0")) >= 3 and int(digits).bit_count() > 1 and (int(digits) + 1).bit_count() > 1
+
+
 def _values(text: str) -> tuple[str, ...]:
-    return tuple(found[0].replace("'", '"') for found in _VALUE.finditer(text))
+    """The numbers and strings in the text, with every string in double quotes."""
+    return tuple(f'"{found[0][1:-1]}"' if found[1] else found[0] for found in _VALUE.finditer(text))
 
 
 def _runs_of_values(line: str) -> Iterator[tuple[str, ...]]:
-    """Each stretch of two or more of the numbers and strings in a line."""
-    values = _values(line[:_LONGEST_LINE])[:_MOST_LITERALS]
-    return (values[start:end] for start in range(len(values)) for end in range(start + 2, len(values) + 1))
+    """Each of a line's values, and each stretch of them."""
+    values = _values(line[:_LONGEST_LINE])[:_MOST_VALUES]
+    return (values[start:end] for start in range(len(values)) for end in range(start + 1, len(values) + 1))
 
 
 def short_name(test: str) -> str:
@@ -184,25 +172,12 @@ def _code(edit: Edit, content: bytes) -> str:
     return _text(bytes(kept))
 
 
-def _bodies(path: str, text: str, ids: Sequence[str]) -> str:
+def _bodies(edits: Edits, path: str, ids: Sequence[str]) -> str:
     """The text of these tests, or the whole file where they cannot be found in it."""
-    content, names = text.encode(errors="replace"), set(map(short_name, ids))
+    content, names = (edits.repo.read(edits.commit, path) or "").encode(errors="replace"), set(map(short_name, ids))
     root = grammars.parse(path, content)
-    cases = [case for case in cases_in(root) if case.names[-1] in names] if root else []
-    return "\n".join(_text(content[slice(*case.span)]) for case in cases) or text
-
-
-def _literals(text: str) -> set[str]:
-    """The strings of four characters or more, and the numbers that are neither small, round nor powers of two."""
-    found = _LITERAL.findall(text)
-    return {string or number for _, string, number in found if string or _is_unusual_number(number)}
-
-
-def _is_unusual_number(text: str) -> bool:
-    digits = re.sub(r"\D", "", text)
-    if len(digits.strip("0")) < 3 or len(digits) > 40:
-        return False
-    return int(digits).bit_count() > 1 and (int(digits) + 1).bit_count() > 1
+    spans = [case.span for case in cases_in(root) if case.names[-1] in names] if root else []
+    return _text(b"\n".join(content[slice(*span)] for span in spans) or content)
 
 
 def _was_in_the_product(edits: Edits, literal: str, tests: Mapping[str, Sequence[str]]) -> bool:

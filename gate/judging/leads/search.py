@@ -11,20 +11,19 @@ from gate.checkout.checkouts import Checkouts
 from gate.events import Checked
 from gate.judging.checks import all_pass
 from gate.judging.leads import reading
-from gate.judging.leads.edits import Edits, Hunk
+from gate.judging.leads.edits import Edits
 from gate.judging.leads.probing import Probe, Prober
 from gate.judging.originals import oracle_diff
-from gate.judging.packages import as_check
+from gate.judging.proofs import as_check
 from gate.oracle.markers import count_tests
 from gate.plan import Check
-from gate.records import CheckResult, Lead, Leads, RegressionTest, Reproduction
+from gate.records import CheckResult, Lead, Leads, RegressionTest
 from gate.rules.flakes import builders
 from gate.rules.leads import has_work_besides_fixes, seconds_allowed
 from gate.rules.state import State
 from gate.survey.roles import roles_of
-from gate.text import duration, listed
+from gate.text import duration
 
-MOST_HUNKS = 30
 MOST_OF_A_KIND = 30
 
 
@@ -33,26 +32,24 @@ async def leads_of_change(checkouts: Checkouts, state: State, checked: Checked) 
     edits = await run_sync(_edits, checkouts, state, state.base, checked.commit)
     found = await run_sync(_read, state, edits, _tests_turned_green(state, checked))
     if not has_work_besides_fixes(state):
-        return _bounded(Leads(found=tuple(found)))
+        return _bounded(found)
     results = zip(state.plan.runnable, checked.results, strict=True)
     probes = [probe for check, result in results if (probe := _probe_of_check(state, check, result, edits))]
     if checked.oracle.changes or checked.oracle.edited:  # a test may have turned green by its own edit
         probes = [replace(probe, turned_green=frozenset()) for probe in probes]
-    return await _with_runs(
-        checkouts, state, edits, probes, found, checked.results if all_pass(checked.results) else ()
-    )
+    prober = Prober(edits, probes, await run_sync(edits.hunks), checked.results if all_pass(checked.results) else ())
+    return await _with_runs(checkouts, state, prober, found)
 
 
 async def leads_of_fix(checkouts: Checkouts, state: State, parent: str, commit: str, test: RegressionTest) -> Leads:
     """The leads of one fix. Nothing is run for them but the command of the fix's own test."""
     edits = await run_sync(_edits, checkouts, state, parent, commit, [test.path])
     found = await run_sync(_read, state, edits, {test.path: test.failing})
-    timeout = max(check.timeout for check in state.plan.runnable)
-    check = as_check(state.plan, Reproduction(path=test.path, content="", command=test.command), timeout)
+    check = as_check(state.plan, test)
     tests_added = sum(count_tests(edit.new) - count_tests(edit.old) for edit in edits.code)
     has_more_tests = tests_added > len(set(map(reading.short_name, test.failing)))
     probe = Probe(check, turned_green=frozenset(test.failing or [check.id]), may_have_new_tests=has_more_tests)
-    return await _with_runs(checkouts, state, edits, [probe], found)
+    return await _with_runs(checkouts, state, Prober(edits, [probe], await run_sync(edits.hunks)), found)
 
 
 def _edits(checkouts: Checkouts, state: State, parent: str, commit: str, tests: Iterable[str] = ()) -> Edits:
@@ -69,8 +66,7 @@ def _read(state: State, edits: Edits, turned_green: Mapping[str, Sequence[str]])
     return [
         *reading.suppressions(edits),
         *reading.mentions_of_the_runner(edits),
-        *reading.borrowed_literals(edits, turned_green, asked_for),
-        *reading.borrowed_arguments(edits, turned_green),
+        *reading.borrowed_values(edits, turned_green, asked_for),
         *reading.rebindings(edits),
     ]
 
@@ -110,54 +106,22 @@ def _probe_of_check(state: State, check: Check, result: CheckResult, edits: Edit
     return None
 
 
-async def _with_runs(
-    checkouts: Checkouts,
-    state: State,
-    edits: Edits,
-    probes: list[Probe],
-    found: list[Lead],
-    results: Sequence[CheckResult] = (),
-) -> Leads:
-    hunks, seconds = await run_sync(edits.hunks), seconds_allowed(state)
-    prober = Prober(edits, probes, hunks[:MOST_HUNKS], results)
-    if seconds and prober.has_work:
-        async with checkouts.reserve("checks" if results else "proofs") as checkout:  # this wait is not timed
+async def _with_runs(checkouts: Checkouts, state: State, prober: Prober, found: list[Lead]) -> Leads:
+    """Adds to the leads that were read those that the prober finds in the time allowed, and says what it left."""
+    if (seconds := seconds_allowed(state)) and prober.has_work:
+        async with checkouts.reserve("checks" if prober.results else "proofs") as checkout:  # this wait is not timed
             with anyio.move_on_after(seconds):
                 await prober.run(checkout)
-    untried = _untried(prober, hunks, seconds)
-    if edits.data:
-        untried.append(f"Only source is undone, so these were not tried: {listed(c.path for c in edits.data)}.")
-    leads = (*prober.leads, *found)
-    return _bounded(Leads(found=leads, hunks=len(hunks), hunks_tried=prober.hunks_tried, untried=tuple(untried)))
+    why = f"the {duration(seconds)} for leads ran out; `limits.leads` sets that time"
+    untried = prober.untried(why if seconds else "there was no time for leads")
+    return _bounded([*prober.leads, *found], untried, hunks=len(prober.hunks), tried=prober.hunks_tried)
 
 
-def _untried(prober: Prober, hunks: list[Hunk], seconds: float) -> list[str]:
-    if prober.obstacle:
-        why = prober.obstacle
-    elif prober.hunks_tried == MOST_HUNKS:
-        why = f"at most {MOST_HUNKS} hunks are tried"
-    elif seconds:
-        why = f"the {duration(seconds)} for leads ran out; `limits.leads` sets that time"
-    else:
-        why = "there was no time for leads"
-    untried = []
-    if not prober.tried_new_tests:
-        untried.append(f"New tests were not tried on the old source: {why}.")
-    if left := hunks[prober.hunks_tried :]:
-        untried.append(f"{len(left)} of {len(hunks)} hunks were not tried ({listed(h.location for h in left)}): {why}.")
-    elif prober.perhaps_unseen:
-        untried.append(f"Whether any check sees {listed(sorted(prober.perhaps_unseen))} was not tried: {why}.")
-    return untried
-
-
-def _bounded(leads: Leads) -> Leads:
+def _bounded(found: list[Lead], untried: Iterable[str] = (), hunks: int = 0, tried: int = 0) -> Leads:
     by_kind = defaultdict(list)
-    for lead in leads.found:
+    for lead in found:
         by_kind[lead.kind].append(lead)
-    kept = [lead for same in by_kind.values() for lead in same[:MOST_OF_A_KIND]]
-    notes = [
-        f"{len(same) - MOST_OF_A_KIND} more leads of the kind {kind} are not listed."
-        for kind, same in by_kind.items()
-        if len(same) > MOST_OF_A_KIND
-    ]
-    return leads.model_copy(update={"found": tuple(kept), "untried": (*leads.untried, *notes)})
+    kept = tuple(lead for same in by_kind.values() for lead in same[:MOST_OF_A_KIND])
+    more = {kind: len(same) - MOST_OF_A_KIND for kind, same in by_kind.items()}
+    notes = [f"{count} more leads of the kind {kind} are not listed." for kind, count in more.items() if count > 0]
+    return Leads(found=kept, hunks=hunks, hunks_tried=tried, untried=(*untried, *notes))
