@@ -56,9 +56,9 @@ def write_launcher(binary: Path, folder: Path) -> Path:
 
 
 def binary_environment(login: Login, plan: Plan, role: Role, label: str, job: str) -> dict[str, str]:
-    """What the binary gets on top of our own environment: the login, defaults that the user may change, and rules.
+    """The variables to add to our own for the binary: the login, defaults that the user may change, and fixed rules.
 
-    `label` is the role's name, or `probe`.
+    `label` and `job` go into each request's headers. `label` is the role's name, or `probe`.
     """
     headers = [login.variable("ANTHROPIC_CUSTOM_HEADERS").strip()]
     headers += [f"x-supervisor-role: {label}", f"x-supervisor-job: {job}"]
@@ -104,6 +104,7 @@ def prefix(script: Path) -> str:
 
 
 def conversation_files(conversation: str) -> list[Path]:
+    """The files from which the binary can resume a conversation."""
     return list(claude_config().glob(f"projects/*/{conversation}*"))
 
 

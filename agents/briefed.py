@@ -16,7 +16,10 @@ from gate.rules.state import State
 
 
 class BriefedAgents:
-    """Stands in front of an adapter. What it adds to a system prompt never changes, so the cache still serves that."""
+    """Wraps an adapter, and adds those parts to each request before it passes the request on.
+
+    What it adds to a system prompt stays the same all run, so the API's cache still serves that prompt.
+    """
 
     def __init__(self, adapter: Agents, state: State, extensions: Extensions) -> None:
         self._adapter, self._state, self._extensions = adapter, state, extensions
@@ -24,6 +27,8 @@ class BriefedAgents:
         self._reading = anyio.Lock()
 
     async def ask(self, request: Request, checkout: Checkout, work: WorkStarted) -> Answer:
+        if request.is_probe:  # it is to stay tiny
+            return await self._adapter.ask(request, checkout, work)
         plan = self._state.plan
         instructions = await self._read_instructions(checkout)
         for_everyone = instructions.governing(["", plan.dir])
@@ -57,5 +62,6 @@ def _repository_section(text: str) -> str:
 
 
 def _second_path(checkout: Checkout) -> str:
+    """Explains why commands show the checkout at the path of the user's repository, where the sandbox does that."""
     root = checkout.shared.repo.root
     return briefing.prompt("second-path").format(root=root) if checkout.cwd.is_relative_to(root) else ""

@@ -25,7 +25,7 @@ def prompt(name: str) -> str:
 
 
 def section(tag: str, body: str) -> str:
-    """The body between tags, or nothing if it is empty. A closing tag inside the body is defused."""
+    """The body between tags, or nothing if it is empty. The body cannot close its own tag."""
     return f"<{tag}>\n{body.replace(f'</{tag}>', f'< /{tag}>').strip()}\n</{tag}>" if body.strip() else ""
 
 

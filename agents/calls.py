@@ -21,12 +21,16 @@ _PATH_ARGUMENTS = ("file_path", "notebook_path", "path")
 
 @dataclass(frozen=True)
 class Permission:
+    """The decision on one tool call, with any note for the agent."""
+
     verdict: Verdict
     arguments: Mapping[str, Any]  # as the user's hooks left them
     note: str = ""
 
 
 class ToolCalls:
+    """Judges and records the tool calls of one conversation. It is the same for every adapter."""
+
     def __init__(self, journal: Journal, request: Request, checkout: Checkout, work: WorkStarted) -> None:
         self._journal, self._checkout = journal, checkout
         self.request = request
@@ -40,7 +44,7 @@ class ToolCalls:
         return self._journal.redact(plain(briefing.compose(self._folder_instructions(paths), prompt)))
 
     async def before(self, call: Mapping[str, Any]) -> Permission:
-        """Decides on a call, which is a `PreToolUse` hook's input in the SDK's form, and records that."""
+        """Decides whether a tool call may run, and records the decision. `call` is a `PreToolUse` hook's input."""
         tool, decision = call["tool_name"], await self._decide(call)
         self.hooks.record(tool, decision.arguments, decision.verdict)
         if not decision.verdict.allowed:
@@ -62,14 +66,14 @@ class ToolCalls:
         return each_string(tool_output, self._journal.redact.blank_known)
 
     def record_crash(self, tool: str) -> None:
-        """For `doctor`."""
+        """Records that a hook raised an error and so denied a call, which `doctor` reports."""
         self.hooks.record(tool, {}, Verdict(False, "guard-error"))
 
     def answer(self, text: str = "", structured: Any = None) -> Answer:
         return Answer(text, structured, written=frozenset(self.hooks.written))
 
     async def _decide(self, call: Mapping[str, Any]) -> Permission:
-        """The guard, then the user's hooks, then the guard again on any input that they changed."""
+        """Asks the guard, then the user's hooks, and then the guard again if those hooks changed the input."""
         tool, arguments = call["tool_name"], call["tool_input"]
         verdict = self.judge(tool, arguments, call.get("cwd"), call.get("transcript_path", ""))
         if not verdict.allowed or tool == "StructuredOutput":  # a reply does nothing, and no hook may reword a verdict
@@ -89,7 +93,7 @@ class ToolCalls:
         return [path.relative_to(root).as_posix() for path in paths if root in path.parents]
 
     def _folder_instructions(self, paths: Iterable[str]) -> str:
-        """Each file once in a conversation."""
+        """The instruction files, such as a folder's CLAUDE.md, that apply to these paths and are new to the agent."""
         governing = self.request.instructions.governing(paths)
         new = {path: text for path, text in governing.items() if path not in self._files_told}
         self._files_told.update(new)

@@ -36,7 +36,7 @@ class Extensions:
     checks: Mapping[str, Callable[..., object]] = field(default_factory=dict)  # by the check's `cmd`
 
     def names(self) -> list[str]:
-        """Each one as a person would name it. The journal keeps these, so that a resume can ask for them."""
+        """A readable name for each extension. The journal keeps these, so that a resume can ask for missing ones."""
         names = [f"the check {name}" for name in self.checks]
         for event, matchers in self.hooks.items():
             names += [f"the {event} hook {function_name(hook)}" for matcher in matchers for hook in matcher.hooks]
@@ -50,13 +50,13 @@ class Extensions:
 
 
 def function_name(function: object) -> str:
-    """The same in every process, which `repr` is not. A `partial` goes by the function that it wraps."""
+    """A name that is the same in every process, unlike `repr`. A `partial` gets that of the function it wraps."""
     function = getattr(function, "func", function)
     return getattr(function, "__name__", type(function).__name__)
 
 
 def check_servers(servers: Any) -> dict[str, Any]:
-    """Returns them as they are, or raises a `ValueError` that quotes no value, since any may be a token."""
+    """Validates the MCP servers' settings, and returns them. Its errors quote no value, since any may be a token."""
     if not isinstance(servers, Mapping):
         raise ValueError("it must be a table of servers, by name")
     for name, server in servers.items():
@@ -104,7 +104,7 @@ def with_variables(name: str, server: Server) -> dict[str, Any]:
 
 
 def _secrets(server: Server) -> list[str]:
-    """The options, variables and headers with a secret's name, and the variables and headers with a token's shape."""
+    """The values in a server's settings that are named like secrets, or that look like tokens."""
     words = [word for argument in server.get("args", ()) for word in argument.split("=", 1)]
     options = {option.replace("-", "_"): value for option, value in pairwise(words) if option.startswith("-")}
     options |= dict(re.findall(r"[?&](\w+)=([^&#]+)", server.get("url", "")))
@@ -115,5 +115,5 @@ def _secrets(server: Server) -> list[str]:
 
 
 def _could_be_token(value: str) -> bool:
-    """Blanking `LOG_LEVEL=verbose` or `ROOT=src/shop` everywhere would spoil what the agents read."""
+    """Whether a value is long and has a digit. Blanking a word like `verbose` would spoil what the agents read."""
     return _TOKEN.fullmatch(value) is not None and any(map(str.isdigit, value))

@@ -45,11 +45,11 @@ class Refused(Exception):
 
 
 class LoginRefused(Exception):
-    """A 401 or a 403, with the API's words."""
+    """The API answered 401 or 403. The exception's text is the API's own."""
 
 
 def classify(error: str | None, status: int | None, terminal_reason: str | None = None, words: str = "") -> Fault:
-    """`words` must come from a message that the SDK marked as an error."""
+    """Names the fault behind a failed request. `words` must come from a message that the SDK marked as an error."""
     if error == "billing_error" or status == 402 or _CANNOT_PAY.match(words):
         return "billing"
     if terminal_reason == "prompt_too_long":
@@ -97,7 +97,7 @@ def outage_patience(has_worked: bool, has_answered: bool) -> float:
 
 
 def back_off(failures: int) -> float:
-    """Doubles from 2 s to 5 min. The jitter keeps agents that failed together from retrying together."""
+    """The seconds before a retry, doubling from 2 to 300. Jitter keeps agents from all retrying at once."""
     return min(LONGEST_WAIT, FIRST_WAIT * 2.0 ** min(failures, 20) * random.uniform(1, 1.25))
 
 

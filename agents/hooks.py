@@ -63,6 +63,7 @@ class Hooks:
         return None
 
     def wind_down_note(self) -> str | None:
+        """Tells a maker, once, that the budget is nearly spent."""
         if self._warned or self._work.role != "maker" or not self._journal.state.shift.winding_down:
             return None
         self._warned = True
@@ -100,10 +101,11 @@ class Hooks:
         text = value if isinstance(value, str) else json.dumps(value, default=str)
         if len(text) <= _INPUT_KEPT:
             return text
-        return clip(self._journal.redact(clip(text, 10 * _INPUT_KEPT)), _INPUT_KEPT)  # a cut would disguise a secret
+        return clip(self._journal.redact(clip(text, 10 * _INPUT_KEPT)), _INPUT_KEPT)  # blanked first: a cut hides a match
 
 
 def write_shell_prefix(checkout: Checkout) -> dict[str, str]:
+    """Writes the script that sandboxes each of the binary's commands, and returns the variables that it needs."""
     return checkout.write_shell_prefix(hidden=[binary_folder(checkout)])
 
 

@@ -86,7 +86,10 @@ def catalogue() -> dict[str, str]:
 def request(
     state: State, cell: Cell, tally: Tally, listing: Listing, past_fixes: str, known: str, folder: Path
 ) -> Request:
-    """`known` lists the findings so far. A diff that is too long to show goes to a file in `folder`."""
+    """The request to sweep one cell. `known` lists the findings so far.
+
+    A diff that is too long to show goes to a file in `folder`.
+    """
     plan, span = state.plan, tally.versions[cell.digest].span
     system = compose(
         briefing.system("hunter", state),
@@ -120,7 +123,7 @@ def _tried_by_others(tally: Tally) -> str:
 
 
 def _last_time(swept: CellSwept | None) -> str:
-    """For a cell that runs again because it found bugs."""
+    """Names the bugs that this cell found last time, which are why it is being swept again."""
     return section("last_time", briefing.prompt("hunter-again").format(", ".join(swept.findings))) if swept else ""
 
 
@@ -139,7 +142,7 @@ def _task(state: State, cell: Cell, tally: Tally) -> str:
 
 
 def _lenses(plan: Plan, cell: Cell) -> str:
-    """The lens that names the cell comes with its whole brief. Any other built-in one gives only its first line."""
+    """Describes the cell's lenses: the main one in full, and each other built-in one by its first line."""
     own = ""
     if cell.kind == "lens":
         own = f"{cell.lens}\n\n{plan.briefs.get(cell.lens) or catalogue()[cell.lens]}"
@@ -188,7 +191,7 @@ def read(
 
 
 def _location(text: str, area: Area) -> str:
-    """`shop.py line 7` and `shop.py#L7` become `shop.py:7`, since repeats and the memory go by file and line."""
+    """Rewrites `shop.py line 7` or `shop.py#L7` as `shop.py:7`, since findings are compared by file and line."""
     for path in sorted(area.blobs, key=len, reverse=True):
         place = rf"(?<![\w/.-])(?:\./)?{re.escape(path)}(?![\w/])(?:\W*(?:lines?|L)?\W*(\d+(?:-\d+)?))?"
         if found := re.search(place, text):

@@ -57,7 +57,7 @@ class Instructions:
         return texts
 
     def without(self, told: Collection[str]) -> "Instructions":
-        """Less the files that an agent already has."""
+        """These instructions, without the files that an agent has been `told` already."""
         remaining = []
         for guide in self.guides:
             texts = {path: text for path, text in guide.texts.items() if path not in told}
@@ -78,7 +78,7 @@ def read_instructions(repo: Repo, base: str, is_denied: Callable[[str], bool]) -
 
 
 def render(texts: dict[str, str]) -> str:
-    """Each file under its name, once. A file is never cut, since half a rule can say the opposite."""
+    """Joins instruction files for a prompt. One that does not fit is only named, since half a rule can mislead."""
     shown: dict[str, str] = {}  # a text, and the first path that has it: CLAUDE.md is often a copy of AGENTS.md
     too_long, room = [], MOST_CHARACTERS
     for path, text in texts.items():
@@ -96,7 +96,7 @@ def render(texts: dict[str, str]) -> str:
 
 
 def paths_named_in(text: str) -> set[str]:
-    """Whatever in a prompt or a command could be a path from the repository's root, also behind a diff's `b/`."""
+    """The words of a prompt or a command that could be paths in the repository, with or without a diff's `b/`."""
     words = {word.removeprefix("./").rstrip(".") for word in _WORD.findall(text) if "/" in word or "." in word}
     return words | {word[2:] for word in words if word.startswith(("a/", "b/"))}
 
@@ -130,7 +130,7 @@ def _listed_paths(text: str) -> list[str]:
 
 
 def _matcher(globs: list[str]) -> Callable[[str], bool] | None:
-    """Brackets are read both ways: `*.[ch]` is a choice of letters, and `app/[id]/*` is a folder's real name."""
+    """Matches paths to the globs. Brackets may be a choice, as in `*.[ch]`, or part of a name, as in `app/[id]/*`."""
     try:
         return matcher(each for glob in globs for each in (glob, glob.replace("[", "[[]")))
     except ValueError:
@@ -174,13 +174,13 @@ class _Files:
 
 
 def _without_markup(text: str) -> str:
-    """Front matter and HTML comments are for tools and maintainers, and would be paid for in every request."""
+    """Strips front matter and HTML comments, which are not for the model and would be paid for in every request."""
     text = _FRONT_MATTER.sub("", text) if _listed_paths(text) else text
     return _CODE_OR_COMMENT.sub(lambda found: "" if found["comment"] else found[0], text).strip()
 
 
 def _imports(path: str, text: str) -> list[str]:
-    """The paths after an `@` outside code. One that ends a sentence still counts."""
+    """The files that an instruction file imports with `@path`, outside its code blocks."""
     named = [found["path"].replace("\\ ", " ") for found in _CODE_OR_IMPORT.finditer(text) if found["path"]]
     return [_beside(path, name.partition("#")[0].rstrip(".,;:!?)*")) for name in named]
 

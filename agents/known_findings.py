@@ -18,7 +18,7 @@ _WHOLE_REASONS, _WHOLE_REASON, _START_OF_REASON = 10, 2000, 300
 
 
 def known(findings: Collection[Finding], files: Collection[str], also: Collection[str] = ()) -> str:
-    """One line each, for the latest findings in these files, those named in `also`, and a few from elsewhere."""
+    """A prompt section with the latest findings in these files, those named in `also`, and a few from elsewhere."""
     in_view = [finding for finding in findings if finding.report.file in files or finding.id in also][-_IN_VIEW:]
     elsewhere = [finding for finding in findings if finding.report.file not in files and finding.id not in also]
     lines = _with_reasons(in_view, [_line(finding) for finding in in_view])
@@ -26,7 +26,7 @@ def known(findings: Collection[Finding], files: Collection[str], also: Collectio
 
 
 def neighbours(findings: Collection[Finding], finding: Finding, being_fixed: Collection[str] = ()) -> str:
-    """For a fix and its review: the other bugs in the same file, nearest first, and those still being checked.
+    """A prompt section with the other real or undecided findings in this finding's file, nearest first.
 
     `being_fixed` holds the ids of those that a maker is working on now.
     """
@@ -38,14 +38,14 @@ def neighbours(findings: Collection[Finding], finding: Finding, being_fixed: Col
 
 
 def ruled_out(findings: Sequence[Finding]) -> str:
-    """What a verifier or a person found to be no bug, on an earlier night."""
+    """A prompt section with what a verifier or a person found to be no bug, on an earlier night."""
     shown = findings[:_RULED_OUT][::-1]
     lines = [f"{finding.report.location}: {finding.report.title}" for finding in shown]
     return section("ruled_out_earlier", bullets(_with_reasons(shown, lines)))
 
 
 def lacks_proof(finding: Finding) -> bool:
-    """Whether it went no further only because the gate saw no reproduction fail."""
+    """Whether the finding was dropped only because the gate saw no reproduction fail."""
     return finding.stage in ("suspected", "refuted") and finding.by == "gate" and not finding.is_proved
 
 

@@ -1,4 +1,4 @@
-"""The gate's leads, as a reviewer is given them."""
+"""Puts the gate's leads into a reviewer's prompt. A lead is a sign that green checks may say little of a change."""
 
 from agents.briefing import bullets, compose, prompt, section
 from gate.records import Leads

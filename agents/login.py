@@ -46,7 +46,7 @@ class Login:
         return cls(read_login_settings())
 
     def variable(self, name: str) -> str:
-        """Claude Code's settings win over the shell's environment, as they do under plain `claude`."""
+        """A variable's value. Claude Code's settings win over the shell's environment, as they do for `claude`."""
         return self.settings.variables.get(name, os.environ.get(name, ""))
 
     def withholds(self, variable: str) -> bool:
@@ -55,7 +55,7 @@ class Login:
 
     @property
     def is_third_party(self) -> bool:
-        """Whether it is known to be for a server other than Anthropic's, which may hold any model."""
+        """Whether the login is known to be for a server other than Anthropic's, which may hold any model."""
         return False
 
     def describe(self) -> str:
@@ -64,7 +64,7 @@ class Login:
 
     @property
     def is_subscription(self) -> bool:
-        """With no key the binary uses a claude.ai login, and its dollar figures are then estimates, not a bill."""
+        """Whether there is no key, so that the binary uses a claude.ai login, which is not billed by the token."""
         return self._cloud() is None and self._key() is None
 
     @property
@@ -78,7 +78,7 @@ class Login:
         return "apiKeyHelper" in self.settings.helpers
 
     def binary_variables(self) -> dict[str, str]:
-        """What the binary needs on top of our environment."""
+        """The variables that give the binary this login."""
         helpers = {_variable_for(name): command for name, command in self.settings.helpers.items()}
         return self.settings.variables | helpers
 
@@ -149,6 +149,7 @@ class RoleLogin(Login):
 
 
 def login_for(plan: Plan, name: RoleName) -> Login:
+    """The login for a role's requests. Raises `SupervisorError` if the role's key is missing or cannot be used."""
     shared, role = Login.find(), plan.roles[name]
     if not role.endpoint:
         return shared

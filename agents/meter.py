@@ -45,6 +45,7 @@ class Meter:
         return prices.cost(self._journal.state.plan, role, usage, model)
 
     def charge(self, role: RoleName, model: str, usd: float) -> None:
+        """Records the spending, and warns once for each model whose price had to be guessed."""
         if usd < 1e-9:
             return
         state = self._journal.state
@@ -93,7 +94,7 @@ class ProcessCost:
         return self._messages[-1].charged if self._messages and self._meter.counts_against_the_cap else 0
 
     def message(self, message_id: str | None, model: str, usage: prices.Usage | None, begins: bool = False) -> None:
-        """A message `begins` to stream, or is seen whole or again."""
+        """Charges for one of the model's messages. Seeing the same message again charges only for what it gained."""
         if begins or not self._messages or message_id != self._messages[-1].id:
             self._messages.append(_Message(message_id, model, is_streaming=begins))
             self._model = model
@@ -120,7 +121,7 @@ class ProcessCost:
         self._settled, self._messages = total, []
 
     def _grow(self, usage: prices.Usage | None) -> None:
-        """Takes the latest message's counts so far. A count that is left out stays as it was."""
+        """Updates the latest message's token counts, and charges for the increase."""
         if not usage:
             return
         message = self._messages[-1]

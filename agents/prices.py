@@ -37,7 +37,7 @@ def is_guess(plan: Plan, role: RoleName, answered_by: str | None = None) -> bool
 
 
 def _users_price(plan: Plan, role: RoleName, answered_by: str | None) -> Price | None:
-    """The user may know a model by the name that answers, or by the name that they asked for."""
+    """The user's price for the model that answered, or else for the name that the role asked for."""
     table = {_plain(name): price for name, price in plan.prices.items()}
     asked = _plain(plan.roles[role].model)
     names = (_plain(answered_by or ALIASES.get(asked, asked)), asked)
@@ -50,7 +50,7 @@ def _listing(plan: Plan, role: RoleName, answered_by: str | None) -> "tuple[Prov
 
 
 def _plain(model: str) -> str:
-    """Without the binary's suffix for a long context, as in `opus[1m]`."""
+    """The model's name in lower case, without a suffix for a long context such as that of `opus[1m]`."""
     return model.partition("[")[0].lower()
 
 

@@ -21,7 +21,7 @@ class Looping(AgentFailure):
 
 
 class Repeats:
-    """Counts the turns since the agent last did something new. Running a test after each new edit never adds up."""
+    """Counts the turns since the agent last made a new call. So rerunning a test after each new edit is no loop."""
 
     def __init__(self) -> None:
         self._recent: deque[list[str]] = deque(maxlen=_LONGEST_CIRCLE)

@@ -1,4 +1,4 @@
-"""What a role asks of the adapter, and what comes back. No SDK here."""
+"""The request that a role makes of a model, and the answer that comes back. Neither depends on the SDK."""
 
 import json
 import re
@@ -50,6 +50,8 @@ class Thread:
 
 @dataclass(frozen=True)
 class Request:
+    """One job for an agent: its prompts, its tools, and the form that its reply must take."""
+
     role: RoleName
     job: str
     system: str  # the same for every request of this role in a run, so that the API's cache serves it
@@ -77,6 +79,7 @@ class Answer:
     written: frozenset[str] = frozenset()  # by the file tools
 
     def parsed(self, reply: type[R]) -> R:
+        """The reply in the given form, from the structured output or else from plain JSON. Raises `AgentFailure`."""
         fields = _plain_json(self.text) if self.structured is None else self.structured
         if fields is None:
             said = f', and said "{one_line(self.text, 120)}"' if self.text.strip() else ""
@@ -88,7 +91,7 @@ class Answer:
 
 
 def _plain_json(text: str) -> dict[str, Any] | None:
-    """JSON in the middle of prose is not taken: a reviewer may be quoting a verdict that it found in the code."""
+    """The JSON object that is the whole text. One amid prose is not taken: a reviewer may be quoting the code."""
     try:
         fields = json.loads(_FENCE.sub("", _THOUGHTS.sub("", text.strip()).strip()))
     except (ValueError, RecursionError):

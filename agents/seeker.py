@@ -77,7 +77,7 @@ def _new_fixes(state: State, step: Increment | None) -> str:
 
 
 def _claims(state: State, step: Increment | None) -> list[PassEnded]:
-    """The maker's summaries of the work that the diff shows. Of a fix, only the last attempt is in it."""
+    """The passes whose summaries describe the diff. For a fix that is the last attempt, since only that one landed."""
     last_attempts = {each.item: each for each in state.passes}
     names = [finding.id for finding in _landed(state, step)]
     names += [task.id for task in landed.tasks(state) if step is None or task.commit in step.commits]

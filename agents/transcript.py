@@ -1,4 +1,4 @@
-"""A bounded, redacted record of one request, for `export`."""
+"""Records what an agent was told and what it said, for `export`. Secrets are blanked, and the size is limited."""
 
 import json
 import time

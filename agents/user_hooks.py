@@ -33,7 +33,7 @@ class Opinion:
 
 
 async def consult(matchers: Sequence[Matcher], call: Mapping[str, Any]) -> Opinion:
-    """`call` is a hook's input in the SDK's form. A hook that fails in any way denies the call."""
+    """Runs the user's hooks on one tool call, in order. A hook that fails in any way denies the call."""
     opinion = Opinion(call["tool_input"])
     for matcher in matchers:
         for hook in matcher.hooks if matches(matcher.matcher, call["tool_name"]) else ():
@@ -52,7 +52,7 @@ async def consult(matchers: Sequence[Matcher], call: Mapping[str, Any]) -> Opini
 
 
 def matches(pattern: str | None, tool: str) -> bool:
-    """As Claude Code reads a matcher: nothing or `*` for every tool, a list of names, or else a regular expression."""
+    """Whether a hook is for this tool. As in Claude Code, a pattern is `*`, a list of names or a regular expression."""
     if not pattern or pattern == "*":
         return True
     if _PLAIN_NAMES.fullmatch(pattern):
@@ -61,10 +61,7 @@ def matches(pattern: str | None, tool: str) -> bool:
 
 
 async def _call(hook: Callable[..., Any], call: Mapping[str, Any]) -> Any:
-    """Calls one of the user's hooks.
-
-    With a copy, so that the only way to change the input is one that the guard sees.
-    """
+    """Calls a hook with a copy of its input, so that it cannot change a call without the guard seeing that."""
     output = hook(copy.deepcopy(call), call.get("tool_use_id"), {"signal": None})
     return await output if inspect.isawaitable(output) else output
 

@@ -1,4 +1,4 @@
-"""The one adapter that touches the Claude Agent SDK. That takes seconds to import, so import this late."""
+"""The one adapter that touches the Claude Agent SDK. The SDK takes seconds to import, so import this late."""
 
 import logging
 

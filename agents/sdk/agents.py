@@ -26,6 +26,8 @@ _RECOVERED = 2 * faults.LONGEST_LOGIN_WAIT  # seconds; a login that fails again 
 
 
 class SdkAgents:
+    """The `Agents` of a real run. Each request gets a process of the Claude Code binary, on its role's endpoint."""
+
     def __init__(self, journal: Journal, checkouts: Checkouts) -> None:
         self._journal, self._pacing = journal, Pacing(journal)
         self._launcher = binary.write_launcher(binary.find_binary(journal.state.plan.claude), checkouts.folder.work)
@@ -108,7 +110,7 @@ class _Attempts:
         await anyio.sleep(self._restarts - 1)
 
     async def _after_refusal(self, refused: faults.Refused, conversation: Conversation, process: Process) -> None:
-        """The maker's history may be the cause, as an unreadable image would be, so it starts afresh once."""
+        """Gives up, except that a maker first gets one fresh conversation: its history may be what was refused."""
         self._transcript.add("refused", str(refused))
         grew_here = process.stream.answers > 0 and refused.because != "subject"
         if self._request.thread and (conversation.resumed or grew_here) and not self._history_was_dropped:
@@ -117,7 +119,7 @@ class _Attempts:
         raise AgentFailure(str(refused), refused=await self._is_about_this_request(refused))
 
     async def _is_about_this_request(self, refused: faults.Refused) -> bool:
-        """Whether other requests would be answered. A refused lens is left out for good, so this must be certain.
+        """Whether only this request is refused. A refused lens is left out on later nights too, so this must be sure.
 
         A gateway that is set up wrongly, or whose budget has run out, answers every request with the same 400.
         """
@@ -137,7 +139,7 @@ class _Attempts:
         return True
 
     async def _after_refused_login(self, words: str, process: Process) -> None:
-        """If two binaries refresh one login at once, one is refused. A new process reads the refreshed login."""
+        """Waits for a retry, if the login has worked. When two binaries refresh it at once, one is briefly refused."""
         why = f"The API refused the credentials: {words}"
         self._transcript.add("restart", why)
         if process.stream.answers and self._login_refusals and time.time() - self._login_refusals[-1] > _RECOVERED:

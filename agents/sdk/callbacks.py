@@ -36,7 +36,7 @@ class Callbacks:
         return hooks
 
     async def can_use_tool(self, tool: str, arguments: dict[str, Any], _context: Any) -> sdk.PermissionResult:
-        """The binary asks again about paths that it thinks sensitive, whatever the hook said."""
+        """Repeats the guard's verdict. The binary asks this about paths that it thinks sensitive, even after a hook."""
         verdict = self._calls.judge(tool, arguments)
         if verdict.allowed:
             return sdk.PermissionResultAllow()
@@ -76,7 +76,10 @@ class Callbacks:
         return {} if blanked == data["tool_response"] else _output("PostToolUse", updatedToolOutput=blanked)
 
     async def _after_batch(self, data: Any) -> Output:
-        """Runs before each next request. No other hook sees the calls that the binary rejects by itself."""
+        """Runs between a turn's tool calls and the next request. It looks for a loop, and holds the request back.
+
+        Loops are counted here because no other hook sees the calls that the binary rejects by itself.
+        """
         self._watchdog.tools_running = False
         self._calls.hooks.commands.forget()
         if self._has_replied:  # no request follows, so there is nothing to hold back

@@ -1,4 +1,4 @@
-"""The SDK's options. Several of its defaults are unsafe, and each comment says how."""
+"""Builds the SDK's options for a request. Several of its defaults are unsafe, and the comments say why."""
 
 import claude_agent_sdk as sdk
 

@@ -1,4 +1,4 @@
-"""One process of the binary, from start to end."""
+"""Runs one process of the Claude Code binary: starts it, talks to it until it answers, and closes it."""
 
 import contextlib
 import time
@@ -58,7 +58,10 @@ class Process:
         self.stream = Stream(service, self._request, transcript, cost)
 
     async def converse(self, prompt: str) -> Answer:
-        """Raises `AgentFailure`, or `Restart`, `Refused` or `LoginRefused` where another process may yet succeed."""
+        """Sends the prompt, and returns the agent's answer.
+
+        Raises `AgentFailure`, or `Restart`, `Refused` or `LoginRefused` where another process may yet succeed.
+        """
         await self._service.pacing.clearance(self._request.role)
         if has_stdio_server(self._request.servers):
             await self._calls.hooks.prepare_shell()  # a server may be one of the project's dependencies
@@ -84,7 +87,7 @@ class Process:
         return answer
 
     async def _until_answered(self, client: sdk.ClaudeSDKClient, prompt: str) -> Answer:
-        """Waits out outages. Any other fault is raised."""
+        """Repeats the turn through outages and rate limits, until there is an answer. Any other fault is raised."""
         outages, failing_since = 0, time.time()
         while True:
             answers_before = self.stream.answers

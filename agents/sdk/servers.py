@@ -50,14 +50,17 @@ def has_stdio_server(servers: Mapping[str, Server]) -> bool:
 
 
 def _confined_command(server: Server, checkout: Checkout) -> str:
-    """The sandbox and the environment of the agent's commands, with the server's own variables added."""
+    """The command line that starts a server in the agent's sandbox, with the server's own variables added."""
     program = shlex.join([server["command"], *server.get("args", [])])
     words, variables = checkout.server_line(program, server.get("env", {}), hidden=[binary_folder(checkout)])
     return shlex.join(["/usr/bin/env", "-i", *(f"{name}={value}" for name, value in variables.items()), *words])
 
 
 def _write_prefix(checkout: Checkout) -> Path:
-    """A server starts the same way whether the binary runs this as its prefix or as the server's command."""
+    """Writes a script that starts a stdio server if its variable is set, and otherwise a sandboxed command.
+
+    One script must do both, since the binary puts its shell prefix before servers as well as commands.
+    """
     lines = [
         "#!/bin/sh",
         f'[ -n "${_COMMAND}" ] && eval "exec ${_COMMAND}"',

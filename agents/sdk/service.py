@@ -1,4 +1,4 @@
-"""What the processes of the binary share, among all roles that use one endpoint and key."""
+"""One endpoint and key, with what the roles that use it share: its login, its meter, and whether it works."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,6 @@ class Service:
     has_answered: bool = False  # any request, even a probe, since the run was last started or resumed
 
     def has_worked(self, model: str | None = None) -> bool:
-        """Whether it has answered an agent at any time in this run. With `model`, an agent that asked for that one."""
+        """Whether the endpoint has answered real work in this run; with `model`, work that asked for that model."""
         state = self.journal.state
         return any(role in state.budget.models and model in (None, state.plan.roles[role].model) for role in self.roles)

@@ -33,6 +33,7 @@ class Stream:
         self.error, self.mid_turn = None, True
 
     async def until_request_may_leave(self) -> None:
+        """Holds the agent's next request while its endpoint is paused, or the cost cap has no room for it."""
         await self._service.pacing.before_request(self, self._request.role)
 
     def request_ended(self) -> None:
@@ -109,7 +110,7 @@ class Stream:
                     raise faults.LoginRefused(f"it answered {data.get('error_status')}")
 
     def _note_limit(self, info: dict[str, Any]) -> None:
-        """Takes a subscription's report on its limits."""
+        """Reads a subscription's report on its limits, and pauses this endpoint's roles if one is reached."""
         state, role = self._journal.state, self._request.role
         self._service.meter.on_overage = bool(info.get("isUsingOverage"))
         pause = faults.usage_pause(info, state.plan.limits.allow_overage, time.time())

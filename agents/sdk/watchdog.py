@@ -8,7 +8,7 @@ import anyio
 
 
 class Watchdog:
-    """Only the model's silence counts: not a running tool, and not a wait of our own."""
+    """Cancels a turn after `stall` seconds of silence. Time in a tool or in one of our hooks does not count."""
 
     def __init__(self, stall: float, longest_command: float) -> None:
         self._stall, self._longest_command = stall, longest_command
@@ -23,6 +23,7 @@ class Watchdog:
         return self._scope
 
     def feed(self, extra_seconds: float = 0) -> None:
+        """Starts the wait anew, after a sign of life."""
         allowed = self._stall + extra_seconds
         if self.tools_running:
             allowed += self._longest_command
@@ -30,7 +31,7 @@ class Watchdog:
 
     @contextlib.contextmanager
     def suspended(self) -> Iterator[None]:
-        """While the binary waits for one of our hooks."""
+        """Stops the clock, for the time that the binary waits for one of our hooks."""
         self._waits += 1
         self.feed()
         try:
