@@ -101,7 +101,7 @@ class Hooks:
         text = value if isinstance(value, str) else json.dumps(value, default=str)
         if len(text) <= _INPUT_KEPT:
             return text
-        return clip(self._journal.redact(clip(text, 10 * _INPUT_KEPT)), _INPUT_KEPT)  # blanked first: a cut hides a match
+        return clip(self._journal.redact(clip(text, 10 * _INPUT_KEPT)), _INPUT_KEPT)  # a cut would disguise a secret
 
 
 def write_shell_prefix(checkout: Checkout) -> dict[str, str]:

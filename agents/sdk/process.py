@@ -92,7 +92,7 @@ class Process:
         while True:
             answers_before = self.stream.answers
             result = await self._turn(client, prompt)
-            if self._request.is_probe and self.stream.answers:  # whatever it said, and however it ended
+            if result is None:
                 return Answer()
             if result.stop_reason == "refusal":
                 raise faults.Refused("the model declined the request", "subject")
@@ -114,7 +114,8 @@ class Process:
     def _outage_patience(self) -> float:
         return faults.outage_patience(self._service.has_worked(), self._service.has_answered)
 
-    async def _turn(self, client: sdk.ClaudeSDKClient, prompt: str) -> sdk.ResultMessage:
+    async def _turn(self, client: sdk.ClaudeSDKClient, prompt: str) -> sdk.ResultMessage | None:
+        """Sends a prompt, and returns the binary's result. A probe gets None at the model's first word."""
         await self.stream.until_request_may_leave()
         self.stream.begin_turn(prompt)
         with self._watchdog.watch_turn():
@@ -122,6 +123,8 @@ class Process:
             async for message in client.receive_response():
                 self.stream.observe(message)
                 self._watchdog.feed(announced_wait(message))
+                if self._request.is_probe and self.stream.answers:  # a small model may ramble on for minutes
+                    return None
                 if isinstance(message, sdk.ResultMessage) and not self._watchdog.cause:
                     return message
             raise self._watchdog.cause or Restart("the binary ended without a result")

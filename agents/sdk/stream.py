@@ -48,6 +48,8 @@ class Stream:
                 self.request_ended()
                 if delta.get("stop_reason") != "refusal":
                     self._answered()
+            case sdk.StreamEvent(event={"type": "content_block_delta"}) if self._request.is_probe:
+                self._answered()
             case sdk.AssistantMessage(error=str(error)):
                 words = " ".join(getattr(block, "text", "") for block in message.content)
                 self.error = error, one_line(self._journal.redact(words), 300)
