@@ -79,7 +79,7 @@ def test_only_a_private_repository_shows_an_unfixed_bug(project, model, public):
 
 
 def test_three_shards_sweep_each_cell_once_and_one_job_fixes_what_they_found(project, model):
-    lines = "".join(f"value_{number} = {number}\n" for number in range(1400))
+    lines = "".join(f"value_{number} = {number}\n" for number in range(1600))
     project.commit({"shop.py": None} | {f"{name}/code.py": f"# {name}\n{lines}" for name in "abcdef"})
     project.commit({"a/code.py": f"# HOLE\n{lines}"})
     project.git("init", "-q", "--bare", remote := str(project.folder / "remote.git"))
