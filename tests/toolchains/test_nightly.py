@@ -27,12 +27,13 @@ def bug(path, title=HOLE):
 
 
 class Runner:
-    """One job's machine: the project's checkout, with a state folder and a temporary folder of its own."""
+    """One job's machine: a shallow clone of the project, a state folder and a temporary folder."""
 
     def __init__(self, project, workflow, job, name="runner", public=True, **env):
-        self.project, self.temp, self.log = project, project.folder / name, ""
+        self.temp, self.clone, self.log = project.folder / name, project.folder / f"{name}-clone", ""
         self.steps = yaml.safe_load((EXAMPLES / workflow).read_text())["jobs"][job]["steps"]
         self.temp.mkdir()
+        project.git("clone", "-q", "--depth", "1", project.root.as_uri(), str(self.clone))
         self.env = project.env | env | {"RUN": "job", "PUBLIC": str(public).lower(), "PASSPHRASE": "dummy-passphrase"}
         self.env |= {"RUNNER_TEMP": str(self.temp), "SUPERVISOR_HOME": f"{self.temp}/state"}
         self.env |= {"GITHUB_OUTPUT": f"{self.temp}/output", "GITHUB_STEP_SUMMARY": f"{self.temp}/page"}
@@ -42,7 +43,7 @@ class Runner:
             script = next(step["run"] for step in self.steps if step.get("name", "").startswith(name))
             script = script.replace("uv run pytest -q", "true")
             script = script.replace("--sandbox required", f"--sandbox required --lens {','.join(LENSES)} --tier light")
-            done = subprocess.run(["bash", "-ec", script], cwd=self.project.root, env=self.env, capture_output=True)
+            done = subprocess.run(["bash", "-ec", script], cwd=self.clone, env=self.env, capture_output=True)
             self.log += (done.stdout + done.stderr).decode()
             assert done.returncode == 0, self.log
         return self
@@ -82,9 +83,6 @@ def test_three_shards_sweep_each_cell_once_and_one_job_fixes_what_they_found(pro
     lines = "".join(f"value_{number} = {number}\n" for number in range(1600))
     project.commit({"shop.py": None} | {f"{name}/code.py": f"# {name}\n{lines}" for name in "abcdef"})
     project.commit({"a/code.py": f"# HOLE\n{lines}"})
-    project.git("init", "-q", "--bare", remote := str(project.folder / "remote.git"))
-    project.git("remote", "add", "origin", remote)
-    project.git("push", "-q", "origin", "main")
     model.script("maker", [bash("sed -i s/HOLE/mended/ a/code.py"), claim()])
     fixer, cells = Runner(project, "nightly-sharded.yml", "fix", "fixer"), Counter()
     (fixer.temp / "shards").mkdir()
@@ -111,5 +109,5 @@ def test_three_shards_sweep_each_cell_once_and_one_job_fixes_what_they_found(pro
     assert ending(fixer.summary) == DONE and statuses(fixer.summary) == ["fixed"] and HOLE not in fixer.log
     assert {call.job for call in model.calls if call.role == "hunter"} == {"change"}, "only what the fix changed"
     assert not model.turns("verifier", "finding")
-    assert project.git("-C", remote, "branch", "--format=%(refname:short)").split() == ["main", "supervisor/job"]
+    assert project.git("branch", "--format=%(refname:short)").split() == ["main", "supervisor/job"]
     assert len(json.loads((fixer.temp / "report.sarif").read_text())["runs"][0]["results"]) == 1
