@@ -72,6 +72,7 @@ class Started(Event, kind="started"):
 
     amendments: dict[str, Any] = {}  # fields of the plan that the person replaced
     sandbox: str = "none"
+    variables: tuple[str, ...] = ()  # the user's that commands get, beyond those of the locale and the toolchains
     subscription: bool = False
     login: Prose = ""  # the provider and the kind of login, in words
 

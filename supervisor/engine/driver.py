@@ -135,6 +135,7 @@ def _started(run: Run, opened: Opened) -> Started:
     return Started(
         amendments=amendments,
         sandbox=run.checkouts.sandbox.name,
+        variables=tuple(run.checkouts.variable_names),
         subscription=any(login_for(plan, role).is_subscription for role in plan.active_roles),
         login=describe_logins(plan, plan.active_roles),
     )

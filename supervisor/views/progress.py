@@ -46,6 +46,8 @@ def _run(event: e.Event, state: State) -> str | None:
             verb = "resumed" if state.starts > 1 else "started"
             text = f"{state.plan.name} {verb}: {state.plan.level}, tier {state.plan.tier}, sandbox {event.sandbox}"
             text += f", {cost_cap_text(state.plan.limits)}"
+            if event.variables:
+                text += f"; commands get your {', '.join(event.variables)}"
             return f"{text}; requests go to {event.login}" if event.login else text
         case e.Warned() if event.text:
             return f"warning: {event.text}"
