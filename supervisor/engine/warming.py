@@ -4,14 +4,13 @@ The API caches a prompt only once it begins to answer. Six hunters that start to
 """
 
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import anyio
 
 from agents.request import Request
-from gate.records import digest
 
 _CACHED_FOR = 270  # seconds; the API keeps a prompt for five minutes after its last use
 _LONGEST_WAIT = 60  # a request that hangs must not hold the others for long
@@ -19,34 +18,40 @@ _LONGEST_WAIT = 60  # a request that hangs must not hold the others for long
 
 class Warming:
     def __init__(self) -> None:
-        self._last_used: dict[str, float] = {}
-        self._first_requests: dict[str, anyio.Event] = {}
+        self._last_used: dict[Hashable, float] = {}
+        self._first_requests: dict[Hashable, anyio.Event] = {}
 
-    @asynccontextmanager
-    async def turn(self, request: Request) -> AsyncIterator[Request]:
-        """Waits until the request may go, and gives it. If the first one fails, the next takes its place."""
-        key = digest(request.system)
-        with anyio.move_on_after(_LONGEST_WAIT):
-            while key in self._first_requests:
-                await self._first_requests[key].wait()
-        is_first = not self._is_cached(key) and key not in self._first_requests
+    @contextmanager
+    def place_in_line(self, prompt: Hashable) -> Iterator[Callable[[Request], Awaitable[Request]]]:
+        """Yields a function that waits until a request may go, and returns the request to send.
+
+        `prompt` is equal for requests that share a system prompt. The place is taken before the request is prepared,
+        so the most promising cell goes first, however slow its checkout. If it fails, the next takes its place.
+        """
         mine = anyio.Event()
-        if is_first:
-            self._first_requests[key] = mine
+
+        def go_first_if_needed() -> None:
+            if time.time() - self._last_used.get(prompt, 0) >= _CACHED_FOR:
+                self._first_requests.setdefault(prompt, mine)
 
         def release() -> None:
-            if self._first_requests.get(key) is mine:
-                del self._first_requests[key]
+            if self._first_requests.get(prompt) is mine:
+                del self._first_requests[prompt]
             mine.set()
 
         def answer_begun() -> None:
-            self._last_used[key] = time.time()
+            self._last_used[prompt] = time.time()
             release()
 
+        async def turn(request: Request) -> Request:
+            with anyio.move_on_after(_LONGEST_WAIT):
+                while (first := self._first_requests.get(prompt, mine)) is not mine:
+                    await first.wait()
+            go_first_if_needed()
+            return replace(request, on_answer_begun=answer_begun)
+
+        go_first_if_needed()
         try:
-            yield replace(request, on_answer_begun=answer_begun)
+            yield turn
         finally:
             release()
-
-    def _is_cached(self, key: str) -> bool:
-        return time.time() - self._last_used.get(key, 0) < _CACHED_FOR

@@ -51,12 +51,16 @@ async def plan(run: Run, commit: str) -> None:
 async def hunt(run: Run, cell: Cell) -> None:
     tally, commit = run.state.coverage.tallies[cell.area], run.state.head
     area, reported = tally.area, _reported_so_far(run, cell, tally)  # now, since more fixes may land on the way
-    with run.gate.working(Step.HUNT, commit, cell.lens, cell) as work, run.checkouts.borrow("hunter") as checkout:
+    with (
+        run.gate.working(Step.HUNT, commit, cell.lens, cell) as work,
+        run.checkouts.borrow("hunter") as checkout,
+        run.warming.place_in_line((cell.digest, cell.kind == "change")) as turn,  # these decide the source it is shown
+    ):
         await checkout.sync(commit)
         agents = await run.load_agents()
         try:
-            async with run.warming.turn(await _request(run, cell, tally, reported, checkout)) as request:
-                answer = await agents.ask(request, checkout, work)
+            request = await turn(await _request(run, cell, tally, reported, checkout))
+            answer = await agents.ask(request, checkout, work)
             left_behind = partial(_left_behind, run, checkout.path)
             report = hunter.read(answer, run.state.plan, cell, area, str(checkout.path), left_behind)
         except AgentFailure as failure:
