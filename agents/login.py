@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from gate.errors import SupervisorError
-from gate.plan import Plan, RoleName
+from gate.plan import Plan, Role, RoleName
 from gate.store.claude_settings import LoginSettings, read_login_settings
 from gate.store.home import claude_config
 from gate.text import listed
@@ -150,9 +150,13 @@ class RoleLogin(Login):
 
 def login_for(plan: Plan, name: RoleName) -> Login:
     """The login for a role's requests. Raises `SupervisorError` if the role's key is missing or cannot be used."""
-    shared, role = Login.find(), plan.roles[name]
-    if not role.endpoint:
-        return shared
+    role = plan.roles[name]
+    return own_login(name, role) if role.endpoint else Login.find()
+
+
+def own_login(name: RoleName, role: Role) -> Login:
+    """The login of a role that has a `base_url` or an `api_key_env`."""
+    shared = Login.find()
     key = shared.variable(role.api_key_env).strip() if role.api_key_env else _NO_KEY
     if not key:
         raise SupervisorError(f"roles.{name}.api_key_env names {role.api_key_env}, which is not set. Export it.")

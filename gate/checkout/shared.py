@@ -56,8 +56,8 @@ class Shared:
         self.plan, self.repo, self.folder = plan, repo, folder
         self.lending = find_lending(repo, plan)
         self.passed = environment.passed(plan)
-        self.toolchain_variables = _without_keys(plan, variables.of_toolchains())
-        self.project_variables = _without_keys(plan, variables.named_by_the_project(plan, repo))
+        self.toolchain_variables = variables.of_toolchains(plan)
+        self.project_variables = variables.named_by_the_project(plan, repo)
         self.redact = environment.redactor(plan)
         self.server_secrets: set[str] = set()  # no command inherits one, whatever the variable that holds it is called
         self.unmasked = {command: environment.unmask(command) for command in (*plan.commands, plan.setup or "")}
@@ -131,8 +131,3 @@ class Shared:
         path.write_text(text, encoding="utf-8")
         prune(self.folder.logs, LOG_BYTES)
         return path.name
-
-
-def _without_keys(plan: Plan, found: dict[str, str]) -> dict[str, str]:
-    """Leaves out the roles' API keys, whose names and values may look harmless."""
-    return {name: value for name, value in found.items() if name not in plan.key_variables}

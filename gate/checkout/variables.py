@@ -33,15 +33,15 @@ _NEVER = re.compile(
 _RANDOM_TEXT = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}")
 
 
-def of_toolchains() -> dict[str, str]:
+def of_toolchains(plan: Plan) -> dict[str, str]:
     """The variables of the locale and of the toolchains, unless one seems to hold a secret."""
-    found = {name: value for name, value in _candidates().items() if _OF_A_TOOLCHAIN.fullmatch(name)}
+    found = {name: value for name, value in _candidates(plan).items() if _OF_A_TOOLCHAIN.fullmatch(name)}
     return {name: value for name, value in found.items() if "/" in value or not _RANDOM_TEXT.search(value)}
 
 
 def named_by_the_project(plan: Plan, repo: Repo) -> dict[str, str]:
     """The variables that the base's files, the checks or `setup` name, and whose values are plainly no secret."""
-    others = {name: value for name, value in _candidates().items() if not _OF_A_TOOLCHAIN.fullmatch(name)}
+    others = {name: value for name, value in _candidates(plan).items() if not _OF_A_TOOLCHAIN.fullmatch(name)}
     plain = {name: value for name, value in others.items() if is_plain(value)}
     named = set(NAME.findall("\n".join([*plan.commands, plan.setup or ""])))
     if plain and repo.resolve(plan.base):
@@ -55,14 +55,15 @@ def words_in(repo: Repo, commit: str, names: Iterable[str]) -> set[str]:
     return set(repo.text("grep", *options, "-e", "|".join(names), commit, "--", ok=(0, 1)).split())
 
 
-def could_be_passed() -> dict[str, str]:
-    """All the variables that it makes sense to name in `pass_env`."""
-    return {name: value for name, value in os.environ.items() if NAME.fullmatch(name) and not _NEVER.fullmatch(name)}
+def could_be_passed(plan: Plan) -> dict[str, str]:
+    """All the variables that it makes sense to name in `pass_env`. A role's API key is not one."""
+    names = (name for name in os.environ if NAME.fullmatch(name) and not _NEVER.fullmatch(name))
+    return {name: os.environ[name] for name in names if name not in plan.key_variables}
 
 
-def _candidates() -> dict[str, str]:
+def _candidates(plan: Plan) -> dict[str, str]:
     """A switch such as COREPACK_INTEGRITY_KEYS=0 is no secret, whatever it is called."""
-    every = could_be_passed().items()
+    every = could_be_passed(plan).items()
     return {
         name: value for name, value in every if value in ("0", "1", "true", "false") or not looks_secret(name, value)
     }

@@ -68,7 +68,7 @@ def advice(plan: Plan, given: Iterable[Withheld]) -> str:
 
 def unpassed_variables(shared: Shared) -> list[Withheld]:
     given = {*shared.toolchain_variables, *shared.variable_names}
-    kept = sorted(item for item in variables.could_be_passed().items() if item[0] not in given)
+    kept = sorted(item for item in variables.could_be_passed(shared.plan).items() if item[0] not in given)
     return [
         Withheld("pass_env", name, is_secret=looks_secret(name, value) or not is_plain(value)) for name, value in kept
     ]

@@ -9,12 +9,13 @@ from typing import Literal
 import click
 
 from agents.binary import find_binary, version
-from agents.login import Login
+from agents.login import Login, own_login
 from gate import sandbox
 from gate.errors import SupervisorError
 from gate.events import ToolJudged
 from gate.git.repo import Repo
 from gate.git.version import require_recent_git
+from gate.plan import Role
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal, JournalError
 from gate.text import counted
@@ -101,6 +102,9 @@ def _login() -> Iterator[Result]:
         yield "ok", f"{route}, so dollar figures are estimates"
     else:
         yield "ok", route
+    for name, table in _sound_settings().roles.items():
+        if (role := Role(model="", base_url=table.base_url, api_key_env=table.api_key_env)).endpoint:
+            yield "ok", f"the {name}'s requests go to {own_login(name, role).describe()}"
 
 
 def _sandbox() -> Iterator[Result]:

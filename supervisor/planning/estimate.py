@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, replace
 
 from agents import prices
-from agents.login import describe_logins
+from agents.login import describe_logins, login_for
 from gate.git.repo import Repo
 from gate.plan import Plan, RoleName
 from gate.rules.budget import WIND_DOWN
@@ -128,7 +128,8 @@ def _estimate(plan: Plan, coverage: Coverage) -> list[str]:
     if limits.budget:
         times = _seconds(plan, MEASURED, cells, 0), _seconds(plan, THINKING, cells, bugs)
         fits.append(f"{_share(limits.budget, *times)} of the sweep fits in {duration(limits.budget)}")
-    if cap := limits.max_budget_usd:
+    is_included = all(login_for(plan, role).is_subscription for role in plan.active_roles)
+    if (cap := limits.max_budget_usd) and not (is_included and limits.caps_only_the_bill):
         fits.append(f"{_share(cap, least, most)} of the sweep fits the cap of ${cap:.2f}")
     return [*lines, f"Fit: {'; '.join(fits)}."] if fits else lines
 

@@ -59,7 +59,7 @@ class Summary(Record):
     green_commit: str | None
     passes: int
     cost_usd: float
-    cost_is_estimate: bool  # on a subscription nothing is billed by the token
+    cost_is_estimate: bool  # a subscription is not billed by the token, or a price was guessed
     seconds: float
     findings: list[FindingSummary]
     inspections: list[InspectionSummary]
@@ -99,7 +99,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
         offer=offer(state, branch_has_moved=bool(moved or state.cautions.get("branch"))),
         passes=len(state.passes),
         cost_usd=round(state.budget.usd, 6),
-        cost_is_estimate=state.subscription,
+        cost_is_estimate=state.cost_is_estimate,
         seconds=round(state.budget.elapsed(time.time()) if live else state.budget.seconds, 1),
         findings=[_finding(finding) for finding in state.listed_findings],
         inspections=[
