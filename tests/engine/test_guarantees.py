@@ -233,11 +233,11 @@ def test_open_what_a_check_script_imports_is_not_oracle(project, model):
     assert ending(named) == ("needs-human", "oracle-changed")
 
 
-def test_open_checks_keep_their_cache(project, model):
+def test_the_last_run_has_no_cache_of_an_earlier_one(project, model):
     model.script("maker", [bash("mkdir -p $XDG_CACHE_HOME/from-maker"), write("new.py", ""), claim()])
     events = []
-    project.embed(events.append, checks=["ls $XDG_CACHE_HOME; mkdir -p $XDG_CACHE_HOME/from-check"])
-    assert [event.results[0].excerpt for event in events if event.kind == "checked"][-1] == "from-check"
+    project.embed(events.append, checks=["ls $XDG_CACHE_HOME 2>/dev/null; mkdir -p $XDG_CACHE_HOME/from-check"])
+    assert [event.results[0].excerpt for event in events if event.kind == "checked"] == ["", ""]
 
 
 @pytest.mark.parametrize(
