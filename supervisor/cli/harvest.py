@@ -22,9 +22,9 @@ _FIXES_LISTED = 10  # with more on a branch, its green lines would push the verd
 @click.command()
 @click.argument("name", required=False)
 @click.option("--deliver", is_flag=True, help="Push the judged commit, and open or update its pull request.")
-@click.option("--only", metavar="F1,F3", help="Build and check supervisor/NAME-picked from these fixes.")
+@click.option("--only", metavar="F1,F3", help="Build and check supervisor/NAME-picked from these fixes or tasks.")
 @click.option("--min-severity", metavar="LEVEL", help="As --only, with every fix of that grade or worse.")
-@click.option("--split", is_flag=True, help="Build and check a branch for each independent fix: supervisor/NAME-F1.")
+@click.option("--split", is_flag=True, help="Build and check a branch for each fix or task: supervisor/NAME-F1.")
 @click.option(
     "--limit",
     type=int,

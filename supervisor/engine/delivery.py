@@ -254,7 +254,8 @@ async def _description(journal: Journal, repo: Repo, parcel: Parcel, forge: gith
         account = f"{description.changes(commits)}\n\n{standing} Its report is not published here."
     else:
         account = await run_sync(report.pull_request_body, journal, repo, parcel.rebuilt_from or parcel.commit)
-    account = "\n\n".join(filter(None, [description.oracle_notice(state, parcel.checked), account]))
+    notices = description.oracle_notice(state, parcel.checked), description.closed_issues(state, commits)
+    account = "\n\n".join(filter(None, [*notices, account]))
     return await run_sync(description.describe, repo, state, parcel.title, journal.redact(account), commits)
 
 

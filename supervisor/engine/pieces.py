@@ -19,11 +19,11 @@ Works = Callable[[Pieces], Awaitable[bool]]
 
 @dataclass(frozen=True)
 class Piece:
-    """A fix with its repairs, named by its finding's id; or any other commit, named by its own id."""
+    """A fix or a listed task with its repairs, named as in F1 or T1; or any other commit, named by its id."""
 
     name: str
     commits: tuple[log.Commit, ...]
-    is_item: bool  # a fix, which a person can ask for by name
+    is_item: bool  # a fix or a task, which a person can ask for by name
 
     def __str__(self) -> str:
         return self.name if self.is_item else f'commit {self.name[:12]} ("{self.commits[0].subject}")'
@@ -37,6 +37,7 @@ class Work:
         self._commits = log.read_commits(repo, "--no-merges", f"{state.start}..{tip}")
         dismissed = landed.dismissed_fixes(state)
         items = {fix.id: fix.green.commit for fix in (*landed.fixes(state), *dismissed) if fix.green}
+        items |= {task.id: task.commit for task in landed.tasks(state) if task.commit}
         by_name: dict[str, list[log.Commit]] = {}
         for commit in self._commits:
             for name in _items_of(commit, [state.plan.name, *state.earlier_names], items) or [commit.id]:
@@ -105,14 +106,14 @@ class Work:
 
 
 def _items_of(commit: log.Commit, names: list[str], items: dict[str, str]) -> list[str]:
-    """The fix that a commit makes, or else those that it repairs. `items` maps each to its commit.
+    """The fix or task that a commit makes, or else those that it repairs. `items` maps each to its commit.
 
     Another run's trailers name that run's findings, so they do not count.
     """
     made = [name for name, its_commit in items.items() if its_commit == commit.id]
     repaired = []
     if commit.trailers(log.RUN) in ([name] for name in names):
-        made += commit.trailers(log.FINDING)
+        made += commit.trailers(log.FINDING) + commit.trailers(log.TASK)
         repaired = commit.trailers(log.REPAIRS)
     return [name for name in dict.fromkeys(made or repaired) if name in items]
 

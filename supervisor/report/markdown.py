@@ -20,7 +20,7 @@ _CLOSING = 1_000  # kept for saying what was left out
 _BLOCK = 6_000
 _OUTPUT_LINES = 14
 _ROWS = 20
-_WORST = 5  # bugs on the first screen
+_WORST = 5  # bugs or tasks on the first screen
 
 
 class Rank(IntEnum):
@@ -45,7 +45,7 @@ class Block:
 
 def markdown(report: Report) -> str:
     urgent = bool(report.oracle and report.oracle.pending)
-    first = (_oracle, _bugs, _checks, _changes) if urgent else (_bugs, _checks, _changes, _oracle)
+    first = (_oracle, _tasks, _bugs, _checks, _changes) if urgent else (_tasks, _bugs, _checks, _changes, _oracle)
     last = (_leads, _noticed, _reviews, _doubts, _coverage, _work, _denials)
     sections = (_opening, _steps, _questions, _lists, *first, *last)
     return _fitted([block for section in sections for block in section(report)], report.name)
@@ -102,6 +102,8 @@ def _opening(report: Report) -> Iterator[Block]:
     if rest.strip():
         parts.append(fence(clip(rest, 3000)) if report.reason == "check-rejected" else _bullets(rest.split("\n")))
     parts.append(text(report.seal))
+    if tasks := [(task.id, task.standing, task.title) for task in report.tasks[:_WORST]]:
+        parts.append(_table(("Id", "Status", "Task"), tasks, len(report.tasks)))
     if rows := [(bug.severity, bug.id, bug.title, bug.location, bug.standing) for bug in report.bugs[:_WORST]]:
         parts.append(_table(("Severity", "Id", "Bug", "Where", "Status"), rows, len(report.bugs)))
     if report.offer:
@@ -123,11 +125,11 @@ def _questions(report: Report) -> Iterator[Block]:
     for question in report.questions:
         parts = [
             f"### {question.finding}: {text(question.title)}",
-            f"{code(question.location)}. {question.situation}",
+            f"{code(question.location)}. {question.situation}" if question.location else question.situation,
             "\n>\n".join(f"> {text(line)}" for line in question.text.splitlines() if line.strip()),
             f"{question.yes_means}:",
             fence(question.confirm, "sh"),
-            "If it is not a bug:",
+            "If it is not a bug:" if question.location else "To take it off the list:",
             fence(question.dismiss, "sh"),
             *(block.text for each in report.findings if each.id == question.finding for block in _dismissal(each)),
         ]
@@ -158,6 +160,18 @@ def _lists(report: Report) -> Iterator[Block]:
         "Criteria": report.criteria,
     }
     yield from (Block(f"**{title}**\n\n{_bullets(items)}", noun="list") for title, items in lists.items() if items)
+
+
+def _tasks(report: Report) -> Iterator[Block]:
+    if report.tasks:
+        yield Block(f"## Tasks ({len(report.tasks):,})")
+    for task in report.tasks:
+        facts = f"**{task.standing}**" + (f" · issue {task.issue}" if task.issue else "")
+        yield Block(f"### {task.id}: {text(task.title)}\n\n{facts}", Rank.BUG, "task")
+        if task.notes:
+            yield Block("\n\n".join(text(clip(note, 800)) for note in task.notes), Rank.REVIEW, "explanation")
+        if task.diff:
+            yield from _patches(task.diff, Rank.CHANGE)
 
 
 def _bugs(report: Report) -> Iterator[Block]:

@@ -106,6 +106,7 @@ def _other_ways_to_take(state: State, repo: Repo, offer: Offer | None) -> Iterat
     if not state.plan.mode.has_maker or state.head == state.start:
         return
     harvest, fixes = f"supervisor harvest {state.plan.name}", [fix.id for fix in landed.fixes(state)]
+    pieces = [*fixes, *(task.id for task in landed.tasks(state))]
     has_moved = repo.resolve(f"refs/heads/{state.plan.branch}") != state.head
     if dismissed := listed(fix.id for fix in landed.dismissed_fixes(state)):
         yield NextStep(
@@ -116,9 +117,10 @@ def _other_ways_to_take(state: State, repo: Repo, offer: Offer | None) -> Iterat
             yield NextStep("To take every fix, merge the run's branch.", whole)
     else:
         yield from _last_good_commit(state)
-    if len(fixes) > 1:
-        yield NextStep("To take only some fixes, name them.", f"{harvest} --only {','.join(fixes[:2])}")
-        yield NextStep("To review them one at a time, make a checked branch for each.", f"{harvest} --split")
+    if len(pieces) > 1:
+        yield NextStep("To take only some of the work, name it.", f"{harvest} --only {','.join(pieces[:2])}")
+        if not (offer and offer.command.endswith("--split")):
+            yield NextStep("To review one change at a time, make a checked branch for each.", f"{harvest} --split")
 
 
 def _last_good_commit(state: State) -> Iterator[NextStep]:
@@ -164,7 +166,7 @@ def _to_go_on(state: State) -> Iterator[NextStep]:
             and not state.shift.streaks.blocked
             and not state.shift.streaks.failures["maker"]
         ):
-            yield from _unfixed_bugs(state)
+            yield from _set_aside(state)
         case "check-rejected" if state.shift.streaks.environment:
             yield NextStep("Add the config line above, and see that the checks pass with it.", _rehearse(state))
             yield NextStep("Then resume. The base is measured again.", _resume(state))
@@ -180,7 +182,7 @@ def _to_go_on(state: State) -> Iterator[NextStep]:
             yield NextStep("Continue where it left off.", _resume(state))
 
 
-def _unfixed_bugs(state: State) -> Iterator[NextStep]:
+def _set_aside(state: State) -> Iterator[NextStep]:
     asked = {question.finding for question in questions(state)}
     failed = [item.id for item in state.backlog.set_aside if item.id not in asked]
     if failed:

@@ -7,7 +7,7 @@ from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
 from gate.plan import Mode
 from gate.records import Lead
-from gate.rules import leads
+from gate.rules import landed, leads
 from gate.rules.decide import unmet
 from gate.rules.state import State
 from gate.store.journal import Journal
@@ -21,6 +21,7 @@ from supervisor.report.history import Denial, History
 from supervisor.report.judgments import Checks, Oracle, ReviewView, Tone
 from supervisor.report.sources import Sources
 from supervisor.report.steps import NextStep, next_steps
+from supervisor.report.tasks import TaskView, task_views
 from supervisor.report.timeline import Timeline
 from supervisor.views import ending, ranking
 from supervisor.views.offer import Offer
@@ -107,10 +108,11 @@ class Report:
     figures: list[Fact]
     about: list[Fact]
     findings: list[FindingView]  # each bug once, the worst first, and then what is not known to be a bug
+    tasks: list[TaskView]
     spot_check: str
     checks: Checks
     oracle: Oracle | None
-    diff: Diff | None  # all that changed, unless the findings' own diffs already show it
+    diff: Diff | None  # all that changed, unless the diffs of the findings and tasks already show it
     passes: list[Pass]
     reviews: list[ReviewView]
     coverage: CoverageMap | None
@@ -164,6 +166,7 @@ def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
         figures=_figures(state, summary.seconds, findings),
         about=_about(state),
         findings=findings,
+        tasks=task_views(state, summary, differ, clean),
         spot_check=_spot_check(state),
         checks=judgments.checks(state, checked, history.checked.get(state.base), clean),
         oracle=oracle,
@@ -189,15 +192,16 @@ def _findings(summary: Summary, views: FindingViews) -> list[FindingView]:
 
 
 def _changed_beyond_fixes(state: State, repo: Repo) -> bool:
-    """Whether the branch has a commit that is no finding's fix, and so is not shown under any finding."""
+    """Whether the branch has a commit that is not shown under any finding or task."""
     if state.head == state.base:
         return False
     commits = repo.text("rev-list", f"{state.base}..{state.head}", "--", ok=(0, 128)).split()
-    return not commits or not {f.commit for f in state.findings.values() if f.landed}.issuperset(commits)
+    shown = {fix.commit for fix in landed.fixes(state)} | {task.commit for task in landed.tasks(state)}
+    return not commits or not shown.issuperset(commits)
 
 
 def _headline(state: State, summary: Summary) -> str:
-    """The count of bugs and questions if there are any, however the run ended. Otherwise, how it ended."""
+    """The count of tasks, bugs and questions if there are any, however the run ended. Otherwise, how it ended."""
     if won := ranking.what_was_won(summary):
         return won
     if state.plan.review and summary.outcome == "done":

@@ -1,4 +1,4 @@
-"""Builds the branches of `harvest`: one with some of a run's fixes, or one for each. Every branch is checked."""
+"""Builds the branches of `harvest`: one with some of a run's fixes and tasks, or one for each. Each is checked."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from gate.checkout.checkouts import Checkouts
 from gate.errors import SupervisorError
 from gate.git import signing
 from gate.git.branch import Branch, require_commit
-from gate.git.log import FINDING, read_commits
+from gate.git.log import FINDING, TASK, read_commits
 from gate.git.repo import Repo
 from gate.records import SEVERITIES, Severity
 from gate.rules import landed
@@ -29,7 +29,7 @@ _PICKED = "picked"
 @dataclass(frozen=True)
 class Built:
     branch: str
-    fixes: tuple[str, ...]
+    fixes: tuple[str, ...]  # the ids of its findings and tasks
     verification: Verification
 
 
@@ -63,12 +63,14 @@ async def build_by_severity(repo: Repo, state: State, least: Severity, progress:
 
 
 async def build_split(repo: Repo, state: State, least: Severity | None, progress: Progress) -> Branches:
-    """`supervisor/NAME-F1` and so on. Fixes share a branch if one does not apply, or is not green, without another."""
+    """`supervisor/NAME-F1`, `-T1` and so on. Two share a branch if one conflicts, or is red, without the other."""
     work = await run_sync(_work_of, repo, state)
     items = _graded(state, work, least) if least else work.items(work.available)
     if not items:
         dismissed = f", apart from {listed(work.items(work.dismissed))}, which you dismissed" if work.dismissed else ""
-        raise SupervisorError(f"{state.plan.name} has fixed no bug{dismissed}, so there is nothing to split.")
+        raise SupervisorError(
+            f"{state.plan.name} has no fix or task with a commit{dismissed}, so there is nothing to split."
+        )
     progress(f"Finding which of {counted(len(items), 'change')} need each other…")
     wanted, notes = await _those_that_apply(work, items)
     async with scratch(state.plan, repo) as checkouts:
@@ -85,16 +87,19 @@ async def build_split(repo: Repo, state: State, least: Severity | None, progress
 
 
 def parcel_of(repo: Repo, state: State, built: Built) -> Parcel:
+    """The branch, with the title and the text of its pull request."""
     commit = built.verification.commit
     commits = read_commits(repo, f"{state.start}..{commit}")
-    first_fix = next((each for each in commits if each.trailers(FINDING)), commits[0])
-    title = first_fix.subject
+    title = next((each for each in commits if each.trailers(FINDING) or each.trailers(TASK)), commits[0]).subject
+    has_tasks = any(name in state.task_list for name in built.fixes)
     if len(built.fixes) > 1:
-        title += f", and {counted(len(built.fixes) - 1, 'more fix')}"
-    account = (
-        f"{changes(commits)}\n\nFrom the sweep {state.plan.name} ({listed(built.fixes, 50)}). Each bug had a test that "
-        "failed before its fix. Those tests and the project's checks were run again on this commit, and passed."
-    )
+        title += f", and {counted(len(built.fixes) - 1, 'more change' if has_tasks else 'more fix')}"
+    if has_tasks:
+        evidence = "Each change had a review of its own. The project's checks were"
+    else:
+        evidence = "Each bug had a test that failed before its fix. Those tests and the project's checks were"
+    origin = f"From the run {state.plan.name} ({listed(built.fixes, 50)})."
+    account = f"{changes(commits)}\n\n{origin} {evidence} run again on this commit, and passed."
     return Parcel(built.branch, commit, built.verification.checked, False, title, account)
 
 

@@ -34,7 +34,7 @@ OPEN_PULL_REQUESTS = 5  # how many `--split --deliver` keeps open at once, by de
 class HarvestedBranch:
     name: str
     commit: str
-    fixes: tuple[str, ...]  # the findings' ids
+    fixes: tuple[str, ...]  # the ids of its findings and tasks
     green: bool
     lines: tuple[str, ...] = ()  # for a person: what was checked, and what they should know
     delivery: Delivered | None = None
@@ -141,7 +141,8 @@ def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: boo
 def _run_branch(repo: Repo, state: State, commit: str, checked: Checked | None) -> HarvestedBranch:
     objection = approvals.delivery_objection(state, checked) if checked else None
     green = checked is not None and not evidence.refusals(state, checked) and objection is None
-    fixes = tuple(fix.id for fix in landed.fixes(state) if fix.commit and repo.is_ancestor(fix.commit, commit))
+    made = {fix.id: fix.commit for fix in landed.fixes(state)} | {task.id: task.commit for task in landed.tasks(state)}
+    fixes = tuple(name for name, its_commit in made.items() if its_commit and repo.is_ancestor(its_commit, commit))
     return HarvestedBranch(state.plan.branch, commit, fixes, green, (f"red: {objection}",) if objection else ())
 
 

@@ -3,12 +3,13 @@
 import math
 import re
 
-from gate.text import counted, duration, one_line
+from gate.text import counted, duration, listed, one_line
 from supervisor.views import ranking
 from supervisor.views.standing import Standing
 from supervisor.views.summary import FindingSummary, Summary, dollars
+from supervisor.views.tasks import most_urgent_first
 
-_ABOUT_ONE_FINDING = re.compile(r"F\d+ \(.*\) is confirmed and not fixed: |T\d+ \(.*\) is blocked: ")
+_ABOUT_ONE_ITEM = re.compile(r"F\d+ \(.*\) is confirmed and not fixed: |T\d+ \(.*\) is blocked: ")
 _INDENT = "  "
 
 
@@ -21,10 +22,10 @@ def headline(summary: Summary) -> str:
 def split_detail(summary: Summary) -> tuple[list[str], list[str]]:
     """The gate's account of the ending, as the lines to show above the bugs and the lines to show below them.
 
-    Only the first line, which says why the run ended, comes before the bugs. Lines about a single finding are
-    dropped: a person may have answered since, so each finding is shown as it stands now.
+    Only the first line, which says why the run ended, comes before the bugs. Lines about one finding or task are
+    dropped: a person may have answered since, so each of those is shown as it stands now.
     """
-    lines = [line for line in summary.detail.splitlines() if not _ABOUT_ONE_FINDING.match(line)]
+    lines = [line for line in summary.detail.splitlines() if not _ABOUT_ONE_ITEM.match(line)]
     return (lines[:1], lines[1:]) if ranking.bugs(summary) or summary.tasks else (lines, [])
 
 
@@ -39,9 +40,8 @@ def in_full(summary: Summary) -> list[str]:
         *_findings(summary, ranking.bugs(summary)),
     ]
     for question in summary.questions:
-        lines += [
-            f"Question on {question.finding}: {question.title}" + (question.location and f" ({question.location})")
-        ]
+        where = f" ({question.location})" if question.location else ""
+        lines += [f"Question on {question.finding}: {question.title}{where}"]
         lines += [_INDENT + line for line in (question.situation, *question.text.splitlines())]
         lines += [f"{_INDENT}{question.yes_means}: {question.confirm}"]
     lines += [*_findings(summary, ranking.not_bugs(summary)), *later, *_warnings(summary), *_where(summary)]
@@ -55,6 +55,7 @@ def on_one_screen(summary: Summary, columns: int, rows: int) -> list[str]:
         return whole
     width = columns - len(_INDENT)
     top = [won] if (won := ranking.what_was_won(summary)) else []
+    top += [one_line(line, 2 * width) for line in _tasks_left(summary)]
     seal = [one_line(summary.seal, 2 * width)] if summary.seal else []
     bottom = [f"For all of it: supervisor status {summary.name}", *_where(summary)]
     if summary.questions:
@@ -79,10 +80,19 @@ def _tasks(summary: Summary) -> list[str]:
     """A line for each task, those that are not done first. A question is shown whole further down."""
     asked = {question.finding for question in summary.questions}
     lines = []
-    for task in sorted(summary.tasks, key=lambda task: ("blocked", "open", "done").index(task.status)):
+    for task in most_urgent_first(summary.tasks):
         why = f"; {one_line(task.why_blocked, 300)}" if task.why_blocked and task.id not in asked else ""
-        lines.append(f"{task.id} {task.status}: {one_line(task.title)}{why}")
+        lines.append(f"{task.id} {task.standing}: {one_line(task.title)}{why}")
     return lines
+
+
+def _tasks_left(summary: Summary) -> list[str]:
+    """The ids of the tasks that are not done, such as "Not started: T4, T5", for when each cannot have a line."""
+    left: dict[str, list[str]] = {}
+    for task in most_urgent_first(summary.tasks):
+        if task.status != "done":
+            left.setdefault(task.standing, []).append(task.id)
+    return [f"{standing.capitalize()}: {listed(names, 25)}" for standing, names in left.items()]
 
 
 def _findings(summary: Summary, findings: list[FindingSummary]) -> list[str]:

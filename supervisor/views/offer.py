@@ -28,14 +28,15 @@ def offer(state: State, branch_has_moved: bool = False) -> Offer | None:
     if (fixes or not dismissed) and (delivered := _pull_request(state, dismissed)):
         return delivered
     worst, by_grade = landed.fixes_from(state, WORTH_TAKING), f"supervisor harvest {plan.name} --min-severity"
-    only_fixes_bugs = not (
-        plan.mode.builds or state.tasks or state.task_list
-    )  # a pick by grade would leave other work out
+    only_fixes_bugs = not (plan.mode.builds or state.tasks or state.task_list)  # a pick by grade omits other work
     if only_fixes_bugs and 0 < len(worst) < len(fixes):
         text = f"Take the {counted(len(worst), 'fix')} graded {WORTH_TAKING} or worse, on a checked branch"
         return Offer(text=text, command=f"{by_grade} {WORTH_TAKING}")
     if whole := merge_command(state, branch_has_moved):
         return Offer(text="Read the changes, and merge them if you agree", command=whole)
+    if tasks := landed.tasks(state):
+        text = f"Make a checked branch for each task that is done ({len(tasks):,})"
+        return Offer(text=text, command=f"supervisor harvest {plan.name} --split")
     if not fixes:
         return None
     without = f" without {listed(dismissed)}, which you dismissed" if dismissed else ""
@@ -67,7 +68,7 @@ def _pull_request(state: State, dismissed: list[str]) -> Offer | None:
 
 
 def seal_in_words(state: State) -> str:
-    """A sentence on whether what landed may be merged. Empty on `done`, which implies it, and where no fix landed."""
+    """A sentence on whether what landed may be merged. Empty on `done`, which implies it, and where nothing landed."""
     ending = state.overruled or state.ending
     if ending is None or ending.outcome == "done":
         return ""

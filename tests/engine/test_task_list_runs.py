@@ -53,6 +53,11 @@ def test_a_blocked_task_costs_only_itself_and_waits_for_its_answer(inside, model
     status = inside.cli("status", "job").stdout
     assert "2 of 3 tasks done" in status and "supervisor confirm job T2" in status
     assert "Which currency?" in open_run(".").report("html")
+    assert [branch.name for branch in open_run(".").harvest(split=True).branches] == [
+        "supervisor/job-T1",
+        "supervisor/job-T3",
+    ]
+    assert inside.git("diff", "--name-only", "main", "supervisor/job-T3") == "mail.txt"
 
     assert task_statuses(inside.embed(resume=True))[1] == "blocked" and len(model.turns("maker")) == 3
     assert inside.cli("confirm", "job", "t2", "in euros").returncode == 0

@@ -6,6 +6,7 @@ import pytest
 from story import Night, Story, bug
 
 from gate import events as e
+from gate.plan import ListedTask
 from gate.records import Trial
 from supervisor.views import ending, ranking
 from supervisor.views.summary import summarize
@@ -69,6 +70,19 @@ def test_the_screen_says_waiting_and_dismissed_and_never_fixed_of_an_unmerged_fi
     screen = "\n".join(ending.in_full(summary))
     assert "F1 dismissed" in screen and "F3 waiting" in screen and "fixed" not in screen
     assert [finding.status for finding in summary.findings] == ["refuted", "fixed", "suspected"]
+
+
+def test_the_blocked_task_and_those_never_started_are_named_on_a_small_screen():
+    story = Story(goal_is_task=False).tell(e.TasksListed(tasks=[ListedTask(title=f"job {n}") for n in range(20)]))
+    story.passes("base", "blocked", "T2", changed=False, summary="Which currency?")
+    story.tell(e.TaskDone(item="T1", commit="one", lands=True), e.Ended(outcome="halted", commit="one"))
+    lines = [line.strip() for line in ending.on_one_screen(summarize(story.state), 80, 20)]
+    assert lines[:3] == [
+        "1 of 20 tasks done, 1 question for you",
+        "Blocked: T2",
+        "Not started: " + ", ".join(f"T{n}" for n in range(3, 21)),
+    ]
+    assert sum(math.ceil((len(line) + 2) / 80) for line in lines) <= 20
 
 
 def test_an_ending_that_fits_is_whole():

@@ -25,7 +25,7 @@ from gate.git.repo import Repo, git
 from gate.inventory.model import Problem
 from gate.ledger import Row
 from gate.oracle.model import OracleChange, OracleDiff
-from gate.plan import Check, Limits, Plan
+from gate.plan import Check, Limits, ListedTask, Plan
 from gate.records import Area, BugReport, Cell, CheckResult, Reproduction, Trial
 from gate.store.home import RunFolder
 from gate.store.journal import Journal
@@ -371,6 +371,31 @@ def test_a_clear_ruling_is_no_question_and_can_be_overruled(night):
     night.end()
     assert night.view().questions == []
     night.shows("supervisor confirm job F1")
+
+
+def test_tasks_by_how_far_they_got(night):
+    night.plan(goal_is_task=False)
+    night.add(e.TasksListed(tasks=[ListedTask(title=title, issue=7) for title in ("export", "price", MARKUP)]))
+    night.add(e.PassEnded(item="T2", status="blocked", summary="Which currency?", commit=night.base, changed=False))
+    night.add(e.TaskDone(item="T1", commit=night.commit({"export.py": "READY = True\n"}), lands=True))
+    night.end("halted", "time-budget")
+    report = night.view()
+    assert [(task.id, task.standing) for task in report.tasks] == [
+        ("T2", "blocked"),
+        ("T3", "not started"),
+        ("T1", "done"),
+    ]
+    assert report.diff is None and report.offer.command == "supervisor harvest job --split"
+    night.shows("1 of 3 tasks done", "READY = True", "Which currency?", "To take it off the list")
+    assert "<script" not in night.text("html") + GITHUB.render(night.text("md"))
+
+
+def test_a_delivery_of_a_tidied_copy_ends_a_failed_delivery(night):
+    graded(night, "HIGH")
+    night.end()
+    night.end("needs-human", "delivery-failed")
+    night.add(e.Delivered(commit="copy", how="pushed", rebuilt_from=night.journal.state.head))
+    assert night.view().outcome == "done"
 
 
 def test_the_report_prints_an_entry_for_the_shared_dismissals(findings):

@@ -39,5 +39,5 @@ def pushed(state: State, event: e.Pushed) -> None:
 
 def delivered(state: State, event: e.Delivered) -> None:
     state.delivery = event
-    if state.ending and state.overruled and state.overruled.commit == event.commit:
+    if state.ending and state.overruled and state.overruled.commit == (event.rebuilt_from or event.commit):
         state.ending, state.overruled = state.overruled, None

@@ -72,7 +72,7 @@ def head_moved(state: State, event: e.HeadMoved) -> None:
     state.head, state.base = event.commit, event.base
     state.before_repair = event.commit  # giving up a repair must not undo a person's commits
     for task in state.task_list.values():
-        task.commit = event.renamed.get(task.commit or "", task.commit)
+        task.commit = None if task.commit in event.merged else event.renamed.get(task.commit or "", task.commit)
     for finding in state.findings.values():
         if finding.green and finding.green.commit in event.renamed:
             finding.green = finding.green.model_copy(update={"commit": event.renamed[finding.green.commit]})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gate.events import Checked
-from gate.git.log import Commit
+from gate.git.log import RUN, TASK, Commit
 from gate.git.repo import Repo
 from gate.rules import approvals
 from gate.rules.state import State
@@ -66,11 +66,19 @@ def changes(commits: Sequence[Commit]) -> str:
     """What the commits say of themselves: the message of a single one, or the subjects of several."""
     if len(commits) == 1:
         paragraphs = [commits[0].subject, *commits[0].body.split("\n\n")]
+        paragraphs = [each for each in paragraphs if not each.startswith("Closes #")]  # `closed_issues` says that
         return _QUICK_ACTION.sub(INERT, "\n\n".join(escape_markdown(each) for each in paragraphs if each))
     lines = [f"- {escape_markdown(commit.subject)}" for commit in commits[:_COMMITS_LISTED]]
     if len(commits) > _COMMITS_LISTED:
         lines.append(f"- and {len(commits) - _COMMITS_LISTED:,} more")
     return "\n".join(lines)
+
+
+def closed_issues(state: State, commits: Sequence[Commit]) -> str:
+    """A "Closes #N" for the issue of each task among the commits. Theirs may be lost in a squash merge."""
+    names = {name for commit in commits if commit.trailers(RUN) == [state.plan.name] for name in commit.trailers(TASK)}
+    issues = [task.asked.issue for task in state.task_list.values() if task.id in names and task.asked.issue]
+    return "\n".join(f"Closes #{issue}" for issue in issues)
 
 
 def oracle_notice(state: State, checked: Checked) -> str:
