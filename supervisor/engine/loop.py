@@ -60,18 +60,20 @@ async def _prepare(run: Run) -> bool:
 
 async def _run_lane(run: Run, lane: Lane) -> None:
     async with anyio.create_task_group() as tasks:
+        asking = anyio.Lock(fast_acquire=True)  # so that an event wakes one of a lane's idle tasks, and not all
         for _ in range(lane.width(run.state)):
-            tasks.start_soon(_serve, run, lane)
+            tasks.start_soon(_serve, run, lane, asking)
         if lane.stops_at_wind_down:
             await run.gate.until(lambda state: state.shift.winding_down)
             tasks.cancel_scope.cancel()
 
 
-async def _serve(run: Run, lane: Lane) -> None:
+async def _serve(run: Run, lane: Lane, asking: anyio.Lock) -> None:
     """Work on which git fails is handed out again: a `git gc` of the user's can prune an object between two calls."""
     failures = 0
     while True:
-        do_work = await run.gate.until(partial(_next_work, run, lane))
+        async with asking:
+            do_work = await run.gate.until(partial(_next_work, run, lane))
         try:
             await do_work()
             failures = 0

@@ -21,6 +21,7 @@ from rich.text import Text
 
 from gate import events as e
 from gate.plan import Plan
+from gate.records import Step
 from gate.rules.budget import WIND_DOWN, Budget
 from gate.rules.decide import unmet
 from gate.rules.state import Shift, State
@@ -101,23 +102,26 @@ class BoardKeeper:
 
     def _surveyed(self, board: Board, state: State) -> Board:
         counts = Counter(standing(finding) for finding in state.listed_findings if not finding.same_as)
+        in_flight = state.shift.in_flight.items()
         items = [item.id for item in state.backlog.live] + [f"{i.id} (set aside)" for i in state.backlog.set_aside]
         return replace(
             board,
             plan=state.plan,
             estimated=state.cost_is_estimate,
-            agents={seq: board.agents.get(seq) or self._agent(work) for seq, work in state.shift.in_flight.items()},
+            agents={seq: board.agents.get(seq) or self._agent(work, state) for seq, work in in_flight},
             passes=len(state.passes),
             backlog=listed(items, 8),
             findings=tuple((each, counts[each]) for each in _STANDINGS if counts[each]),
             waiting=self._safe("; ".join(unmet(state))),
         )
 
-    def _agent(self, work: e.WorkStarted) -> Agent:
+    def _agent(self, work: e.WorkStarted, state: State) -> Agent:
         cell = work.cell
         job = work.job
         if cell:
             job = f"{job} (2) × {cell.area}" if cell.round == 2 else f"{job} × {cell.area}"
+        elif work.step == Step.PASS.name and (finding := state.findings.get(work.about)):
+            job = f"{job} {finding.report.title}"
         return Agent(work.role, self._safe(job), work.time)
 
     def _safe(self, text: str) -> str:

@@ -10,7 +10,7 @@ import pytest
 
 from gate import events as e
 from gate.plan import Check, Limits, Plan
-from gate.records import Area, BugReport, Cell
+from gate.records import Area, BugReport, Cell, Step
 from gate.rules.fold import apply
 from gate.rules.state import State
 from supervisor.views import dashboard as module
@@ -135,7 +135,7 @@ def test_a_dumb_terminal_gets_plain_lines(monkeypatch):
     stream = io.StringIO()
     shown(stream, stream.getvalue)
     assert [line[9:] for line in stream.getvalue().splitlines()] == [
-        "night started: L2, tier balanced, sandbox none",
+        "night started: L2, tier balanced, sandbox none, cost cap $10.00",
         "denied: maker Bash git push [/bold] (r)",
         "warning: the last word",
     ]
@@ -163,3 +163,17 @@ def test_a_frozen_terminal_stalls_no_one(monkeypatch):
     shown(stream, lambda: True)
     thaw.set()
     assert time.monotonic() - start < 5
+
+
+def test_each_maker_has_a_row_and_a_finding_that_awaits_its_ruling_is_waiting():
+    watcher = BoardKeeper()
+    feed = Feed(watcher.observe)
+    for number in (1, 2, 3):
+        report = BugReport(title=f"bug {number}", location="a.py", severity="LOW")
+        feed(e.FindingReported(finding=f"F{number}", claim=report, commit="c"))
+    for name in ("F1", "F2"):
+        feed(e.FindingRuled(finding=name, status="confirmed", by="verifier"))
+        feed(e.WorkStarted.of(Step.PASS, "c", name))
+    lines = [line.plain for line in draw(watcher.board, 80, 24, NOW)]
+    assert [line.split()[1:4] for line in lines if line.startswith("maker")] == [["F1", "bug", "1"], ["F2", "bug", "2"]]
+    assert "findings  2 confirmed · 1 waiting" in lines
