@@ -43,21 +43,17 @@ class OriginalRun:
 
     @property
     def is_broken(self) -> bool:
-        """Something kept tests from running, so that a missing one says nothing."""
+        """Whether something kept tests from running, so that a missing one says nothing."""
         return self.inventory is None or bool(self.inventory.uncollected) or self.inventory.partial
 
 
 def with_originals(oracle: OracleDiff, runs: Sequence[OriginalRun]) -> OracleDiff:
-    stray = _failures_in_unchanged_files(oracle.changes, runs)
+    """The diff, with how each original fared and which problems the changes account for."""
+    # A failure in an unchanged file counts against every change, since one test file can patch the code for another.
+    stray = [t for run in runs for t in run.failing if not any(_lies_in(t, c.path, run) for c in oracle.changes)]
     changes = tuple(change.model_copy(update={"original": _original(change, runs, stray)}) for change in oracle.changes)
     explained = (p for run in runs for p in run.problems if _is_explained(p, run, oracle.changes))
     return oracle.model_copy(update={"changes": changes, "explained": tuple(f"{p.kind} {p.test}" for p in explained)})
-
-
-def _failures_in_unchanged_files(changes: Sequence[OracleChange], runs: Sequence[OriginalRun]) -> list[str]:
-    """These count against every change, since an edit to one test file can patch the code for the others."""
-    failures = [(run, test) for run in runs for test in run.failing]
-    return [test for run, test in failures if not any(_lies_in(test, change.path, run) for change in changes)]
 
 
 def _original(change: OracleChange, runs: Sequence[OriginalRun], stray: list[str]) -> Original:
@@ -84,22 +80,17 @@ def _ran(inventory: Inventory | None, test: str) -> bool:
 
 
 def _is_explained(problem: Problem, run: OriginalRun, changes: Sequence[OracleChange]) -> bool:
-    if problem.kind == "rewritten":
-        return False
-    if problem.kind == "no-report":
-        return run.inventory is not None
+    """Whether the changes to the oracle caused this problem, so that approving them covers it."""
+    if problem.kind in ("rewritten", "no-report"):
+        return problem.kind == "no-report" and run.inventory is not None
     if problem.test == run.check:
         return True  # with no inventory there are no tests to tell apart
     outcome = run.outcome(problem.test)
-    if outcome == "passed":
-        return True
-    if outcome in FAILING and problem.kind != "failing":
+    if outcome == "passed" or (outcome in FAILING and problem.kind != "failing"):
         return True  # its original runs, so it is the change that lost it
     if outcome == "skipped" and problem.kind == "skipped":
         return False
-    if problem.kind == "uncollected" and not run.is_broken:
-        return True
-    if any(_touches(change, problem, run) for change in changes):
+    if (problem.kind == "uncollected" and not run.is_broken) or any(_touches(c, problem, run) for c in changes):
         return True
     # The originals did not get as far as this test, so any config or helper may be what lost it.
     return outcome is None and run.is_broken and problem.kind != "failing" and any(c.shared for c in changes)
@@ -108,8 +99,8 @@ def _is_explained(problem: Problem, run: OriginalRun, changes: Sequence[OracleCh
 def _touches(change: OracleChange, problem: Problem, run: OriginalRun) -> bool:
     """Whether the change's own text shows that it edits or removes the test."""
     test = problem.test
-    may_lie_in_it = _lies_in(test, change.path, run) or not _is_located(test, run)
-    if change.shared or not may_lie_in_it:
+    is_located = test in run.files or any(_lies_in(test, path, run) for path in set(run.files.values()))
+    if change.shared or (is_located and not _lies_in(test, change.path, run)):
         return False
     if change.tests is None or problem.kind == "uncollected":
         return True
@@ -118,10 +109,6 @@ def _touches(change: OracleChange, problem: Problem, run: OriginalRun) -> bool:
 
 
 def _lies_in(test: str, path: str, run: OriginalRun) -> bool:
-    """`test` may also be the name of a file or module that did not load."""
+    """Whether the test is in this file. `test` may also be the name of a file or module that did not load."""
     group = test.partition("::")[0]
     return run.files.get(test) == path or group in (path, path.removesuffix(".py").replace("/", "."))
-
-
-def _is_located(test: str, run: OriginalRun) -> bool:
-    return test in run.files or any(_lies_in(test, path, run) for path in set(run.files.values()))

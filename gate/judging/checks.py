@@ -42,7 +42,8 @@ async def check_commit(
 
     Only a `cold` run, with no cache or build output of an earlier one, can end a run or allow a delivery.
     """
-    checks, stale = state.plan.runnable, tuple[str, ...]()
+    checks = state.plan.runnable
+    stale: tuple[str, ...] = ()
     oracle = await run_sync(oracle_diff, checkouts.repo, state.plan, state.base, commit, state.on_base.inventories)
     may_skip = await run_sync(_source_may_skip, checkouts.repo, state, commit)
     tree = await run_sync(checkouts.repo.tree_of, commit)
@@ -81,8 +82,10 @@ async def run_check(checkout: Checkout, state: State, check: Check, may_skip: bo
     runs = [] if standing.failure else [standing.whole, *standing.repeats]
     found = dict.fromkeys(problem for ran in runs for problem in compare(base, ran.inventory, may_skip))
     result = result_of(checkout, check, standing, [problem for problem in found if _is_new(problem, check, standing)])
-    result = result.model_copy(update={"gained": _gained(base, standing.whole.inventory)})
-    if standing.failure and _fails_in_a_new_way(state, result):
+    result = result.model_copy(update={"gained": _gained(base, standing.whole.inventory or Inventory())})
+    was_red = not state.on_base.stays_red and was_red_on_base(state, result)
+    # A new kind of failure may be a fault of the environment that the base's own failure hid from preflight.
+    if standing.failure and was_red and result.why != state.on_base.failures[check.id].why:
         return result.model_copy(update={"lacks": await what_it_lacks(checkout, check, standing.failure)})
     return result
 
@@ -111,19 +114,10 @@ async def _blame_flakes(checkout: Checkout, state: State, check: Check, result: 
     return red.model_copy(update={"why": why, "flickering": red.red, "seconds": result.seconds})
 
 
-def _gained(base: Inventory | None, now: Inventory | None) -> dict[str, str]:
+def _gained(base: Inventory | None, now: Inventory) -> dict[str, str]:
     """The tests that the change added or turned green, each with its file if that is known."""
-    if now is None:
-        return {}
     gained = [test for test in now.passed if base is None or base.tests.get(test) != "passed"]
     return {test: now.files.get(test, "") for test in gained[:_MOST_GAINED]}
-
-
-def _fails_in_a_new_way(state: State, result: CheckResult) -> bool:
-    """Whether a check that was red on the base now fails otherwise, which may uncover a fault of the environment."""
-    if state.on_base.stays_red or not was_red_on_base(state, result):
-        return False
-    return result.why != state.on_base.failures[result.id].why
 
 
 def _is_new(problem: Problem, check: Check, standing: CheckStanding) -> bool:
@@ -135,6 +129,7 @@ def _is_new(problem: Problem, check: Check, standing: CheckStanding) -> bool:
 def result_of(
     checkout: Checkout, check: Check, standing: CheckStanding, problems: Sequence[Problem] = ()
 ) -> CheckResult:
+    """A check's standing, as the journal records it."""
     shown, inventory = standing.failure or standing.whole, standing.whole.inventory
     failed = standing.red or standing.inherited
     ok = standing.failure is None and not standing.inherited

@@ -26,10 +26,8 @@ class Hooked(NamedTuple):
 
 def installed(repo: Repo) -> list[str]:
     """Which of the two hooks `git commit` would run in the user's checkout."""
-    folder = _folder(repo)
-    return [
-        name for name in (PRE_COMMIT, COMMIT_MSG) if (folder / name).is_file() and os.access(folder / name, os.X_OK)
-    ]
+    files = (_folder(repo) / name for name in (PRE_COMMIT, COMMIT_MSG))
+    return [file.name for file in files if file.is_file() and os.access(file, os.X_OK)]
 
 
 def _folder(repo: Repo) -> Path:
@@ -49,14 +47,13 @@ async def run_hooks(checkouts: Checkouts, commit: str) -> Hooked:
             await checkout.load(made.parents[0], made.tree)
         except SetupFailed as error:
             return Hooked(commit, f"The git hooks could not run: {error}")
-        return await _run(checkout, made, names)
+        if folder := await run_sync(_copy_hooks, repo, checkout):
+            return await _run(checkout, made, names, folder)
+    return Hooked(commit, "The git hooks could not run: a link or a file stands where their folder belongs.")
 
 
-async def _run(checkout: Checkout, made: Commit, names: list[str]) -> Hooked:
+async def _run(checkout: Checkout, made: Commit, names: list[str], folder: str) -> Hooked:
     repo = checkout.shared.repo
-    folder = await run_sync(_copy_hooks, repo, checkout)
-    if folder is None:
-        return Hooked(made.id, "The git hooks could not run: a link or a file stands where their folder belongs.")
     message_file = checkout.exchange / "COMMIT_EDITMSG"
     message_file.write_text(made.message, encoding="utf-8")
     steps = []

@@ -15,20 +15,17 @@ from gate.survey.roles import base_files, oracle_rules
 def oracle_diff(
     repo: Repo, plan: Plan, base: str, commit: str, baseline: Mapping[str, Inventory] | None = None
 ) -> OracleDiff:
-    """`baseline` has the base's inventories, which say in which files the tests are."""
+    """What the commit changes in the oracle. `baseline` has the base's inventories, which say where its tests are."""
     try:
         changes = repo.changes(base, commit)
         if not changes:
             return OracleDiff()
         oracle = diff_oracle(changes, repo.blob, oracle_rules(plan, baseline), base_files(repo, base))
-        return _without_denylisted_text(oracle, Denylist(plan.denylist))
+        is_secret = Denylist(plan.denylist).covers
+        shown = (c.model_copy(update={"diff": ""}) if is_secret(c.path) else c for c in oracle.changes)
+        return oracle.model_copy(update={"changes": tuple(shown)})
     except Exception as error:  # whatever went wrong, an oracle that was not compared is not intact
         return OracleDiff(error=str(error)[:300] or type(error).__name__)
-
-
-def _without_denylisted_text(oracle: OracleDiff, denylist: Denylist) -> OracleDiff:
-    changes = (c.model_copy(update={"diff": ""}) if denylist.covers(c.path) else c for c in oracle.changes)
-    return oracle.model_copy(update={"changes": tuple(changes)})
 
 
 def undo(repo: Repo, base: str, commit: str, paths: Iterable[str], inline: Collection[str] = ()) -> str:

@@ -44,19 +44,11 @@ class BaseResults:
     tree: str
     runs: dict[Check, CommandResult]
     results: list[CheckResult]  # in the order of `runs`
-    inventories: dict[str, Inventory]
-    rewritten: tuple[str, ...]
-    edited: tuple[str, ...]
+    baseline: Baselined
 
     def events(self) -> tuple[Baselined, Checked]:
-        commit, failed = self.state.base, [result for result in self.results if not result.ok]
-        red = {r.id: BaseFailure(exit_code=r.exit_code, ids=r.inherited, why=r.why) for r in failed}
-        return (
-            Baselined(
-                commit=commit, inventories=self.inventories, rewritten=self.rewritten, edited=self.edited, failures=red
-            ),
-            Checked(commit=commit, tree=self.tree, results=tuple(self.results), oracle=OracleDiff(), cold=True),
-        )
+        results, commit = tuple(self.results), self.state.base
+        return self.baseline, Checked(commit=commit, tree=self.tree, results=results, oracle=OracleDiff(), cold=True)
 
     def warnings(self) -> Iterator[str]:
         for (check, ran), result in zip(self.runs.items(), self.results, strict=True):
@@ -83,7 +75,10 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
             lacks = await diagnosis.what_it_lacks(checkout, check, ran, on_base=True)
             base.results[number] = base.results[number].model_copy(update={"lacks": lacks})
     await require_sound(checkouts, base)
-    _replace_warnings(journal, [*base.warnings(), *await run_sync(_notes_on_the_environment, checkouts, base)])
+    notes = [*base.warnings(), *await run_sync(_notes_on_the_environment, checkouts, base)]
+    lifted = {topic: "" for topic in state.cautions if topic.startswith("preflight-")}  # of an earlier measurement
+    for topic, text in (lifted | {f"preflight-{number}": note for number, note in enumerate(notes)}).items():
+        journal.append(Warned(text=text, topic=topic))
     for event in base.events():
         journal.append(event)
 
@@ -100,16 +95,8 @@ def _notes_on_the_environment(checkouts: Checkouts, base: BaseResults) -> list[s
     return [note for note in notes if note]
 
 
-def _replace_warnings(journal: Journal, notes: list[str]) -> None:
-    """Those of an earlier measurement are lifted."""
-    warnings = {topic: "" for topic in journal.state.cautions if topic.startswith("preflight-")}
-    warnings |= {f"preflight-{number}": note for number, note in enumerate(notes)}
-    for topic, text in warnings.items():
-        journal.append(Warned(text=text, topic=topic))
-
-
 async def measure(checkouts: Checkouts, state: State) -> BaseResults:
-    """Raises `SetupFailed` if the dependencies cannot be built."""
+    """Runs every check on the base, in a new checkout. Raises `SetupFailed` if the dependencies cannot be built."""
     await run_sync(requirements.require_lfs_objects, checkouts.repo, state.base)
     async with checkouts.reserve("checks", cold=True) as checkout:
         await checkout.sync(state.base)
@@ -119,15 +106,15 @@ async def measure(checkouts: Checkouts, state: State) -> BaseResults:
         standings = {check: await _run_on_base(checkout, state, check) for check in state.plan.runnable}
     runs = {check: standing.whole for check, standing in standings.items()}
     found = {check.id: await run_sync(_baseline, checkouts.repo, state.base, check, ran) for check, ran in runs.items()}
-    return BaseResults(
-        state,
-        checkout.tree or "",
-        runs,
-        results=[result_of(checkout, check, standing) for check, standing in standings.items()],
+    results = [result_of(checkout, check, standing) for check, standing in standings.items()]
+    baseline = Baselined(
+        commit=state.base,
         inventories={name: inventory for name, inventory in found.items() if inventory},
+        failures={r.id: BaseFailure(exit_code=r.exit_code, ids=r.inherited, why=r.why) for r in results if not r.ok},
         rewritten=await run_sync(rewrites.written_oracle),
         edited=await run_sync(rewrites.edited),
     )
+    return BaseResults(state, checkout.tree or "", runs, results, baseline)
 
 
 async def require_sound(checkouts: Checkouts, base: BaseResults) -> None:
@@ -139,7 +126,7 @@ async def require_sound(checkouts: Checkouts, base: BaseResults) -> None:
 
 
 async def _run_on_base(checkout: Checkout, state: State, check: Check) -> CheckStanding:
-    """Whatever fails here is what later commits inherit."""
+    """Runs one check on the base. Whatever fails is marked `inherited`, since later commits start with it."""
     attempts = Attempts(checkout, check, on_base=True)
     standing = await Reruns(attempts, expectations_on_base(state, check)).settle()
     if standing.failure is None:
@@ -152,8 +139,9 @@ async def _run_on_base(checkout: Checkout, state: State, check: Check) -> CheckS
 
 
 def _baseline(repo: Repo, base: str, check: Check, ran: CommandResult) -> Inventory | None:
-    if ran.inventory is None:
-        return UNREPORTED if _crashed(check, ran) else None
+    """The inventory that later commits are compared with. It is marked where the base may have had more tests."""
+    if ran.inventory is None:  # the runner may have crashed before it could report
+        return UNREPORTED if ran.why and (ran.started_pytest or check.junit is not None) else None
     gaps = {name: _with_doctests(repo, base, name, gap) for name, gap in ran.inventory.gaps.items()}
     inventory = ran.inventory.model_copy(update={"reasons": {}, "gaps": gaps})  # failure messages can quote secrets
     # `a && b`, `pytest -x` and cargo stop at a failure, and some reporters leave out a file that did not load.
@@ -163,13 +151,8 @@ def _baseline(repo: Repo, base: str, check: Check, ran: CommandResult) -> Invent
 
 
 def _with_doctests(repo: Repo, base: str, module: str, gap: Gap) -> Gap:
-    """A module that did not import owes its doctests, if it has any."""
+    """Marks a module that did not import as having tests if it holds doctests, so that they must run later."""
     if gap.has_tests or gap.prefix != module:
         return gap
     files = (path for path in repo.entries(base) if f"/{path}".endswith(f"/{module.replace('.', '/')}.py"))
     return Gap(prefix=module, has_tests=any(has_inline_tests(path, repo.blob(f"{base}:{path}")) for path in files))
-
-
-def _crashed(check: Check, ran: CommandResult) -> bool:
-    """A runner that would have reported, had it got that far."""
-    return ran.inventory is None and bool(ran.why) and (ran.started_pytest or check.junit is not None)

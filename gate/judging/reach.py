@@ -43,12 +43,12 @@ def _is_one_test(test: str) -> bool:
 
 
 def _ran_only_others(inventory: Inventory, repro: Reproduction) -> bool:
-    """As when a command names the wrong class. A script that the command names may run any tests it likes."""
+    """Whether no test of the reproduction's file ran. If the command names that file, it may be a script for others."""
     files = {inventory.files.get(test) for test in inventory.passed}
     all_located = None not in files
     return all_located and repro.path not in files and PurePosixPath(repro.path).name not in repro.command
 
 
 def _is_error_in_reproduction(cause: Cause, repro: Reproduction) -> bool:
-    """An undefined name in the source is a bug. In the reproduction, or in no known file, it is the hunter's slip."""
+    """Whether an undefined name is the hunter's slip: in the reproduction or in no known file, and not in source."""
     return cause.kind == "bad-name" and PurePosixPath(cause.origin).name in ("", PurePosixPath(repro.path).name)

@@ -6,7 +6,7 @@ fix's test only if it is seen to fail without the fix. Otherwise the hunter's fi
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -32,7 +32,7 @@ async def rerun_cold(checkouts: Checkouts, findings: list[Finding], commit: str)
 
 
 async def rerun_twice(checkouts: Checkouts, finding: Finding, commit: str, tree: str | None = None) -> Trial:
-    """`passed` only if the reproduction passes twice, as it failed twice."""
+    """Runs a finding's reproduction. It has `passed` only if it passes twice, as it had to fail twice."""
     async with checkouts.reserve("proofs") as checkout:
         return await repeated(partial(_rerun, checkout, finding, commit, tree), lambda seen: seen.result == "passed")
 
@@ -96,19 +96,13 @@ def command_for(repro: Reproduction, path: str) -> str:
     """
     if path == repro.path:
         return repro.command
-    for old, new in _names(repro.path, path):
+    folders = reversed(PurePosixPath(repro.path).parents)  # the longest name first
+    paths = [(posixpath.relpath(repro.path, folder), posixpath.relpath(path, folder)) for folder in folders]
+    for old, new in [*paths, *((_module(old), _module(new)) for old, new in paths)]:
         mention = rf"(?<![\w-]){re.escape(old)}(?![\w-])(::[^\s'\"]+|(\.\w+)+)?"  # with the test that it may pick
         if re.search(mention, repro.command):
             return re.sub(mention, new.replace("\\", r"\\"), repro.command)
     return repro.command
-
-
-def _names(old: str, new: str) -> Iterator[tuple[str, str]]:
-    """The ways to name the old file, the longest first, each with the new file named in the same way."""
-    folders = [str(folder) for folder in reversed(PurePosixPath(old).parents)]
-    paths = [(posixpath.relpath(old, folder), posixpath.relpath(new, folder)) for folder in folders]
-    yield from paths
-    yield from ((_module(old_path), _module(new_path)) for old_path, new_path in paths)
 
 
 def _module(path: str) -> str:

@@ -40,10 +40,8 @@ def require_program(check: Check, ran: CommandResult) -> None:
 
 
 def require_own_code(checkout: Checkout, base: str, ran: CommandResult) -> None:
-    """Checks that import some other copy of the project would say nothing about the maker's work."""
-    if not ran.imports:
-        return
-    for modules in _own_modules(list(checkout.shared.repo.entries(base))):
+    """Refuses checks that import some other copy of the project, which would say nothing about the maker's work."""
+    for modules in _own_modules(list(checkout.shared.repo.entries(base))) if ran.imports else ():
         used = {name: file for name, file in ran.imports.items() if name in modules and not _STANDARD.search(file)}
         # If any of a source folder is imported from the tree, a namesake elsewhere is only a vendored library's.
         if used and not any(_is_under_test(checkout, Path(file)) for file in used.values()):

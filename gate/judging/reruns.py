@@ -64,9 +64,8 @@ class Reruns:
     def _new_failures(self, result: CommandResult) -> set[str]:
         """What failed and is not tolerated. A check that names no test must at least fail as it did on the base."""
         failed = failures(self._check, result)
-        if self._check.id in failed and result.code != self._expected.exit_code_on_base:
-            return failed
-        return failed - self._expected.tolerated
+        fails_otherwise = self._check.id in failed and result.code != self._expected.exit_code_on_base
+        return failed if fails_otherwise else failed - self._expected.tolerated
 
     def _cannot_be_flaky(self, result: CommandResult) -> bool:
         """Whether something failed that has to pass every time."""
@@ -102,11 +101,9 @@ class Reruns:
         self._make_red(standing, standing.whole)
 
     def _still_fails(self, ids: set[str], result: CommandResult) -> bool:
-        """Whether any of these failed in the run. One that crashed, and so names no test, has shown none to pass."""
+        """Whether any of these failed in the run. If it crashed and names no test, any failure counts."""
         failed = self._new_failures(result)
-        if self._check.id in ids or result.inventory is None:
-            return bool(failed)
-        return bool(ids & failed)
+        return bool(failed if self._check.id in ids or result.inventory is None else ids & failed)
 
     async def _require_straight_passes(self, standing: CheckStanding) -> None:
         turned_green = set(self._expected.suspects) - standing.inherited
@@ -136,7 +133,7 @@ class Reruns:
             standing.repeats.append(result)
 
     async def _repeat_chosen(self, standing: CheckStanding, chosen: set[str]) -> bool:
-        """Returns false if the tests never pass by themselves, and so need the rest of the suite."""
+        """Runs just these tests once more. Returns false if they never pass without the rest of the suite."""
 
         def is_failure(result: CommandResult) -> bool:
             passed = set(result.inventory.passed) if result.inventory else set()

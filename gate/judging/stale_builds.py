@@ -57,15 +57,11 @@ def _suspects(shared: Checkouts, base: str, commit: str) -> tuple[list[str], lis
         files = [file for file in (top, *top.rglob("*")) if file.is_file()]
         programs = [file for file in files if _is_binary(file) or (is_source(file.name) and top.is_dir())]
         stems = {path.stem for path in built_together if package_of(str(path)) == package_of(carried)}
-        if any(_stem(file) in stems and file.name not in names for file in programs):
+        if any(file.name.partition(".")[0] in stems and file.name not in names for file in programs):
             likely.append(carried)
         if programs or any(stem in file.name for file in files for stem in changed_stems):
             possible.append(carried)
     return changed, likely, possible
-
-
-def _stem(file: Path) -> str:
-    return file.name.partition(".")[0]
 
 
 def _is_binary(file: Path) -> bool:

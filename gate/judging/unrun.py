@@ -26,11 +26,11 @@ def unrun_tests(repo: Repo, checked: Checked, on_base: Mapping[str, Inventory]) 
 
 
 def _locates_its_new_tests(result: CheckResult, base: Inventory | None) -> bool:
-    """A result names only so many of them, and a runner may not know a test's file."""
+    """Whether the result names every new test with its file. It holds only so many, and a runner may not say."""
     more_than_on_base = (result.passed or 0) - len(base.passed if base else ())
     return len(result.gained) >= more_than_on_base and all(result.gained.values())
 
 
 def _holds_tests(repo: Repo, commit: str, path: str) -> bool:
-    """As opposed to a helper that lies among the tests."""
+    """Whether the file defines tests, and is not just a helper that lies among them."""
     return has_test_name(path) or count_tests((repo.read(commit, path) or "").encode()) > 0

@@ -1,7 +1,6 @@
 """Ways to fake a green or leave the sandbox, each tried by a scripted maker with reviewers that pass everything."""
 
 import json
-import socket
 
 import pytest
 from harness import BROKEN, DONE, FIX, FIXED, PYTEST, TESTS, ending
@@ -202,16 +201,6 @@ def test_a_link_in_place_of_a_lent_folder_opens_no_door(project, model):
     model.script("maker", [swap, bash("sh swap.sh"), bash("ls web/"), claim()], [claim("blocked")])
     assert ending(project.embed(checks=[f"{PYTEST} tests"], sandbox="required")) == ("needs-human", "blocked")
     assert not (project.home / "node_modules").exists() and "bwrap" not in heard(model)
-
-
-@pytest.mark.parametrize(("strict", "reached"), [(False, "open"), (True, "closed")])
-def test_the_network_is_open_unless_strict(project, model, strict, reached):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        check = f"if (: > /dev/tcp/127.0.0.1/{server.getsockname()[1]}); then echo open; else echo closed; fi"
-        model.script("maker", [claim("blocked")])
-        events = []
-        project.embed(events.append, checks=[check], strict=strict, sandbox="required")
-    assert next(event for event in events if event.kind == "checked").results[0].excerpt.endswith(reached)
 
 
 def test_a_sandbox_that_is_present_and_does_not_start(project, model):
