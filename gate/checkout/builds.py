@@ -4,10 +4,11 @@ A carried build would go stale as soon as its source changed, and the checks wou
 """
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from gate.checkout.shared import Shared
+from gate.checkout.withheld import Withheld
 from gate.filekinds import is_declaration, is_source
 
 _COMPILED = (".so", ".dylib", ".dll", ".pyd", ".node", ".wasm", ".a", ".o", ".jar", ".class")
@@ -29,7 +30,15 @@ _OTHER_BUILDS = {
 _UNKNOWN = "<the command that builds it>"
 
 
-def is_build_output(shared: Shared, ignored: str) -> bool:
+def as_setup(shared: Shared, needed: Sequence[Withheld]) -> list[Withheld]:
+    """The same needs, with one `setup`, which comes last, in place of all the build output among them."""
+    built = [item for item in needed if item.setting == "carry" and _is_build_output(shared, item.name)]
+    names = tuple(item.name for item in built)
+    setup = [Withheld("setup", _proposed_setup(shared, names), names)] if built else []
+    return [item for item in needed if item not in built] + setup
+
+
+def _is_build_output(shared: Shared, ignored: str) -> bool:
     """Whether the path holds compiled code, or code named after tracked source, as `a_pb2.py` is after `a.proto`."""
     top, tracked = shared.repo.root / ignored, shared.repo.entries(shared.plan.base)
     sources = {_stem(posixpath.basename(path)) for path in tracked if is_source(path) or is_declaration(path)}
@@ -43,7 +52,7 @@ def is_build_output(shared: Shared, ignored: str) -> bool:
     return False
 
 
-def proposed_setup(shared: Shared, outputs: Collection[str]) -> str:
+def _proposed_setup(shared: Shared, outputs: Collection[str]) -> str:
     """A `setup` replaces the borrowed dependencies, so the proposal installs those too."""
     plan, tracked = shared.plan, shared.repo.entries(shared.plan.base)
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from gate.checkout import variables
+from gate.checkout import environment, variables
 from gate.checkout.lending import other_ignored
 from gate.checkout.shared import Shared
 from gate.checkout.visible import holds_a_socket, lent_path
 from gate.errors import SupervisorError
 from gate.plan import Plan
-from gate.text import decode, is_plain, looks_secret
+from gate.text import decode, is_plain, listed, looks_secret
 
 Setting = Literal["pass_env", "carry", "lend", "reach", "setup"]
 
@@ -66,8 +66,23 @@ def advice(plan: Plan, given: Iterable[Withheld]) -> str:
     return f"Add this to {file}, knowing that agents' commands will get it too:\n\n" + "\n".join(lines)
 
 
+def likely_cause(shared: Shared, output: str, or_in_code: bool = False) -> str:
+    """Advice on the withheld things that this output speaks of, or failing that, the base's files."""
+    secrets = [item for item in (*unpassed_variables(shared), *ignored_files(shared)) if item.is_secret]
+    likely = [item for item in secrets if item.is_named_in(output)]
+    likely += paths_named_in(shared, output) + refused_connections(shared)
+    if or_in_code and not likely:
+        names = [item.name for item in secrets if item.setting == "pass_env"]
+        in_code = variables.words_in(shared.repo, shared.plan.base, names) if names else set()
+        likely = [item for item in secrets if item.name in in_code]
+        likely += [item for item in paths_of_the_project(shared) if item.is_socket]
+    cause = f"The run withholds {listed(likely, 5)}, which is the likely cause."
+    return f"{cause} {advice(shared.plan, likely[:5])}\n\n" if likely else ""
+
+
 def unpassed_variables(shared: Shared) -> list[Withheld]:
-    given = {*shared.toolchain_variables, *shared.variable_names}
+    given = {*shared.toolchain_variables, *shared.variable_names, *shared.plan.key_variables}
+    given |= {*environment.UNATTENDED, *environment.caches(Path())}
     kept = sorted(item for item in variables.could_be_passed(shared.plan).items() if item[0] not in given)
     return [
         Withheld("pass_env", name, is_secret=looks_secret(name, value) or not is_plain(value)) for name, value in kept
@@ -103,13 +118,17 @@ def refused_connections(shared: Shared) -> list[Withheld]:
     return [Withheld("reach", entry) for entry in shared.network.refused()]
 
 
-def paths_named_in(shared: Shared, text: str) -> list[Withheld]:
-    """The paths that the text names and commands cannot see, and the folders in which it says that a write failed."""
+def paths_named_in(shared: Shared, text: str, with_folders: bool = False) -> list[Withheld]:
+    """The paths that the text names and commands cannot see, and the folders in which it says that a write failed.
+
+    `with_folders` adds the folder of a path that does not exist here either, in case a command meant to create it.
+    """
     found: dict[Withheld, None] = {}
     for line in dict.fromkeys(text.splitlines()) if shared.sandbox.confines else ():
         for spelling in _PATH.findall(line):
             path = Path(os.path.normpath(shared.repo.root / os.path.expanduser(spelling.rstrip("."))))
-            existing = path if os.path.exists(path) else path.parent
+            is_new = (with_folders or _READ_ONLY.search(line)) and not os.path.exists(path)
+            existing = path.parent if is_new else path
             is_wanted = _is_hidden(shared, existing) or (_READ_ONLY.search(line) and os.access(existing, os.W_OK))
             if is_wanted and not Path.home().is_relative_to(existing) and not shared.repo.root.is_relative_to(existing):
                 found |= dict.fromkeys(_lendable(shared, [existing], spelling))

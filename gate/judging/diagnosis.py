@@ -14,7 +14,7 @@ from itertools import takewhile
 
 from anyio.to_thread import run_sync
 
-from gate.checkout import builds, variables, withheld
+from gate.checkout import builds, withheld
 from gate.checkout.checkouts import Checkout, Checkouts
 from gate.checkout.withheld import Withheld
 from gate.errors import SupervisorError
@@ -110,13 +110,6 @@ class Search:
         return needed + await self._narrow(second, [*given, *needed], wanted)
 
 
-def with_builds_as_setup(shared: Checkouts, needed: Sequence[Withheld]) -> list[Withheld]:
-    built = [item for item in needed if item.setting == "carry" and builds.is_build_output(shared, item.name)]
-    names = tuple(item.name for item in built)
-    setup = [Withheld("setup", builds.proposed_setup(shared, names), names)] if built else []
-    return [item for item in needed if item not in built] + setup
-
-
 async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult, on_base: bool = False) -> str:
     """Advice for a check that fails for want of something withheld, or nothing if the fault may be the code's.
 
@@ -129,15 +122,16 @@ async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult,
 
     async def trial(given: Sequence[Withheld]) -> Runs:
         with shared.network.decoys():
-            return {check: await decoys.run(given, search.tests_of(check))}
+            ran = await decoys.run(given, search.tests_of(check))
+        if planted := [item.name for item in given if item.setting == "carry" and item.is_secret]:
+            await checkout.run(shlex.join(["rm", "-f", "--", *planted]), 60, at_root=True)
+        return {check: ran}
 
     decoys = _DecoyRuns(checkout, check, result, reloads=not all(file.is_secret for file in files))
     search = Search({check: result}, troubles_in({check: result}, with_skips=False), trial)
-    complaints = "\n".join(search.troubles.values())
-    needed = await run_sync(
-        withheld.paths_named_in, shared, "\n".join(filter(_ABOUT_A_PATH.search, complaints.split("\n")))
-    )
-    if not needed and _ABOUT_THE_NETWORK.search(complaints):
+    about_paths = "\n".join(filter(_ABOUT_A_PATH.search, search.troubles.values()))
+    needed = await run_sync(withheld.paths_named_in, shared, about_paths)
+    if not needed and any(map(_ABOUT_THE_NETWORK.search, search.troubles.values())):
         await run_sync(shared.network.refused)  # those of other tests
         await search.runs_with([])
         needed = await run_sync(withheld.refused_connections, shared)
@@ -145,7 +139,7 @@ async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult,
         needed = await search.needed(withheld.unpassed_variables(shared) + files)
     if not needed:
         return ""
-    needed = await run_sync(with_builds_as_setup, shared, needed)
+    needed = await run_sync(builds.as_setup, shared, needed)
     if all(item.setting in ("carry", "setup") and not item.is_secret for item in needed):
         lack = f"The checks need files that git ignores, which a clean checkout lacks: {listed(needed)}."
         raise SupervisorError(f"{lack} {withheld.advice(shared.plan, needed)}")
@@ -184,32 +178,14 @@ class _DecoyRuns:
         return f"printf %s {shlex.quote(content)} > {shlex.quote(str(self._checkout.path / item.name))}"
 
 
-def likely_cause(shared: Checkouts, output: str, or_in_code: bool = False) -> str:
-    """A sentence on the withheld things that this output speaks of, or failing that, the base's files."""
-    secrets = [
-        item for item in (*withheld.unpassed_variables(shared), *withheld.ignored_files(shared)) if item.is_secret
-    ]
-    likely = [item for item in secrets if item.is_named_in(output)] + withheld.paths_named_in(shared, output)
-    likely += withheld.refused_connections(shared)
-    if or_in_code and not likely:
-        names = [item.name for item in secrets if item.setting == "pass_env"]
-        in_code = variables.words_in(shared.repo, shared.plan.base, names) if names else set()
-        likely = [item for item in secrets if item.name in in_code]
-        likely += [item for item in withheld.paths_of_the_project(shared) if item.is_socket]
-    if not likely:
-        return ""
-    lines = withheld.advice(shared.plan, likely[:5])
-    return f"The run withholds {listed(likely, 5)}, which is the likely cause. {lines}\n\n"
-
-
 def note_on(shared: Checkouts, check: Check, ran: CommandResult) -> str:
     """For a check on the base that skips tests, or whose unexplained failure speaks of something withheld."""
-    if ran.why and (cause := likely_cause(shared, ran.excerpt)):
+    if ran.why and (cause := withheld.likely_cause(shared, ran.excerpt)):
         return f"`{check.cmd}` fails on the base. {cause}{_see_check(shared)}"
     if ran.inventory is None or not (skipped := ran.inventory.skipped):
         return ""
     reasons = dict.fromkeys(f'"{one_line(reason, 80)}"' for reason in ran.inventory.skip_reasons.values() if reason)
-    cause = likely_cause(shared, "\n".join(ran.inventory.skip_reasons.values()), or_in_code=True)
+    cause = withheld.likely_cause(shared, "\n".join(ran.inventory.skip_reasons.values()), or_in_code=True)
     note = f"{counted(len(skipped), 'test')} {'was' if len(skipped) == 1 else 'were'} skipped by `{check.cmd}`"
     return f"{note} on the base, and prove nothing: {listed(reasons or skipped, 3)}. {cause}{_see_check(shared)}"
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from anyio.to_thread import run_sync
 
+from gate.checkout import withheld
 from gate.checkout.checkouts import Checkout, Checkouts, SetupFailed
 from gate.errors import SupervisorError
 from gate.events import Baselined, Checked, Warned
@@ -67,7 +68,7 @@ async def preflight(checkouts: Checkouts, journal: Journal) -> None:
     try:
         base = await measure(checkouts, state)
     except SetupFailed as error:
-        cause = await run_sync(diagnosis.likely_cause, checkouts, str(error))
+        cause = await run_sync(withheld.likely_cause, checkouts, str(error))
         advice = "It runs in a clean checkout, and can write only there. Fix `setup`; `supervisor check` tries it."
         raise SupervisorError("\n".join(filter(None, [str(error), cause, advice]))) from None
     for number, (check, ran) in enumerate(base.runs.items()):

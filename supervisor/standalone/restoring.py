@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from anyio.to_thread import run_sync
 
-from gate.checkout import withheld
+from gate.checkout import builds, withheld
 from gate.checkout.checkouts import Checkouts, SetupFailed
 from gate.checkout.visible import holds_a_socket, lent_path
 from gate.checkout.withheld import Withheld
-from gate.judging.diagnosis import Runs, Search, troubles_in, with_builds_as_setup
+from gate.judging.diagnosis import Runs, Search, troubles_in
 from gate.judging.runner import CommandResult, run_once
 from gate.plan import Check
 
@@ -38,7 +38,7 @@ class Restorer:
 
     async def restore(self) -> Restored:
         shared, search = self._checkouts, self._search
-        paths = await run_sync(withheld.paths_named_in, shared, self._output)
+        paths = await run_sync(withheld.paths_named_in, shared, self._output, True)
         paths = list(dict.fromkeys(paths + await run_sync(withheld.paths_of_the_project, shared)))
         sockets = [item for item in paths if holds_a_socket(lent_path(self._plan, item.name))]
         candidates = withheld.unpassed_variables(shared) + await run_sync(list, withheld.ignored_files(shared))
@@ -48,7 +48,7 @@ class Restorer:
         untried = []
         if troubles_in(await search.runs_with(candidates)):
             untried = [item for item in self._refused[frozenset(candidates)] if item not in candidates] + sockets
-        advised = await run_sync(with_builds_as_setup, shared, needed)
+        advised = await run_sync(builds.as_setup, shared, needed)
         if advised != needed and await search.mended_by(advised) < await search.mended_by(needed):
             return Restored(advised[:-1], [advised[-1], *untried])  # the proposed `setup` is only a guess
         return Restored(advised, untried)

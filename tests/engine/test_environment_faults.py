@@ -118,6 +118,12 @@ def test_preflight_names_a_neighbouring_folder(project, model):
     assert not model.calls
 
 
+def test_a_file_that_the_user_lacks_too_is_left_to_the_maker(project, model):
+    (project.folder / "data").mkdir()
+    model.script("maker", [write("made", ""), claim()])
+    assert ending(project.embed(checks=["test -e made || cat ../data/missing"])) == DONE
+
+
 def test_preflight_names_a_port_and_a_host_and_connects_to_neither(project, model):
     with socket.create_server(("127.0.0.1", 0)) as database:
         port = database.getsockname()[1]
