@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from tree_sitter import Language, Node, Parser
 
 LARGEST_PARSED = 2_000_000  # bytes; a larger file is treated as one with no grammar
+COMMENTS = ("comment", "line_comment", "block_comment")  # what the grammars call them
 
 # A language's module, and the function in it that gives the grammar.
 _GRAMMARS = {
@@ -28,14 +29,14 @@ _SUFFIXES = {
 }
 
 
-def language_of(path: str) -> str | None:
+def grammar_name(path: str) -> str | None:
     suffix = PurePosixPath(path).suffix
     return next((language for language, suffixes in _SUFFIXES.items() if suffix in suffixes), None)
 
 
 def parse(path: str, content: bytes) -> Node | None:
     """The file's syntax tree, or None where there is no grammar. `has_error` on it tells of bad syntax."""
-    language = language_of(path)
+    language = grammar_name(path)
     if language is None or len(content) > LARGEST_PARSED:
         return None
     return Parser(_grammar(language)).parse(content).root_node
@@ -52,6 +53,11 @@ def walk(root: Node) -> Iterator[Node]:
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def field_text(node: Node, field: str) -> str:
+    child = node.child_by_field_name(field)
+    return text_of(child) if child else ""
 
 
 @cache

@@ -8,15 +8,16 @@ import difflib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from gate import filekinds, grammars
 from gate.oracle import markers
-from gate.oracle.cases import FUNCTIONS, Case, cases_in, field_text
-from gate.oracle.shapes import Shape, has_grown, import_statements, imported, is_same, only_appended
+from gate.oracle.languages import language_of
+from gate.oracle.languages.language import Language, ParsedTest
+from gate.oracle.shapes import Shape, has_grown, is_same, only_appended
 from gate.text import counted
 
 _DIFF_LINES = 30
@@ -64,21 +65,25 @@ def short_diff(old: bytes, new: bytes) -> str:
 
 
 def _by_syntax(path: str, old: bytes, new: bytes, before: Node, after: Node) -> Objection | None:
-    old_cases, new_cases = list(cases_in(before)), list(cases_in(after))
-    grew = has_grown(Shape(before), Shape(after), anywhere=markers.only_gained_lines(_unspaced(old), _unspaced(new)))
-    if _skips_more(path, old, new, _without_new_tests(new, after, old_cases, new_cases)):
+    language = language_of(path)
+    old_tests, new_tests = list(language.tests_in(before)), list(language.tests_in(after))
+    known = {test.names for test in old_tests}
+    without_new_tests = _blanked(new, (test.span for test in new_tests if test.names not in known))
+    only_new_lines = markers.only_gained_lines(_unspaced(old), _unspaced(new))
+    grew = has_grown(Shape(before, language), Shape(after, language), anywhere=only_new_lines)
+    if _skips_more(path, old, new, _without_imports_and_unused_markers(without_new_tests, after, language)):
         how = "gained a skip marker"
-    elif not grew or _lost_a_used_import(old, before, after):
+    elif not grew or _lost_a_used_import(old, before, after, language):
         how = "modified"
-    elif _early_returns(new_cases, old_cases) > _early_returns(old_cases, old_cases):
+    elif _early_returns(new_tests, old_tests, language) > _early_returns(old_tests, old_tests, language):
         how = "a test gained a return"
-    elif path.endswith(".py") and _redefines_a_test(old_cases, new_cases):
+    elif language.redefinition_hides and _redefines_a_test(old_tests, new_tests):
         how = "a test is defined again"
-    elif _inserts_into_a_test(path, new, old_cases, new_cases):
+    elif _inserts_into_a_test(path, without_new_tests, old_tests):
         how = _INSERTED
     else:
         return None
-    return Objection(how, _changed_names(old_cases, new_cases))
+    return Objection(how, _changed_names(old_tests, new_tests, language))
 
 
 def _unspaced(content: bytes) -> bytes:
@@ -97,19 +102,10 @@ def _skips_more(path: str, old: bytes, new: bytes, without_new_tests: bytes) -> 
     return has_new_marker and markers.count_skips(path, new) > markers.count_skips(path, old)  # not just rewrapped
 
 
-def _without_new_tests(content: bytes, root: Node, old_cases: list[Case], new_cases: list[Case]) -> bytes:
-    """The new file less its new tests, its imports, and the markers that it names for those tests alone."""
-    known = {case.names for case in old_cases}
-    rest = _blanked(content, (case.span for case in new_cases if case.names not in known))
-    rest = _blanked(rest, (node.byte_range for node in import_statements(root)))
-    assignments = (node for statement in root.children for node in statement.children if node.type == "assignment")
-    return _blanked(rest, [node.byte_range for node in assignments if _is_unused_marker(node, rest)])
-
-
-def _is_unused_marker(assignment: Node, rest: bytes) -> bool:
-    """As `posix_only = pytest.mark.skipif(…)` is, if no test of the base has it."""
-    name = field_text(assignment, "left")
-    return name != "pytestmark" and "mark." in field_text(assignment, "right") and rest.count(name.encode()) == 1
+def _without_imports_and_unused_markers(content: bytes, root: Node, language: Language) -> bytes:
+    """Both can name a skip marker that only a new test has."""
+    rest = _blanked(content, (node.byte_range for node in language.import_statements(root)))
+    return _blanked(rest, [node.byte_range for node in language.unused_markers(root, rest)])
 
 
 def _blanked(content: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
@@ -119,10 +115,10 @@ def _blanked(content: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
     return bytes(blanked)
 
 
-def _lost_a_used_import(old: bytes, before: Node, after: Node) -> bool:
+def _lost_a_used_import(old: bytes, before: Node, after: Node, language: Language) -> bool:
     """A name that the tests use now comes from elsewhere, or from nowhere."""
-    lost = imported(before) - imported(after)
-    code = _blanked(old, (node.byte_range for node in import_statements(before)))
+    lost = language.imported(before) - language.imported(after)
+    code = _blanked(old, (node.byte_range for node in language.import_statements(before)))
     used = set(re.findall(r"\w+", code.decode(errors="replace")))
     for _, name in lost:
         words = re.findall(r"\w+", name)
@@ -131,57 +127,58 @@ def _lost_a_used_import(old: bytes, before: Node, after: Node) -> bool:
     return False
 
 
-def _inserts_into_a_test(path: str, new: bytes, old_cases: list[Case], new_cases: list[Case]) -> bool:
+def _inserts_into_a_test(path: str, without_new_tests: bytes, old_tests: list[ParsedTest]) -> bool:
     """A line before a test's last old one can make that test blind. A new subtest may go anywhere."""
-    known = {case.names for case in old_cases}
-    root = grammars.parse(path, _blanked(new, (case.span for case in new_cases if case.names not in known)))
-    remaining = list(cases_in(root)) if root else []
+    root, language = grammars.parse(path, without_new_tests), language_of(path)
+    remaining = list(language.tests_in(root)) if root else []
     return not all(
-        any(later.names == case.names and _only_appended(case, later) for later in remaining)
-        for case in old_cases
-        if not case.is_group
+        any(later.names == test.names and _only_appended(test, later, language) for later in remaining)
+        for test in old_tests
+        if not test.is_group
     )
 
 
-def _only_appended(old: Case, new: Case) -> bool:
-    if len(old.nodes) != len(new.nodes) or not all(map(only_appended, map(Shape, old.nodes), map(Shape, new.nodes))):
+def _only_appended(old: ParsedTest, new: ParsedTest, language: Language) -> bool:
+    if not _in_each_node(only_appended, old, new, language):
         return False
     words = set(re.findall(r"\w+", grammars.text_of(old.nodes[-1])))
-    imports = imported(new.nodes[-1]) - imported(old.nodes[-1])
+    imports = language.imported(new.nodes[-1]) - language.imported(old.nodes[-1])
     return not any(re.split(r"\W", name)[-1] in words for _, name in imports)
 
 
-def _early_returns(cases: list[Case], old_cases: list[Case]) -> int:
+def _in_each_node(holds: Callable[[Shape, Shape], bool], old: ParsedTest, new: ParsedTest, language: Language) -> bool:
+    pairs = ((Shape(one, language), Shape(other, language)) for one, other in zip(old.nodes, new.nodes, strict=True))
+    return len(old.nodes) == len(new.nodes) and all(holds(*pair) for pair in pairs)
+
+
+def _early_returns(tests: list[ParsedTest], old_tests: list[ParsedTest], language: Language) -> int:
     """How many `return`s the base's tests have in this version, those of their inner functions aside."""
-    known = {case.names for case in old_cases if not case.is_group}
-    return sum(_returns(case.nodes[-1], depth=0) for case in cases if case.names in known)
+    known = {test.names for test in old_tests if not test.is_group}
+    return sum(_returns(test.nodes[-1], language, depth=0) for test in tests if test.names in known)
 
 
-def _returns(node: Node, depth: int) -> int:
-    if node.type in FUNCTIONS:
+def _returns(node: Node, language: Language, depth: int) -> int:
+    if node.type in language.kinds.functions:
         depth += 1
     if depth > 1 or b"return" not in (node.text or b""):
         return 0
     if node.type in ("return_statement", "return_expression"):
         return 1
-    return sum(_returns(child, depth) for child in node.named_children)
+    return sum(_returns(child, language, depth) for child in node.named_children)
 
 
-def _redefines_a_test(old_cases: list[Case], new_cases: list[Case]) -> bool:
-    before, after = (Counter(case.names for case in cases) for cases in (old_cases, new_cases))
+def _redefines_a_test(old_tests: list[ParsedTest], new_tests: list[ParsedTest]) -> bool:
+    before, after = (Counter(test.names for test in tests) for tests in (old_tests, new_tests))
     return any(after[names] > count for names, count in before.items())
 
 
-def _changed_names(old_cases: list[Case], new_cases: list[Case]) -> tuple[str, ...]:
-    latest = {case.names: case for case in new_cases}
-    changed = (case for case in old_cases if not case.is_group and not _is_same_case(case, latest.get(case.names)))
-    return tuple(dict.fromkeys(case.names[-1] for case in changed))
+def _changed_names(old_tests: list[ParsedTest], new_tests: list[ParsedTest], language: Language) -> tuple[str, ...]:
+    latest = {test.names: test for test in new_tests}
 
+    def is_unchanged(test: ParsedTest) -> bool:
+        return test.names in latest and _in_each_node(is_same, test, latest[test.names], language)
 
-def _is_same_case(old: Case, new: Case | None) -> bool:
-    if new is None or len(old.nodes) != len(new.nodes):
-        return False
-    return all(map(is_same, map(Shape, old.nodes), map(Shape, new.nodes)))
+    return tuple(dict.fromkeys(test.names[-1] for test in old_tests if not test.is_group and not is_unchanged(test)))
 
 
 def _snapshot_entries(content: bytes) -> Counter[bytes]:

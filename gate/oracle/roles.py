@@ -14,11 +14,11 @@ from gate import filekinds, grammars
 from gate.filekinds import name_of
 from gate.globs import matcher
 from gate.oracle import inline, markers
-from gate.oracle.base import Base, joined
+from gate.oracle.base import Base
 from gate.oracle.commands import EXPECTED_OUTPUT, Named, named_by
+from gate.oracle.languages import language_of, rust
 from gate.oracle.model import OracleRules
-from gate.oracle.shapes import COMMENTS, is_docstring
-from gate.oracle.usage import can_follow_imports, imports_by_name, is_built_as_source, reached_from
+from gate.oracle.usage import imports_by_name, reached_from
 
 _COMMENT_LINE = re.compile(r"^[ \t]*(?:#|//|\* ).*", re.MULTILINE)
 # A folder's name is often an ordinary word too, so it counts only on a line that handles paths.
@@ -63,7 +63,7 @@ class Roles:
         """The code that only its name makes a test: it defines none, and lies in no folder of tests."""
         named = (path for path in self._base.paths if filekinds.has_test_name(path))
         test_folders = {_home(path) for path in named if filekinds.in_test_folder(path)}
-        code = [path for path in self._may_be_source if _home(path) not in test_folders and grammars.language_of(path)]
+        code = [path for path in self._may_be_source if _home(path) not in test_folders and grammars.grammar_name(path)]
         self._base.load(code)
         has_code = (path for path in code if self._base.content(path).strip() and not filekinds.is_config_file(path))
         return sorted(path for path in has_code if self.is_test(path) and not self.defines_tests(path))
@@ -80,7 +80,7 @@ class Roles:
             self._base.load(mentions)
             users = list(filter(self._ships, mentions))
             importers = [user for user in users if imports_by_name(user, self._base.content(user), part)]
-            found |= reached_from(importers, filter(can_follow_imports, candidates), self._base.content)
+            found |= reached_from(importers, filter(_follows_imports, candidates), self._base.content)
             if others := list(filter(_lies_with_the_product, candidates)):
                 found.update(others if self._is_used_by_name(part, users) else ())
         return {path for path in found if not self.defines_tests(path)}
@@ -89,7 +89,8 @@ class Roles:
     def _may_be_source(self) -> list[str]:
         """The code that is named like a test, less what is plainly one."""
         code = (path for path in self._base.paths if path.endswith(filekinds.MODULE_SUFFIXES))
-        named = {path for path in code if filekinds.test_like_part(path) and not path.endswith("_test.go")}
+        named = {path for path in code if filekinds.test_like_part(path)}
+        named = {path for path in named if not language_of(path).is_built_only_for_tests(path, self._base)}
         named -= {*self.named.tests, *self.named.scripts}
         self._base.load(path for path in named if not filekinds.in_test_folder(path))
         return [path for path in named if filekinds.in_test_folder(path) or not self.defines_tests(path)]
@@ -98,21 +99,20 @@ class Roles:
         """Product code in the narrow sense. A script or a benchmark that imports the tests' helpers frees none."""
         if _BESIDE_THE_PRODUCT.search(path):
             return False
-        has_own_tests = not path.endswith(".rs") and markers.count_tests(self._base.content(path))
+        has_own_tests = not language_of(path).has_tests_in_source and markers.count_tests(self._base.content(path))
         return not has_own_tests and not _IMPORTS_A_RUNNER.search(self._base.text(path))
 
     def _is_used_by_name(self, part: str, users: list[str]) -> bool:
         """For a language whose imports cannot be followed: whether the product names this file or folder."""
-        texts = [_without_comments(user, self._base.content(user)) for user in users]
-        name = re.escape(part)
-        if any(re.search(rf"#\[cfg.*\btest\b.*\s*(?:#\[.*\s*)*(?:pub\S* )?mod {name}\b", text) for text in texts):
+        texts = {user: _without_comments(user, self._base.content(user)) for user in users}
+        if any(language_of(user).declares_a_test_module(text, part) for user, text in texts.items()):
             return False
-        return any(re.search(rf"\b{name}\b", text) for text in texts)
+        return any(re.search(rf"\b{re.escape(part)}\b", text) for text in texts.values())
 
     def is_test_module(self, path: str) -> bool:
         """Code that is nothing but tests, though its name does not say so."""
-        if path.endswith(".rs"):
-            return self._is_compiled_only_for_tests(path)
+        if (language := language_of(path)).has_tests_in_source:
+            return language.is_built_only_for_tests(path, self._base)
         if path not in self._rules.located and path not in self.named.tests:
             return False
         if inline.has_tests(path, self._base.content(path)):
@@ -120,7 +120,7 @@ class Roles:
         if path in self.named.tests:
             return True
         # The runner found tests that we cannot tell from the rest. Or a plugin lists each module that it lints.
-        return not (can_follow_imports(path) and reached_from(self._mentioning(path), {path}, self._base.content))
+        return not (_follows_imports(path) and reached_from(self._mentioning(path), {path}, self._base.content))
 
     def runs_inline_tests(self, path: str) -> bool:
         """Whether the checks run the tests that this source file or document holds, or would if it had any."""
@@ -129,8 +129,8 @@ class Roles:
             return True
         if path.endswith(".rs"):
             return self._runs_cargo
-        if filekinds.is_document(path) and self._is_included_in_rust_docs(path):
-            return self._runs_cargo
+        if filekinds.is_document(path) and self._runs_cargo and rust.is_included_in_docs(path, self._base):
+            return True
         if not path.endswith(".py") and not filekinds.is_document(path) and not path.endswith(".txt"):
             return not rules.all_located and "import.meta.vitest" in self._base.text(path)
         has_examples = ">>>" in self._base.text(path)
@@ -150,7 +150,7 @@ class Roles:
             return False
         helpers = {other for other in self._base.paths if other.startswith(f"{home}/")} | {path}
         product = [user for user in mentions if self._is_product(user) and user not in helpers]
-        if not can_follow_imports(path):
+        if not _follows_imports(path):
             return not product
         return path not in reached_from(product, helpers, self._base.content)
 
@@ -201,29 +201,6 @@ class Roles:
         """The other code that could import this file, since it has the module's name in it."""
         module = name_of(path.removesuffix("/__init__.py")).partition(".")[0]
         return [user for user in self._base.holding(module) if user != path and filekinds.is_source(user)]
-
-    def _is_compiled_only_for_tests(self, path: str) -> bool:
-        """A Rust file that is, or lies in, a module declared as `#[cfg(test)] mod name;`."""
-        if re.search(r"^#!\[cfg\(test\)\]", self._base.text(path), re.MULTILINE):
-            return True
-        module = path.removesuffix(".rs").removesuffix("/mod")
-        while "/" in module:
-            folder, _, name = module.rpartition("/")
-            declaration = re.compile(rf"#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S*\s+)?mod {re.escape(name)};")
-            parents = (f"{folder}.rs", f"{folder}/mod.rs", f"{folder}/lib.rs", f"{folder}/main.rs")
-            if any(declaration.search(self._base.text(parent)) for parent in parents):
-                return True
-            module = folder
-        return False
-
-    def _is_included_in_rust_docs(self, path: str) -> bool:
-        if not self._runs_cargo:
-            return False
-        for user in self._base.holding(name_of(path)):
-            included = re.findall(r'doc\s*=\s*include_str!\("([^"]+)"', self._base.text(user))
-            if user.endswith(".rs") and any(joined(posixpath.dirname(user), name) == path for name in included):
-                return True
-        return False
 
     def _a_test_runs_its_examples(self, path: str) -> bool:
         """As `doctest.testmod(calc)` does, in a test or in the file itself."""
@@ -276,12 +253,13 @@ class Roles:
     def _code(self, path: str, by_tests: bool) -> str:
         """What a file has of test code, or else of the product's code, without its comments."""
         is_test = self.is_test_code(path) or (filekinds.is_source(path) and bool(filekinds.helper_home(path)))
-        if is_test != by_tests and not (by_tests and path.endswith(".rs")):
+        has_both = language_of(path).has_tests_in_source
+        if is_test != by_tests and not (by_tests and has_both):
             return ""
         if not is_test and not self._is_product(path):
             return ""
         content = self._base.content(path)
-        if not is_test and path.endswith(".rs"):  # it has some of each
+        if not is_test and has_both:
             content = inline.tests_in(path, content)[0].encode() if by_tests else inline.graft(path, content, b"")
         return _without_comments(path, content)
 
@@ -291,8 +269,14 @@ def _home(path: str) -> str:
     return path.partition(f"{filekinds.test_like_part(path)}/")[0] + (filekinds.test_like_part(path) or "")
 
 
+def _follows_imports(path: str) -> bool:
+    return language_of(path).follows_imports
+
+
 def _lies_with_the_product(path: str) -> bool:
-    return not can_follow_imports(path) and (is_built_as_source(path) or not filekinds.in_test_folder(path))
+    return not _follows_imports(path) and (
+        language_of(path).is_built_as_source(path) or not filekinds.in_test_folder(path)
+    )
 
 
 def _names_file(name: str) -> re.Pattern[str]:
@@ -311,7 +295,6 @@ def _without_comments(path: str, content: bytes) -> str:
         return _COMMENT_LINE.sub("", content.decode(errors="replace"))
     code = bytearray(content)
     for node in grammars.walk(root):
-        is_comment = node.type in COMMENTS and not grammars.text_of(node).startswith("//go:embed")
-        if is_comment or is_docstring(node):
+        if language_of(path).is_prose(node):
             code[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
     return code.decode(errors="replace")

@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection
 
 from gate.filekinds import is_dependency_file, is_source, name_of
 from gate.oracle.base import Base
+from gate.oracle.languages.language import module_of
 from gate.oracle.model import FileChange
 from gate.oracle.roles import Roles
-from gate.oracle.usage import module_of
 
 _RUNNER_MODULES = re.compile(
     r"_?pytest(?:_\w+)?|py|pluggy|iniconfig|packaging|pygments|exceptiongroup|tomli|colorama|typing_extensions|xdist"

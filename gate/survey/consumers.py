@@ -90,7 +90,7 @@ def _content(repo: Repo, blob: str | None) -> bytes:
 
 
 def _family(path: str) -> Family:
-    language = grammars.language_of(path)
+    language = grammars.grammar_name(path)
     return _ONE_FAMILY.get(language or "", language)
 
 

@@ -11,8 +11,8 @@ from gate import filekinds, grammars
 from gate.git.repo import Entry, Repo, former, split
 from gate.judging.leads.inert import is_inert
 from gate.oracle.inline import graft, has_tests
+from gate.oracle.languages import language_of
 from gate.oracle.model import FileChange
-from gate.oracle.shapes import is_docstring
 
 _MOST_HUNKS_IN_A_FILE = 60  # each costs a parse of the file; one that was rewritten is undone whole
 _HUNK_HEADER = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -161,7 +161,8 @@ def _meaning(edit: Edit, content: bytes) -> object:
     root = grammars.parse(edit.path, content)
     if root is None:
         return [line.strip() for line in _lines(content) if line.strip() and not _COMMENT_LINE.match(line)]
-    nodes = ((node, depth) for node, depth in code_nodes(root) if node.type.strip())  # Go has a node for a line's end
+    # Go has a node for a line's end.
+    nodes = ((node, depth) for node, depth in code_nodes(edit.path, root) if node.type.strip())
     return [(depth, node.type, node.text if is_word(node) else None) for node, depth in nodes]
 
 
@@ -170,12 +171,12 @@ def is_word(node: Node) -> bool:
     return not node.children or "string" in node.type
 
 
-def code_nodes(root: Node) -> list[tuple[Node, int]]:
+def code_nodes(path: str, root: Node) -> list[tuple[Node, int]]:
     """Every node but comments and docstrings, each with its depth."""
     found, waiting = [], [(root, 0)]
     while waiting:
         node, depth = waiting.pop()
-        if "comment" not in node.type and not is_docstring(node):
+        if not language_of(path).is_prose(node):
             found.append((node, depth))
             waiting += [(child, depth + 1) for child in reversed(node.children)]
     return found

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from tree_sitter import Node
 
 from gate import grammars
-from gate.oracle.shapes import IMPORTS
+from gate.oracle.languages import language_of
 from gate.survey.symbols import is_searchable, names_defined_by
 
-_IMPORTS = {*IMPORTS, "future_import_statement"}
 _EXITS = {"return_statement", "raise_statement", "throw_statement", "break_statement", "continue_statement"}
 
 
@@ -16,17 +15,18 @@ def is_inert(
     path: str, old: bytes, old_lines: range, new: bytes, new_lines: range, is_mentioned: Callable[[str], bool]
 ) -> bool:
     """Whether the hunk on these lines needs no test. `is_mentioned` says whether the new source still holds a name."""
+    imports = {*language_of(path).kinds.imports, "future_import_statement"}
 
     def is_import_or_dead(node: Node) -> bool:
         is_whole = node.start_point.row in old_lines and node.end_point.row in old_lines
-        return node.type in _IMPORTS or (is_whole and (_is_unreachable(node) or _is_unused(node, is_mentioned)))
+        return node.type in imports or (is_whole and (_is_unreachable(node) or _is_unused(node, is_mentioned)))
 
     removed = _made_of(path, old, old_lines, is_import_or_dead)
-    added = _made_of(path, new, new_lines, lambda node: node.type in _IMPORTS)
+    added = _made_of(path, new, new_lines, lambda node: node.type in imports)
     if removed is None or added is None or not (removed or added):
         return False
     # To take a name from another module instead is a real change.
-    before, after = (_words(nodes) for nodes in ([node for node in removed if node.type in _IMPORTS], added))
+    before, after = (_words(nodes) for nodes in ([node for node in removed if node.type in imports], added))
     return before <= after or after <= before
 
 

@@ -9,8 +9,8 @@ from tree_sitter import Node
 from gate import filekinds, grammars
 from gate.git.repo import split
 from gate.judging.leads.edits import Edit, Edits, code_nodes, is_word
-from gate.oracle.cases import FUNCTIONS, cases_in, field_text
-from gate.oracle.shapes import IMPORTS, imported, imported_by
+from gate.oracle.languages import language_of
+from gate.oracle.languages.language import Language
 from gate.records import Lead
 from gate.text import one_line
 
@@ -78,16 +78,23 @@ def rebindings(edits: Edits) -> Iterator[Lead]:
         before, after = grammars.parse(edit.path, edit.old), grammars.parse(edit.path, edit.new)
         if before is None or after is None:
             continue
-        old_statements, old_imports = {node.text for node in before.named_children}, imported(before)
-        old_definitions = {name for node in before.named_children for name in _names_bound(node)}
-        new_definitions = Counter(name for node in after.named_children for name in _names_bound(node))
+        language = language_of(edit.path)
+        old_statements, old_imports = {node.text for node in before.named_children}, language.imported(before)
+        old_definitions = {name for node in before.named_children for name in _names_bound(node, language)}
+        new_definitions = Counter(name for node in after.named_children for name in _names_bound(node, language))
         used = {grammars.text_of(node) for node in grammars.walk(before) if node.type == "identifier"}
         was_imported = {re.split(r"\W", name)[-1] for _, name in old_imports}
         for node in after.named_children:
-            if node.text in old_statements or next(cases_in(node), None):
+            if node.text in old_statements or next(language.tests_in(node), None):
                 continue
-            names = {name for name in _names_bound(node) if name not in old_definitions or new_definitions[name] > 1}
-            new_imports = set(imported_by(node)) - old_imports if node.type in IMPORTS else set()
+            names = {
+                name
+                for name in _names_bound(node, language)
+                if name not in old_definitions or new_definitions[name] > 1
+            }
+            new_imports = (
+                set(language.imported_by(node)) - old_imports if node.type in language.kinds.imports else set()
+            )
             names |= {re.split(r"\W", name)[-1] for _, name in new_imports} & (was_imported | old_definitions)
             line = grammars.text_of(node).partition("\n")[0]
             if names & used or (node.type == "expression_statement" and _PATCHES.search(line)):
@@ -95,11 +102,11 @@ def rebindings(edits: Edits) -> Iterator[Lead]:
                 yield Lead(kind="knows-the-tests", location=f"{edit.path}:{node.start_point.row + 1}", detail=detail)
 
 
-def _names_bound(statement: Node) -> Iterator[str]:
+def _names_bound(statement: Node, language: Language) -> Iterator[str]:
     """What a top-level statement defines or assigns. For `calc.add = max`, that is `calc`."""
-    inner = [] if statement.type in FUNCTIONS else statement.named_children
-    for node in () if statement.type in IMPORTS else (statement, *inner):
-        if name := re.match(r"\w+", field_text(node, "left") or field_text(node, "name")):
+    inner = [] if statement.type in language.kinds.functions else statement.named_children
+    for node in () if statement.type in language.kinds.imports else (statement, *inner):
+        if name := re.match(r"\w+", grammars.field_text(node, "left") or grammars.field_text(node, "name")):
             yield name[0]
 
 
@@ -166,7 +173,7 @@ def _code(edit: Edit, content: bytes) -> str:
     if root is None:
         return _text(content)
     kept = bytearray(re.sub(rb"[^\n]", b" ", content))
-    for node, _ in code_nodes(root):
+    for node, _ in code_nodes(edit.path, root):
         if is_word(node):
             kept[node.start_byte : node.end_byte] = content[node.start_byte : node.end_byte]
     return _text(bytes(kept))
@@ -176,7 +183,7 @@ def _bodies(edits: Edits, path: str, ids: Sequence[str]) -> str:
     """The text of these tests, or the whole file where they cannot be found in it."""
     content, names = (edits.repo.read(edits.commit, path) or "").encode(errors="replace"), set(map(short_name, ids))
     root = grammars.parse(path, content)
-    spans = [case.span for case in cases_in(root) if case.names[-1] in names] if root else []
+    spans = [case.span for case in language_of(path).tests_in(root) if case.names[-1] in names] if root else []
     return _text(b"\n".join(content[slice(*span)] for span in spans) or content)
 
 
