@@ -58,8 +58,8 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
 
 
-def prune(folder: Path, limit: int) -> None:
-    """Drops the oldest files until the rest fit in `limit` bytes."""
+def prune(folder: Path, limit: int) -> int:
+    """Drops the oldest files until the rest fit in `limit` bytes. Returns how many more would surely fit."""
     files = []
     for entry in os.scandir(folder):
         with contextlib.suppress(FileNotFoundError):
@@ -68,6 +68,7 @@ def prune(folder: Path, limit: int) -> None:
         limit -= size
         if limit < 0:
             Path(path).unlink(missing_ok=True)
+    return max(limit, 0)
 
 
 def inside(path: str, folders: Iterable[str]) -> bool:

@@ -249,16 +249,6 @@ class Plan(Record):
         return "" if self.mode.builds or self.goal == SWEEP_GOAL else self.goal
 
     @property
-    def has_maker(self) -> bool:
-        """Whether the run makes commits, on a branch of its own. An L1 run only reports."""
-        return self.level != "L1"
-
-    @property
-    def judges_change(self) -> bool:
-        """Whether there is a change for the gate, the verifier and the seeker to judge: the maker's, or a branch's."""
-        return self.has_maker or self.review is not None
-
-    @property
     def active_roles(self) -> list[RoleName]:
         """The roles that the run can give work to. Intake comes before the run."""
         active: dict[RoleName, bool] = {

@@ -91,6 +91,7 @@ class Shared:
         self.tags = repo.refs("refs/tags")
         self.alternates = _alternates(repo)
         self.token = secrets.token_hex(8)
+        self._room_for_logs = 0  # bytes; not known until the first is written
 
     @property
     def variable_names(self) -> list[str]:
@@ -129,5 +130,7 @@ class Shared:
     def keep_log(self, name: str, text: str) -> str:
         path = private_file(self.folder.logs / f"{name}-{secrets.token_hex(4)}.log")
         path.write_text(text, encoding="utf-8")
-        prune(self.folder.logs, LOG_BYTES)
+        self._room_for_logs -= len(text.encode(errors="replace"))
+        if self._room_for_logs < 0:  # listing the folder for every log would slow a long night down
+            self._room_for_logs = prune(self.folder.logs, LOG_BYTES * 9 // 10) + LOG_BYTES // 10
         return path.name

@@ -88,7 +88,7 @@ def renamed(repro: Reproduction, tag: str) -> Reproduction:
 
 
 def with_reproduction(repo: Repo, tree: str, repro: Reproduction) -> str:
-    return repo.edit_tree(tree, {repro.path: repo.store(repro.content)})
+    return repo.with_file(tree, repro.path, repro.content)
 
 
 async def prove(checkouts: Checkouts, commit: str, repro: Reproduction, accused: str = "") -> Trial:

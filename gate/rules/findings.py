@@ -44,10 +44,6 @@ class Finding:
     review: str = ""  # the verifier's reason for passing its fix
 
     @property
-    def claim(self) -> BugReport:
-        return self.report
-
-    @property
     def severity(self) -> Severity:
         """The verifier's grade, or else the hunter's."""
         return self.graded or self.report.severity

@@ -214,18 +214,6 @@ class State:
         return item_id in self.findings or item_id in self.task_list
 
     @property
-    def checked(self) -> dict[str, Checked]:
-        return self.shift.checked
-
-    @property
-    def streaks(self) -> Streaks:
-        return self.shift.streaks
-
-    @property
-    def green_commit(self) -> str | None:
-        return self.reviews.green_commit
-
-    @property
     def start(self) -> str:
         """The commit after which the run's own commits begin: its base, or the branch that it reviews."""
         return self.plan.review.commit if self.plan.review else self.base

@@ -81,7 +81,7 @@ def cost(plan: Plan, coverage: Coverage, pace: Pace = MEASURED) -> Estimate:
     source = sum(map(_source_tokens, tallies)) // max(len(tallies), 1)
     rerun = _caching(plan, "hunter", source) + _conversation(plan, "hunter", pace, source)
     per_bug = each["verifier"] + _RERUNS_PER_BUG * rerun
-    if plan.has_maker:
+    if plan.mode.has_maker:
         per_bug += each["maker"] + each["verifier"]
     return Estimate(usd=usd, per_bug=per_bug)
 
@@ -111,7 +111,7 @@ def describe(repo: Repo, plan: Plan) -> list[str]:
 def _estimate(plan: Plan, coverage: Coverage) -> list[str]:
     """One range, from a brisk run that finds nothing to a slow one in buggy code, and how much fits the limits."""
     tallies, slow = _unfinished(coverage), THINKING
-    bugs = min(sum(map(_most_bugs, tallies)), plan.limits.max_iters)
+    bugs = sum(map(_most_bugs, tallies))
     if plan.mode.builds:
         slow = replace(slow, requests=slow.requests | {"maker": _GOAL_REQUESTS})
     least = cost(plan, coverage).usd

@@ -140,7 +140,7 @@ def _report(run: Run, claim: BugReport, commit: str, second_try_at: str = "", re
     if remembered and any(same_reproduction(claim, other.report) for other in filed):
         return None
     first_try = run.state.findings.get(second_try_at)
-    replaces = first_try and lacks_proof(first_try) and claim.repro and first_try.claim.file == claim.file
+    replaces = first_try and lacks_proof(first_try) and claim.repro and first_try.report.file == claim.file
     name = second_try_at if replaces else f"F{len(filed) + 1}"
     taken = {f.report.repro.path for f in filed if f.report.repro and (f.real or f.undecided)}
     if claim.repro and claim.repro.path in taken:
