@@ -19,7 +19,7 @@ from supervisor.testing import claim, write
 PYTEST = f"{shlex.quote(sys.executable)} -m pytest -q"
 ADDS_UP = "grep -q 'return sum(prices)$' shop.py"  # red until FIX, as PYTEST is, and far quicker
 DONE = ("done", None)
-COMMANDS_WITH_AGENTS = ("run", "sweep", "new", "review", "evaluate")
+COMMANDS_WITH_AGENTS = ("run", "sweep", "new", "review", "follow", "evaluate")
 
 AVERAGE = '''
 

@@ -85,6 +85,14 @@ class RunFolder:
                 raise SupervisorError(f"The run {self.name} is live. Wait, or end it: `supervisor stop {self.name}`.")
             yield
 
+    @contextlib.contextmanager
+    def following(self) -> Iterator[None]:
+        """Keeps two rounds of `follow` apart. It is not the run's own lock, which a round needs to resume the run."""
+        with private_file(self.path / "follow-lock").open() as file:
+            if not _takes(file, fcntl.LOCK_EX):
+                raise SupervisorError(f"Another `supervisor follow {self.name}` is under way. Wait for it to end.")
+            yield
+
     def is_live(self) -> bool:
         try:
             with (self.path / "lock").open() as file:

@@ -28,6 +28,7 @@ COMMANDS = {
     "dismiss": ("steer", "Say that a finding is not a bug."),
     "verify": ("verify", "Run the checks and reproductions again, with no model."),
     "harvest": ("harvest", "Review ended runs; deliver one, or pick some of its fixes."),
+    "follow": ("follow", "Work a run's pull requests: failed checks and review threads."),
     "report": ("report", "Print the morning report."),
     "export": ("export", "Write a run and its commits to one file, with secrets redacted."),
     "import": ("export", "Open a run that was exported in another clone."),

@@ -1,7 +1,7 @@
 """Pushes a judged commit, and opens or updates its pull request. Nothing here merges."""
 
 import shutil
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -223,7 +223,7 @@ async def _send(journal: Journal, repo: Repo, parcel: Parcel, marker: str) -> De
     text = await _description(journal, repo, parcel, forge)
     on_github = forge is not None and forge.repository is not None
     options = [] if on_github else gitlab.push_options(destination.base, text, parcel.draft)
-    remote_said = await _push(commands, destination, parcel, state.pushed.get(parcel.branch), options)
+    remote_said = await push(commands, destination, parcel, state.pushed.get(parcel.branch), options)
     journal.append(Pushed(branch=parcel.branch, commit=commit))
 
     if url := gitlab.merge_request_in(remote_said):
@@ -273,21 +273,29 @@ async def _report_must_stay_private(state: State, forge: github.GitHub | None) -
     return not private
 
 
-async def _push(
-    commands: ForgeCommands, destination: Destination, parcel: Parcel, earlier: str | None, push_options: list[str]
+async def push(
+    commands: ForgeCommands,
+    destination: Destination,
+    parcel: Parcel,
+    earlier: str | None = None,
+    push_options: Sequence[str] = (),
 ) -> str:
     """Returns what the remote said. After a rebase or another pick, it replaces our last push, and nobody else's."""
     repo, remote, ref = commands.repo, destination.head.name, f"refs/heads/{parcel.branch}"
-    push = ["git", "push", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
+    command = ["git", "push", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
+    fetched = await run_sync(repo.resolve, f"refs/remotes/{remote}/{parcel.branch}")
+    is_built_on = fetched and fetched != parcel.commit and await run_sync(repo.is_ancestor, parcel.commit, fetched)
+    if is_built_on and earlier == parcel.commit:
+        return ""  # it is there already, under the commits of `follow` or of a person
     rewritten = earlier and not await run_sync(repo.is_ancestor, earlier, parcel.commit)
     if rewritten and (await commands.run("git", "ls-remote", "--", remote, ref)).out:
-        push.append(f"--force-with-lease={ref}:{earlier}")
+        command.append(f"--force-with-lease={ref}:{earlier}")
     if (repo.common_dir / "lfs/objects").is_dir() and shutil.which("git-lfs"):
         await commands.run("git", "lfs", "push", remote, parcel.commit)
     what = ["--", remote, f"{parcel.commit}:{ref}"]
     try:
-        return (await commands.run(*push, *push_options, *what)).err
+        return (await commands.run(*command, *push_options, *what)).err
     except CommandFailed as failure:
         if gitlab.NOT_SUPPORTED not in failure.said:
             raise
-    return (await commands.run(*push, *what)).err
+    return (await commands.run(*command, *what)).err

@@ -46,8 +46,8 @@ def parse_address(url: str) -> Address | None:
     return Address(parts.hostname, owner, name, over_ssh="ssh" in parts.scheme)
 
 
-def find_destination(repo: Repo, plan: Plan) -> Destination | None:
-    """By git's own settings, and gh's. None if the repository has no remote."""
+def find_destination(repo: Repo, plan: Plan, push_to: str = "") -> Destination | None:
+    """By git's own settings and gh's, unless `push_to` names a remote. None if the repository has no remote."""
     names = repo.text("remote").split()
     if not names:
         return None
@@ -57,7 +57,8 @@ def find_destination(repo: Repo, plan: Plan) -> Destination | None:
 
     local = plan.base_ref.removeprefix("refs/heads/")
     tracked_remote, tracked_branch = _tracked(repo, plan.base_ref)
-    head = first(repo.setting(f"branch.{local}.pushRemote"), repo.setting("remote.pushDefault"), "origin", *names)
+    configured = repo.setting(f"branch.{local}.pushRemote"), repo.setting("remote.pushDefault")
+    head = first(push_to, *configured, "origin", *names)
     defaults = {name: value for name in names if (value := repo.setting(f"remote.{name}.gh-resolved"))}
     target = _remote(repo, first(*defaults, "upstream", tracked_remote, head), pushing=False)
     if target.address and "/" in defaults.get(target.name, ""):  # `gh repo set-default` named one that is no remote
