@@ -227,13 +227,13 @@ def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, A
     stored, edited = config_of(repo, plan), [] if plan.review else config.files(Path(root), plan.dir)
     trust.require(repo, _read_on_resume(stored), flags, edited, order.consent)
     changes |= resuming.mended_environment(repo, plan, flags, stored)
+    changes |= resuming.mended_models(state.plan.amended(changes), flags, stored)
     return state.plan.amended(changes), changes
 
 
 def _read_on_resume(stored: dict[str, Any]) -> dict[str, Any]:
     """The part of the config that a resume takes anew. The rest is frozen in the plan."""
-    servers = {role: {"mcp_servers": table.get("mcp_servers", {})} for role, table in stored.get("roles", {}).items()}
-    return {key: stored[key] for key in stored.keys() & {*ENVIRONMENT_SETTINGS, "notify"}} | {"roles": servers}
+    return {key: stored[key] for key in stored.keys() & {*ENVIRONMENT_SETTINGS, *resuming.MODEL_SETTINGS, "notify"}}
 
 
 def _require_unused(folder: RunFolder) -> None:

@@ -1,4 +1,4 @@
-"""What a resume may change. The goal, the checks and the policy are frozen; limits and the environment are not."""
+"""What a resume may change: the limits, the models and the environment. The goal, checks and policy are frozen."""
 
 import json
 import os
@@ -14,9 +14,10 @@ from gate.plan import ENVIRONMENT_SETTINGS, Plan
 from gate.records import digest
 from gate.text import listed
 from supervisor.planning.config import merge
-from supervisor.planning.tiers import cost_cap
+from supervisor.planning.tiers import PRESETS, cost_cap
 
 _BY_FLAG = {"limits", "roles", "prices", "claude", "sandbox", "pr_base", "deliver_partial", "signoff", "git_hooks"}
+MODEL_SETTINGS = {"roles", "prices"}
 _READ_EACH_TIME = {"notify"}
 _REF_PREFIXES = ("", "refs/", "refs/heads/", "refs/tags/", "refs/remotes/")
 
@@ -27,6 +28,7 @@ def config_digests(stored: Mapping[str, Any]) -> dict[str, str]:
     if "roles" in settings:  # their MCP servers are read each time too
         roles = settings["roles"].items()
         settings["roles"] = {role: {**table, "mcp_servers": None} for role, table in roles}
+        settings |= {f"roles.{role}": table for role, table in settings["roles"].items()}
     return {key: digest(json.dumps(value, sort_keys=True, default=str)) for key, value in settings.items()}
 
 
@@ -100,11 +102,38 @@ def mended_environment(repo: Repo, plan: Plan, given: Mapping[str, Any], stored:
     return changes
 
 
+def mended_models(plan: Plan, given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The roles and prices that the config files have changed, as amendments. Flags still win.
+
+    So a run that ended on a wrong address or a useless model can go on once that is mended. A role whose table has
+    not changed stays as it is, since a flag may have overruled that table when the run began.
+    """
+    edited = _edited(plan, stored)
+    if plan.config_digests is None or edited.isdisjoint(MODEL_SETTINGS):
+        return {}
+    changes = plan.model_dump(mode="json", include=MODEL_SETTINGS)
+    if "prices" in edited:
+        changes["prices"] = stored.get("prices", {})
+    for name, usual in PRESETS[plan.tier].roles.items():
+        if {"roles", f"roles.{name}"} <= edited:
+            table = stored.get("roles", {}).get(name, {})
+            changes["roles"][name] = {key: table.get(key) or value for key, value in usual}
+    changes = merge(changes, {key: given[key] for key in MODEL_SETTINGS & given.keys()})
+    kept = {key: value for key, value in plan.config_digests.items() if not _is_about_models(key)}
+    followed = {key: value for key, value in config_digests(stored).items() if _is_about_models(key)}
+    return changes | {"config_digests": kept | followed}
+
+
+def _is_about_models(key: str) -> bool:
+    return key.partition(".")[0] in MODEL_SETTINGS
+
+
 def frozen_in_config(plan: Plan, given: Mapping[str, Any], stored: Mapping[str, Any]) -> str | None:
     """A warning that names the settings whose change in the config files this run does not follow."""
     if plan.config_digests is None:
         return None
-    ignored = sorted(_edited(plan, stored) - ENVIRONMENT_SETTINGS - given.keys())
+    edited = _edited(plan, stored) - ENVIRONMENT_SETTINGS - given.keys()
+    ignored = sorted(key for key in edited if not _is_about_models(key))
     if not ignored:
         return None
     warning = f"The config has changed since this run began. These settings are frozen for it: {listed(ignored, 30)}."

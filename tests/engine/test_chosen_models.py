@@ -4,7 +4,7 @@ import pytest
 from harness import DONE, FIXED, ending
 
 from supervisor import SupervisorError
-from supervisor.testing import bash, claim, fault, hunt, say
+from supervisor.testing import bash, claim, fault, hunt, say, verdict
 
 QUICK = {"checks": ["true"], "seekers": {"on": False}}
 
@@ -37,3 +37,18 @@ def test_a_hunter_that_can_only_talk_ends_the_sweep_soon_and_is_named(project, m
     assert "hunter (tiny)" in summary["detail"] and "turtles" in summary["detail"]
     model.script("hunter", hunt())
     assert ending(project.embed(resume=True)) == DONE
+
+
+def test_a_resume_follows_a_mended_role_with_trust_and_keeps_what_a_flag_chose(project, model):
+    others = '[roles.maker]\nmodel = "haiku"\n[roles.verifier]\n'
+    project.commit({"supervisor.toml": others + 'model = "tiny"'})
+    model.script("verifier", lambda call: [say("Turtles.") if call.body["model"] == "tiny" else verdict()])
+    assert "verifier (tiny) failed" in project.embed(**QUICK, model="sonnet")["detail"]
+    project.commit({"supervisor.toml": others + 'model = "large"\n[prices.large]\ninput = 1\noutput = 2'})
+    with pytest.raises(SupervisorError, match="--trust-config"):
+        project.embed(resume=True)
+    events = []
+    summary = project.embed(events.append, resume=True, trust_config=True)
+    assert ending(summary) == DONE and "frozen" not in str(summary["warnings"])
+    (changes,) = [event.amendments for event in events if event.kind == "started"]
+    assert (changes["roles"]["maker"]["model"], changes["prices"]["large"]["output"]) == ("sonnet", 2)
