@@ -57,7 +57,8 @@ def test_other_changed_config_is_named_as_frozen():
 
 @pytest.mark.parametrize("ref", ["not-main", "heads/not-main", "refs/heads/not-main", "abc123"])
 def test_the_base_may_be_repeated(ref):
-    assert amendments(plan(base="abc123def", base_ref="refs/heads/not-main"), {"base": ref}) == {}
+    earlier = plan(base="abc123def", base_ref="refs/heads/not-main", limits={"max_budget_usd": 5})
+    assert amendments(earlier, {"base": ref}) == {}
 
 
 @pytest.mark.parametrize(("base_ref", "ref"), [("not-main", "main"), ("old/main", "main"), ("main", "a")])
