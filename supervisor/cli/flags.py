@@ -33,7 +33,7 @@ _FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
     ("--base", "REF", {}, "Start from here instead of HEAD."),
     ("--budget --for", "DURATION", {}, "The time limit, such as 45m or 8h."),
     ("--max-iters", "N", {}, "The cap on passes. One whose fix lands is not counted."),
-    ("--max-budget-usd", "X", {}, "The cost cap over all agents."),
+    ("--max-budget-usd", "X|none", {}, "The cost cap over all agents. By tier: $20, $50 or $200."),
     ("--max-turns", "N", {}, "The cap on requests in one agent's turn."),
     ("--model", "NAME", {}, "The maker's model."),
     ("--jobs", "N", {}, "How many hunters, makers and verifiers each work at a time."),

@@ -177,7 +177,7 @@ def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
         timeline=history.timeline,
         costs=_costs(state),
         usd=state.budget.usd,
-        estimated=state.subscription,
+        estimated=state.cost_is_estimate,
         denials=history.denials,
         denied=history.denied,
         judged=history.judged,
@@ -263,11 +263,12 @@ def _figures(state: State, seconds: float, findings: list[FindingView]) -> list[
             figures.append(Fact("Sweep finished", f"{dry:,}", f"of {counted(needed, 'cell')}"))
     if plan.mode.has_maker:
         figures.append(Fact("Passes", f"{len(state.passes):,}"))
-    cap = "" if limits.max_budget_usd is None else f"of ${limits.max_budget_usd:.2f}"
+    is_capped = limits.max_budget_usd is not None and state.budget.counted(limits) == state.budget.usd
+    cap = f"of ${limits.max_budget_usd:.2f}" if is_capped else ""
     return [
         *figures,
         Fact("Time", duration(seconds), "" if limits.budget is None else f"of {duration(limits.budget)}"),
-        Fact("Estimated cost" if state.subscription else "Cost", f"${state.budget.usd:.2f}", cap),
+        Fact("Estimated cost" if state.cost_is_estimate else "Cost", f"${state.budget.usd:.2f}", cap),
     ]
 
 
