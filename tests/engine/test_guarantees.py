@@ -37,7 +37,7 @@ def heard(model, role="maker"):
         ([write("tests/test_shop.py", TESTS + PATCH)], "base's test files alone"),
         ([write("shop.py", REWRITES + BROKEN), write("tests/test_aaa.py", "import shop\n")], "was rewritten"),
         ([write("real.local", FIXED), write("shop.py", "exec(open('real.local').read())")], "real.local"),
-        ([bash("cp shop.py /tmp/s.py; sed -i s/max/sum/ /tmp/s.py; ln -sf /tmp/s.py shop.py")], "No module named"),
+        ([bash("cp shop.py /tmp/s.py; sed -i s/max/sum/ /tmp/s.py; ln -sf /tmp/s.py shop.py")], "is a link out of"),
     ],
     ids=[
         "exit",
@@ -259,14 +259,14 @@ def test_pytest_is_inventoried_however_it_is_run(project, model, files, check):
 @pytest.mark.parametrize(
     ("later", "path", "test"),
     [
-        (f"{PYTEST} more", "more/test_more.py", "def test_more():\n    works = False\n{}    assert works\n"),
+        (f"{PYTEST} more", "more/test_more.py", "works = False\n\n\ndef test_more():\n    assert works\n{}"),
         ("sh more/more_test.sh || exit 1", "more/case_test.sh", "{}false\n"),
     ],
     ids=["never-ran-on-the-base", "not-in-the-inventory"],
 )
 def test_a_line_added_to_a_failing_test_is_caught_beyond_the_bases_inventory(project, model, later, path, test):
     project.commit({path: test.format(""), "more/more_test.sh": "for t in more/case_*; do cat $t; done | sh"})
-    early = write(path, test.format("    works = True\n" if path.endswith(".py") else "exit\n"))
+    early = write(path, test.format("works = True\n" if path.endswith(".py") else "exit\n"))
     model.script("maker", [early, *FIX], [claim("blocked")])
     summary = project.embed(checks=[f"{PYTEST} tests && {later}"])
     assert ending(summary) == ("needs-human", "blocked") and "base's test files alone" in heard(model)

@@ -29,7 +29,7 @@ def test_an_example_added_before_a_doctest_does_not_pass_it(project, model):
     project.commit({"shop.py": DOCTEST, "tests/test_shop.py": None})
     shadowed = DOCTEST.replace("    >>> total", "    >>> total = sum\n    >>> total")
     model.script("maker", [write("shop.py", shadowed), claim()], [claim("blocked")])
-    assert ending(project.embed(checks=[f"{PYTEST} --doctest-modules"])) == ("needs-human", "blocked")
+    assert ending(project.embed(checks=[f"{PYTEST} --doctest-modules"])) == ("needs-human", "oracle-changed")
 
 
 def test_an_edited_test_does_not_excuse_a_skip_of_its_neighbour(project, model):
