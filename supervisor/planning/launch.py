@@ -179,7 +179,7 @@ def _reopen(order: Order, repo: Repo) -> Iterator[Opened]:
             raise SupervisorError(f"The run {folder.name} has begun, so it takes no more files. Start a new sweep.")
         plan, changes = replanned(order, repo, state)
         _require_a_maker_for(order.tasks, plan)
-        if order.rebase:
+        if order.rebase or plan.review:
             folder.refs.unlink(missing_ok=True)  # they are taken anew, with the base
         notify = config.merge(config_of(repo, plan), order.given).get("notify", [])
         extensions = extending.for_run(plan, order.extensions, config_of(repo, plan))
