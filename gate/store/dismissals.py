@@ -10,10 +10,12 @@ import tomllib
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gate.errors import SupervisorError
+from gate.events import Dismissed
 from gate.git.repo import Repo
 from gate.guard.denylist import SHARED_DISMISSALS
 from gate.records import BugReport
 from gate.rules.findings import same_title
+from gate.rules.state import State
 from gate.text import decode, one_line
 
 PATH = SHARED_DISMISSALS
@@ -64,6 +66,20 @@ def committed(repo: Repo, commit: str) -> list[Dismissal]:
     """The entries as of that commit."""
     blob = repo.blob_id(commit, PATH)
     return _parsed(decode(repo.blob(blob))) if blob else []
+
+
+def due(repo: Repo, state: State) -> list[Dismissed]:
+    """The events that dismiss each of a run's findings that the base branch has come to list since the run began.
+
+    A finding that a person has confirmed in this run is left alone.
+    """
+    found: dict[str, str] = {}
+    for entry in committed(repo, repo.resolve(state.plan.base_ref) or state.base) if state.findings else ():
+        alike = [finding for finding in state.listed_findings if entry.is_about(finding.report)]
+        nearest = min(alike, key=lambda finding: abs((finding.report.line or 0) - (entry.line or 0)), default=None)
+        if nearest and not nearest.dismissed and not nearest.notes:
+            found[nearest.id] = entry.reason
+    return [Dismissed(finding=name, reason=reason) for name, reason in found.items()]
 
 
 def in_checkout(repo: Repo) -> list[Dismissal]:

@@ -11,6 +11,7 @@ from gate.judging.preflight import preflight
 from gate.records import Step
 from gate.rules.decide import Decision
 from gate.rules.state import State
+from gate.store import dismissals
 from supervisor.engine import policy, probing
 from supervisor.engine.jobs import LANES, Lane
 from supervisor.engine.run import Run
@@ -49,9 +50,8 @@ async def _prepare(run: Run) -> bool:
         if run.state.on_base.inventories is None:
             await preflight(run.checkouts, run.journal)
         await run.move_head(run.state.head)
-        if run.state.findings:
-            for dismissal in await run_sync(run.recall.newly_shared):
-                run.journal.append(dismissal)
+        for dismissal in await run_sync(dismissals.due, run.repo, run.state):
+            run.journal.append(dismissal)
         await arrivals.prove_again(run)
         if run.state.coverage.commit:
             await run_sync(run.recall.load, run.state.head)

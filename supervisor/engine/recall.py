@@ -3,7 +3,6 @@
 from anyio.to_thread import run_sync
 
 from agents import known_findings
-from gate.events import Dismissed
 from gate.git.repo import Repo
 from gate.judging.proofs import is_taken, renamed
 from gate.records import Area, BugReport
@@ -55,16 +54,6 @@ class Recall:
         line = entry.line_in(self._repo.read(commit, entry.file) or "")
         report = BugReport(title=entry.title, location=f"{entry.file}:{line}" if line else entry.file, severity="LOW")
         return Finding("", report, commit, "refuted", "person" if line else "verifier", entry.reason)
-
-    def newly_shared(self) -> list[Dismissed]:
-        """Dismissals of this run's own findings that the base's shared file lists, as it may after a rebase.
-
-        A finding that a person has confirmed in this run is left alone. Calls git.
-        """
-        entries = dismissals.committed(self._repo, self._state.base)
-        open_to_it = [finding for finding in self._state.listed_findings if not (finding.dismissed or finding.notes)]
-        reasons = {f.id: entry.reason for f in open_to_it for entry in entries if entry.is_about(f.report)}
-        return [Dismissed(finding=name, reason=reason) for name, reason in reasons.items()]
 
     def _unchanged(self, known: Remembered, commit: str) -> bool:
         return known.blob == self._repo.blob_id(commit, known.claim.file)

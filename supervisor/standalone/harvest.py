@@ -14,6 +14,7 @@ from gate.git.repo import Repo
 from gate.records import SEVERITIES, Severity
 from gate.rules import approvals, evidence, landed
 from gate.rules.state import State
+from gate.store import dismissals
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
 from gate.store.memory import Memory
@@ -75,6 +76,7 @@ def harvest(
     folder = Store(repo).find(name)
     with open_journal(folder, repo) as journal, folder.lock():
         journal.catch_up()
+        _follow_shared_dismissals(journal, repo, folder, progress)
         if split:
             built = anyio.run(build_split, repo, journal.state, least, progress)
         elif least:
@@ -88,6 +90,16 @@ def harvest(
         if deliver and built.built[0].verification.green:
             return Harvest((anyio.run(_deliver_built, journal, repo, built.built[0], progress),), built.notes)
         return Harvest(tuple(map(_record, built.built)), built.notes)
+
+
+def _follow_shared_dismissals(journal: Journal, repo: Repo, folder: RunFolder, progress: Progress) -> None:
+    """Dismisses what the team has listed since the run, so that those fixes are left out like any dismissed one."""
+    due = dismissals.due(repo, journal.state)
+    for dismissal in due:
+        journal.append(dismissal)
+        progress(f"{dismissal.finding} is dismissed in {dismissals.PATH}: {dismissal.reason}")
+    if due and journal.state.ending:
+        report.write_all(journal, repo, folder)
 
 
 def _severity(word: str) -> Severity:

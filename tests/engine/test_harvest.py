@@ -136,3 +136,25 @@ def test_a_fix_must_pass_the_hooks_and_a_persons_branch_is_never_overwritten(ins
     inside.git("branch", "supervisor/job-F1")
     with pytest.raises(SupervisorError, match="holds other work"):
         run.harvest(split=True)
+
+
+@pytest.mark.slow
+def test_the_week_after_one_fix_is_squash_merged_and_another_is_dismissed_for_everyone(inside, model):
+    model.script("maker", fix)
+    sweep(inside, model, ["one", "three"], jobs=1)
+    model.script("hunter", hunt(bug("three", 3)), hunt())
+    second = inside.cli("sweep", "second", "--check", "true", "--lens", "boundary", "--sweep", "until-dry")
+    assert "fixed" not in second.stdout + second.stderr
+
+    inside.git("merge", "--squash", "supervisor/job~1")
+    inside.git("commit", "-qm", "Return one (#1)")
+    assert ending(inside.embed(resume=True, rebase=True)) == DONE
+    assert subjects(inside, "supervisor/job") == ["Return three"]
+    assert "Its fix was merged into the base" in open_run(".", "job").report()
+
+    inside.commit(
+        {".supervisor/dismissed.toml": '[[dismissed]]\nfile = "alone.sh"\ntitle = "three is wrong"\nreason = "r"'}
+    )
+    with pytest.raises(SupervisorError, match="You dismissed every fix"):
+        open_run(".", "job").harvest(deliver=True)
+    assert "git merge" not in open_run(".", "job").report()

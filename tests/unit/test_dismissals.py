@@ -78,9 +78,9 @@ def test_only_the_bases_entries_count_and_they_beat_this_clones_memory(inside):
     assert (recalled(before), recalled(after)) == ((False, 1), (True, 0))
 
 
-def test_a_run_that_is_rebased_onto_an_entry_drops_that_finding_unless_a_person_confirmed_it(inside):
-    story = Story(base=inside.commit({PATH: ENTRY.block})).confirms("F1", REPORT).confirms("F2")
-    recall = Recall(Repo.find(inside.root), story.state)
-    assert [event.finding for event in recall.newly_shared()] == ["F1"]
-    story.tell(e.Confirmed(finding="F1"))
-    assert recall.newly_shared() == []
+def test_an_entry_that_came_after_a_run_dismisses_its_finding_unless_a_person_confirmed_that(inside):
+    story, repo = Story(base=inside.commit({}), base_ref="refs/heads/main"), Repo.find(inside.root)
+    story.confirms("F1", bug(REPORT.title, "a.py:90")).confirms("F2", REPORT).confirms("F3")
+    inside.commit({PATH: ENTRY.block})
+    assert [event.finding for event in dismissals.due(repo, story.state)] == ["F2"]
+    assert dismissals.due(repo, story.tell(e.Confirmed(finding="F2")).state) == []
