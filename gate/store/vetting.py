@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from gate.inventory.model import Inventory
+from gate.ledger import Row
 from gate.plan import Record
 
 R = TypeVar("R", bound=Record)
@@ -35,7 +36,7 @@ class Vetter:
 
     def vetted(self, record: R) -> R:
         """A copy that is safe. Raises `ValueError` where no run could have written the record."""
-        if isinstance(record, Inventory):  # it holds only the names of tests, and a great many
+        if isinstance(record, Inventory | Row):  # their `files` and `finding` are only text
             return record
         return record.model_copy(update={name: self._field(record, name, value) for name, value in record if value})
 

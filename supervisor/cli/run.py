@@ -9,11 +9,12 @@ from typing import Any
 import click
 
 from gate.plan import Plan
+from gate.text import counted
 from supervisor.cli.common import here, journal_of, require_person, say
 from supervisor.cli.detach import start_detached
 from supervisor.cli.driving import drive_to_the_end
 from supervisor.cli.flags import F, given, settings_flags
-from supervisor.planning import estimate
+from supervisor.planning import estimate, gathering
 from supervisor.planning.launch import Order, replanned, unused_name
 from supervisor.planning.review_order import ReviewOrder
 from supervisor.planning.task_lists import read_tasks
@@ -69,6 +70,10 @@ class _Sweep(click.Command):
 @_run_flags
 def sweep(sources: tuple[Path, ...], **flags: Any) -> int:
     """Sweeps exhaustively for 8 hours unless told otherwise. A --goal here steers the hunters."""
+    if runs := gathering.read_sources(sources):  # now, so that a bad file is refused before any model is paid
+        findings, cells = sum(len(run.listed_findings) for run in runs), sum(run.coverage.progress[0] for run in runs)
+        held = f"{counted(findings, 'finding')} and {counted(cells, 'dry cell')}"
+        say(f"From {counted(len(runs), 'file')}: {held}. The estimate does not count on them.", flags["as_json"])
     return _start(partial(Order, sweep=True, sources=sources), **flags)
 
 

@@ -87,7 +87,8 @@ def after_the_commit(project, files, **settings):
 
 def test_poetry_installs_a_new_dependency(poetry_project, wheel):
     manifest = PYPROJECT.format(json.dumps(f"extra @ {wheel.as_uri()}"))
-    assert after_the_commit(poetry_project, {"pyproject.toml": manifest}).attempt(IMPORT) == (0, "")
+    confined = after_the_commit(poetry_project, {"pyproject.toml": manifest}, lend=[str(wheel.parent)])
+    assert confined.attempt(IMPORT) == (0, "")
     assert not list(poetry_project.home.glob(".cache/pypoetry/virtualenvs/*/lib/*/site-packages/extra.py"))
 
 
@@ -107,7 +108,7 @@ def test_pip_installs_a_new_requirement_into_a_copy_of_the_active_virtualenv(pro
     active = project.folder / "active"
     (empty_virtualenv(project, active) / "pip.pth").write_text(sysconfig.get_path("purelib"))  # quicker than ensurepip
     project.env |= {"VIRTUAL_ENV": str(active), "PATH": f"{active}/bin:{project.env['PATH']}"}
-    confined = after_the_commit(project, {"requirements.txt": str(wheel)}, sandbox=sandbox)
+    confined = after_the_commit(project, {"requirements.txt": str(wheel)}, sandbox=sandbox, lend=[str(wheel.parent)])
     assert confined.attempt(f"{IMPORT} && {active}/bin/{IMPORT}") == (0, "")
     assert fails_for_the_user(project, IMPORT)
 

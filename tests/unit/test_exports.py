@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from story import Story, area, bug, checked, plan
+from story import ROW, Story, area, bug, checked, plan
 
 from gate import events as e
 from gate.errors import SupervisorError
@@ -119,6 +119,11 @@ def test_a_file_that_is_cut_or_changed_anywhere_is_refused_or_reads_the_same(tmp
 def test_a_field_that_the_run_would_act_on_is_checked(event):
     with pytest.raises(ValueError, match="cannot be a record's"):
         Vetter("job").vetted(event)
+
+
+def test_an_agents_words_pass_as_they_are():
+    inspected = e.Inspected(commit=COMMIT, rows=(ROW,))
+    assert Vetter("job").vetted(inspected) == inspected
 
 
 def test_refs_and_advice_follow_a_new_name_and_no_conversation_is_the_users():
