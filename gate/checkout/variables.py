@@ -30,6 +30,8 @@ _NEVER = re.compile(
     r"(ANTHROPIC_|CLAUDE|GIT_(?!SSL_CAINFO)|SUPERVISOR_|PYTEST_CURRENT_TEST|PYTEST_XDIST_|DBUS_).*|(?i:\w+_proxy)"
     r"|CARGO_(BUILD_)?TARGET_DIR|UV_PROJECT_ENVIRONMENT|PYTHONPYCACHEPREFIX|_|PWD|OLDPWD|SHLVL|TMPDIR|XDG_RUNTIME_DIR"
 )
+# Database clients read these by themselves, so a project that uses them never has to name them.
+_OF_DATABASE_CLIENTS = ("PGHOST", "PGPORT", "PGUSER", "PGDATABASE", "PGSSLMODE", "MYSQL_HOST", "MYSQL_TCP_PORT")
 _RANDOM_TEXT = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}")
 
 
@@ -43,7 +45,7 @@ def named_by_the_project(plan: Plan, repo: Repo) -> dict[str, str]:
     """The variables that the base's files, the checks or `setup` name, and whose values are plainly no secret."""
     others = {name: value for name, value in _candidates(plan).items() if not _OF_A_TOOLCHAIN.fullmatch(name)}
     plain = {name: value for name, value in others.items() if is_plain(value)}
-    named = set(NAME.findall("\n".join([*plan.commands, plan.setup or ""])))
+    named = {*_OF_DATABASE_CLIENTS, *NAME.findall("\n".join([*plan.commands, plan.setup or ""]))}
     if plain and repo.resolve(plan.base):
         named |= words_in(repo, plan.base, plain)
     return {name: plain[name] for name in sorted(named.intersection(plain))}

@@ -123,7 +123,7 @@ class _Rehearsal:
 
     def _hints(self, runs: Runs) -> str:
         hints = ""
-        if self._checkouts.repo.raw("status", "--porcelain"):
+        if self._checkouts.repo.raw("status", "--porcelain", "--", ":(exclude,glob)**/supervisor.toml"):
             hints += " Your checkout has uncommitted files, and the gate judges only commits."
         if any(ran.failing for ran in runs.values()) and not self._plan.known_failures:
             hints += " If the failing tests are no part of your goal, give the run --known-failures."
