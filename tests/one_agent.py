@@ -13,6 +13,7 @@ from gate.store.journal import Journal
 from supervisor.engine.run import Run
 from supervisor.planning import config, extending
 from supervisor.planning.launch import Order
+from supervisor.planning.trust import granted
 from supervisor.standalone.recheck import scratch
 
 
@@ -43,7 +44,7 @@ class OneAgent:
     async def _ask(self, role, keywords):
         settings, extensions = extending.separate({"goal": "anything", "checks": ["true"]} | keywords)
         repo = Repo.find(self.project.root)
-        plan = Order(repo.root, "job", config.layer(settings, "the test")).plan(repo)
+        plan = Order(repo.root, "job", config.layer(settings, "the test"), consent=granted).plan(repo)
         thread = Thread(None, "Go on.", lambda _: None) if role == "maker" else None
         request = Request(role, "test", "You are under test.", "Begin.", EDIT, thread=thread)
         async with scratch(plan, repo) as checkouts:

@@ -121,8 +121,7 @@ async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult,
     files = [file for file in await run_sync(list, withheld.ignored_files(shared)) if on_base or file.is_secret]
 
     async def trial(given: Sequence[Withheld]) -> Runs:
-        with shared.network.decoys():
-            ran = await decoys.run(given, search.tests_of(check))
+        ran = await decoys.run(given, search.tests_of(check))
         if planted := [item.name for item in given if item.setting == "carry" and item.is_secret]:
             await checkout.run(shlex.join(["rm", "-f", "--", *planted]), 60, at_root=True)
         return {check: ran}
@@ -133,7 +132,8 @@ async def what_it_lacks(checkout: Checkout, check: Check, result: CommandResult,
     needed = await run_sync(withheld.paths_named_in, shared, about_paths)
     if not needed and any(map(_ABOUT_THE_NETWORK.search, search.troubles.values())):
         await run_sync(shared.network.refused)  # those of other tests
-        await search.runs_with([])
+        with shared.network.decoys():
+            await trial([])
         needed = await run_sync(withheld.refused_connections, shared)
     if not needed:
         needed = await search.needed(withheld.unpassed_variables(shared) + files)

@@ -27,6 +27,10 @@ def failed_setup(error: SetupFailed) -> Runs:
     return {_SETUP: CommandResult(1, "setup failed", str(error), log="", inventory=None)}
 
 
+def _is_local(refused: Withheld) -> bool:
+    return refused.name.startswith("localhost:")
+
+
 class Restorer:
     """Trials get real secrets, so none gets a host outside the machine, or a socket such as Docker's."""
 
@@ -65,7 +69,7 @@ class Restorer:
         """Adds those of the machine's listening ports that the checks are seen to try."""
         for _ in range(_MOST_ROUNDS):
             await self._search.runs_with(candidates)
-            tried = (item for item in self._refused[frozenset(candidates)] if item.name.startswith("localhost:"))
+            tried = filter(_is_local, self._refused[frozenset(candidates)])
             if not (new := [item for item in tried if item not in candidates]):
                 break
             candidates = candidates + new
@@ -78,8 +82,11 @@ class Restorer:
         async with trial.reaping():
             with trial.network.decoys():
                 runs = await self._run_checks(trial)
+            refused = await run_sync(withheld.refused_connections, trial)
+            if any(map(_is_local, refused)):  # a decoy takes the connection, which may be all that a test asks for
+                runs = await self._run_checks(trial)
             unseen = [Withheld("reach", port) for port in trial.network.closed_ports]  # Seatbelt has no decoys
-            self._refused[frozenset(given)] = await run_sync(withheld.refused_connections, trial) + unseen
+            self._refused[frozenset(given)] = refused + unseen
         return runs
 
     async def _run_checks(self, trial: Checkouts) -> Runs:

@@ -101,7 +101,7 @@ def test_a_stdio_server_runs_in_the_sandbox_and_its_secret_is_kept(agent, model)
     agent.ask("hunter")
     assert "mcp__desk__probe" not in json.dumps(model.calls[0].body["tools"]), "it is the maker's alone"
     agent.ask("maker")
-    assert f"token: {TOKEN}, key: None" in model.calls[-1].text
+    assert "token: [redacted], key: None" in model.calls[-1].text
     assert "command-sees:." in model.calls[-1].text
     assert not (agent.project.folder / "escaped").exists()
     assert TOKEN not in json.dumps(command_lines)
@@ -146,6 +146,6 @@ def test_an_http_server_gets_its_header_and_one_that_fails_is_reported(agent, mo
         model.script("seeker", [tool("mcp__desk__probe"), say("done")])
         agent.ask("seeker", roles={"seeker": {"mcp_servers": {"desk": desk, "broken": {"command": "false"}}}})
         server.shutdown()
-    assert f"saw Bearer {TOKEN}" in model.calls[-1].text
+    assert "saw Bearer [redacted]" in model.calls[-1].text
     assert agent.files_holding(TOKEN) == []
     assert agent.state.warnings == ["The MCP server broken did not connect, so the seeker worked without its tools."]

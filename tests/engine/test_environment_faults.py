@@ -136,6 +136,13 @@ def test_preflight_names_a_port_and_a_host_and_connects_to_neither(project, mode
     assert not model.calls
 
 
+def test_check_finds_the_port_of_a_test_that_only_connects(project):
+    with socket.create_server(("127.0.0.1", 0)) as database:
+        port = database.getsockname()[1]
+        done = project.cli("check", "--json", "--check", f"exec 3<>/dev/tcp/127.0.0.1/{port}")
+    assert json.loads(done.stdout)["config"] == {"reach": [f"localhost:{port}"]}
+
+
 def test_check_proposes_the_setup_that_builds_an_ignored_file(project):
     recipe = "dist/total.js:\n\tmkdir -p dist && cp src/total.js dist\n"
     project.commit({"src/total.js": "right", "Makefile": recipe, ".gitignore": "dist/\n"})
