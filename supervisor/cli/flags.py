@@ -28,7 +28,7 @@ _FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
     ("--carry", "PATH", _MANY, "An ignored file or folder that the checks need. Repeatable."),
     ("--lend", "PATH", _MANY, "A path or socket outside the repository that the checks need. Repeatable."),
     ("--env-file", "FILE", {}, "NAME=value lines that commands get as variables."),
-    ("--pass-env", "NAME", _MANY, "A secret-looking variable that commands may see. Repeatable."),
+    ("--pass-env", "NAME", _MANY, "A variable that commands may see, even a secret one. Repeatable."),
     ("--known-failures", None, _SWITCH, "Excuse the tests that already fail on the base."),
     ("--base", "REF", {}, "Start from here instead of HEAD."),
     ("--budget --for", "DURATION", {}, "The time limit, such as 45m or 8h."),
