@@ -1,6 +1,7 @@
 """The maker's request and reply. The maker is the only role that changes the code."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -34,23 +35,27 @@ class Report(BaseModel):
     noticed: str = Field(default="", description=briefing.NOTICED)
 
 
+class Conflict(NamedTuple):
+    """An item's earlier work, which could not be put in the workspace."""
+
+    commit: str
+    why: str
+
+
 def request(
     state: State,
     item: Item,
     on_start: Callable[[str], object],
-    conflicted: str | None = None,
+    conflicted: Conflict | None = None,
     habits: Habits = _NO_HABITS,
 ) -> Request:
-    """The request for one pass on an item, with the shorter message that continues an earlier conversation.
-
-    `conflicted` is the commit of the item's earlier work, where that could not be put in the workspace.
-    """
+    """The request for one pass on an item, with the shorter message that continues an earlier conversation."""
     on_bugs = briefing.prompt("maker-finding") if state.plan.sweeps else ""
     allowed = section("tests_you_may_edit", bullets(state.plan.may_edit))
     style = section("recent_commit_subjects", bullets(one_line(subject, 150) for subject in habits.subjects))
     changelog = section("changelog", habits.changelog and compose(briefing.prompt("maker-changelog"), habits.changelog))
     system = briefing.system("maker", state, on_bugs, allowed, style, changelog)
-    news = compose(_persons_notes(state, item), _left_out(state, item), _feedback(item), _conflict(conflicted))
+    news = compose(_persons_notes(state, item), _left_out(state, item), _feedback(item), _conflict(item, conflicted))
     fresh = compose(briefing.added_tasks(state), _earlier_passes(state, item), _task(state, item), news)
     opening = "Continue." if conflicted else briefing.prompt("maker-continue")
     thread = Thread(item.conversation, compose(opening, news), on_start)
@@ -124,12 +129,13 @@ def _left_out(state: State, item: Item) -> str:
     return f"{last.left_out} No check or reviewer sees that. Delete what is a by-product; else say so in your summary."
 
 
-def _conflict(commit: str | None) -> str:
-    if commit is None:
+def _conflict(item: Item, conflict: Conflict | None) -> str:
+    if conflict is None:
         return ""
-    return (
+    return compose(
+        section("conflict", "" if conflict.why == item.feedback else conflict.why),
         "Your earlier work on this item conflicts with the commits now under it, so the workspace does not hold it. "
-        f"`git show {commit}` shows it. Make the change again."
+        f"`git show {conflict.commit}` shows it. Make the change again, and keep what the other commits do.",
     )
 
 

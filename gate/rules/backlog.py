@@ -42,6 +42,7 @@ class Item:
     in_hand: bool = False  # a maker has begun it, and goes on until it is closed, set aside or on the train
     conversation: str | None = None
     workspace: str = FIRST_WORKSPACE  # where that conversation takes place
+    onto: str | None = None  # the commit that its latest pass built on
     summary: str = ""
     commit_message: str = ""  # what the maker wrote for its last pass's commit
     passes: int = 0

@@ -30,8 +30,10 @@ def memory(project, model):
                 return [fault(400, "invalid_request_error", "prompt is too long")]
             next(child for child in psutil.Process(running.pid).children() if child.name() == "claude").kill()
             return [fault(500)]
-        if number in (PASSES // 10, PASSES):
-            samples[number] = sample()
+        for mark in (PASSES // 10, PASSES):
+            if mark - 3 < number <= mark:  # the least of three, since the last pass's binary may still be exiting
+                now = sample()
+                samples[mark] = tuple(map(min, now, samples.get(mark, now)))
         steps = [write("count.py", f"N = {number}\n"), bash("setsid sleep 303 &"), claim("continue", "x" * 600)]
         number = next(numbers)
         return steps
@@ -42,7 +44,8 @@ def memory(project, model):
     assert (ending(summary), summary["passes"]) == (("halted", "max-iters"), PASSES)
     (early, *held_early), (late, *held_late) = samples[PASSES // 10], samples[PASSES]
     left = [p for p in psutil.process_iter(["cwd"]) if (p.info["cwd"] or "").startswith(str(project.folder))]
-    tidy = held_late == held_early and not left and not (project.run_folder() / "work").exists()
+    no_more = all(now <= before for now, before in zip(held_late, held_early, strict=True))
+    tidy = no_more and not left and not (project.run_folder() / "work").exists()
     return late / early <= 1.2 and tidy, (
         f"{late / early:.2f} times: {late >> 20} MB against {early >> 20} MB, through {len(faulted)} faults; "
         f"processes, descriptors and checkouts {held_late} against {held_early}; {len(left)} processes left"

@@ -36,10 +36,12 @@ def cpu(project, model):
 
     Hunters report more only as the makers need it, so both quarters hold the same mix of work.
     """
-    used = []
+    used, resident = [], []
 
     def maker(call):
-        used.append(sum(psutil.Process(running.pid).cpu_times()[:2]))
+        process = psutil.Process(running.pid)
+        used.append(sum(process.cpu_times()[:2]))
+        resident.append(process.memory_info().rss >> 20)
         return marked.good_maker(call)
 
     plant(project, model, LONG_NIGHT, maker)
@@ -47,7 +49,9 @@ def cpu(project, model):
     fixing_time(project, running, LONG_NIGHT)
     quarter = LONG_NIGHT // 4
     early, late = ((used[end] - used[end - quarter]) / quarter for end in (2 * quarter - 1, LONG_NIGHT - 1))
-    return max(early, late) < 0.4 and late / early <= 1.2, f"{late:.2f} s a fix at the end, {early:.2f} s early on"
+    return max(early, late) < 0.4 and late / early <= 1.2, (
+        f"{late:.2f} s a fix against {early:.2f} s; {resident[-1]} MB resident against {resident[2 * quarter - 1]} MB"
+    )
 
 
 def plant(project, model, count, maker):

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import in_process
+import marked
 import pytest
 from harness import ADDS_UP, DONE, FIX, FIXED, ending, finding, statuses, wait_until
 
@@ -41,6 +42,20 @@ def test_a_stash_survives_a_stop(project, model):
     assert not list(project.state.rglob("refs"))
 
 
+@pytest.mark.slow
+def test_each_makers_stash_survives_a_kill(project, model):
+    project.commit({"shop.py": marked.source(2)})
+    model.script("hunter", hunt(marked.bug(0), marked.bug(1)), hunt())
+    model.script("maker", lambda call: [marked.good_maker(call)[0], bash("git stash"), claim().after(600)])
+    running = project.python("-m", "supervisor", "sweep", "job", "--check", marked.CHECK, "--tier", "light")
+    wait_until(lambda: sum(call.role == "maker" for call in model.calls) == 6)
+    running.kill()
+    running.wait()
+    assert "never saved" in project.refusal("delete", "job")
+    model.script("maker", [bash("git stash pop"), claim()])
+    assert statuses(project.embed(resume=True)) == ["fixed", "fixed"]
+
+
 def test_edits_outlast_a_journal_that_lost_its_last_events(project, model):
     model.script("maker", [DRAFT, claim().after(600)])
     running = project.start(check=ADDS_UP)
@@ -67,6 +82,7 @@ def test_a_judged_commit_outlasts_a_reset_of_its_branch(project, model):
 KILLER = """
 import json, multiprocessing, os, pathlib, signal, sys
 import in_process
+import marked
 from supervisor import Supervisor
 
 record = pathlib.Path(sys.argv[1])

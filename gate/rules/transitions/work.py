@@ -66,6 +66,7 @@ def pass_started(state: State, event: e.PassStarted) -> None:
     state.conversations.add(event.conversation)
     if item:
         item.in_hand, item.conversation, item.workspace = True, event.conversation, event.workspace
+        item.onto = event.onto
 
 
 def pass_ended(state: State, event: e.PassEnded) -> None:

@@ -27,14 +27,13 @@ async def make_pass(run: Run, item: Item) -> None:
     onto = fixing.tip(state) if item.rides_train else state.head
     with run.gate.working(Step.PASS, onto, item.id) as work:
         workspace = run.checkouts.get(state.shift.workspaces[item.id])
-        if item.rides_train:
-            if earlier := await _base_of_work_in_hand(run, workspace, item):
-                onto = earlier
-            elif await _needs_no_maker(run, item, onto):
-                return
+        earlier = await _base_of_work_in_hand(run, workspace, item) if item.rides_train else None
+        if item.rides_train and not earlier and await _needs_no_maker(run, item, onto):
+            return
+        onto = earlier or onto
         if onto != state.head:
             await run_sync(run.branch.keep, drafts.parent_ref(item.id), onto)
-        conflicted = await _lay_out(run, workspace, item, onto)
+        conflicted = await _lay_out(run, workspace, item, onto, goes_on=earlier is not None)
         usual = await run_sync(habits, run.repo, state.base, state.plan.dir, run.checkouts.denylist.covers)
         request = maker.request(state, item, partial(_note_start, run, item, onto, workspace), conflicted, usual)
         if_refused, pays = (partial(_refused, item), item.id) if item.rides_train else (None, None)
@@ -51,13 +50,12 @@ async def _base_of_work_in_hand(run: Run, workspace: Checkout, item: Item) -> st
 
     Its maker goes on there, however far the other makers have moved the tip. It is replayed once, when it boards.
     """
-    if not (item.in_hand and item.draft):
+    parent = await run_sync(run.repo.resolve, item.onto) if item.in_hand and item.onto else None
+    if parent is None:
         return None
-    tree, parent = await run_sync(run.repo.tree_of, item.draft), await run_sync(run.repo.resolve, f"{item.draft}^")
-    if workspace.tree == tree:
-        return parent
-    has_stash = parent and salvage.has_stash_aside(workspace, tree)
-    return parent if parent and has_stash and await run_sync(run.repo.is_ancestor, run.state.base, parent) else None
+    tree = await run_sync(run.repo.tree_of, item.draft or parent)
+    was_rebased = not await run_sync(run.repo.is_ancestor, run.state.base, parent)
+    return parent if workspace.tree == tree or (salvage.has_stash_aside(workspace, tree) and not was_rebased) else None
 
 
 async def _needs_no_maker(run: Run, item: Item, onto: str) -> bool:
@@ -82,8 +80,8 @@ def _read(answer: Answer) -> tuple[maker.Report, frozenset[str]]:
     return maker.read(answer), answer.written
 
 
-async def _lay_out(run: Run, workspace: Checkout, item: Item, onto: str) -> str | None:
-    """Puts the item's work so far, on top of `onto`, in the workspace. Returns its commit if it does not apply there.
+async def _lay_out(run: Run, workspace: Checkout, item: Item, onto: str, goes_on: bool) -> maker.Conflict | None:
+    """Puts the item's work so far, on top of `onto`, in the workspace. Returns the conflict if it does not apply there.
 
     A workspace that is already right is left alone, so that stashes and build products last between passes.
     Either way the maker's own git shows all recorded work as committed.
@@ -92,13 +90,14 @@ async def _lay_out(run: Run, workspace: Checkout, item: Item, onto: str) -> str 
     draft = await drafts.replayed_if_it_applies(run, earlier, onto) if earlier else None
     if draft:
         tree = await run_sync(run.repo.tree_of, draft)
-    elif finding:
+    elif finding and not goes_on:  # else the maker has stashed the reproduction with its work
         tree = await run_sync(proofs.with_reproduction, run.repo, onto, finding.repro)
     else:
         tree = await run_sync(run.repo.tree_of, onto)
-    conflicted = None if draft else earlier
-    if conflicted:
-        await drafts.keep_conflicted(run, item.id, conflicted)
+    conflicted = None
+    if earlier and not draft:
+        await drafts.keep_conflicted(run, item.id, earlier)
+        conflicted = maker.Conflict(earlier, await run_sync(replaying.why_it_conflicts, run, item.id, earlier, onto))
     if workspace.tree != tree:
         await workspace.sync(draft or onto, tree)
         await run_sync(salvage.return_git, workspace, item.conversation is not None)

@@ -58,6 +58,15 @@ async def _replayed(run: Run, fix: Fix, onto: str) -> FixReplayed:
     return FixReplayed(finding=fix.finding, commit=copy, parent=onto, side_ref=side_ref)
 
 
+def why_it_conflicts(run: Run, item_id: str, draft: str, onto: str) -> str:
+    """For work that was not on the train when the commits under it changed."""
+    try:
+        picked_trees(run.repo, [draft], onto)
+    except Conflict as conflict:
+        return _explain(run, item_id, draft, f"{draft}^", onto, list(conflict.paths))
+    return ""
+
+
 def _explain(run: Run, item_id: str, commit: str, parent: str, onto: str, paths: list[str]) -> str:
     """Names the bug, the files, and the other work that came or went under the fix."""
     state, repo = run.state, run.repo
