@@ -10,6 +10,7 @@ from one_agent import OneAgent
 
 from agents import faults, prices, repeats
 from agents.request import AgentFailure
+from supervisor import testing
 from supervisor.testing import ScriptedModel, bash, fault, read, refusal, say, tool
 
 OWN_LIMIT = fault(400, "invalid_request_error", "You have reached your specified API usage limits. You will regain")
@@ -187,3 +188,38 @@ def test_the_login_in_claude_codes_settings_is_used_and_nothing_else(agent, mode
     assert "dummy-" not in json.dumps(command_lines)
     assert "dummy-" not in gateway.calls[-1].text
     assert agent.files_holding("dummy-") == []
+
+
+@pytest.mark.parametrize("key", [{"api_key_env": "OWN_KEY"}, {}], ids=["a-key", "no-key"])
+def test_a_roles_endpoint_is_sent_nothing_of_the_shared_login(agent, model, monkeypatch, key):
+    shared = {"ANTHROPIC_AUTH_TOKEN": "dummy-shared", "CLAUDE_CODE_OAUTH_TOKEN": "dummy-shared"}
+    for name, value in (shared | {"ANTHROPIC_CUSTOM_HEADERS": "x-key: dummy-shared", "OWN_KEY": "dummy-own"}).items():
+        monkeypatch.setenv(name, value)
+    headers, respond = [], testing._Exchange._respond
+
+    def note_the_headers(exchange, *response):
+        headers.append(str(exchange.headers))
+        respond(exchange, *response)
+
+    monkeypatch.setattr(testing._Exchange, "_respond", note_the_headers)
+    with ScriptedModel() as other:
+        other.script("hunter", [say("done")])
+        url = other.environment(agent.project.home)["ANTHROPIC_BASE_URL"]
+        agent.ask("hunter", roles={"hunter": {"base_url": url, **key}})
+    (sent,) = headers
+    assert not model.calls and ("dummy-own" in sent) == bool(key)
+    assert "dummy-shared" not in sent and agent.project.env["ANTHROPIC_API_KEY"] not in sent
+
+
+@pytest.mark.parametrize("is_subscription", [True, False], ids=["subscription", "console-login"])
+def test_a_stored_login_is_billed_unless_it_is_a_subscription(agent, model, monkeypatch, is_subscription):
+    key = agent.project.env["ANTHROPIC_API_KEY"]
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    if is_subscription:
+        monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy-token")
+    else:
+        (agent.project.home / ".claude.json").write_text(json.dumps({"primaryApiKey": key}))
+    model.script("hunter", [say("done")])
+    agent.ask("hunter")
+    budget = agent.state.budget
+    assert budget.usd > 0 and budget.counted(agent.state.plan.limits) == (0 if is_subscription else budget.usd)
