@@ -58,6 +58,7 @@ def answers(thread):
     return [comment["body"] for comment in thread["comments"]["nodes"] if comment["viewerDidAuthor"]]
 
 
+@pytest.mark.real_sdk
 def test_a_failure_and_a_thread_are_each_worked_once_on_top_of_a_persons_commit(project, model, github, pull):
     theirs = push_as_a_person(project, github)
     github.add_job(pull, "tests", "error: from-the-log is missing")

@@ -211,6 +211,28 @@ def test_mavens_reactor_goes_on_to_the_module_after_a_failure(module):
     assert bench.past_failures(module, MAVEN).tests == {"shop.aTest::it": "failed", "shop.bTest::it": "passed"}
 
 
+JUPITER = """package shop;
+import org.junit.jupiter.api.*;
+class SumsTest {
+    @Test void halves() { Assertions.fail("no"); }
+    @Disabled @Test void rounds() {}
+    @RepeatedTest(2) void adds() {}
+    @Nested @DisplayName("when empty") class Empty { @Test @DisplayName("is zero") void zero() {} }
+}
+"""
+
+
+def test_maven_names_the_tests_of_junit_5(module):
+    junit_4 = "<groupId>junit</groupId><artifactId>junit</artifactId><version>4.x"
+    junit_5 = "<groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter-engine</artifactId><version>debian"
+    sums = "src/test/java/shop/SumsTest.java"
+    module.commit({"pom.xml": POM.replace(junit_4, junit_5), sums: JUPITER, "src/test/java/shop/OtherTest.java": None})
+    inventory = bench.past_failures(module, MAVEN)
+    assert (len(inventory.passed), inventory.failed) == (3, ["shop.SumsTest::halves"])
+    assert inventory.skipped == ["shop.SumsTest::rounds"]
+    assert inventory.files == dict.fromkeys(inventory.tests, sums)
+
+
 def test_maven_runs_only_the_chosen_classes(module):
     assert bench.run(module, MAVEN, only=["shop.OtherTest::works"]).inventory.tests == {
         "shop.OtherTest::works": "passed"
