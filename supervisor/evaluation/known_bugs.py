@@ -10,6 +10,7 @@ from anyio.to_thread import run_sync
 
 from gate import filekinds
 from gate.checkout.checkouts import Checkouts, SetupFailed
+from gate.errors import SupervisorError
 from gate.git import log
 from gate.git.repo import Entry, GitError, Repo
 from gate.judging.attempts import Attempts
@@ -46,8 +47,11 @@ class KnownBug:
 async def find_known_bugs(checkouts: Checkouts, say: Callable[[str], None]) -> list[KnownBug]:
     """Tries each commit between the plan's base and HEAD that reads as a fix. No model is asked."""
     repo, base = checkouts.repo, checkouts.plan.base
-    async with checkouts.reserve("checks") as checkout:
-        await checkout.load(base)  # if its dependencies cannot be had, that is the error to show
+    if not (await _run_checks(checkouts, base)).passed:
+        raise SupervisorError(
+            f"No test passes on {base[:12]}, so none could show a bug. To see why, run `supervisor check` with "
+            f"--base {base[:12]} and the same checks."
+        )
     fixes = await run_sync(partial(log.read_commits, repo, *READS_AS_A_FIX, f"{base}..HEAD"))
     say(f"Trying {counted(len(fixes), 'later commit')} whose message reads as a fix, on {base[:12]}.")
     bugs: list[KnownBug] = []
@@ -158,7 +162,7 @@ class _Outcomes:
 
 
 async def _run_checks(
-    checkouts: Checkouts, commit: str, tree: str, only: Collection[tuple[str, str]] = ()
+    checkouts: Checkouts, commit: str, tree: str | None = None, only: Collection[tuple[str, str]] = ()
 ) -> _Outcomes:
     """Runs the checks in order, since one may build what the next needs. `only` narrows them to those tests."""
     results: dict[str, CommandResult] = {}

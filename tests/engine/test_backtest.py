@@ -104,3 +104,7 @@ def test_an_editable_install_outside_the_repository_follows_the_clone(project, m
 )
 def test_a_mistaken_command_says_why(project, flags, message):
     assert message in project.refusal("evaluate", *flags)
+
+
+def test_checks_that_cannot_run_on_the_old_commit_are_an_error(project, fixes):
+    assert "No test passes" in project.refusal("evaluate", "--at", "v1", "--check", "no-such-runner", "--dry-run")
