@@ -21,8 +21,9 @@ _MESSAGE = re.compile(r"\s+\S+\.go:\d+: |panic: ")
 _CRASH = re.compile(r"(?:panic|fatal error): ")
 _FUNCTION = r"((?:Test|Example|Fuzz)\w*)"
 _TEST_ID = re.compile(rf"([^:\s]+)::{_FUNCTION}(?:/.*| #\d+)?")
-# A flag on the command line outranks GOFLAGS, so -failfast has to be taken out there.
+# A script may give -failfast on the command line, or add it to GOFLAGS after our flags. Both are undone here.
 _WRAPPER = """case $1:$3 in test:*|-C:test)
+  export GOFLAGS="$GOFLAGS -test.failfast=false"
   words=()
   for word in "$@"; do [[ $word =~ ^--?(test[.])?failfast(=|$) ]] || words+=("$word"); done
   set -- "${{words[@]}}"
