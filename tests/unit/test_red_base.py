@@ -1,12 +1,12 @@
 """A sweep whose base is red, and a check that lacks something."""
 
 import pytest
-from story import Story, checked
+from story import Story, bug, checked
 
 from gate import events as e
 from gate.inventory.model import Problem
-from gate.records import BaseFailure
-from gate.rules import evidence, repair
+from gate.records import BaseFailure, Trial
+from gate.rules import agenda, evidence, repair
 from gate.rules.decide import decide
 from supervisor.engine.jobs import WANTS
 
@@ -35,6 +35,17 @@ def test_three_refused_repairs_do_not_end_a_sweep():
         assert not repair.why_give_up(story.state)
         story.claims(commit, "checks", ok=False)
     assert repair.why_give_up(story.state)
+
+
+def test_a_bug_that_only_the_dropped_repair_mended_is_ruled_on_again():
+    story = red_base().claims("attempt", "checks", ok=False)
+    story.tell(
+        e.FindingReported(finding="F1", claim=bug(), commit="base"),
+        e.FindingRuled(finding="F1", status="proved", by="gate", trial=Trial(commit="base", result="failed")),
+        e.FindingRuled(finding="F1", status="repeat", by="gate", why="a fix that has landed mended it"),
+    )
+    assert agenda.next_ruling(story.state) is None
+    assert agenda.next_ruling(story.tell(e.BaseStaysRed(commit="base", why="no printer")).state).id == "F1"
 
 
 def test_a_task_that_stays_red_ends_and_points_to_check():

@@ -5,12 +5,21 @@ from gate.rules.state import OnBase, Reds, State
 
 
 def base_stays_red(state: State, event: e.BaseStaysRed) -> None:
+    if event.commit != state.head:
+        _rule_again_on_repeats(state)
     state.on_base.stays_red, state.head = event, event.commit
     state.backlog.close("checks")
     state.shift.checked.pop(event.commit, None)  # it was not yet judged for new failures alone
     streaks = state.shift.streaks
     streaks.blocked, streaks.idle_passes, streaks.failing = None, 0, {}
     streaks.refused_claims.clear()
+
+
+def _rule_again_on_repeats(state: State) -> None:
+    """The maker's attempt leaves the branch, so a bug that it happened to mend is back."""
+    for finding in state.findings.values():
+        if finding.stage == "repeat" and finding.by == "gate" and finding.red and finding.red.result == "failed":
+            finding.stage, finding.why = "proved", ""
 
 
 def measure_again(state: State) -> None:
