@@ -35,7 +35,7 @@ class Built:
 
 @dataclass(frozen=True)
 class Branches:
-    built: list[Built]  # the most severe first
+    built: list[Built]  # the most severe first, and tasks in their list's order
     notes: tuple[str, ...] = ()  # on the fixes that are on none of them
 
 
@@ -82,8 +82,9 @@ async def build_split(repo: Repo, state: State, least: Severity | None, progress
         for name in by_name:
             await run_sync(_require_ours, repo, state, name)
         built = [await builder.branch(name, by_name[name], wanted) for name in work.items(by_name)]
-    ranks = {fix.id: SEVERITIES.index(landed.grade(state, fix)) for fix in landed.fixes(state)}
-    return Branches(sorted(built, key=lambda each: min(ranks.get(name, len(SEVERITIES)) for name in each.fixes)), notes)
+    worst_first = sorted(landed.fixes(state), key=lambda fix: SEVERITIES.index(landed.grade(state, fix)))
+    order = [*(fix.id for fix in worst_first), *state.task_list]
+    return Branches(sorted(built, key=lambda each: min(map(order.index, each.fixes))), notes)
 
 
 def parcel_of(repo: Repo, state: State, built: Built) -> Parcel:

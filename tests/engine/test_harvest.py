@@ -1,5 +1,7 @@
 """`harvest --only` and `--split`, after a sweep of shell scripts."""
 
+import re
+
 import pytest
 from harness import DONE, ending
 
@@ -24,7 +26,7 @@ def bug(name, number):
 
 
 def fix(call):
-    name = next(name for name in EDITS if f"{name} is wrong" in call.text)
+    name = re.findall(r"sh tests/test_(\w+)\.sh", call.text)[-1]
     return [bash(EDITS[name]), claim(summary=f"Return {name}")]
 
 
@@ -50,7 +52,7 @@ def subjects(project, branch):
 @pytest.mark.slow
 def test_fixes_that_need_each_other_share_a_branch(inside, model):
     model.script("maker", fix)
-    run = sweep(inside, model, EDITS)
+    run = sweep(inside, model, EDITS, jobs=1)
     with pytest.raises(SupervisorError, match=r"F2 needs F1: .* Use --only F1,F2"):
         run.harvest(only=["F2"])
     split = run.harvest(split=True)

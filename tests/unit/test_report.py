@@ -399,7 +399,7 @@ def test_a_delivery_of_a_tidied_copy_ends_a_failed_delivery(night):
 
 
 def test_the_report_prints_an_entry_for_the_shared_dismissals(findings):
-    block = re.search(r"(?s)```toml\n(.*?)```", findings.text("md"))[1]
+    block = re.search(r"(?s)Dismiss F5 .*?```toml\n(.*?)```", findings.text("md"))[1]
     (entry,) = tomllib.loads(block)["dismissed"]
     assert (entry["file"], entry["code"]) == ("calc.py", "return sum(v) // len(v)")
     findings.shows(block.strip(), ".supervisor/dismissed.toml")
