@@ -11,7 +11,8 @@ from itertools import pairwise
 from typing import Any
 
 from gate.errors import SupervisorError
-from gate.text import each_string, secret_values
+from gate.redaction import secret_values
+from gate.text import each_string
 
 Server = Mapping[str, Any]  # in the SDK's form
 Matcher = Any  # the SDK's `HookMatcher`; this module is loaded where the SDK is not

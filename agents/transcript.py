@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 from gate.files import private_file, prune
-from gate.text import Redactor, clip
+from gate.redaction import Redactor
+from gate.text import clip
 
 _ENTRY = 20_000
 _FILE = 2 << 20

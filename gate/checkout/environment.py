@@ -14,9 +14,10 @@ from gate.errors import SupervisorError
 from gate.git.repo import Repo
 from gate.guard.denylist import HOME_CREDENTIALS
 from gate.plan import Plan
+from gate.redaction import SHORTEST_SECRET, Redactor, looks_secret, secret_values
 from gate.store.claude_settings import read_login_settings
 from gate.store.home import claude_config, home, user_config
-from gate.text import SHORTEST_SECRET, Redactor, decode, looks_secret, secret_values
+from gate.text import decode
 
 _CACHES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache", "YARN_CACHE_FOLDER", "GOCACHE")
 _VIRTUALENVS = {"POETRY_VIRTUALENVS_PATH": "$XDG_CACHE_HOME/pypoetry/virtualenvs"}

@@ -26,9 +26,9 @@ from gate.network.rules import ANY_PUBLIC_ADDRESS, LOCALHOST, WEB_PORTS, Target,
 from gate.network.tools import TOOLS, Settings
 from gate.network.upstream import PROXY_VARIABLES
 from gate.plan import Plan
+from gate.redaction import looks_secret
 from gate.sandbox import Confinement, Mount, Sandbox
 from gate.sandbox.base import Unavailable, attempt
-from gate.text import looks_secret
 
 _HOSTS = Path("/etc/hosts")
 _JAVA_OPTIONS = ("MAVEN_OPTS", "GRADLE_OPTS")

@@ -10,7 +10,7 @@ from gate.checkout.process import Output, excerpt
 from gate.checkout.products import Products
 from gate.filekinds import is_dependency_file
 from gate.records import digest
-from gate.text import Redactor
+from gate.redaction import Redactor
 
 SETUP_TIMEOUT = 3600
 

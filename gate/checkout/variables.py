@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from gate.git.repo import Repo
 from gate.plan import Plan
-from gate.text import is_plain, looks_secret
+from gate.redaction import is_plain, looks_secret
 
 NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 

@@ -15,7 +15,8 @@ from gate.checkout.shared import Shared
 from gate.checkout.visible import holds_a_socket, lent_path
 from gate.errors import SupervisorError
 from gate.plan import Plan
-from gate.text import decode, is_plain, listed, looks_secret
+from gate.redaction import is_plain, looks_secret
+from gate.text import decode, listed
 
 Setting = Literal["pass_env", "carry", "lend", "reach", "setup"]
 

@@ -12,9 +12,9 @@ from typing import Self, TypeVar
 
 from gate.errors import SupervisorError
 from gate.events import KINDS, Created, Event, Spent, Ticked
+from gate.redaction import Redactor
 from gate.rules.fold import apply
 from gate.rules.state import State
-from gate.text import Redactor
 
 FORMAT = 1
 _WAIT_FOR_ROOM = 3  # seconds on a full disk, while the command that filled it is stopped and its files are removed

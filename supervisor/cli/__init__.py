@@ -82,7 +82,8 @@ def exit_with(command: Callable[[], int | None]) -> NoReturn:
     except click.Abort:
         click.echo("Cancelled.", err=True)
     except (SupervisorError, OSError) as error:
-        from gate.text import Redactor, plain
+        from gate.redaction import Redactor
+        from gate.text import plain
 
         click.echo(f"error: {Redactor.of(os.environ)(plain(str(error)))}", err=True)
     sys.exit(1)

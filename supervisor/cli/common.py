@@ -10,9 +10,10 @@ from pathlib import Path
 import click
 
 from gate.git.repo import Repo
+from gate.redaction import Redactor
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal
-from gate.text import Redactor, counted, plain
+from gate.text import counted, plain
 from supervisor.handle import require_person as require_person
 from supervisor.planning.journals import open_journal
 from supervisor.views import ending

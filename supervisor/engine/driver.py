@@ -19,11 +19,12 @@ from gate.git.branch import require_commit
 from gate.git.rebasing import reconcile
 from gate.git.repo import GitError
 from gate.plan import Plan
+from gate.redaction import REDACTED
 from gate.rules.decide import stopped
 from gate.rules.state import State
 from gate.store import dismissals
 from gate.survey.areas import require_source
-from gate.text import REDACTED, counted, each_string, listed
+from gate.text import counted, each_string, listed
 from supervisor import report
 from supervisor.engine import policy, salvage
 from supervisor.engine.awake import keep_awake

@@ -12,9 +12,10 @@ from gate.errors import SupervisorError
 from gate.files import inside
 from gate.git.repo import Repo
 from gate.plan import SWEEP_GOAL, Check, Limits, OraclePolicy, Plan, require_whole
+from gate.redaction import Redactor
 from gate.store.home import Store
 from gate.store.memory import Memory
-from gate.text import Redactor, plain
+from gate.text import plain
 from supervisor.planning.config import Settings, merge, read_text
 from supervisor.planning.folders import find_dir, from_root
 from supervisor.planning.tiers import PRESETS, cost_cap

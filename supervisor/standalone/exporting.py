@@ -9,11 +9,12 @@ from gate.events import Event, FindingReported
 from gate.git import packs
 from gate.git.branch import Branch
 from gate.git.repo import Repo
+from gate.redaction import Redactor
 from gate.store import exports
 from gate.store.home import RunFolder
 from gate.store.journal import Journal
 from gate.store.vetting import object_ids
-from gate.text import Redactor, each_string
+from gate.text import each_string
 from supervisor.views.summary import summarize
 
 

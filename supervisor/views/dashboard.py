@@ -22,10 +22,11 @@ from rich.text import Text
 from gate import events as e
 from gate.plan import Plan
 from gate.records import Step
+from gate.redaction import Redactor
 from gate.rules.budget import WIND_DOWN, Budget
 from gate.rules.decide import unmet
 from gate.rules.state import Shift, State
-from gate.text import Redactor, counted, duration, listed, one_line
+from gate.text import counted, duration, listed, one_line
 from supervisor.views import progress
 from supervisor.views.standing import Standing, standing
 from supervisor.views.streams import unless_closed

@@ -79,7 +79,7 @@ import contextlib, pathlib, sys, time
 from story import plan
 from gate.events import Created, Warned
 from gate.store.journal import Journal
-from gate.text import Redactor
+from gate.redaction import Redactor
 
 disk = pathlib.Path(sys.argv[1])
 journal = Journal.create(disk / "journal.db", Created(plan=plan()), Redactor([]))

@@ -16,10 +16,10 @@ from gate import events as e
 from gate.errors import SupervisorError
 from gate.plan import Check, Review
 from gate.records import Trial
+from gate.redaction import Redactor
 from gate.rules.cells import looks
 from gate.store import exports
 from gate.store.vetting import Vetter
-from gate.text import Redactor
 from supervisor.standalone.exporting import redacted
 
 RELEASED = Path(__file__).parents[1] / "data/de35363/export.tar.gz"

@@ -6,9 +6,9 @@ import pytest
 from story import checked, plan
 
 from gate import events as e
+from gate.redaction import Redactor
 from gate.store.journal import Journal, JournalError
 from gate.task import Gate
-from gate.text import Redactor
 from supervisor.engine.jobs import WANTS
 from supervisor.views.summary import summarize
 

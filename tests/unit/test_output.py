@@ -6,7 +6,8 @@ import pytest
 
 from gate.checkout import process
 from gate.checkout.process import Output, excerpt, execute
-from gate.text import Redactor, looks_secret, plain
+from gate.redaction import Redactor, looks_secret
+from gate.text import plain
 
 
 def run(tmp_path, script, expected=None, timeout=30):

@@ -9,8 +9,8 @@ from agents import prices
 from agents.meter import Meter, ProcessCost
 from gate.errors import SupervisorError
 from gate.events import Created
+from gate.redaction import Redactor
 from gate.store.journal import Journal
-from gate.text import Redactor
 from supervisor.planning import config
 
 MILLION = {"input_tokens": 1_000_000}

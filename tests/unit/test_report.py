@@ -27,9 +27,9 @@ from gate.ledger import Row
 from gate.oracle.model import OracleChange, OracleDiff
 from gate.plan import Check, Limits, ListedTask, Plan
 from gate.records import Area, BugReport, Cell, CheckResult, Reproduction, Trial
+from gate.redaction import Redactor
 from gate.store.home import RunFolder
 from gate.store.journal import Journal
-from gate.text import Redactor
 from supervisor.report import FORMATS, escape_markdown, render, write_all
 from supervisor.report.coverage import Mark
 from supervisor.report.escaping import code, fence

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gate.text import Redactor
+from gate.redaction import Redactor
 from supervisor.report.cleaning import Cleaner
 
 NOISE = [f"noise {number}" for number in range(40)]

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.redaction import Redactor, is_plain, secret_values
 from gate.sandbox import blanking
-from gate.text import Redactor, is_plain, secret_values
 
 TOKEN = "q7Rk2mZp9xLw4TnB8vYc3HdF"
 
