@@ -21,7 +21,7 @@ from gate.judging.proofs import MAX_BYTES, MAX_COMMAND
 from gate.plan import Plan
 from gate.records import SEVERITIES, Area, BugReport, Cell, Reproduction
 from gate.rules.state import State
-from gate.rules.tally import Tally, Task, is_broad
+from gate.rules.tally import Slot, Tally, is_broad
 from gate.survey.listing import Listing
 from gate.text import clip, one_line
 
@@ -102,7 +102,7 @@ def request(
     prompt = compose(
         known,
         _tried_by_others(tally),
-        _last_time(tally.fruitful.get(Task.of(cell))),
+        _last_time(tally.fruitful.get(Slot.of(cell))),
         briefing.attached("diff", listing.diff, folder),
         section("task", _task(state, cell, tally)),
         section("depth", compose(*map(briefing.prompt, DEPTHS[cell.round]))),

@@ -11,7 +11,7 @@ from gate.errors import SupervisorError
 from gate.events import Accepted, Confirmed, Dismissed, StopRequested, TaskAdded
 from gate.git.repo import Repo
 from gate.plan import require_whole
-from gate.rules import evidence
+from gate.rules import approvals, evidence
 from gate.rules.findings import Finding
 from gate.rules.questions import why_not_confirmable
 from gate.rules.state import State
@@ -211,7 +211,7 @@ def _finding(state: State, name: str) -> Finding:
 def _to_approve(state: State, inventory: bool) -> list[str]:
     name, checked = state.plan.name, state.shift.checked.get(state.head)
     approved = [f"the condition {check.id}" for check in state.plan.checks if check.human_required]
-    if checked and (objection := evidence.oracle_objection(state, checked)):
+    if checked and (objection := approvals.oracle_objection(state, checked)):
         approved.append(f"that {objection}")
     approved += [f"that {path} is not a stale build" for path in (checked.stale_builds if checked else ())]
     shortfall = evidence.shortfall(state)

@@ -22,7 +22,8 @@ from gate.checkout.setup import SETUP_TIMEOUT, SetupFailed
 from gate.checkout.shared import Shared
 from gate.filekinds import is_litter
 from gate.files import inside, is_direct, private_folder, remove
-from gate.git.repo import GitError, Repo
+from gate.git.command import GitError
+from gate.git.repo import Repo
 from gate.plan import Plan
 from gate.store.home import RunFolder
 

@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 from gate.errors import SupervisorError
 from gate.filekinds import is_litter
 from gate.files import inside
-from gate.git.repo import Repo, split
+from gate.git.command import split
+from gate.git.repo import Repo
 from gate.plan import Plan
 
 VIRTUALENVS = (".venv", "venv")

@@ -23,7 +23,7 @@ from gate.network.indexes import Indexes
 from gate.network.ports import listening_ports
 from gate.network.proxy import Proxy
 from gate.network.rules import ANY_PUBLIC_ADDRESS, LOCALHOST, WEB_PORTS, Target, parse_reach
-from gate.network.tools import TOOLS, Settings
+from gate.network.tools import TOOLS, ToolSettings
 from gate.network.upstream import PROXY_VARIABLES
 from gate.plan import Plan
 from gate.redaction import looks_secret
@@ -71,7 +71,7 @@ class Network:
         self._variables = dict(os.environ)
         self._reach = [parse_reach(entry) for entry in plan.reach if plan.has_network]
         self._stand_ins = stand_in_addresses(self._reach)
-        self._settings = [Settings(tool, self._variables) for tool in TOOLS]
+        self._settings = [ToolSettings(tool, self._variables) for tool in TOOLS]
         self._folder = Path(tempfile.mkdtemp(prefix=".", dir=temporary))  # no checkout's name starts with a dot
         self._lock = threading.Lock()
         self._links: dict[bool, Link] = {}

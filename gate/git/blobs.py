@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 
-from gate.git.repo import GitError, Repo
+from gate.git.command import GitError
+from gate.git.repo import Repo
 
 _BATCH = 2000  # blobs held in memory at a time
 _HUNK = re.compile(r"^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)

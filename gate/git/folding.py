@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from gate.git.branch import Conflict, picked_trees
 from gate.git.log import Commit
+from gate.git.replaying import Conflict, picked_trees
 from gate.git.repo import Repo
 
 Group = tuple[Commit, ...]  # becomes one commit: a commit, and then the repairs that are folded into it

@@ -4,7 +4,8 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from gate.git.repo import Repo, git
+from gate.git.command import git
+from gate.git.repo import Repo
 
 _TIMEOUT = 600
 

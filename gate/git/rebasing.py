@@ -5,8 +5,10 @@ from contextlib import suppress
 from gate.errors import SupervisorError
 from gate.events import HeadMoved
 from gate.filekinds import is_document, is_test_file
-from gate.git.branch import Branch, Conflict, commits, picked_trees, replay
-from gate.git.repo import Repo, former, git
+from gate.git.branch import Branch
+from gate.git.command import git
+from gate.git.replaying import Conflict, commits, picked_trees, replay
+from gate.git.repo import Repo, former
 from gate.oracle.model import FileChange
 
 

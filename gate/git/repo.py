@@ -17,8 +17,6 @@ from gate.git.version import require_recent_git
 from gate.oracle.model import FileChange
 from gate.text import decode
 
-__all__ = ["FILE", "LINK", "SUBMODULE", "Entry", "GitError", "Repo", "former", "git", "join", "raw_change", "split"]
-
 FILE, LINK, SUBMODULE = "100644", "120000", "160000"
 _ABSENT = "000000"
 

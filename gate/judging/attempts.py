@@ -13,7 +13,7 @@ from anyio.to_thread import run_sync
 from gate.checkout.checkouts import Checkout, SetupFailed
 from gate.filekinds import is_litter
 from gate.files import remove
-from gate.git.repo import join
+from gate.git.command import join
 from gate.judging.runner import CommandResult, run_once
 from gate.plan import Check
 

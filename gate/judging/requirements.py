@@ -10,7 +10,8 @@ from pathlib import Path
 from gate.checkout.checkouts import Checkout
 from gate.errors import SupervisorError
 from gate.filekinds import is_config_file, is_test_file
-from gate.git.repo import Repo, join, split
+from gate.git.command import join, split
+from gate.git.repo import Repo
 from gate.judging.runner import CommandResult
 from gate.plan import Check
 from gate.text import listed

@@ -10,14 +10,14 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from gate.network.rules import Target
-from gate.network.tools import Format
+from gate.network.tools import IndexFormat
 from gate.network.upstream import basic_login, upstream_for
 
 _SECONDS = 10
 _MOST_BYTES = 4 << 20
 _MOST_REQUESTS = 5
 # A page that nearly every index of this kind has. A private Python index may lack pip, but lists what it has.
-_EXAMPLES: dict[Format, tuple[str, ...]] = {
+_EXAMPLES: dict[IndexFormat, tuple[str, ...]] = {
     "python": ("pip/", ""),
     "npm": ("npm/latest", "ms"),
     "cargo": ("config.json",),
@@ -26,11 +26,11 @@ _EXAMPLES: dict[Format, tuple[str, ...]] = {
 _HREF = re.compile(r"""<a\s[^>]{0,2000}?href=["']?([^"'\s>]+)""", re.IGNORECASE)
 
 
-def example_pages(index: str, format: Format) -> list[str]:
+def example_pages(index: str, format: IndexFormat) -> list[str]:
     return [f"{index.rstrip('/')}/{page}" for page in _EXAMPLES[format]]
 
 
-def file_hosts(page: str, format: Format, variables: Mapping[str, str]) -> set[Target] | None:
+def file_hosts(page: str, format: IndexFormat, variables: Mapping[str, str]) -> set[Target] | None:
     """The other hosts to which this page of an index leads, by links and redirects. None if it shows no file.
 
     Only the index itself is asked: the other hosts have not been judged yet.
@@ -52,7 +52,7 @@ def _target_of(url: str) -> Target | None:
     return None
 
 
-def _links_at(url: str, format: Format, login: str, variables: Mapping[str, str]) -> tuple[list[str], bool]:
+def _links_at(url: str, format: IndexFormat, login: str, variables: Mapping[str, str]) -> tuple[list[str], bool]:
     """Where this URL leads, and whether it answered well."""
     from urllib import request  # slow to import, and seldom needed
 
@@ -76,7 +76,7 @@ def _links_at(url: str, format: Format, login: str, variables: Mapping[str, str]
         return [], False
 
 
-def links_in(page: str, format: Format) -> list[str]:
+def links_in(page: str, format: IndexFormat) -> list[str]:
     """Only the links to files. A package's author writes the rest of a page, and must not choose a host by it."""
     try:
         return [link for link in _links_in_json(json.loads(page), format) if isinstance(link, str)]
@@ -86,7 +86,7 @@ def links_in(page: str, format: Format) -> list[str]:
         return []
 
 
-def _links_in_json(page: Any, format: Format) -> Iterator[object]:
+def _links_in_json(page: Any, format: IndexFormat) -> Iterator[object]:
     if format == "python":
         yield from (file["url"] for file in page["files"])
     elif format == "npm":

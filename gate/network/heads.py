@@ -28,7 +28,7 @@ class Refusal(Exception):
 
 
 @dataclass(frozen=True)
-class Request:
+class ProxyRequest:
     method: str
     target: Target
     path: str = ""
@@ -59,7 +59,7 @@ class Request:
         return "\r\n".join(lines).encode("latin-1") + END
 
 
-def parse(head: bytes) -> Request:
+def parse(head: bytes) -> ProxyRequest:
     """`head` is all that came before the empty line. Raises `Refusal`, and nothing else."""
     try:
         return _parse(head)
@@ -67,7 +67,7 @@ def parse(head: bytes) -> Request:
         raise Refusal("400 Bad Request", f"the sandbox's proxy cannot use this request: {error}") from None
 
 
-def _parse(head: bytes) -> Request:
+def _parse(head: bytes) -> ProxyRequest:
     if len(head) > MOST_BYTES:
         raise ValueError("its head is too long")
     first, *lines = head.decode("latin-1").split("\r\n")
@@ -75,7 +75,7 @@ def _parse(head: bytes) -> Request:
         raise ValueError("it is not HTTP/1")
     method, wanted, version = request_line.groups()
     if method == "CONNECT":
-        return Request(method, Target.parse(wanted, 443))
+        return ProxyRequest(method, Target.parse(wanted, 443))
     if not (url := _URL.fullmatch(wanted)):
         raise ValueError("it needs a whole http:// URL with no login, or CONNECT")
     headers = []
@@ -84,4 +84,6 @@ def _parse(head: bytes) -> Request:
             raise ValueError("a header is malformed")
         if header[1].lower() not in _NOT_PASSED_ON:
             headers.append((header[1], header[2].strip(" \t")))
-    return Request(method, Target.parse(url[1], 80), "/" + (url[2] or "").removeprefix("/"), version, tuple(headers))
+    return ProxyRequest(
+        method, Target.parse(url[1], 80), "/" + (url[2] or "").removeprefix("/"), version, tuple(headers)
+    )

@@ -12,8 +12,8 @@ from pathlib import PurePosixPath
 from urllib.parse import urljoin, urlsplit
 
 from gate.network.file_hosts import example_pages, file_hosts
-from gate.network.rules import Grant, Scope, Target, scope_of
-from gate.network.tools import Settings, Tool
+from gate.network.rules import AddressScope, Grant, Target, scope_of
+from gate.network.tools import Tool, ToolSettings
 
 _MOST_EXAMPLES = 5  # of the pages that commands ask an index for
 _MOST_FILE_HOSTS = 8
@@ -34,7 +34,7 @@ class Indexes:
     """The methods that find more block, and may be called from any thread."""
 
     def __init__(
-        self, settings: Sequence[Settings], variables: Mapping[str, str], tracked: Callable[[], Iterable[str]]
+        self, settings: Sequence[ToolSettings], variables: Mapping[str, str], tracked: Callable[[], Iterable[str]]
     ) -> None:
         self._variables, self._tracked = variables, tracked
         self._unasked = list(settings)
@@ -87,7 +87,7 @@ class Indexes:
             self._names = {PurePosixPath(path).name for path in self._tracked()}
         return any(map(re.compile(tool.manifests).fullmatch, self._names))
 
-    def _ask(self, settings: Settings) -> None:
+    def _ask(self, settings: ToolSettings) -> None:
         self._unasked.remove(settings)
         self._add(settings.tool, settings.asked_indexes())
 
@@ -108,11 +108,11 @@ class Indexes:
                 if "loopback" in scopes or not target.is_local:
                     self._grant(target, scopes)
 
-    def _grant(self, target: Target, scopes: set[Scope]) -> None:
+    def _grant(self, target: Target, scopes: set[AddressScope]) -> None:
         self.grants = tuple(dict.fromkeys([*self.grants, Grant(target.host, target.port, frozenset(scopes))]))
 
 
-def _scopes_for_files_of(index: Target) -> set[Scope]:
+def _scopes_for_files_of(index: Target) -> set[AddressScope]:
     """An index may send commands no closer to this machine than it is itself."""
     try:
         found = socket.getaddrinfo(index.host, None, type=socket.SOCK_STREAM)

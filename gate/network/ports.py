@@ -6,10 +6,10 @@ from ipaddress import ip_address
 
 import psutil
 
-from gate.network.rules import Address, scope_of
+from gate.network.rules import IPAddress, scope_of
 
 
-def own_addresses() -> set[Address]:
+def own_addresses() -> set[IPAddress]:
     entries = (entry for interface in psutil.net_if_addrs().values() for entry in interface)
     return {ip_address(entry.address) for entry in entries if entry.family in (socket.AF_INET, socket.AF_INET6)}
 

@@ -13,13 +13,13 @@ from anyio.streams.tls import TLSStream
 from anyio.to_thread import run_sync
 
 from gate.network import heads
-from gate.network.heads import Refusal, Request
+from gate.network.heads import ProxyRequest, Refusal
 from gate.network.indexes import Indexes
 from gate.network.ports import own_addresses
-from gate.network.rules import LOCALHOST, Address, Grant, Target, allowed_addresses, granted_scopes, scope_of
+from gate.network.rules import LOCALHOST, Grant, IPAddress, Target, allowed_addresses, granted_scopes, scope_of
 from gate.network.upstream import Upstream, basic_login, upstream_for
 
-Resolver = Callable[[str], Awaitable[Sequence[Address]]]  # gives nothing for an unknown name
+Resolver = Callable[[str], Awaitable[Sequence[IPAddress]]]  # gives nothing for an unknown name
 
 _BROKEN = (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream)
 _HEAD_SECONDS = 30
@@ -28,7 +28,7 @@ _MOST_REFUSALS = 50
 _CHUNK = 1 << 16
 
 
-async def resolve(host: str) -> list[Address]:
+async def resolve(host: str) -> list[IPAddress]:
     try:
         found = await anyio.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
@@ -59,12 +59,12 @@ class Proxy:
         finally:
             self._watchers.remove(watcher)
 
-    async def judge(self, target: Target, has_upstream: bool = False) -> list[Address]:
+    async def judge(self, target: Target, has_upstream: bool = False) -> list[IPAddress]:
         """The addresses that may be connected to. The name is looked up once, so that it cannot change its answer.
 
         Behind the user's own proxy, an allowed name that this machine cannot resolve gives an empty list.
         """
-        addresses: Sequence[Address] | None = None
+        addresses: Sequence[IPAddress] | None = None
         while True:
             grants = self.grants
             if granted_scopes(grants, target):
@@ -84,7 +84,7 @@ class Proxy:
             "403 Forbidden", f'the sandbox keeps commands from {target}. Its user can set reach = ["{entry}"]'
         )
 
-    async def _addresses_of(self, target: Target) -> Sequence[Address]:
+    async def _addresses_of(self, target: Target) -> Sequence[IPAddress]:
         if target.host == LOCALHOST:
             return [ip_address("127.0.0.1"), ip_address("::1")]
         return [target.address] if target.address else await self._resolver(target.host)
@@ -120,7 +120,7 @@ class Proxy:
                 if start.startswith(b"GET /"):
                     await self._show_example(target, start.split()[1].decode("latin-1"))
         with suppress(Refusal):  # the client sees the connection close
-            server, answers = await self._open(Request("CONNECT", target), self._upstream_for_forward(target))
+            server, answers = await self._open(ProxyRequest("CONNECT", target), self._upstream_for_forward(target))
             async with server:
                 await _relay(client, received, server, answers)
 
@@ -134,7 +134,7 @@ class Proxy:
         for watcher in self._watchers:
             watcher()
 
-    async def _open(self, request: Request, upstream: Upstream | None) -> tuple[ByteStream, ByteReceiveStream]:
+    async def _open(self, request: ProxyRequest, upstream: Upstream | None) -> tuple[ByteStream, ByteReceiveStream]:
         """A connection that is ready for the client's next bytes, and where to read its answers."""
         addresses = await self.judge(request.target, has_upstream=upstream is not None)
         if request.method == "GET" and self.indexes.awaits_example(request.target):
@@ -154,7 +154,7 @@ class Proxy:
             raise
 
 
-async def _connect(target: Target, addresses: Sequence[Address]) -> ByteStream:
+async def _connect(target: Target, addresses: Sequence[IPAddress]) -> ByteStream:
     for address in addresses:
         with suppress(OSError), anyio.fail_after(_CONNECT_SECONDS):
             return await anyio.connect_tcp(address, target.port)
@@ -162,7 +162,7 @@ async def _connect(target: Target, addresses: Sequence[Address]) -> ByteStream:
 
 
 async def _ask_upstream(
-    server: ByteStream, upstream: Upstream, request: Request
+    server: ByteStream, upstream: Upstream, request: ProxyRequest
 ) -> tuple[ByteStream, ByteReceiveStream]:
     """The user's proxy is given the name and not the address, since its own rules go by names."""
     if upstream.uses_tls:

@@ -7,9 +7,9 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-Address = IPv4Address | IPv6Address
+IPAddress = IPv4Address | IPv6Address
 # "special" is link-local, multicast and the like. A cloud's metadata service, which hands out logins, lives there.
-Scope = Literal["public", "private", "loopback", "special"]
+AddressScope = Literal["public", "private", "loopback", "special"]
 
 LOCALHOST = "localhost"
 WEB_PORTS = {"http": 80, "https": 443}
@@ -49,7 +49,7 @@ class Target:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     @property
-    def address(self) -> Address | None:
+    def address(self) -> IPAddress | None:
         """None where the host is a name."""
         try:
             return ip_address(self.host)
@@ -73,7 +73,7 @@ class Grant:
 
     host: str  # may start with `*`
     port: int  # 0 is any port
-    scopes: frozenset[Scope]
+    scopes: frozenset[AddressScope]
 
     def covers(self, target: Target) -> bool:
         named = target.host.endswith(self.host[1:]) if self.host.startswith("*") else target.host == self.host
@@ -98,11 +98,11 @@ def parse_reach(entry: str) -> Grant:
         ) from None
     if target.is_local:
         return Grant(target.host, target.port, frozenset({"loopback"}))
-    scopes: set[Scope] = {scope_of(target.address), "private"} if target.address else {"public", "private"}
+    scopes: set[AddressScope] = {scope_of(target.address), "private"} if target.address else {"public", "private"}
     return Grant(wildcard + target.host, target.port, frozenset(scopes))
 
 
-def scope_of(address: Address, own: Collection[Address] = ()) -> Scope:
+def scope_of(address: IPAddress, own: Collection[IPAddress] = ()) -> AddressScope:
     """`own` has this machine's addresses: a public one of them still leads to the user's services."""
     if isinstance(address, IPv6Address):
         translated = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
@@ -115,14 +115,14 @@ def scope_of(address: Address, own: Collection[Address] = ()) -> Scope:
     return "public" if address.is_global and not is_site_local and address not in own else "private"
 
 
-def granted_scopes(grants: Iterable[Grant], target: Target) -> set[Scope]:
+def granted_scopes(grants: Iterable[Grant], target: Target) -> set[AddressScope]:
     """Empty if no grant names the target. Its name must then not even be looked up, since a lookup can carry data."""
     return {scope for grant in grants if grant.covers(target) for scope in grant.scopes}
 
 
 def allowed_addresses(
-    grants: Collection[Grant], target: Target, addresses: Iterable[Address], own: Collection[Address] = ()
-) -> list[Address]:
+    grants: Collection[Grant], target: Target, addresses: Iterable[IPAddress], own: Collection[IPAddress] = ()
+) -> list[IPAddress]:
     """Those of the target's addresses that may be connected to."""
     scopes = granted_scopes(grants, target)
     if scopes and not target.is_local:  # such as myapp.test, once its port on localhost is allowed too

@@ -16,7 +16,7 @@ from typing import Literal
 
 from gate.text import decode
 
-Format = Literal["python", "npm", "cargo", "other"]  # how an index of this kind says where its files are
+IndexFormat = Literal["python", "npm", "cargo", "other"]  # how an index of this kind says where its files are
 
 _ASK_SECONDS = 20
 _URL = re.compile(r"https?://[^\s\"'<>,|\\)]+")
@@ -27,7 +27,7 @@ _KEY = re.compile(r"([^\s=#;\[\]{}\"']+)[ \t]*(?:=|:\s)")
 
 @dataclass(frozen=True)
 class Tool:
-    format: Format
+    format: IndexFormat
     programs: tuple[str, ...]  # it counts as installed if one of these is on PATH
     manifests: str  # a pattern for the names of files that show that a project uses it
     keys: str  # a pattern for the variables, and the keys in its files, whose values are indexes
@@ -131,7 +131,7 @@ TOOLS = (
 )
 
 
-class Settings:
+class ToolSettings:
     """One tool's settings, from the user's variables and files."""
 
     def __init__(self, tool: Tool, variables: Mapping[str, str]) -> None:

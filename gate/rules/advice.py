@@ -34,7 +34,7 @@ def done(state: State) -> str:
     if state.task_list:
         sentences.append("Each task had a review of its own.")
     if plan.review:
-        sentences.append(branch_review.what_was_proved(state))
+        sentences.append(branch_review.conclusion(state))
     if known := flakes.known_failures(state):
         sentences.append(f"Excused, as failing on the base too: {counted(len(known), 'test')}.")
     if state.head == state.base:

@@ -5,8 +5,8 @@ from typing import Literal
 
 from gate.text import listed
 
-Kind = Literal["seeker", "checks", "verifier", "goal", "task", "listed-task", "finding"]
-PRIORITY: tuple[Kind, ...] = ("seeker", "checks", "verifier", "goal", "task", "listed-task", "finding")
+ItemKind = Literal["seeker", "checks", "verifier", "goal", "task", "listed-task", "finding"]
+PRIORITY: tuple[ItemKind, ...] = ("seeker", "checks", "verifier", "goal", "task", "listed-task", "finding")
 AsideReason = Literal[
     "failed",  # its attempts ran out
     "asked",  # the maker needs a person's decision
@@ -15,7 +15,7 @@ AsideReason = Literal[
     "unreviewed",  # the verifier kept failing to answer
 ]
 
-_IN_WORDS: dict[Kind, str] = {
+_IN_WORDS: dict[ItemKind, str] = {
     "seeker": "settle the seeker's rows",
     "checks": "make the checks green",
     "verifier": "answer the verifier's rejection",
@@ -31,7 +31,7 @@ FIRST_WORKSPACE = "workspace"  # the others are workspace-2, workspace-3, …
 @dataclass
 class Item:
     id: str
-    kind: Kind
+    kind: ItemKind
     text: str = ""
     rank: int = 0  # among findings, the most severe first
     status: Literal["open", "claimed", "set-aside"] = "open"

@@ -78,7 +78,7 @@ def objections(state: State) -> Iterator[tuple[Reason, str]]:
         yield "review-failed", f"No hunter could read these changed files: {named}. {advice}"
 
 
-def what_was_proved(state: State) -> str:
+def conclusion(state: State) -> str:
     """For a review that ends `done`."""
     brought = [finding for finding in state.findings.values() if finding.introduced and finding.real]
     fixed = [finding.id for finding in brought if finding.stage == "fixed"]

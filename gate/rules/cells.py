@@ -13,7 +13,7 @@ from gate.events import AreasPlanned, CellSwept, WorkStarted
 from gate.plan import Plan
 from gate.records import Area, Cell, Earlier, LensRound, digest
 from gate.rules.findings import Finding
-from gate.rules.tally import Dry, Tally, Task, is_broad
+from gate.rules.tally import Dry, Slot, Tally, is_broad
 
 _HOPELESS_CELLS = 3
 
@@ -123,7 +123,7 @@ class Coverage:
             tally.give_way(cell)
             tally.quota = max(tally.quota, plan.dry_sweeps) if plan.review else tally.quota
         elif event.failure:
-            tally.failures[Task.of(cell)] += 1
+            tally.failures[Slot.of(cell)] += 1
             self.last_failure = event.failure
         else:
             tally.answer(event)
@@ -143,7 +143,7 @@ class Coverage:
 
     @property
     def uncovered(self) -> list[Cell]:
-        return [tally.cell(task) for tally in self.tallies.values() for task in sorted(tally.uncovered)]
+        return [tally.cell(slot) for tally in self.tallies.values() for slot in sorted(tally.uncovered)]
 
     @property
     def hunter_cannot_answer(self) -> bool:
@@ -160,17 +160,17 @@ class Coverage:
         """The best cell of the best area. `unsettled` holds the findings that await a ruling or a fix."""
         if self.hunter_cannot_answer:
             return None
-        taken: dict[str, set[Task]] = {}
+        taken: dict[str, set[Slot]] = {}
         for cell in in_flight:
             if self.tally_of(cell):
-                taken.setdefault(cell.area, set()).add(Task.of(cell))
+                taken.setdefault(cell.area, set()).add(Slot.of(cell))
         files_to_fix = {finding.report.file for finding in unsettled.values()}
         unfinished = [tally for tally in self.tallies.values() if not tally.met]
         for tally in sorted(unfinished, key=lambda tally: self._area_order(tally, len(taken.get(tally.area.id, ())))):
             in_hand = taken.get(tally.area.id, set())
             fix_waiting = not files_to_fix.isdisjoint(tally.area.blobs)
-            if tasks := tally.open_tasks(in_hand, unsettled, fix_waiting):
-                return tally.cell(self._best_task(plan, tally, tasks), broad=tally.needs_broad_cell and not in_hand)
+            if slots := tally.open_slots(in_hand, unsettled, fix_waiting):
+                return tally.cell(self._best_slot(plan, tally, slots), broad=tally.needs_broad_cell and not in_hand)
         return None
 
     def _area_order(self, tally: Tally, hunters: int) -> tuple[float, ...]:
@@ -181,26 +181,26 @@ class Coverage:
         is_unseen = not tally.answered and (not tally.dry or tally.needs_change_cell)
         return 0 if is_unseen else 1, tally.area.peripheral, -tally.worth, -bugs_nearby
 
-    def _best_task(self, plan: Plan, tally: Tally, tasks: list[Task]) -> Task:
-        def is_taken_up(task: Task) -> bool:
-            return task in tally.fruitful or task in tally.failures
+    def _best_slot(self, plan: Plan, tally: Tally, slots: list[Slot]) -> Slot:
+        def is_taken_up(slot: Slot) -> bool:
+            return slot in tally.fruitful or slot in tally.failures
 
-        def fit(task: Task) -> int:
+        def fit(slot: Slot) -> int:
             if not plan.lenses_by_fit:  # the person named them all, so they take turns
-                return self.last_used.get(task.lens, 0)
-            return tally.ranking.index(task.lens) if task.lens in tally.ranking else len(tally.ranking)
+                return self.last_used.get(slot.lens, 0)
+            return tally.ranking.index(slot.lens) if slot.lens in tally.ranking else len(tally.ranking)
 
-        def order(task: Task) -> tuple[int, ...]:
-            usual_place = plan.lenses.index(task.lens) if task.kind == "lens" else 0
+        def order(slot: Slot) -> tuple[int, ...]:
+            usual_place = plan.lenses.index(slot.lens) if slot.kind == "lens" else 0
             return (
-                not is_taken_up(task),
-                task.round,
-                task.kind == "shared",
-                self.refusals[task.lens],
-                task.lens not in tally.productive,
-                fit(task),
-                -self.bugs_by_lens[task.lens],
+                not is_taken_up(slot),
+                slot.round,
+                slot.kind == "shared",
+                self.refusals[slot.lens],
+                slot.lens not in tally.productive,
+                fit(slot),
+                -self.bugs_by_lens[slot.lens],
                 usual_place,
             )
 
-        return min(tasks, key=order)
+        return min(slots, key=order)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from gate.events import Outcome, Reason
 from gate.plan import Mode
 from gate.records import Step
-from gate.rules import advice, agenda, branch_review, evidence, fixing, makers, repair
+from gate.rules import advice, agenda, approvals, branch_review, evidence, fixing, makers, repair
 from gate.rules.backlog import IDLE_PASSES
-from gate.rules.reviews import was_refused
+from gate.rules.reviews import released, signed_off, was_refused
 from gate.rules.state import State
 from gate.text import counted, listed
 
@@ -83,11 +83,11 @@ def _unmet_by_the_commit(state: State) -> Iterator[str]:
         if checked:
             refused = evidence.refusals(state, checked)
             yield from (f"`{evidence.command_of(state, name)}`: {why}" for name, why in refused.items())
-            if objection := evidence.oracle_objection(state, checked):
+            if objection := approvals.oracle_objection(state, checked):
                 yield objection
-        if not evidence.signed_off(state, head):
+        if not signed_off(state, head):
             yield "the verifier has not signed off on this commit"
-        if not evidence.released(state, head):
+        if not released(state, head):
             rows = counted(len(state.open_rows), "row")
             yield f"the seeker holds {rows} open" if state.open_rows else "the seeker has not released this commit"
         if fixes := agenda.unconfirmed_fixes(state):
@@ -174,7 +174,7 @@ def _brakes(state: State, now: float, idle: bool) -> Iterator[Stop]:
 def _oracle_stop(state: State) -> Stop | None:
     if not evidence.is_green(state, state.head):
         return None
-    objection = evidence.oracle_objection(state, state.shift.checked[state.head])
+    objection = approvals.oracle_objection(state, state.shift.checked[state.head])
     return ("oracle-changed", advice.changed_oracle(state, objection)) if objection else None
 
 

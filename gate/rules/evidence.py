@@ -4,13 +4,8 @@ from gate.events import Checked
 from gate.inventory.model import Problem
 from gate.plan import Check
 from gate.records import CheckResult
-from gate.rules.approvals import is_excused
-from gate.rules.approvals import oracle_objection as oracle_objection
-from gate.rules.approvals import problems as problems
-from gate.rules.approvals import unapproved as unapproved
+from gate.rules.approvals import is_excused, problems
 from gate.rules.flakes import RUNS_AFTER_RED
-from gate.rules.reviews import released as released
-from gate.rules.reviews import signed_off as signed_off
 from gate.rules.state import State
 from gate.text import listed
 

@@ -8,7 +8,7 @@ from gate.rules.backlog import Item
 from gate.rules.findings import Finding
 from gate.rules.state import State
 
-Kind = Literal[
+QuestionKind = Literal[
     "asked",  # the maker could not decide how to fix it
     "declined",  # the maker agrees that it is a bug, and thinks the fix is not worth its code
     "doubted",  # its test fails, and the verifier could not decide whether the behaviour is intended
@@ -19,7 +19,7 @@ Kind = Literal[
 @dataclass(frozen=True)
 class Question:
     finding: Finding
-    kind: Kind
+    kind: QuestionKind
     text: str  # the agent's own words, whole
 
 

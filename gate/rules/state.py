@@ -30,7 +30,6 @@ from gate.rules.backlog import Backlog, Item, OpenPass
 from gate.rules.budget import Budget, Cap
 from gate.rules.cells import Coverage
 from gate.rules.findings import Finding
-from gate.rules.inspections import Followed
 from gate.rules.tasks import TaskState
 from gate.rules.train import Train
 
@@ -122,6 +121,17 @@ class Reds:
     trees: set[tuple[str, str]] = field(default_factory=set)  # a tree, and a check that failed on it
     tests: dict[str, set[str]] = field(default_factory=dict)  # by check, what failed since it was last green
     flickering: dict[str, set[str]] = field(default_factory=dict)  # by check, what a change made unsteady
+
+
+@dataclass
+class Followed:
+    """How far the seeker has read a sweep's commits, and the rows of its ledgers that still stand."""
+
+    commit: str | None = None  # of the last inspection whose ledger was accepted
+    at: int = 0  # that event's `seq`
+    unread_lines: int = 0  # of the fixes that have landed since
+    saw_whole: bool = False  # it has read the cumulative diff, and only repairs have landed since
+    noted: list[Row] = field(default_factory=list)  # not resolved, and not holding the run: LOW or carried
 
 
 @dataclass

@@ -26,7 +26,7 @@ CELL_ATTEMPTS = 3
 _WORTH: dict[Severity, int] = {"CRITICAL": 8, "HIGH": 4, "MEDIUM": 1, "LOW": 0}
 
 
-class Task(NamedTuple):
+class Slot(NamedTuple):
     """A cell of an area, whichever version of the area it is run on."""
 
     kind: CellKind
@@ -34,11 +34,11 @@ class Task(NamedTuple):
     round: int
 
     @classmethod
-    def of(cls, cell: Cell) -> "Task":
+    def of(cls, cell: Cell) -> "Slot":
         return cls(cell.kind, cell.lens, cell.round)
 
 
-CHANGE = Task("change", "change", 1)
+CHANGE = Slot("change", "change", 1)
 
 
 class Dry(NamedTuple):
@@ -68,9 +68,9 @@ class Tally:
     model: str = ""  # that of its latest hunter
     dry: dict[LensRound, Dry] = field(default_factory=dict)
     remembered: set[LensRound] = field(default_factory=set)  # dry on an earlier night, and not swept since
-    awaiting: dict[Task, CellSwept] = field(default_factory=dict)  # its findings are undecided
-    fruitful: dict[Task, CellSwept] = field(default_factory=dict)  # it found a bug, and has not come back dry yet
-    failures: Counter[Task] = field(default_factory=Counter)
+    awaiting: dict[Slot, CellSwept] = field(default_factory=dict)  # its findings are undecided
+    fruitful: dict[Slot, CellSwept] = field(default_factory=dict)  # it found a bug, and has not come back dry yet
+    failures: Counter[Slot] = field(default_factory=Counter)
     changes_swept: int = 0
 
     needs_broad_cell: bool = False  # no hunter has answered for this area yet, on this night or an earlier one
@@ -78,26 +78,26 @@ class Tally:
     worth: float = 0  # of the bugs that those cells found, for each cell
 
     # Worked out by `recount`, because the gate asks for them after every event.
-    tasks: dict[Task, list[LensRound]] = field(default_factory=dict)
-    dry_tasks: set[Task] = field(default_factory=set)
+    slots: dict[Slot, list[LensRound]] = field(default_factory=dict)
+    dry_slots: set[Slot] = field(default_factory=set)
     bar: int = 0  # the quota, as far as there are cells to meet it
     needs_change_cell: bool = False
 
     def recount(self) -> None:
-        self.tasks = {}
+        self.slots = {}
         for look in sorted(self.looks):
             if look in self.dry or look[0] not in self.refused:
-                self.tasks.setdefault(self.task_of(look), []).append(look)
-        self.dry_tasks = {task for task, looks in self.tasks.items() if all(look in self.dry for look in looks)}
+                self.slots.setdefault(self.slot_of(look), []).append(look)
+        self.dry_slots = {slot for slot, looks in self.slots.items() if all(look in self.dry for look in looks)}
         # An area that no lens may look at must not count as swept.
-        self.bar = min(self.quota + len(self.promoted), max(len(self.tasks), 1)) if self.looks else 0
+        self.bar = min(self.quota + len(self.promoted), max(len(self.slots), 1)) if self.looks else 0
         self.needs_change_cell = bool(self.looks and self.changed_files(self.area))
 
-    def task_of(self, look: LensRound) -> Task:
+    def slot_of(self, look: LensRound) -> Slot:
         lens, number = look
         if not self.ranking or lens in self.ranking or lens in self.productive or look in self.alone:
-            return Task("lens", lens, number)
-        return Task("shared", "other", number)
+            return Slot("lens", lens, number)
+        return Slot("shared", "other", number)
 
     @property
     def lenses_that_fit(self) -> tuple[str, ...]:
@@ -113,45 +113,45 @@ class Tally:
     def progress(self) -> tuple[int, int]:
         """Dry cells, and the cells that the area needs."""
         changes_due = 1 if self.needs_change_cell else 0
-        return min(len(self.dry_tasks), self.bar) + self.changes_swept, self.bar + self.changes_swept + changes_due
+        return min(len(self.dry_slots), self.bar) + self.changes_swept, self.bar + self.changes_swept + changes_due
 
     @property
     def met(self) -> bool:
-        return len(self.dry_tasks) >= self.bar and not self.needs_change_cell
+        return len(self.dry_slots) >= self.bar and not self.needs_change_cell
 
     @property
-    def uncovered(self) -> set[Task]:
+    def uncovered(self) -> set[Slot]:
         """The cells that hunters failed at too often, or that the service refused with no lens left to try."""
-        if self.bar and not self.tasks:
-            return {Task("lens", lens, 1) for lens in self.refused}
-        return {task for task, count in self.failures.items() if count >= CELL_ATTEMPTS}
+        if self.bar and not self.slots:
+            return {Slot("lens", lens, 1) for lens in self.refused}
+        return {slot for slot, count in self.failures.items() if count >= CELL_ATTEMPTS}
 
-    def open_tasks(self, in_flight: Collection[Task], unsettled: Collection[str], fix_waiting: bool) -> list[Task]:
+    def open_slots(self, in_flight: Collection[Slot], unsettled: Collection[str], fix_waiting: bool) -> list[Slot]:
         """The cells that a hunter could take now. The change cell comes after all others, so that one is enough."""
-        held_back = {task for task, swept in self.fruitful.items() if any(name in unsettled for name in swept.findings)}
+        held_back = {slot for slot, swept in self.fruitful.items() if any(name in unsettled for name in swept.findings)}
         under_way = {*in_flight, *self.awaiting, *held_back}
-        taken = under_way | self.dry_tasks | self.uncovered
-        if len(taken & self.tasks.keys()) < self.bar:
+        taken = under_way | self.dry_slots | self.uncovered
+        if len(taken & self.slots.keys()) < self.bar:
             # A finding that awaits its ruling may yet take its lens out of the shared cell.
-            return [task for task in self.tasks if task not in taken and not (task.kind == "shared" and self.awaiting)]
+            return [slot for slot in self.slots if slot not in taken and not (slot.kind == "shared" and self.awaiting)]
         if self.needs_change_cell and not under_way and not fix_waiting and CHANGE not in taken:
             return [CHANGE]
         return []
 
-    def cell(self, task: Task, broad: bool = False) -> Cell:
-        """The cell for a task, on the area as it is now. A broad cell that found a bug reruns as a broad one."""
-        was_broad = task in self.fruitful and is_broad(self.fruitful[task].cell)
+    def cell(self, slot: Slot, broad: bool = False) -> Cell:
+        """The cell for a slot, on the area as it is now. A broad cell that found a bug reruns as a broad one."""
+        was_broad = slot in self.fruitful and is_broad(self.fruitful[slot].cell)
         lenses: list[str] = []
-        if task.kind == "shared":
-            lenses = [lens for lens, _ in self.tasks[task]]
-        elif task.kind == "change" or broad or was_broad:
+        if slot.kind == "shared":
+            lenses = [lens for lens, _ in self.slots[slot]]
+        elif slot.kind == "change" or broad or was_broad:
             lenses = sorted({lens for lens, _ in self.looks} - self.refused)
-        if task.kind == "lens" and lenses == [task.lens]:
+        if slot.kind == "lens" and lenses == [slot.lens]:
             lenses = []
         return Cell(
-            kind=task.kind,
-            lens=task.lens,
-            round=task.round,
+            kind=slot.kind,
+            lens=slot.lens,
+            round=slot.round,
             lenses=tuple(lenses),
             area=self.area.id,
             digest=self.area.digest,
@@ -167,13 +167,13 @@ class Tally:
             self.first_version = version
 
     def answer(self, swept: CellSwept) -> None:
-        self.awaiting[Task.of(swept.cell)] = swept
+        self.awaiting[Slot.of(swept.cell)] = swept
         self.answered.append(swept)
         self.needs_broad_cell = False
 
     def give_way(self, cell: Cell) -> None:
         """After a refusal. Where a cell held several lenses, each is tried alone, to find the one at fault."""
-        self.fruitful.pop(Task.of(cell), None)
+        self.fruitful.pop(Slot.of(cell), None)
         if is_broad(cell):
             self.needs_broad_cell = False
         elif cell.kind == "lens":
@@ -187,12 +187,12 @@ class Tally:
         """Decides each swept cell whose findings have all been ruled on. Returns their bugs, less the LOW ones."""
         self._weigh(findings)
         found = []
-        for task, swept in list(self.awaiting.items()):
+        for slot, swept in list(self.awaiting.items()):
             reported = [findings[name] for name in swept.findings]
             if any(finding.undecided for finding in reported):
                 continue
-            del self.awaiting[task]
-            self.fruitful.pop(task, None)
+            del self.awaiting[slot]
+            self.fruitful.pop(slot, None)
             bugs = [finding for finding in reported if _is_new_bug(finding) and finding.severity != "LOW"]
             if bugs:
                 self._note_bugs(swept, bugs)
@@ -209,18 +209,18 @@ class Tally:
 
     def _note_bugs(self, swept: CellSwept, bugs: list[Finding]) -> None:
         cell, lenses = swept.cell, {bug.report.lens for bug in bugs}
-        self.fruitful[Task.of(cell)] = swept
+        self.fruitful[Slot.of(cell)] = swept
         if cell.kind != "change":
             self.productive.update(lenses.intersection(cell.lenses or [cell.lens]))
         if cell.kind == "shared":
             self.promoted.update(lenses.intersection(cell.lenses))
-        for task in [task for task in self.fruitful if task.kind == "shared"]:
-            if self.productive.issuperset(self.fruitful[task].cell.lenses):  # no lens is left to share the cell
-                del self.fruitful[task]
+        for slot in [slot for slot in self.fruitful if slot.kind == "shared"]:
+            if self.productive.issuperset(self.fruitful[slot].cell.lenses):  # no lens is left to share the cell
+                del self.fruitful[slot]
 
     def _note_dry(self, cell: Cell) -> None:
         version = self.versions[cell.digest]
-        self.failures.pop(Task.of(cell), None)
+        self.failures.pop(Slot.of(cell), None)
         if cell.kind == "change":
             self.since, self.first_version, self.remembered = version.blobs, None, set()
             self.dry = dict.fromkeys(self.dry, Dry(version, self.model))

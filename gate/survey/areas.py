@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from gate.errors import SupervisorError
-from gate.git.repo import Repo, split
+from gate.git.command import split
+from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
 from gate.plan import Plan
 from gate.records import Area, digest
 from gate.survey.data_files import DataFiles
 from gate.survey.roles import roles_of
-from gate.survey.sources import Source, in_scope, left_out_by_name, read_sources
+from gate.survey.sources import SourceFile, in_scope, left_out_by_name, read_sources
 from gate.text import listed
 
 AREA_LINES = 3000
@@ -82,7 +83,7 @@ def require_source(repo: Repo, plan: Plan) -> None:
         raise SupervisorError(f"No tracked source file {where}, so there is nothing to sweep. Name files with --scope.")
 
 
-def _area(name: str, sources: Mapping[str, Source], data: DataFiles) -> Area:
+def _area(name: str, sources: Mapping[str, SourceFile], data: DataFiles) -> Area:
     loaded = data.loaded_by({path: source.names for path, source in sources.items()})
     area = Area(
         id=name,
@@ -101,15 +102,17 @@ def _edited(area: Area, **changes: object) -> Area:
     return area.model_copy(update={"digest": digest(*area.files.items(), *area.span or (), *area.data.items())})
 
 
-def _take_small_files(unplaced: dict[str, Source], paths: Collection[str], most_bytes: int) -> dict[str, Source]:
+def _take_small_files(
+    unplaced: dict[str, SourceFile], paths: Collection[str], most_bytes: int
+) -> dict[str, SourceFile]:
     return {path: unplaced.pop(path) for path in paths if path in unplaced and unplaced[path].size <= most_bytes}
 
 
-def _has_room(files: int, lines: int, size: int, source: Source, most_bytes: int) -> bool:
+def _has_room(files: int, lines: int, size: int, source: SourceFile, most_bytes: int) -> bool:
     return files < AREA_FILES and lines + source.lines <= AREA_LINES and size + source.size <= most_bytes
 
 
-def _with_new_neighbours(area: Area, unplaced: dict[str, Source], data: DataFiles, most_bytes: int) -> Area:
+def _with_new_neighbours(area: Area, unplaced: dict[str, SourceFile], data: DataFiles, most_bytes: int) -> Area:
     """A helper that a fix adds is then part of that area's change, and not a whole sweep of its own."""
     folders = set() if area.span else {posixpath.dirname(path) for path in area.files}
     for path, source in list(unplaced.items()):
@@ -126,7 +129,7 @@ def _with_new_neighbours(area: Area, unplaced: dict[str, Source], data: DataFile
 
 
 def _new_areas(
-    commit: str, sources: dict[str, Source], data: DataFiles, names_in_use: set[str], most_bytes: int
+    commit: str, sources: dict[str, SourceFile], data: DataFiles, names_in_use: set[str], most_bytes: int
 ) -> Iterator[Area]:
     paths = sorted(sources, key=posixpath.split)
     small = [path for path in paths if sources[path].size <= most_bytes]
@@ -153,9 +156,9 @@ def _parts(whole: Area, most_bytes: int) -> Iterator[Area]:
         yield _edited(whole, id=name, span=(first, last), lines=last - first + 1, size=whole.size // count)
 
 
-def _pack(sources: dict[str, Source], most_bytes: int) -> Iterator[dict[str, Source]]:
+def _pack(sources: dict[str, SourceFile], most_bytes: int) -> Iterator[dict[str, SourceFile]]:
     """Neighbours together. A file longer than an area is an area of its own."""
-    group: dict[str, Source] = {}
+    group: dict[str, SourceFile] = {}
     lines, size, folder = 0, 0, ""
     for path, source in sources.items():
         is_good_place_to_cut = posixpath.dirname(path) != folder and lines > AREA_LINES // 2

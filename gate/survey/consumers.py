@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from gate import grammars
 from gate.filekinds import is_source, is_test_file
-from gate.git.repo import Repo, split
+from gate.git.command import split
+from gate.git.repo import Repo
 from gate.survey.symbols import Symbol, defined_around, references
 from gate.text import listed, one_line
 

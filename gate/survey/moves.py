@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Self
 
-from gate.git.repo import Repo, split
+from gate.git.command import split
+from gate.git.repo import Repo
 
 _STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod")
 _SEPARATORS = ("/", ".", "::", "\\")  # of a path, and of a module in Python or Java, Rust and PHP

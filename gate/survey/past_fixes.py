@@ -4,7 +4,8 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
-from gate.git.repo import GitError, Repo, split
+from gate.git.command import GitError, split
+from gate.git.repo import Repo
 from gate.text import clip, one_line
 
 _SEARCHED = 1000  # commits whose messages sound like a fix

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from gate.git import blobs
-from gate.git.repo import SUBMODULE, Repo, split
+from gate.git.command import split
+from gate.git.repo import SUBMODULE, Repo
 from gate.inventory.model import Inventory
 from gate.oracle.base import Base
 from gate.oracle.model import OracleRules

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from gate.filekinds import is_declaration, is_source, is_test_file, name_of
 from gate.files import inside
 from gate.git import blobs
-from gate.git.repo import LINK, SUBMODULE, Entry, Repo, join, split
+from gate.git.command import join, split
+from gate.git.repo import LINK, SUBMODULE, Entry, Repo
 from gate.globs import matcher
 from gate.guard.denylist import Denylist
 from gate.oracle.roles import Roles
@@ -37,7 +38,7 @@ _TABLE_LINES = 100
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     blob: str
     size: int
     lines: int
@@ -46,8 +47,8 @@ class Source:
 
 
 @dataclass
-class Sources:
-    found: dict[str, Source] = field(default_factory=dict)
+class SourceFiles:
+    found: dict[str, SourceFile] = field(default_factory=dict)
     unswept: dict[str, str] = field(default_factory=dict)  # files that no hunter can be given, and why
 
 
@@ -91,9 +92,9 @@ def is_named(plan: Plan, path: str) -> bool:
     return path in plan.scope or f"./{path}" in plan.scope
 
 
-def read_sources(repo: Repo, plan: Plan, files: Mapping[str, str], data_names: frozenset[str]) -> Sources:
+def read_sources(repo: Repo, plan: Plan, files: Mapping[str, str], data_names: frozenset[str]) -> SourceFiles:
     """Empty and generated files are left out in silence. Any other that cannot be swept is named, with the reason."""
-    sources, readable = Sources(), {}
+    sources, readable = SourceFiles(), {}
     denylist, sizes = Denylist(plan.denylist), repo.sizes(files.values())
     may_be_generated = set() if plan.review else {path for path in files if not is_named(plan, path)}
     generated = _marked_generated(repo, list(may_be_generated))
@@ -118,7 +119,7 @@ def read_sources(repo: Repo, plan: Plan, files: Mapping[str, str], data_names: f
         else:
             peripheral = _in_peripheral_folder(path) or _is_table(lines)
             names = names_in("\n".join(lines)) & data_names if data_names else frozenset()
-            sources.found[path] = Source(blob, len(content), len(lines), peripheral, names)
+            sources.found[path] = SourceFile(blob, len(content), len(lines), peripheral, names)
     return sources
 
 

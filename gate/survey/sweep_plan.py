@@ -7,7 +7,8 @@ from functools import cached_property
 
 from gate.events import AreasPlanned
 from gate.git import blobs
-from gate.git.repo import Repo, raw_change, split
+from gate.git.command import split
+from gate.git.repo import Repo, raw_change
 from gate.plan import Plan
 from gate.records import Area, Earlier, LensRound
 from gate.rules.cells import new_tally
@@ -146,7 +147,7 @@ class _Recollection:
         as_it_is = recalled(exact, area.files | data if exact.dry else None)
         tally = new_tally(self.plan, *as_it_is)
         sources = [path for path in area.files if path in swept]
-        if len(tally.dry_tasks) >= tally.bar or not sources:
+        if len(tally.dry_slots) >= tally.bar or not sources:
             return as_it_is
         for choose in _CHOICES:
             chosen = {path: choose(swept[path]) for path in sources}

@@ -12,7 +12,7 @@ import click
 
 from gate import sandbox
 from gate.errors import SupervisorError
-from gate.git.repo import git
+from gate.git.command import git
 from supervisor.cli.common import say
 from supervisor.imports import own_command
 from supervisor.testing import ScriptedModel, Turn, claim, hunt, ledger, write

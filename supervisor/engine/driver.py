@@ -16,8 +16,8 @@ from gate.errors import SupervisorError
 from gate.events import Event, HeadMoved, Started, StopRequested
 from gate.git import gaps
 from gate.git.branch import require_commit
+from gate.git.command import GitError
 from gate.git.rebasing import reconcile
-from gate.git.repo import GitError
 from gate.plan import Plan
 from gate.redaction import REDACTED
 from gate.rules.decide import stopped

@@ -6,7 +6,7 @@ from functools import partial
 import anyio
 from anyio.to_thread import run_sync
 
-from gate.git.repo import GitError
+from gate.git.command import GitError
 from gate.judging.preflight import preflight
 from gate.records import Step
 from gate.rules.decide import Decision

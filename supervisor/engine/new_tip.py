@@ -2,8 +2,9 @@
 
 from gate.errors import SupervisorError
 from gate.events import HeadMoved
-from gate.git.branch import Branch, commits, replay
+from gate.git.branch import Branch
 from gate.git.rebasing import reconcile
+from gate.git.replaying import commits, replay
 from gate.git.repo import Repo
 from gate.rules.state import State
 from supervisor.planning.review_order import find_fork_point, upstream_of

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from anyio.to_thread import run_sync
 
 from gate.git import log
-from gate.git.branch import Conflict, picked_trees
 from gate.git.folding import Copy, copy_folded
+from gate.git.replaying import Conflict, picked_trees
 from gate.git.repo import Repo
 from gate.rules import landed
 from gate.rules.state import State

@@ -7,7 +7,7 @@ from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkout
 from gate.files import private_folder, remove
-from gate.git.repo import GitError
+from gate.git.command import GitError
 from gate.rules.backlog import FIRST_WORKSPACE
 from supervisor.engine.run import Run
 

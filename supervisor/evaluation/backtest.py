@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from anyio.to_thread import run_sync
 
 from gate.checkout.checkouts import Checkouts
-from gate.git.branch import commits
+from gate.git.replaying import commits
 from gate.judging import proofs
 from gate.plan import Tier
 from gate.rules.findings import Finding

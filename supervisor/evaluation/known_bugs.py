@@ -12,7 +12,8 @@ from gate import filekinds
 from gate.checkout.checkouts import Checkouts, SetupFailed
 from gate.errors import SupervisorError
 from gate.git import log
-from gate.git.repo import Entry, GitError, Repo
+from gate.git.command import GitError
+from gate.git.repo import Entry, Repo
 from gate.judging.attempts import Attempts
 from gate.judging.runner import CommandResult
 from gate.oracle import inline

@@ -11,7 +11,8 @@ from gate.checkout.lending import find_lending
 from gate.checkout.relocating import Moves, moved, moved_command, points_into, relocate
 from gate.checkout.virtualenvs import find_virtualenvs
 from gate.files import copy, remove
-from gate.git.repo import SUBMODULE, Repo, git
+from gate.git.command import git
+from gate.git.repo import SUBMODULE, Repo
 from gate.git.worktree import submodule
 from gate.plan import Plan
 from gate.store.home import Store

@@ -13,7 +13,8 @@ from pathlib import Path
 import anyio
 
 from gate.errors import SupervisorError
-from gate.git.repo import Repo, git
+from gate.git.command import git
+from gate.git.repo import Repo
 from gate.plan import Tier
 from gate.store.home import RunFolder, Store
 from gate.store.journal import Journal

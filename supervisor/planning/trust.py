@@ -14,7 +14,8 @@ from typing import Any
 
 from gate.errors import SupervisorError
 from gate.files import private_file
-from gate.git.repo import GitError, Repo, git, split
+from gate.git.command import GitError, git, split
+from gate.git.repo import Repo
 from gate.records import digest
 from gate.sandbox.bounds import default_memory
 from gate.store.home import Store

@@ -128,14 +128,14 @@ def _mark(tally: Tally, look: LensRound, swept: Mapping[Place, list[str]]) -> Ma
         return Mark.DRY if look in tally.alone else Mark.SHARED
     if look[0] in tally.refused:
         return Mark.REFUSED
-    task = tally.task_of(look)
-    if task in tally.awaiting:
+    slot = tally.slot_of(look)
+    if slot in tally.awaiting:
         return Mark.AWAITING
-    if task in tally.uncovered:
+    if slot in tally.uncovered:
         return Mark.UNCOVERED
-    if len(tally.dry_tasks) >= tally.bar:
+    if len(tally.dry_slots) >= tally.bar:
         return Mark.SPARE
-    return Mark.DUE if (tally.area.id, task.lens, task.round) in swept else Mark.NEVER
+    return Mark.DUE if (tally.area.id, slot.lens, slot.round) in swept else Mark.NEVER
 
 
 def _summary(state: State, tallies: list[Tally], untouched: int) -> str:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from gate.git.repo import GitError, Repo, split
+from gate.git.command import GitError, split
+from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
 from supervisor.report.cleaning import Cleaner
 

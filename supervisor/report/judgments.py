@@ -6,7 +6,7 @@ from typing import Literal
 from gate.events import Checked, Inspected, SpotChecked, Verified
 from gate.plan import Check, Mode
 from gate.records import CheckResult
-from gate.rules import evidence
+from gate.rules import approvals, evidence
 from gate.rules.approvals import how_it_changed
 from gate.rules.state import State
 from gate.text import counted, listed
@@ -123,8 +123,8 @@ def _result(checked: Checked | None, check: Check) -> CheckResult | None:
 def oracle(state: State, checked: Checked | None, differ: Differ) -> Oracle | None:
     if checked is None or state.plan.mode is Mode.REPORT:
         return None
-    found, pending = checked.oracle, evidence.oracle_objection(state, checked) is not None
-    unapproved = evidence.unapproved(state, checked)
+    found, pending = checked.oracle, approvals.oracle_objection(state, checked) is not None
+    unapproved = approvals.unapproved(state, checked)
     standing: tuple[str, Tone] = ("not accepted", "warn") if pending else ("accepted by the verifier", "good")
     files = [
         OracleFile(
@@ -135,7 +135,7 @@ def oracle(state: State, checked: Checked | None, differ: Differ) -> Oracle | No
         for change in found.changes
     ]
     files += [OracleFile(path, "modified", "allowed by --may-edit", "plain") for path in found.edited]
-    lost = list(dict.fromkeys(map(str, evidence.problems(checked).values())))
+    lost = list(dict.fromkeys(map(str, approvals.problems(checked).values())))
     diff = differ.between(state.base, checked.commit, {file.path for file in files}) if files else None
     return Oracle(_oracle_summary(checked, len(files)), pending, files, lost, diff)
 

@@ -4,7 +4,8 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from gate.git.repo import GitError, Repo
+from gate.git.command import GitError
+from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
 from gate.rules.findings import Finding, moved_line
 from gate.text import decode

@@ -9,7 +9,8 @@ from gate.errors import SupervisorError
 from gate.events import Event, Imported, Warned
 from gate.git import packs
 from gate.git.branch import Branch
-from gate.git.repo import GitError, Repo
+from gate.git.command import GitError
+from gate.git.repo import Repo
 from gate.plan import Plan
 from gate.rules.state import State
 from gate.store import exports

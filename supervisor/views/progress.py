@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gate import events as e
 from gate.plan import Limits
-from gate.rules import evidence
+from gate.rules import approvals, evidence
 from gate.rules.state import State
 from gate.text import counted, duration, listed, one_line
 from supervisor.views.summary import dollars
@@ -126,7 +126,7 @@ def _checks(event: e.Checked, state: State) -> str:
         text += f", with {counted(len(excused), 'known failure')}"
     if flaky := [test for result in event.results for test in result.flaky]:
         text += f"; flaky: {listed((evidence.command_of(state, name) for name in flaky), 3)}"
-    objection = evidence.oracle_objection(state, event)
+    objection = approvals.oracle_objection(state, event)
     return text + (f", but {objection}" if objection else "")
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from gate.plan import Record
-from gate.rules.questions import Kind, open_questions
+from gate.rules.questions import QuestionKind, open_questions
 from gate.rules.state import State
 
 # For each kind of question: the situation, and the words that introduce the `confirm` command.
-_WORDS: dict[Kind, tuple[str, str]] = {
+_WORDS: dict[QuestionKind, tuple[str, str]] = {
     "asked": ("The maker could not decide how to fix this.", "Answer it"),
     "declined": ("The maker thinks that this bug is not worth the code to fix it.", "Have it fixed anyway"),
     "doubted": ("Its test fails, but the verifier could not tell whether the behaviour is intended.", "If it is a bug"),

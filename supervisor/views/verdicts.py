@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypedDict
 
 from gate import events as e
-from gate.rules import evidence
+from gate.rules import approvals, evidence
 from gate.rules.fold import apply
 from gate.rules.state import State
 
@@ -46,7 +46,7 @@ def _by_the_gate(event: e.Event, state: State) -> tuple[str, dict[str, str], boo
     match event:
         case e.Checked() if event.claim or event.commit != state.base:
             reasons = evidence.causes(state, event, evidence.objections(state, event))
-            reasons += filter(None, [evidence.oracle_objection(state, event)])
+            reasons += filter(None, [approvals.oracle_objection(state, event)])
             return "checks", {"commit": event.commit}, not reasons, "; ".join(reasons) or "green"
         case e.Verified():
             return "sign-off", {"commit": event.commit}, event.passed, event.reason

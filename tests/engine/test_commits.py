@@ -3,7 +3,7 @@
 import pytest
 from harness import DONE, FIX, FIXED, ending
 
-from gate.git.branch import replay
+from gate.git.replaying import replay
 from gate.git.repo import Repo
 from supervisor import SupervisorError
 from supervisor.testing import claim, reply, write

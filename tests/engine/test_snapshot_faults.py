@@ -3,7 +3,8 @@
 import pytest
 from harness import ADDS_UP, DONE, FIX, ending
 
-from gate.git.repo import GitError, Repo
+from gate.git.command import GitError
+from gate.git.repo import Repo
 from supervisor.testing import bash, claim
 
 LINK_OUT = bash("ln -s /etc/passwd users")

@@ -4,7 +4,7 @@ import pytest
 from harness import DONE, FIX, ending
 from tools import needs
 
-from gate.git.branch import replay
+from gate.git.replaying import replay
 from gate.git.repo import Repo
 
 ADDS_UP = ["grep -q 'return sum(prices)$' shop.py"]

@@ -2,9 +2,10 @@
 
 import pytest
 
+from gate.git.command import git
 from gate.git.folding import copy_folded
 from gate.git.log import read_commits
-from gate.git.repo import Repo, git
+from gate.git.repo import Repo
 
 
 @pytest.fixture

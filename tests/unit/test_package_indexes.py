@@ -9,7 +9,7 @@ from gate.files import private_folder, write_script
 from gate.network.file_hosts import example_pages, file_hosts, links_in
 from gate.network.indexes import Indexes
 from gate.network.rules import Target
-from gate.network.tools import TOOLS, Settings
+from gate.network.tools import TOOLS, ToolSettings
 
 FILES = "http://files.test:8080"
 
@@ -18,7 +18,7 @@ def settings_of(home, files=(), **variables):
     for name, text in dict(files).items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text)
-    return [Settings(tool, {"HOME": str(home), "PATH": str(home / "bin"), **variables}) for tool in TOOLS]
+    return [ToolSettings(tool, {"HOME": str(home), "PATH": str(home / "bin"), **variables}) for tool in TOOLS]
 
 
 def written(settings):

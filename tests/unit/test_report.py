@@ -21,7 +21,8 @@ from markdown_it import MarkdownIt
 
 import gate.store.journal
 from gate import events as e
-from gate.git.repo import Repo, git
+from gate.git.command import git
+from gate.git.repo import Repo
 from gate.inventory.model import Problem
 from gate.ledger import Row
 from gate.oracle.model import OracleChange, OracleDiff

@@ -8,8 +8,9 @@ import pytest
 from workspace import Workspace
 
 from gate.checkout.checkouts import Checkout
-from gate.git.branch import Branch, Conflict
+from gate.git.branch import Branch
 from gate.git.rebasing import reconcile
+from gate.git.replaying import Conflict
 from gate.git.repo import Repo
 
 

@@ -8,7 +8,8 @@ from functools import cached_property
 from tree_sitter import Node
 
 from gate import filekinds, grammars
-from gate.git.repo import Entry, Repo, former, split
+from gate.git.command import split
+from gate.git.repo import Entry, Repo, former
 from gate.judging.leads.inert import is_inert
 from gate.oracle.inline import graft, has_tests
 from gate.oracle.languages import language_of

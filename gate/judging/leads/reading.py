@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tree_sitter import Node
 
 from gate import filekinds, grammars
-from gate.git.repo import split
+from gate.git.command import split
 from gate.judging.leads.edits import Edit, Edits, code_nodes, is_word
 from gate.oracle.languages import language_of
 from gate.oracle.languages.language import Language

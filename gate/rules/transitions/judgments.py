@@ -3,7 +3,7 @@
 from gate import events as e
 from gate.ledger import Ledger, standing_after
 from gate.plan import Mode
-from gate.rules import evidence, flakes
+from gate.rules import approvals, evidence, flakes
 from gate.rules.backlog import Item
 from gate.rules.state import OnBase, State
 
@@ -126,7 +126,7 @@ def note_green(state: State, commit: str) -> None:
     if (
         inspected
         and evidence.is_green(state, commit)
-        and not evidence.oracle_objection(state, state.shift.checked[commit])
+        and not approvals.oracle_objection(state, state.shift.checked[commit])
     ):
         state.reviews.green_commit = commit
     elif commit == state.reviews.green_commit and commit in state.shift.checked:

@@ -4,10 +4,9 @@ from gate import events as e
 from gate.rules import branch_review
 from gate.rules.approvals import explained_problems, problems
 from gate.rules.backlog import Item
-from gate.rules.inspections import Followed
 from gate.rules.questions import why_not_confirmable
 from gate.rules.renaming import rename_commits
-from gate.rules.state import OnBase, Reviews, State
+from gate.rules.state import Followed, OnBase, Reviews, State
 from gate.rules.transitions import findings, tasks
 
 

@@ -3,7 +3,7 @@
 from anyio.to_thread import run_sync
 
 from gate.events import FixExtended, FixRefused, FixReplayed, FixWorks
-from gate.git.branch import Conflict, replay
+from gate.git.replaying import Conflict, replay
 from gate.rules.backlog import Item
 from gate.rules.state import State
 from gate.rules.train import Fix

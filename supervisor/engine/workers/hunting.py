@@ -18,7 +18,7 @@ from gate.judging import proofs
 from gate.judging.attribution import attribute
 from gate.records import BugReport, Cell, Reproduction, Step, Trial
 from gate.rules.findings import Finding, repeats, same_place, same_reproduction
-from gate.rules.tally import Tally, Task
+from gate.rules.tally import Slot, Tally
 from gate.survey import listing, symbols
 from gate.survey.past_fixes import past_fixes
 from gate.survey.sweep_plan import SoFar, plan_sweep
@@ -91,7 +91,7 @@ async def _request(run: Run, cell: Cell, tally: Tally, reported: str, checkout: 
 
 
 def _reported_so_far(run: Run, cell: Cell, tally: Tally) -> str:
-    last_time, files = tally.fruitful.get(Task.of(cell)), list(tally.area.blobs)
+    last_time, files = tally.fruitful.get(Slot.of(cell)), list(tally.area.blobs)
     also = last_time.findings if last_time else ()
     return compose(known(run.state.listed_findings, files, also), run.recall.ruled_out_section(files))
 

@@ -4,7 +4,7 @@ from anyio.to_thread import run_sync
 
 from agents import seeker
 from gate.events import Inspected
-from gate.git.branch import commits
+from gate.git.replaying import commits
 from gate.ledger import IncompleteInspection, Row, left_out, parse_ledger
 from gate.records import Step
 from gate.rules import agenda

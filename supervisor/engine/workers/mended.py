@@ -7,8 +7,8 @@ gate still runs it before `done`.
 from anyio.to_thread import run_sync
 
 from gate.events import FixExtended, FoundMended, Reproduced
-from gate.git.branch import commits
 from gate.git.log import read_commit
+from gate.git.replaying import commits
 from gate.git.repo import Repo
 from gate.judging import proofs, regressions
 from gate.judging.attempts import proves_nothing

@@ -4,7 +4,7 @@ from anyio.to_thread import run_sync
 
 from gate.events import FixRefused, FixReplayed
 from gate.git import log
-from gate.git.branch import Conflict, picked_trees
+from gate.git.replaying import Conflict, picked_trees
 from gate.git.repo import Repo
 from gate.records import Step
 from gate.rules import fixing
