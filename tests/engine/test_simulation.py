@@ -107,7 +107,7 @@ class Night:
         def dying(db, event, *more):
             countdown.sees(event)
             if countdown.left <= 0:
-                raise sqlite3.OperationalError("killed")
+                raise sqlite3.DatabaseError("killed")
             return insert(db, event, *more)
 
         with mock.patch.object(journal_module, "_insert", dying):
