@@ -32,10 +32,7 @@ def makers(project, model):
 
 
 def cpu(project, model):
-    """The CPU time of the supervisor's own process for each fix, in the second and in the last quarter of a night.
-
-    Hunters report more only as the makers need it, so both quarters hold the same mix of work.
-    """
+    """The CPU time of the supervisor's own process for each fix, in the second and in the last quarter of a night."""
     used, resident = [], []
 
     def maker(call):
@@ -55,7 +52,7 @@ def cpu(project, model):
 
 
 def plant(project, model, count, maker):
-    """A hunter reports 20 bugs at most, and its cell is swept again once those are fixed."""
+    """A hunter reports 20 bugs at most, so they come in batches."""
     project.commit({"shop.py": marked.source(count)})
     bugs = map(marked.bug, range(count))
     batches = [hunt(*itertools.islice(bugs, 20)) for _ in range(0, count, 20)]

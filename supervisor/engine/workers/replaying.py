@@ -70,7 +70,7 @@ def why_it_conflicts(run: Run, item_id: str, draft: str, onto: str) -> str:
 def _explain(run: Run, item_id: str, commit: str, parent: str, onto: str, paths: list[str]) -> str:
     """Names the bug, the files, and the other work that came or went under the fix."""
     state, repo = run.state, run.repo
-    fix, files = f"The fix of {_named(state, item_id)}", listed(paths)
+    fix, files = f"The {_work_on(state, item_id)}", listed(paths)
     if gone := _only_in(repo, parent, onto, paths):
         others = listed(_described(state, each) for each in gone)
         return f"{fix} builds on {others} in {files}, which has since been taken back or changed."
@@ -95,10 +95,13 @@ def _conflicts(repo: Repo, commit: str, onto: str) -> bool:
 
 
 def _described(state: State, commit: log.Commit) -> str:
-    ours = commit.trailers(log.FINDING) if commit.trailers(log.RUN) == [state.plan.name] else []
-    return f"the fix of {_named(state, ours[0])}" if ours else f'commit {commit.id[:8]} ("{commit.subject}")'
+    is_ours = commit.trailers(log.RUN) == [state.plan.name]
+    items = [*commit.trailers(log.FINDING), *commit.trailers(log.TASK)] if is_ours else []
+    return f"the {_work_on(state, items[0])}" if items else f'commit {commit.id[:8]} ("{commit.subject}")'
 
 
-def _named(state: State, item_id: str) -> str:
-    finding = state.findings.get(item_id)
-    return f"{item_id} ({one_line(finding.report.title, 100)})" if finding else item_id
+def _work_on(state: State, item_id: str) -> str:
+    if finding := state.findings.get(item_id):
+        return f"fix of {item_id} ({one_line(finding.report.title, 100)})"
+    task = state.task_list.get(item_id)
+    return f"work on {item_id} ({one_line(task.asked.title, 100)})" if task else f"work on {item_id}"
