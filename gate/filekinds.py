@@ -5,7 +5,7 @@ import re
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    """Each argument holds alternatives, separated by spaces."""
+    """One pattern that matches any of the given ones. Each argument holds several, separated by spaces."""
     return re.compile("|".join(" ".join(patterns).split()), re.DOTALL)
 
 
@@ -15,7 +15,7 @@ def _suffixes(*lines: str) -> tuple[str, ...]:
 
 JS = r"[cm]?[jt]sx?"
 
-# The guard takes a file of these for code, even under `secrets/`. A shell script there may well hold the secret.
+# Code that other code imports. The guard lets agents read such a file even under `secrets/`, unlike a shell script.
 MODULE_SUFFIXES = _suffixes(
     "c cc cjs clj cpp cs cts cxx dart erl ex exs go h hpp hs java js jsx kt lua m mjs ml mts php pl proto py pyi",
     "rb rs scala sql svelte swift ts tsx vue zig",
@@ -133,7 +133,7 @@ def in_test_folder(path: str) -> bool:
 
 
 def test_like_part(path: str) -> str | None:
-    """The outermost folder in the path that is named like a test folder, or else the file's stem if it is a test's."""
+    """The part that makes a path look like a test's: `tests` in `tests/a.py`, or `ab_test` in `src/ab_test.py`."""
     *folders, name = path.split("/")
     stem = posixpath.splitext(name)[0] if has_test_name(name) else None
     return next(filter(_TEST_FOLDER.fullmatch, folders), stem)
@@ -142,7 +142,7 @@ def test_like_part(path: str) -> str | None:
 def helper_home(path: str) -> str | None:
     """The outermost folder around this file that is named like `testing` or `fixtures`, or else the file if it is.
 
-    The name alone proves nothing: a product may ship such a package.
+    Such a name is only a hint, since a product may ship a package called `testing`.
     """
     *folders, name = path.split("/")
     for depth, folder in enumerate(folders, 1):
@@ -161,12 +161,12 @@ def is_snapshot(path: str) -> bool:
 
 
 def is_test_file(path: str) -> bool:
-    """Named like a test or its data. Source may be too, so `Roles.is_test` has the last word."""
+    """Whether the path looks like that of a test or its data. Source can too, so `Roles.is_test` has the last word."""
     return has_test_name(path) or in_test_folder(path) or is_snapshot(path)
 
 
 def is_manifest(path: str) -> bool:
-    """A file of which only some parts steer the tests."""
+    """A file such as `package.json`, of which only some parts decide how the tests run."""
     in_requirements = path.endswith((".txt", ".in")) and path.split("/")[-2:-1] == ["requirements"]
     return in_requirements or bool(_MANIFEST_NAME.fullmatch(name_of(path)))
 

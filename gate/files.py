@@ -1,4 +1,4 @@
-"""Makes, copies and removes files, in folders where a command may have planted links."""
+"""Makes, copies and removes files safely, also in folders where a sandboxed command may have left links."""
 
 import contextlib
 import fcntl
@@ -59,7 +59,7 @@ def remove(path: Path) -> None:
 
 
 def prune(folder: Path, limit: int) -> int:
-    """Drops the oldest files until the rest fit in `limit` bytes. Returns how many more would surely fit."""
+    """Deletes the oldest files until the rest fit in `limit` bytes. Returns the bytes to spare, or 0 if any went."""
     files = []
     for entry in os.scandir(folder):
         with contextlib.suppress(FileNotFoundError):
@@ -82,12 +82,12 @@ def is_direct(root: Path, relative: str) -> bool:
 
 
 def has_room(root: Path, relative: str) -> bool:
-    """No file stands where this folder, or one above it, would be."""
+    """Whether a folder can be made at this path: no file stands in its place, or in that of a folder above it."""
     return not any((root / path).is_file() for path in (Path(relative), *Path(relative).parents))
 
 
 def copy(source: Path, target: Path, follow: bool = True) -> None:
-    """Links inside a folder stay links; `follow` is about the source itself."""
+    """Replaces `target` with a copy. Links inside a folder stay links. A `source` that is one does unless `follow`."""
     remove(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     cheaply = ["--reflink=auto"] if sys.platform == "linux" else []

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 
 def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
-    """Raises `ValueError` for a glob that cannot be read. A leading `./` means that folder itself, as a `/` does."""
+    """A test of whether a path matches these globs. `./a` means `/a`. Raises `ValueError` for a malformed glob."""
     lines = [glob[1:] if glob.startswith("./") else glob for glob in globs]
     if not lines:
         return lambda _: False

@@ -1,6 +1,6 @@
 """Parses source files with tree-sitter. To add a language, depend on its grammar's wheel and add it to both tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import PurePosixPath
@@ -49,6 +49,14 @@ def walk(root: Node) -> Iterator[Node]:
         node = waiting.pop()
         yield node
         waiting += reversed(node.children)
+
+
+def blanked(content: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
+    """The content with spaces in place of these byte ranges, so that all the rest keeps its position."""
+    result = bytearray(content)
+    for start, end in spans:
+        result[start:end] = b" " * (end - start)
+    return bytes(result)
 
 
 def text_of(node: Node) -> str:

@@ -1,4 +1,7 @@
-"""Files that no agent may write, and the ones among them that hold secrets."""
+"""Files that no agent may write, and the ones among them that hold secrets.
+
+The *floor* is the built-in part of the denylist, which no setting can take away.
+"""
 
 from collections.abc import Sequence
 
@@ -90,11 +93,8 @@ _SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 
 
 def is_secret(path: str) -> bool:
-    """Whether the floor covers this path for what it holds. `.git` is covered for what it does, and may be read."""
-    return _is_secret(path.casefold().split("/"))
-
-
-def _is_secret(parts: list[str]) -> bool:
+    """Whether the path's name suggests that it holds a secret, so that agents may neither read nor write it."""
+    parts = path.casefold().split("/")
     name = parts[-1]
     if not _SECRET_NAMES.isdisjoint(parts) or name.endswith((".pem", ".key")):
         return True
@@ -106,8 +106,9 @@ def _is_secret(parts: list[str]) -> bool:
 
 
 def on_floor(path: str) -> bool:
+    """Whether no agent may write this path, whatever the settings say."""
     parts = path.casefold().split("/")
-    return ".git" in parts or _is_secret(parts) or "/".join(parts[-2:]) == SHARED_DISMISSALS
+    return ".git" in parts or is_secret(path) or "/".join(parts[-2:]) == SHARED_DISMISSALS
 
 
 class Denylist:

@@ -9,7 +9,7 @@ from gate.guard.denylist import Denylist
 from gate.guard.limits import MAX_PATH_CHARS
 from gate.guard.paths import Paths
 from gate.guard.search import check_glob, check_grep
-from gate.guard.shell.judge import Shell
+from gate.guard.shell.judge import ShellRules
 from gate.guard.verdict import Denied, Verdict
 
 LEVELS = ("L1", "L2", "L3")
@@ -45,12 +45,12 @@ class Guard:
         self._read_only = read_only or level == "L1"
         self._expired = expired
         self._paths = Paths(Path(workspace), Denylist(denylist), private, readable, visible)
-        self._shell = Shell(self._paths, may_commit=level != "L1")
+        self._shell = ShellRules(self._paths, may_commit=level != "L1")
         if strict:
             self._shell.restrict(checks, strict_allow)
 
     def judge(self, tool: str, arguments: Mapping[str, Any], cwd: str | None = None) -> Verdict:
-        """Never raises. Relative paths start at `cwd`, or else at the workspace."""
+        """Allows or denies one tool call, and never raises. Relative paths start at `cwd`, or else at the workspace."""
         try:
             return Verdict(True, self._allow(tool, arguments, cwd))
         except Denied as denied:
@@ -59,7 +59,7 @@ class Guard:
             return Denied("guard-error", type(error).__name__).verdict
 
     def _allow(self, tool: object, arguments: object, cwd: object) -> str:
-        """The rule that allows the call."""
+        """Returns the name of the rule that allows the call, or raises Denied."""
         if tool == "StructuredOutput":
             return "reply"
         if not isinstance(tool, str) or not isinstance(arguments, Mapping):

@@ -12,7 +12,7 @@ MAX_EXPANDED_CHARS = 10 * MAX_COMMAND_CHARS
 
 
 class Allowance:
-    """What is left for one command. Entering it as a context goes one level deeper."""
+    """Counts the work spent on one command, and denies the command at a limit. `with` counts one level of nesting."""
 
     def __init__(self) -> None:
         self._words = MAX_WORDS

@@ -20,6 +20,8 @@ _MAX_LISTED = 500
 
 
 class Zone(Enum):
+    """The kind of place in which a path lies. Where one place is inside another, the inner one counts."""
+
     WORKSPACE = auto()
     READABLE = auto()
     PRIVATE = auto()
@@ -33,7 +35,7 @@ _CLOSED = {Zone.PRIVATE: "private-path", Zone.CREDENTIALS: "credentials", Zone.K
 
 
 class Paths:
-    """Every check takes an absolute path, and raises Denied or returns."""
+    """The rules for paths. Each `check_` method takes an absolute path, and raises Denied if it breaks a rule."""
 
     def __init__(
         self,
@@ -107,7 +109,7 @@ class Paths:
                 raise Denied("denylist", path)
 
     def check_mention(self, path: str, *, shown: bool) -> None:
-        """An operand of a command, by its name alone. `shown` means that the command prints the file."""
+        """Judges a path that a command names, without following links. `shown` means that the command prints it."""
         name = normalise(path)
         zone, rest = self._locate(name)
         if zone is Zone.PRIVATE:
@@ -154,6 +156,7 @@ def _targets(path: str) -> set[str]:
 
 
 def _spellings(roots: Iterable[str | Path]) -> set[str]:
+    """Each path both as it was given and with its links resolved."""
     given = {normalise(os.path.abspath(root)) for root in roots}
     return given | {os.path.realpath(root) for root in given}
 

@@ -7,7 +7,10 @@ from gate.text import decode
 
 
 class Base:
-    """`read` gives the contents of some files, in order. `search`, if given, quickly finds those that hold a text."""
+    """Reads and searches the base's files, and remembers the answers.
+
+    `read` gives the contents of some files, in order. `search`, if given, quickly finds those that hold a text.
+    """
 
     def __init__(
         self,
@@ -22,7 +25,7 @@ class Base:
         self._found: dict[str, list[str]] = {}
 
     def content(self, path: str) -> bytes:
-        """Empty for a file that the base lacks."""
+        """The file's bytes, which are empty if the base has no such file."""
         self.load([path])
         return self._contents.get(path, b"")
 
@@ -45,6 +48,6 @@ class Base:
 
 
 def joined(folder: str, path: str) -> str:
-    """A path from the repository's root, which is the empty string."""
+    """Joins a folder and a path, and removes `.` and `..`. The repository's root is the empty string."""
     normal = posixpath.normpath(posixpath.join(folder, path))
     return "" if normal == "." else normal

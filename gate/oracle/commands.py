@@ -1,4 +1,7 @@
-"""The files that a check's command runs or is configured by. What it merely examines is the work, not the oracle."""
+"""Finds the files that a check's command runs or is configured by, which belong to the oracle.
+
+A file that the command only examines, as `ruff check app.py` does, is not among them: the maker may change it.
+"""
 
 import fnmatch
 import posixpath
@@ -9,7 +12,7 @@ from dataclasses import dataclass, field
 
 from gate import filekinds
 from gate.guard.shell.options import program_name
-from gate.guard.shell.scope import Scope
+from gate.guard.shell.scope import ShellState
 from gate.guard.shell.tokens import UNKNOWN
 from gate.guard.shell.walk import Invocation, Walk
 from gate.guard.shell.wrappers import SHELLS, shell_options
@@ -33,6 +36,8 @@ EXPECTED_OUTPUT = re.compile(r"expect|golden|baseline|want", re.IGNORECASE)
 
 @dataclass
 class Named:
+    """The files, modules and programs that the commands use."""
+
     scripts: set[str] = field(default_factory=set)  # run, or read as configuration
     tests: set[str] = field(default_factory=set)  # handed to a test runner
     doctested: set[str] = field(default_factory=set)  # handed to one for the sake of their examples
@@ -43,11 +48,11 @@ class Named:
 
 
 def named_by(commands: Iterable[str], base: Base, is_exempt: Callable[[str], bool]) -> Named:
-    """A file that `is_exempt` is the product, even though a command runs it."""
-    search = _Search(base)
+    """Reads the commands, and the recipes and scripts that they start. A file that `is_exempt` is left out."""
+    collector = _Collector(base)
     for command in commands:
-        search.read(command, "")
-    named = search.named
+        collector.read(command, "")
+    named = collector.named
     exempt = set(filter(is_exempt, named.scripts))
     named.scripts -= exempt
     named.doctested |= {path for path in exempt if "doctest.testmod" in base.text(path)}
@@ -56,8 +61,8 @@ def named_by(commands: Iterable[str], base: Base, is_exempt: Callable[[str], boo
 
 
 @dataclass
-class _Search:
-    """What the walks of the commands, and of the recipes and scripts behind them, have in common."""
+class _Collector:
+    """Gathers what is found in all the commands, recipes and scripts, and sees that each is walked only once."""
 
     base: Base
     named: Named = field(default_factory=Named)
@@ -66,41 +71,41 @@ class _Search:
     _seen: set[tuple[str, str, str]] = field(default_factory=set)
 
     def read(self, script: str, folder: str, file: str = "") -> None:
-        """Walks a script that starts in this folder. `file` is the shell script that it is, if it is one."""
+        """Walks shell code that starts in this folder. `file` is the path that the code was read from, if any."""
         if (script, folder, file) in self._seen:
             return
         self._seen.add((script, folder, file))
-        walk = _Reading(self, folder, file)
+        walk = _ScriptWalk(self, folder, file)
         try:
-            walk.script(script.replace("\r\n", "\n"), Scope(UNKNOWN, f"{_ROOT}/{folder}"))
+            walk.script(script.replace("\r\n", "\n"), ShellState(UNKNOWN, f"{_ROOT}/{folder}"))
         except Denied:
             walk.read_loosely(script)
 
 
-class _Reading(Walk):
-    """The walk of one script."""
+class _ScriptWalk(Walk):
+    """Walks one piece of shell code, and tells the collector of each file that it runs."""
 
-    def __init__(self, search: _Search, folder: str, file: str) -> None:
+    def __init__(self, collector: _Collector, folder: str, file: str) -> None:
         super().__init__()
-        self._search, self._base, self._named = search, search.base, search.named
+        self._collector, self._base, self._named = collector, collector.base, collector.named
         self._start, self._file = folder, file
         self._next_redirects: list[tuple[str, str]] = []  # of the command that comes next
         self._output_is_examined = False
 
     def read_loosely(self, script: str) -> None:
-        """For a script that cannot be parsed, or is too long: any script that it mentions may be one that it runs."""
+        """Counts every script that the text mentions as one that it runs. For text that cannot be parsed."""
         for word in dict.fromkeys(re.findall(r"[\w./-]+", script)):
-            for path in self._paths(f"{UNKNOWN}/{word}", Scope(UNKNOWN, _ROOT)):
+            for path in self._paths(f"{UNKNOWN}/{word}", ShellState(UNKNOWN, _ROOT)):
                 if filekinds.is_source(path) or self._base.content(path).startswith(b"#!"):
                     self._add_script(path, self._start)
 
-    def on_redirect(self, operator: str, path: str, scope: Scope) -> None:
+    def on_redirect(self, operator: str, path: str, scope: ShellState) -> None:
         self._next_redirects.append((operator, path))
 
-    def on_assignment(self, name: str, value: str, scope: Scope) -> None:
+    def on_assignment(self, name: str, value: str, scope: ShellState) -> None:
         if name in ("PATH", "PYTHONPATH"):
             folders = {_inside(scope.resolve(entry)) for entry in value.replace(f"{UNKNOWN}/", "./").split(":")}
-            known = self._search.search_path if name == "PATH" else self._named.folders
+            known = self._collector.search_path if name == "PATH" else self._named.folders
             known.update(folder for folder in folders if folder is not None)
         elif name in _OPTIONS_OF:
             self._configuration(_OPTIONS_OF[name], value.split(), scope)
@@ -114,10 +119,10 @@ class _Reading(Walk):
         if "." in call.words[0] or "/" in call.words[0]:
             self._note_run(call.words[0], call.scope)
         else:
-            self._named.scripts.update(joined(folder, call.words[0]) for folder in self._search.search_path)
+            self._named.scripts.update(joined(folder, call.words[0]) for folder in self._collector.search_path)
         self._configuration(call.name, call.arguments, call.scope)
         for recipe in recipes_of(self._base, call.name, call.arguments, self._folder(call.scope)):
-            self._search.read(recipe.script, recipe.folder)
+            self._collector.read(recipe.script, recipe.folder)
         self._program(call, inputs=[path for operator, path in redirects if operator == "<"])
 
     def _program(self, call: Invocation, inputs: list[str]) -> None:
@@ -152,7 +157,7 @@ class _Reading(Walk):
                 self._module(first, call.scope)
 
     def _unknown_wrapper(self, call: Invocation) -> None:
-        """Any program may be a wrapper, like `retry 3 python grade.py`, or an interpreter, like `$PYTHON grade.py`."""
+        """Looks for a script among an unknown program's arguments: `retry 3 python grade.py`, `$PYTHON grade.py`."""
         for index, word in enumerate(call.arguments):
             if programs.runs_files(program_name(word)) and "/" not in word.rpartition("bin/")[2]:
                 self._read_in_place(call.arguments[index:], call.scope)
@@ -162,18 +167,18 @@ class _Reading(Walk):
         if call.name == UNKNOWN and not call.words[0].endswith((".sh", ".bash")):
             self._python(call.arguments, call.scope)
 
-    def _read_in_place(self, words: list[str], scope: Scope) -> None:
-        with self.budget:
+    def _read_in_place(self, words: list[str], scope: ShellState) -> None:
+        with self.allowance:
             self.script(shlex.join(words), scope.child())
 
-    def _has_shebang(self, word: str, scope: Scope) -> bool:
+    def _has_shebang(self, word: str, scope: ShellState) -> bool:
         return any(self._base.content(path).startswith(b"#!") for path in self._paths(word, scope))
 
-    def _folder(self, scope: Scope) -> str:
+    def _folder(self, scope: ShellState) -> str:
         here = _inside(scope.cwd)
         return self._start if here is None else here
 
-    def _paths(self, word: str, scope: Scope) -> list[str]:
+    def _paths(self, word: str, scope: ShellState) -> list[str]:
         """The repository's files that a word may name."""
         full = scope.resolve(word)
         path = _inside(full)
@@ -191,13 +196,13 @@ class _Reading(Walk):
                     return fnmatch.filter(self._base.paths, tail)
         return []
 
-    def _note_run(self, word: str, scope: Scope, *, is_shell: bool = False, is_sourced: bool = False) -> None:
+    def _note_run(self, word: str, scope: ShellState, *, is_shell: bool = False, is_sourced: bool = False) -> None:
         for path in self._paths(word, scope):
-            if path not in self._search.built and not self._is_under_test(path, is_sourced):
+            if path not in self._collector.built and not self._is_under_test(path, is_sourced):
                 self._add_script(path, self._folder(scope), is_shell)
 
     def _is_under_test(self, path: str, is_sourced: bool) -> bool:
-        """A shell script reaches the product as any test does: it imports a library, or examines a program's output."""
+        """Whether a file that a shell script runs is the product: a library it sources, or a program that it tests."""
         if not self._file or _TOOLING_NAME.search(path.lower()):
             return False
         return is_sourced or (filekinds.is_test_file(self._file) and self._output_is_examined)
@@ -206,9 +211,9 @@ class _Reading(Walk):
         self._named.scripts.add(path)
         text = self._base.text(path)
         if is_shell or path.endswith((".sh", ".bash")) or _SHELL_SHEBANG.match(text):
-            self._search.read(text, folder, file=path)
+            self._collector.read(text, folder, file=path)
 
-    def _configuration(self, program: str, arguments: list[str], scope: Scope) -> None:
+    def _configuration(self, program: str, arguments: list[str], scope: ShellState) -> None:
         moved = scope.child()
         for folder in programs.values(arguments, _CHANGES_FOLDER.__contains__)[:1]:
             moved.enter(folder)
@@ -222,15 +227,15 @@ class _Reading(Walk):
             for name, _, value in (argument.partition("=") for argument in arguments):
                 self.on_assignment(name, value, scope)
         outputs = programs.values(arguments, lambda flag: flag == "-o")
-        self._search.built.update(joined(self._folder(scope), output) for output in outputs)
+        self._collector.built.update(joined(self._folder(scope), output) for output in outputs)
 
-    def _shell(self, arguments: list[str], scope: Scope) -> None:
+    def _shell(self, arguments: list[str], scope: ShellState) -> None:
         letters, operands = shell_options(arguments)
         if operands and not {"c", "n"} & set(letters):  # the walk enters `-c` itself, and `-n` only checks the syntax
             self._note_run(operands[0], scope, is_shell=True)
 
-    def _python(self, arguments: list[str], scope: Scope) -> None:
-        """The walk goes on to the arguments of `-m pytest` by itself."""
+    def _python(self, arguments: list[str], scope: ShellState) -> None:
+        """Notes the script or the module that Python runs. The arguments of `-m pytest` come as a call of their own."""
         for index, word in enumerate(arguments):
             if option := re.fullmatch(r"-[bBdEiIOPqsSuv]*([cm])(.*)", word):
                 if option[1] == "m":
@@ -242,7 +247,7 @@ class _Reading(Walk):
                 self._named.folders.update(map(posixpath.dirname, self._paths(word, scope)))
                 return
 
-    def _module(self, dotted: str, scope: Scope) -> None:
+    def _module(self, dotted: str, scope: ShellState) -> None:
         here = self._folder(scope)
         for root in (here, joined(here, "src"), *self._named.folders):
             stem = joined(root, dotted.replace(".", "/"))
@@ -250,13 +255,13 @@ class _Reading(Walk):
             self._note_run(f"{_ROOT}/{stem}/__main__.py", scope)
         self._named.modules.add(dotted.partition(".")[0])
 
-    def _interpreter(self, arguments: list[str], scope: Scope) -> None:
+    def _interpreter(self, arguments: list[str], scope: ShellState) -> None:
         operands = [word for word in programs.operands(arguments) if word != "run"]
         if operands and not programs.RUNS_NO_FILE.intersection(arguments[: arguments.index(operands[0]) + 1]):
             self._note_run(operands[0], scope)
             self._note_run(f"{operands[0]}.js", scope)
 
-    def _tests(self, runner: str, arguments: list[str], scope: Scope) -> None:
+    def _tests(self, runner: str, arguments: list[str], scope: ShellState) -> None:
         here = self._folder(scope)
         configs = (self._base.text(joined(folder, name)) for folder in {here, ""} for name in _PYTEST_CONFIGS)
         by_flag = any(word.startswith("--doc") for word in arguments)
@@ -274,7 +279,7 @@ class _Reading(Walk):
 
 
 def _inside(path: str) -> str | None:
-    """An absolute path of the walk as one from the repository's root. None if it is unknown, or lies elsewhere."""
+    """Makes a path under `_ROOT` relative to the repository. None if the path is unknown, or lies elsewhere."""
     if UNKNOWN in path:
         return None
     normal = posixpath.normpath(path)

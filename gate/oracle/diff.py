@@ -18,8 +18,9 @@ from gate.oracle.roles import Roles
 from gate.oracle.shadows import Shadows
 from gate.oracle.usage import still_needed
 
-# A file that needs no person is unrelated, or one of the lists of OracleDiff, or a new test that a check names.
-_Ruling = OracleChange | Literal["unrelated", "added", "extended", "edited", "kept"]
+# What a changed file comes to: an OracleChange if a person must see it, and otherwise a word. "added", "extended" and
+# "edited" are the lists of OracleDiff. "kept" is a new test that a check names, so the second run cannot remove it.
+_Assessment = OracleChange | Literal["unrelated", "added", "extended", "edited", "kept"]
 
 _OBEY_GITIGNORE = {"ruff", "black", "prettier", "biome", "oxlint", "rg"}
 _DIFFS_KEPT = 10
@@ -28,7 +29,10 @@ _DIFFS_KEPT = 10
 def diff_oracle(
     changes: Sequence[FileChange], read: Callable[[str], bytes], rules: OracleRules, base: Base | Collection[str]
 ) -> OracleDiff:
-    """`read` gives a blob's content by its id. Given only the base's paths, it goes by their names alone."""
+    """Says how these changes alter the oracle. It never raises: a failure is returned in `OracleDiff.error`.
+
+    `read` gives a blob's content by its id. If `base` is only a list of paths, files are judged by their names alone.
+    """
     try:
         files = base if isinstance(base, Base) else Base(base, read=lambda paths: [b""] * len(paths))
         return _Judge(read, rules, files).diff(sorted(changes, key=lambda change: change.path))
@@ -44,8 +48,9 @@ def _flag(change: FileChange, how: str, tests: tuple[str, ...] | None = None) ->
     return OracleChange(path=change.path, how=how, digest=_digest(change.new_mode, change.new), tests=tests)
 
 
-def _as_shared(ruling: _Ruling) -> _Ruling:
-    return ruling.model_copy(update={"shared": True}) if isinstance(ruling, OracleChange) else ruling
+def _marked(assessment: _Assessment, **flags: bool) -> _Assessment:
+    """Sets these flags, if the assessment is a change for a person to see."""
+    return assessment.model_copy(update=flags) if isinstance(assessment, OracleChange) else assessment
 
 
 class _Judge:
@@ -63,19 +68,19 @@ class _Judge:
         self._inline: dict[str, str] = {}  # the files whose inline tests differ, each with a digest of the new ones
 
     def diff(self, changes: Sequence[FileChange]) -> OracleDiff:
-        rulings = {change.path: self._judge(change) for change in changes}
+        assessments = {change.path: self._judge(change) for change in changes}
         blobs = {change.path: change.new for change in changes if change.regular and change.new}
 
-        def having(wanted: _Ruling) -> tuple[str, ...]:
-            return tuple(path for path, ruling in rulings.items() if ruling == wanted)
+        def having(wanted: _Assessment) -> tuple[str, ...]:
+            return tuple(path for path, assessment in assessments.items() if assessment == wanted)
 
-        staying = [path for path in blobs if rulings[path] not in ("added", "extended")]
+        staying = [path for path in blobs if assessments[path] not in ("added", "extended")]
         needed = still_needed(having("added"), staying, lambda path: self._content(blobs.get(path)))
         added = tuple(path for path in having("added") if path not in needed)
         undone = [(path, blobs.get(path)) for path in (*added, *having("extended"))]
-        undone += [(path, digest) for path, digest in self._inline.items() if rulings[path] == "unrelated"]
+        undone += [(path, digest) for path, digest in self._inline.items() if assessments[path] == "unrelated"]
         return OracleDiff(
-            changes=tuple(self._with_diffs(changes, rulings)),
+            changes=tuple(self._with_diffs(changes, assessments)),
             added=added,
             extended=having("extended"),
             edited=having("edited"),
@@ -84,18 +89,18 @@ class _Judge:
             explained=(),  # until the originals have run
         )
 
-    def _with_diffs(self, changes: Sequence[FileChange], rulings: dict[str, _Ruling]) -> list[OracleChange]:
+    def _with_diffs(self, changes: Sequence[FileChange], assessments: dict[str, _Assessment]) -> list[OracleChange]:
         flagged: list[OracleChange] = []
         for change in changes:
-            ruling = rulings[change.path]
-            if not isinstance(ruling, OracleChange):
+            assessment = assessments[change.path]
+            if not isinstance(assessment, OracleChange):
                 continue
             if change.regular and change.old != change.new and len(flagged) < _DIFFS_KEPT:
                 old, new = self._versions(change)
                 if change.path in self._inline:
                     old = inline.graft(change.path, source=new, tests=old)
-                ruling = ruling.model_copy(update={"diff": edits.short_diff(old, new)})
-            flagged.append(ruling)
+                assessment = assessment.model_copy(update={"diff": edits.short_diff(old, new)})
+            flagged.append(assessment)
         return flagged
 
     def _content(self, blob: str | None) -> bytes:
@@ -104,40 +109,39 @@ class _Judge:
     def _versions(self, change: FileChange) -> tuple[bytes, bytes]:
         return self._content(change.old), self._content(change.new)
 
-    def _judge(self, change: FileChange) -> _Ruling:
+    def _judge(self, change: FileChange) -> _Assessment:
         path = change.path
         if change.old == change.new and change.regular and change.new_mode in (change.old_mode, "100755"):
             return "unrelated"  # at most it became executable
-        if ruling := self._setting(change):
-            return _as_shared(ruling)
+        if assessment := self._steering_file(change):
+            return _marked(assessment, shared=True)
         if self._is_test(change) or self._in_globs(path) or (change.old and self._roles.is_test_module(path)):
-            ruling = self._test(change)
-            return ruling if self._holds_tests(change) else _as_shared(ruling)
+            assessment = self._test_file(change)
+            return assessment if self._holds_tests(change) else _marked(assessment, shared=True)
         if self._supports_tests(change):
-            return _as_shared(self._test(change))
+            return _marked(self._test_file(change), shared=True)
         return self._inline_tests(change) if self._roles.runs_inline_tests(path) else "unrelated"
 
-    def _setting(self, change: FileChange) -> _Ruling | None:
-        """The ruling on a file that decides how the tests are run. None for any other."""
+    def _steering_file(self, change: FileChange) -> _Assessment | None:
+        """Judges a file that decides how the tests are run, such as config or a script. None for any other."""
         path = change.path
         if self._shadows.cast_by(change, lambda: self._content(change.new)):
-            return self._whole(change, "shadows the runner")
+            return self._any_difference(change, "shadows the runner")
         if path == self._spec or (self._in_globs(path) and filekinds.is_config_file(path)):
-            return self._whole(change, "new spec" if path == self._spec else "new config")
+            return self._any_difference(change, "new spec" if path == self._spec else "new config")
         if filekinds.is_manifest(path):
-            ruling = self._manifest(change)
-            return None if ruling == "unrelated" else ruling
+            assessment = self._manifest(change)
+            return None if assessment == "unrelated" else assessment
         if self._shadows.stands_in_for_an_import(change):
-            return self._whole(change, "takes the place of a module that a test imports")
+            return self._any_difference(change, "takes the place of a module that a test imports")
         if self._only_gains_fixtures(change):
             return "extended" if change.old else "added"
         if self._is_config(change):
-            return self._whole(change, "new config")
+            return self._any_difference(change, "new config")
         if self._rules.lacks_inventory and filekinds.is_build_file(path):
-            return self._whole(change, "new build file")
+            return self._any_difference(change, "new build file")
         if self._is_script(change):
-            ruling = self._whole(change, "new script that a check runs")
-            return ruling.model_copy(update={"is_script": True}) if isinstance(ruling, OracleChange) else ruling
+            return _marked(self._any_difference(change, "new script that a check runs"), is_script=True)
         return _flag(change, "hides tracked source from a linter") if self._hides_source(change) else None
 
     def _only_gains_fixtures(self, change: FileChange) -> bool:
@@ -146,7 +150,7 @@ class _Judge:
         return conftest.only_gains_fixtures(*self._versions(change), self._base)
 
     def _holds_tests(self, change: FileChange) -> bool:
-        """As opposed to a helper or data that lies among the tests."""
+        """Whether the file defines tests, and is not a helper or data that lies among them."""
         if not change.regular:
             return False
         is_named_a_test = filekinds.has_test_name(change.path) and filekinds.is_source(change.path)
@@ -165,8 +169,8 @@ class _Judge:
             return name == "__init__.py" and any(map(self._roles.is_helper, neighbours)) and self._roles.is_helper(path)
         return self._roles.is_helper(path) or self._roles.is_data(path)
 
-    def _inline_tests(self, change: FileChange) -> _Ruling:
-        """Only the tests in this file are compared. Where they have only free edits, it is listed as inline alone."""
+    def _inline_tests(self, change: FileChange) -> _Assessment:
+        """Judges the tests inside a source file or a document. The rest of the file may change freely."""
         path = change.path
         if not change.regular or change.new is None:
             had_tests = change.old_mode.startswith("100") and inline.has_tests(path, self._content(change.old))
@@ -207,6 +211,7 @@ class _Judge:
         return self._roles.is_test(path) or stands_for_folder or (change.old is None and path in self._named.tests)
 
     def _hides_source(self, change: FileChange) -> bool:
+        """Whether a `.gitignore` now covers tracked source, which a linter in the checks would then pass over."""
         folder, name = posixpath.split(change.path)
         if name != ".gitignore" or not change.regular or not _OBEY_GITIGNORE & self._named.programs:
             return False
@@ -217,23 +222,23 @@ class _Judge:
         )
         return any(filekinds.is_source(path) and after(path) and not before(path) for path in sources)
 
-    def _whole(self, change: FileChange, when_new: str) -> _Ruling:
-        """A file in which any difference counts."""
+    def _any_difference(self, change: FileChange, when_new: str) -> _Assessment:
+        """Judges a file in which any difference needs approval. `when_new` describes it if the base lacks it."""
         if change.new is None:
             return _flag(change, "deleted")
         if change.path in self._may_edit_exactly and change.regular:
             return self._approved_edit(change)
         return _flag(change, "modified" if change.old else when_new)
 
-    def _approved_edit(self, change: FileChange) -> _Ruling:
+    def _approved_edit(self, change: FileChange) -> _Assessment:
         old, new = self._versions(change)
         is_free = edits.objection_to(change.path, old, new) is None
         objection = None if is_free else _never_approved(change.path, old, new)
         return _flag(change, objection.how) if objection else "edited"
 
-    def _manifest(self, change: FileChange) -> _Ruling:
+    def _manifest(self, change: FileChange) -> _Assessment:
         if self._rules.manifests == "whole" or change.new is None or not change.regular:
-            return self._whole(change, "new config")
+            return self._any_difference(change, "new config")
         try:
             old, new = (
                 steering_parts(change.path, self._read(blob), self._named.programs) if blob else {}
@@ -249,7 +254,7 @@ class _Judge:
         how = f"{', '.join(differing[:5])} changed"[:200] if change.old else "new config"
         return OracleChange(path=change.path, how=how.encode(errors="replace").decode(), digest=_digest(new))
 
-    def _test(self, change: FileChange) -> _Ruling:
+    def _test_file(self, change: FileChange) -> _Assessment:
         path = change.path
         if change.new is None:
             return _flag(change, "deleted")
@@ -264,7 +269,7 @@ class _Judge:
             objection = Objection("modified")  # the user asked for this file to stay as it is
         return _flag(change, objection.how, objection.tests) if objection else "extended"
 
-    def _new_test(self, change: FileChange) -> _Ruling:
+    def _new_test(self, change: FileChange) -> _Assessment:
         path = change.path
         if change.regular and filekinds.is_source(path) and markers.gained_focus(path, *self._versions(change)):
             return _flag(change, "new test that excludes the others")
@@ -273,7 +278,7 @@ class _Judge:
 
 
 def _never_approved(path: str, old: bytes, new: bytes) -> Objection | None:
-    """What `may_edit` does not cover: a skip, or the removal of a test."""
+    """Objects to a new skip or a removed test. These need approval even in a file that `may_edit` names."""
     if markers.gained_skip(path, old, new):
         return Objection("gained a skip marker")
     return Objection("lost a test") if markers.count_tests(new) < markers.count_tests(old) else None

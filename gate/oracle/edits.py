@@ -8,7 +8,7 @@ import difflib
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -68,7 +68,7 @@ def _by_syntax(path: str, old: bytes, new: bytes, before: Node, after: Node) -> 
     language = language_of(path)
     old_tests, new_tests = list(language.tests_in(before)), list(language.tests_in(after))
     known = {test.names for test in old_tests}
-    without_new_tests = _blanked(new, (test.span for test in new_tests if test.names not in known))
+    without_new_tests = grammars.blanked(new, (test.span for test in new_tests if test.names not in known))
     only_new_lines = markers.only_gained_lines(_unspaced(old), _unspaced(new))
     grew = has_grown(Shape(before, language), Shape(after, language), anywhere=only_new_lines)
     if _skips_more(path, old, new, _without_imports_and_unused_markers(without_new_tests, after, language)):
@@ -87,7 +87,7 @@ def _by_syntax(path: str, old: bytes, new: bytes, before: Node, after: Node) -> 
 
 
 def _unspaced(content: bytes) -> bytes:
-    """Without the spaces that a formatter realigns when a line is added."""
+    """The content without spaces and tabs, since a formatter realigns those when a line is added."""
     return content.translate(None, b" \t")
 
 
@@ -103,22 +103,15 @@ def _skips_more(path: str, old: bytes, new: bytes, without_new_tests: bytes) -> 
 
 
 def _without_imports_and_unused_markers(content: bytes, root: Node, language: Language) -> bytes:
-    """Both can name a skip marker that only a new test has."""
-    rest = _blanked(content, (node.byte_range for node in language.import_statements(root)))
-    return _blanked(rest, [node.byte_range for node in language.unused_markers(root, rest)])
-
-
-def _blanked(content: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
-    blanked = bytearray(content)
-    for start, end in spans:
-        blanked[start:end] = b" " * (end - start)
-    return bytes(blanked)
+    """Blanks the imports, and the aliases of skip markers that no old test uses. A new test may need either."""
+    rest = grammars.blanked(content, (node.byte_range for node in language.import_statements(root)))
+    return grammars.blanked(rest, [node.byte_range for node in language.unused_markers(root, rest)])
 
 
 def _lost_a_used_import(old: bytes, before: Node, after: Node, language: Language) -> bool:
-    """A name that the tests use now comes from elsewhere, or from nowhere."""
+    """Whether a name that the old tests use is now imported from somewhere else, or not at all."""
     lost = language.imported(before) - language.imported(after)
-    code = _blanked(old, (node.byte_range for node in language.import_statements(before)))
+    code = grammars.blanked(old, (node.byte_range for node in language.import_statements(before)))
     used = set(re.findall(r"\w+", code.decode(errors="replace")))
     for _, name in lost:
         words = re.findall(r"\w+", name)
@@ -128,7 +121,7 @@ def _lost_a_used_import(old: bytes, before: Node, after: Node, language: Languag
 
 
 def _inserts_into_a_test(path: str, without_new_tests: bytes, old_tests: list[ParsedTest]) -> bool:
-    """A line before a test's last old one can make that test blind. A new subtest may go anywhere."""
+    """Whether an old test gained a line before its end, which could defeat its assertions. New subtests are allowed."""
     root, language = grammars.parse(path, without_new_tests), language_of(path)
     remaining = list(language.tests_in(root)) if root else []
     return not all(
@@ -182,7 +175,7 @@ def _changed_names(old_tests: list[ParsedTest], new_tests: list[ParsedTest], lan
 
 
 def _snapshot_entries(content: bytes) -> Counter[bytes]:
-    """A jest or syrupy file has an entry for each test. Any other snapshot is one entry."""
+    """Splits a jest or syrupy snapshot into its entries, one for each test. Any other snapshot is a single entry."""
     entries = _SNAPSHOT_ENTRY.split(content)
     return Counter(entries if len(entries) == 1 else map(bytes.rstrip, entries))
 

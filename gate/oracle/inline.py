@@ -1,4 +1,4 @@
-"""The tests inside a source file or a document: doctests, `#[cfg(test)]` modules and the like. The rest is free."""
+"""Compares the tests inside a source file or a document, such as doctests and `#[cfg(test)]` modules."""
 
 import re
 from functools import lru_cache
@@ -21,7 +21,7 @@ def has_only_examples(path: str, content: bytes) -> bool:
 
 
 def tests_in(path: str, content: bytes) -> list[str]:
-    """The text of the file's tests alone. Two versions that agree in this differ only in what is free."""
+    """The file's test code, followed by each of its examples. Two versions that agree in this have the same tests."""
     parts = _parts(path, content)
     examples = [example for part in parts for example in part.examples or ()]
     return [_test_code(content, parts).decode(errors="replace"), *examples]
@@ -81,7 +81,7 @@ def _keeps(old: InlineTests, new: InlineTests) -> bool:
 
 @lru_cache(maxsize=8)
 def _parts(path: str, content: bytes) -> list[InlineTests]:
-    """In the order of the source, and none inside another."""
+    """The stretches of the file that may hold tests, in order. One that lies inside another is left out."""
     root = grammars.parse(path, content)
     if root is None:
         return [InlineTests(("",), 0, len(content), _examples_in_text(path, decode(content)))]
@@ -99,7 +99,7 @@ def _parts(path: str, content: bytes) -> list[InlineTests]:
 
 
 def _examples_in_text(path: str, text: str) -> tuple[str, ...]:
-    """For a document, or source with no grammar."""
+    """The runnable examples in a document, or in source for which there is no grammar."""
     text = text.replace("\r\n", "\n")
     if (examples := language_of(path).examples_in(text)) is not None:
         return examples

@@ -20,7 +20,7 @@ class Recipe(NamedTuple):
     folder: str
 
 
-_Reader = Callable[[Base, str, list[str], str], Iterator[Recipe]]
+_RecipeReader = Callable[[Base, str, list[str], str], Iterator[Recipe]]
 
 _PACKAGE_FOLDER = ("-C", "--prefix", "--cwd", "--dir")
 _PACKAGE_FILTER = ("-w", "--workspace", "-F", "--filter")
@@ -187,7 +187,7 @@ def _strings(value: object) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
-_READERS: dict[str, _Reader] = {
+_READERS: dict[str, _RecipeReader] = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "composer", "turbo", "lerna"), _package_scripts),
     **dict.fromkeys(("run-s", "run-p", "npm-run-all"), _package_scripts),
     **dict.fromkeys(("make", "gmake", "just"), _make),

@@ -87,7 +87,7 @@ class Roles:
 
     @cached_property
     def _may_be_source(self) -> list[str]:
-        """The code that is named like a test, less what is plainly one."""
+        """The code that is named like a test but may be the product's. Files that are plainly tests are left out."""
         code = (path for path in self._base.paths if path.endswith(filekinds.MODULE_SUFFIXES))
         named = {path for path in code if filekinds.test_like_part(path)}
         named = {path for path in named if not language_of(path).is_built_only_for_tests(path, self._base)}
@@ -96,7 +96,7 @@ class Roles:
         return [path for path in named if filekinds.in_test_folder(path) or not self.defines_tests(path)]
 
     def _ships(self, path: str) -> bool:
-        """Product code in the narrow sense. A script or a benchmark that imports the tests' helpers frees none."""
+        """Whether this code is part of what users get. A helper that only a script imports is still a test helper."""
         if _BESIDE_THE_PRODUCT.search(path):
             return False
         has_own_tests = not language_of(path).has_tests_in_source and markers.count_tests(self._base.content(path))
@@ -110,7 +110,7 @@ class Roles:
         return any(re.search(rf"\b{re.escape(part)}\b", text) for text in texts.values())
 
     def is_test_module(self, path: str) -> bool:
-        """Code that is nothing but tests, though its name does not say so."""
+        """Whether the file holds nothing but tests, though its name does not say so."""
         if (language := language_of(path)).has_tests_in_source:
             return language.is_built_only_for_tests(path, self._base)
         if path not in self._rules.located and path not in self.named.tests:
@@ -119,7 +119,7 @@ class Roles:
             return filekinds.is_source(path) and not self._holds_product_code(path)
         if path in self.named.tests:
             return True
-        # The runner found tests that we cannot tell from the rest. Or a plugin lists each module that it lints.
+        # The runner listed tests here, but we see none. If other code imports it, it is source that a plugin lints.
         return not (_follows_imports(path) and reached_from(self._mentioning(path), {path}, self._base.content))
 
     def runs_inline_tests(self, path: str) -> bool:
@@ -139,7 +139,7 @@ class Roles:
         return has_examples and self._a_test_runs_its_examples(path)
 
     def is_helper(self, path: str) -> bool:
-        """Code in a folder such as `testing/`, which tests use and the product does not."""
+        """Whether this is code in a folder such as `testing/`, which tests use and the product does not."""
         home = filekinds.helper_home(path) or self._home_if_it_asserts(path)
         if not home or not filekinds.is_source(path):
             return False
@@ -155,7 +155,7 @@ class Roles:
         return path not in reached_from(product, helpers, self._base.content)
 
     def is_data(self, path: str) -> bool:
-        """A file that tests name, by itself or by its folder, and that the product does not."""
+        """Whether this is test data: tests mention the file or its folder, and the product does not."""
         is_prose = filekinds.is_document(path) and not EXPECTED_OUTPUT.search(path)
         if not filekinds.helper_home(path) and (filekinds.is_source(path) or is_prose):
             return False
@@ -170,7 +170,7 @@ class Roles:
         return "cargo" in self.named.programs or any(path.endswith(".rs") for path in self._rules.located)
 
     def _home_if_it_asserts(self, path: str) -> str | None:
-        """A product often has a `helpers/` or a `support/` too, so there only a file with assertions counts."""
+        """The file's folder, if that is `helpers` or `support` and the file asserts. Products have such folders too."""
         folder = posixpath.dirname(path)
         is_likely = name_of(folder) in ("helpers", "support") and _ASSERTS.search(self._base.text(path))
         return folder if is_likely else None
@@ -203,14 +203,17 @@ class Roles:
         return [user for user in self._base.holding(module) if user != path and filekinds.is_source(user)]
 
     def _a_test_runs_its_examples(self, path: str) -> bool:
-        """As `doctest.testmod(calc)` does, in a test or in the file itself."""
+        """Whether a test, or the file itself, runs the file's doctests with a call like `doctest.testmod(calc)`."""
         name = re.compile(rf"\b{re.escape(name_of(path).removesuffix('.py'))}\b")
         runners = (user for user in self._base.holding("doctest") if self.is_test_code(user))
         texts = ((user, self._base.text(user)) for user in runners)
         return any(_DOCTEST_CALL.search(text) and (user == path or name.search(text)) for user, text in texts)
 
     def _reads_as_test_data(self, user: str, path: str) -> bool:
-        """A shell script also names the files that it examines, as in `grep -q port app.conf`. Those are the work."""
+        """Whether the test `user`, which mentions `path`, takes it as data.
+
+        A shell test also mentions the files that it examines, as in `grep -q port app.conf`. The maker may edit those.
+        """
         is_shell = user.endswith((".sh", ".bash", ".bats"))
         return not is_shell or bool(filekinds.helper_home(path) or EXPECTED_OUTPUT.search(path))
 
@@ -231,7 +234,7 @@ class Roles:
                     yield user
 
     def _tests_know_the_folder(self, path: str, test: str) -> bool:
-        """Else the test's `config.json` is some other one, such as a file that it writes itself."""
+        """Whether tests can reach this file's folder. If not, the `config.json` that a test names is another file."""
         folder = posixpath.dirname(path)
         if not folder or test.startswith(f"{folder}/") or filekinds.helper_home(path):
             return True
@@ -251,7 +254,7 @@ class Roles:
         return {"/".join(names[:end]) for names in parts for end in range(1, len(names))}
 
     def _code(self, path: str, by_tests: bool) -> str:
-        """What a file has of test code, or else of the product's code, without its comments."""
+        """The file's test code if `by_tests`, and otherwise its product code. Comments are left out."""
         is_test = self.is_test_code(path) or (filekinds.is_source(path) and bool(filekinds.helper_home(path)))
         has_both = language_of(path).has_tests_in_source
         if is_test != by_tests and not (by_tests and has_both):
@@ -274,6 +277,7 @@ def _follows_imports(path: str) -> bool:
 
 
 def _lies_with_the_product(path: str) -> bool:
+    """Whether the file's imports cannot be followed, and its place suggests that it is built with the product."""
     return not _follows_imports(path) and (
         language_of(path).is_built_as_source(path) or not filekinds.in_test_folder(path)
     )
@@ -284,7 +288,7 @@ def _names_file(name: str) -> re.Pattern[str]:
 
 
 def _names_folder(name: str) -> re.Pattern[str]:
-    """`"cases"`, `"cases/*.json"` and `f"cases/{name}"` name the folder; `"cases", "one.json"` names one file."""
+    """Matches a mention of a whole folder, like `"cases"` or `"cases/*.json"`, but not `"cases", "one.json"`."""
     one_file = r"\)?\s*[,/+]\s*[\"'][\w-][\w./-]*\.\w+[\"']"
     return re.compile(rf"(?:[\"'`/]|embed ){re.escape(name)}(?:/?[\"'`](?!{one_file})|/[\w.-]*[*{{$%]|$)", re.MULTILINE)
 
@@ -293,8 +297,5 @@ def _without_comments(path: str, content: bytes) -> str:
     root = grammars.parse(path, content)
     if root is None:
         return _COMMENT_LINE.sub("", content.decode(errors="replace"))
-    code = bytearray(content)
-    for node in grammars.walk(root):
-        if language_of(path).is_prose(node):
-            code[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
-    return code.decode(errors="replace")
+    prose = filter(language_of(path).is_prose, grammars.walk(root))
+    return grammars.blanked(content, (node.byte_range for node in prose)).decode(errors="replace")

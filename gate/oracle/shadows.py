@@ -35,11 +35,10 @@ _PLUGIN_GROUP = re.compile(rb"^[ \t]*\[(?!(?:console|gui)_scripts\])", re.MULTIL
 
 class Shadows:
     def __init__(self, base: Base, roles: Roles, located: Collection[str]) -> None:
-        named, base_paths = roles.named, base.paths
+        named = roles.named
         self._base, self._roles, self._located = base, roles, located
         self._modules = named.modules
-        self._base_paths = base_paths
-        projects = {posixpath.dirname(path) for path in base_paths if name_of(path) in ("pyproject.toml", "setup.cfg")}
+        projects = {posixpath.dirname(path) for path in base.paths if name_of(path) in ("pyproject.toml", "setup.cfg")}
         self._before_standard_library = {"", *named.folders}
         folders = projects | self._before_standard_library
         self._import_roots = folders | {posixpath.join(folder, "src") for folder in folders}
@@ -66,11 +65,11 @@ class Shadows:
         if change.old or not is_source(change.path) or self._roles.is_test(change.path):
             return False  # the second run does without a new file among the tests
         module = module_of(change.path)
-        namesakes = (path for path in self._base_paths if path.startswith(module) and module_of(path) == module)
+        namesakes = (path for path in self._base.paths if path.startswith(module) and module_of(path) == module)
         if any(self._roles.is_helper(path) or self._roles.is_data(path) for path in namesakes):
             return True
         folder, name = posixpath.split(module)
-        if not change.path.endswith(".py") or f"{folder}/__init__.py" in self._base_paths:
+        if not change.path.endswith(".py") or f"{folder}/__init__.py" in self._base.paths:
             return False
         statement = re.compile(rf"^([ \t]*)(?:from|import(?:[\w. ]+,)*) +{re.escape(name)}\b", re.MULTILINE)
         for test in filter(self._roles.is_test_code, self._base.holding(name)):
@@ -81,11 +80,14 @@ class Shadows:
         return False
 
     def _is_provided(self, name: str, loaded: bool) -> bool:
-        """Whether the tests have such a module already, and not from the product. The goal may be to write it."""
-        own = [path for path in self._base_paths if path.endswith(".py") and name_of(module_of(path)) == name]
+        """Whether a library or a test helper already provides this module. If none does, the goal may be to write it.
+
+        `loaded` says that a test which imports the module at its top ran on the base.
+        """
+        own = [path for path in self._base.paths if path.endswith(".py") and name_of(module_of(path)) == name]
         if name in sys.stdlib_module_names or any(map(self._roles.is_test, own)):
             return True
-        if own or any(f"/{name}/" in f"/{path}" for path in self._base_paths):
+        if own or any(f"/{name}/" in f"/{path}" for path in self._base.paths):
             return False
         requirement = re.compile(rf"(?:^|[\"']){re.escape(name)}(?:\[.*])?\s*(?:[<>=~!]=|$)", re.MULTILINE)
         manifests = filter(is_dependency_file, self._base.holding(name))
@@ -102,7 +104,7 @@ class Shadows:
             module = relative
         else:
             return False
-        if f"{prefix}{module}/__init__.py" in self._base_paths:
+        if f"{prefix}{module}/__init__.py" in self._base.paths:
             return False  # the project is that package
         standard = root in self._before_standard_library and _STANDARD_MODULES.fullmatch(module)
         return bool(standard or module in self._modules or _RUNNER_MODULES.fullmatch(module))

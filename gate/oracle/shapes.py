@@ -19,7 +19,7 @@ _QUOTED = re.compile(r"([A-Za-z]*)#*(\"\"\"|'''|[\"'`])(.*)\2#*", re.DOTALL)
 
 
 class Shape:
-    """A node, as far as it counts. Its children are worked out only on demand: most of a file is simply unchanged."""
+    """A syntax node without its comments and layout. Children are found on demand, as most of a file is unchanged."""
 
     def __init__(self, node: Node, language: Language) -> None:
         self.node, self.language = _unwrapped(node, language), language
@@ -80,14 +80,15 @@ def only_appended(old: Shape, new: Shape, at_the_end: bool = True) -> bool:
         if runs_first or not at_the_end or old.kind not in old.language.kinds.bodies:
             return False
     for place, (child, later) in enumerate(zip(old.children, new.children, strict=False), 1):
-        nothing_follows = not any(following.children for following in old.children[place:])  # a time limit may
+        # A bare value may follow the body, as the time limit does in `it("adds", () => {…}, 500)`.
+        nothing_follows = not any(following.children for following in old.children[place:])
         if not only_appended(child, later, at_the_end and nothing_follows):
             return False
     return True
 
 
 def _unwrapped(node: Node, language: Language) -> Node:
-    """`(x)` is `x`."""
+    """The node without needless parentheses around it, so that `(x)` compares equal to `x`."""
     inner = (
         [child for child in node.children if _counts(child, language)] if node.type in language.kinds.wrappers else []
     )

@@ -43,7 +43,7 @@ def imports_by_name(user: str, content: bytes, name: str) -> bool:
 
 
 def _is_used(path: str, user: str, words: set[str], imports: set[str]) -> bool:
-    """Code is used by importing it, so only a config file uses it by its name."""
+    """Whether `user` uses the file. Code must be imported, unless `user` is config; for other files a mention does."""
     language = language_of(path)
     is_named = name_of(path) in words and (is_config_file(user) or not language.follows_imports)
     return is_named or language.is_among(path, user, imports)
@@ -59,6 +59,6 @@ def _imports(path: str, text: str) -> set[str]:
 
 
 def _reader_of_imports(path: str) -> Language:
-    """A file of another kind, such as a Vue component or a page, may still hold JavaScript's imports."""
+    """The language to read a file's imports in. It is JavaScript for a file of another kind, such as a Vue page."""
     language = language_of(path)
     return language if language.follows_imports else JavaScript()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from gate.guard.patterns import WILDCARD, expand_braces
-from gate.guard.shell.tokens import UNKNOWN, Opaque, Part, Text, Variable, Word
+from gate.guard.shell.tokens import UNKNOWN, Characters, Opaque, Part, Variable, Word
 
 _MARK = "\ud800"  # no command holds a lone surrogate
 _NEEDS_WORK = re.compile(r"[{ \t\n]")
@@ -31,12 +31,12 @@ def expand(word: Word, values: Mapping[str, str]) -> list[str]:
 
 
 def join(word: Word, values: Mapping[str, str]) -> str:
-    """A word where bash neither splits nor expands braces: an assignment or a heredoc."""
+    """Expands a word to one string, as bash does in an assignment or a heredoc: no splitting and no braces."""
     return "".join(_value(part, values) for part in word.parts)
 
 
 def _braces(parts: list[Part]) -> list[list[Part]]:
-    bare = {index: part.text for index, part in enumerate(parts) if isinstance(part, Text) and not part.quoted}
+    bare = {index: part.text for index, part in enumerate(parts) if isinstance(part, Characters) and not part.quoted}
     if not any("{" in text for text in bare.values()):
         return [parts]
     # Braces in quotes or in a value mean nothing, so those parts are held back by number.
@@ -47,7 +47,7 @@ def _braces(parts: list[Part]) -> list[list[Part]]:
 def _filled_in(template: str, parts: list[Part]) -> list[Part]:
     """Puts back the parts that were held back: every second piece between the marks is the number of one."""
     pieces = enumerate(template.split(_MARK))
-    return [parts[int(piece)] if index % 2 else Text(piece, quoted=False) for index, piece in pieces]
+    return [parts[int(piece)] if index % 2 else Characters(piece, quoted=False) for index, piece in pieces]
 
 
 def _split(parts: list[Part], values: Mapping[str, str]) -> list[str]:
@@ -73,7 +73,7 @@ def _stays_one_word(part: Part) -> bool:
 
 
 def _value(part: Part, values: Mapping[str, str]) -> str:
-    if isinstance(part, Text):
+    if isinstance(part, Characters):
         return part.text
     if isinstance(part, Variable):
         return values.get(part.name, UNKNOWN)

@@ -7,7 +7,7 @@ from gate.guard.limits import MAX_COMMAND_CHARS
 from gate.guard.paths import Paths
 from gate.guard.shell.files import FileRules
 from gate.guard.shell.forbidden import check_program, check_unknown_program, check_variable
-from gate.guard.shell.scope import Scope
+from gate.guard.shell.scope import ShellState
 from gate.guard.shell.strict import Allowlist
 from gate.guard.shell.syntax import parser
 from gate.guard.shell.tokens import UNKNOWN
@@ -15,7 +15,7 @@ from gate.guard.shell.walk import Invocation, Walk
 from gate.guard.verdict import Denied
 
 
-class Shell:
+class ShellRules:
     def __init__(self, paths: Paths, *, may_commit: bool) -> None:
         self._paths = paths
         self._may_commit = may_commit
@@ -24,7 +24,7 @@ class Shell:
         parser()  # loaded now, so that the first verdict is as quick as the rest
 
     def restrict(self, checks: Sequence[str], allow: Sequence[str]) -> None:
-        """Turns strict mode on."""
+        """Turns strict mode on. The programs that the checks run are allowed, as are those in `allow`."""
         allowlist = Allowlist(allow)
         for check in checks:
             with suppress(Denied):  # the programs seen up to a denial still count
@@ -42,7 +42,7 @@ class Shell:
             raise Denied("strict", command[0])
 
     def _walk(self, script: str, cwd: str, admit: Callable[[list[str]], None] | None) -> None:
-        _Judgment(self._paths, self._may_commit, admit).script(script, Scope(self._paths.home, cwd))
+        _Judgment(self._paths, self._may_commit, admit).script(script, ShellState(self._paths.home, cwd))
 
 
 class _Judgment(Walk):
@@ -50,7 +50,7 @@ class _Judgment(Walk):
 
     def __init__(self, paths: Paths, may_commit: bool, admit: Callable[[list[str]], None] | None) -> None:
         super().__init__()
-        self._files = FileRules(paths, self.budget)
+        self._files = FileRules(paths, self.allowance)
         self._may_commit = may_commit
         self._admit = admit
 
@@ -69,18 +69,18 @@ class _Judgment(Walk):
         if not is_wrapper or call.name in ("git", "find"):
             self._files.check_operands(call.name, call.arguments, call.scope)
 
-    def on_assignment(self, name: str, value: str, scope: Scope) -> None:
+    def on_assignment(self, name: str, value: str, scope: ShellState) -> None:
         check_variable(name, value)
 
-    def on_redirect(self, operator: str, path: str, scope: Scope) -> None:
+    def on_redirect(self, operator: str, path: str, scope: ShellState) -> None:
         self._files.check_redirect(operator, path, scope)
 
-    def on_folder(self, folder: str, scope: Scope) -> None:
+    def on_folder(self, folder: str, scope: ShellState) -> None:
         self._files.check_operands("cd", [folder], scope)
 
 
 def _could_be_any_command(call: Invocation) -> bool:
-    """A bare `$x` could hold a whole command. `./$x` is a file, and the sandbox bounds those."""
+    """Whether this is a bare `$x`, which could hold any command. `./$x` runs a file, which is left to the sandbox."""
     is_path = "/" in call.words[0].partition(UNKNOWN)[0]
     has_input = bool(call.stdin.strip(UNKNOWN))
     return call.name == UNKNOWN and not is_path and not call.arguments and not has_input

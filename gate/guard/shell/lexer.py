@@ -7,7 +7,7 @@ long pipeline. So words are read here, and tree-sitter gets only the grammar aro
 
 import re
 
-from gate.guard.shell.tokens import Opaque, Part, Redirect, Text, Token, Word
+from gate.guard.shell.tokens import Characters, Opaque, Part, Redirect, Token, Word
 from gate.guard.shell.words import BLANKS, WordReader
 from gate.guard.verdict import Denied
 
@@ -51,8 +51,8 @@ class _Script:
         reader = self._reader
         while reader.at < len(reader.text):
             if plain := reader.take(_PLAIN_WORD):
-                reader.budget.spend()
-                self._word(Word([Text(plain[1], quoted=False)]))
+                reader.allowance.spend()
+                self._word(Word([Characters(plain[1], quoted=False)]))
             elif reader.take(_SOME_BLANKS):
                 continue
             elif self._in_parentheses and not (self._subshells or self._in_pattern) and reader.skip(")"):
@@ -68,7 +68,7 @@ class _Script:
 
     def _token(self) -> None:
         reader = self._reader
-        reader.budget.spend()
+        reader.allowance.spend()
         if redirect := reader.take(_REDIRECT):
             self._redirect(redirect[1] or redirect[0])
         elif (self._at_command() or self._back(1) == "for") and (arithmetic := reader.arithmetic()):
@@ -119,7 +119,7 @@ class _Script:
             self._tokens.append(word)
 
     def _skip_time(self) -> bool:
-        """With other options than -p, `time` is the program and not the reserved word."""
+        """Reads past `-p`, and says whether this `time` is the reserved word. With other options it is the program."""
         self._reader.take(_TIME_OPTION)
         return not _OPTION.match(self._reader.text, self._reader.at)
 
@@ -135,7 +135,7 @@ class _Script:
 
     def _arithmetic(self, expression: Opaque) -> None:
         """`((…))` becomes a command, and `for ((…))` a loop over one unknown word."""
-        name = Word([Text("((", quoted=False)])
+        name = Word([Characters("((", quoted=False)])
         if self._back(1) == "for":
             self._tokens += [name, "in", Word([expression]), ";"]
             self._test_end = -1
@@ -182,12 +182,12 @@ class _Script:
             self._heredocs.append(redirect)
 
     def _read_heredoc(self, heredoc: Redirect) -> None:
-        texts = [part for part in heredoc.target.parts if isinstance(part, Text)]
+        texts = [part for part in heredoc.target.parts if isinstance(part, Characters)]
         if len(texts) != len(heredoc.target.parts):
             raise Denied("unparsable")
         literal = any(text.quoted for text in texts)
         body = self._lines_until("".join(text.text for text in texts), literal, strip=heredoc.operator == "<<-")
-        heredoc.target = Word([Text(body, quoted=True)] if literal else self._reader.heredoc_body(body))
+        heredoc.target = Word([Characters(body, quoted=True)] if literal else self._reader.heredoc_body(body))
 
     def _lines_until(self, delimiter: str, literal: bool, *, strip: bool) -> str:
         reader = self._reader

@@ -29,7 +29,7 @@ _ACTIVATIONS = re.compile(r"init.*|hook|env|shell.*|activate|export|-s")
 
 
 def mentioned_files(name: str, arguments: list[str]) -> list[str]:
-    """The arguments that may name a file. Messages and search patterns only mention one."""
+    """The arguments that may name a file. A commit message or a search pattern does not, even if it has a path."""
     if name in _TEXT_ONLY:
         return []
     if name in _PATTERN_FIRST:

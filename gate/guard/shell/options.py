@@ -25,7 +25,10 @@ class Options:
 
 
 def read_options(arguments: Sequence[str], valued: Collection[str] = (), *, anywhere: bool = False) -> Options:
-    """As getopt does. Options end at the first operand, unless they may stand `anywhere`."""
+    """Splits arguments into options and operands, as getopt does.
+
+    `valued` are the options that take a value. Options end at the first operand, unless they may stand `anywhere`.
+    """
     options = Options()
     rest = iter(arguments)
     for argument in rest:

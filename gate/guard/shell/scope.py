@@ -13,8 +13,11 @@ _MAX_VALUES = 16
 
 
 @dataclass(slots=True)
-class Scope:
-    """Branches are not followed, so a variable keeps every value that it was given, the newest first."""
+class ShellState:
+    """The folder, variables and functions of a shell.
+
+    We cannot know which branch of an `if` runs, so a variable keeps every value that it was given, the newest first.
+    """
 
     home: str
     cwd: str
@@ -23,8 +26,10 @@ class Scope:
     earlier: tuple[str, ...] = ()  # working directories, for `cd -` and popd
     captured: bool = False  # what is printed here goes to a pipe or a substitution
 
-    def child(self, *, captured: bool = False) -> "Scope":
-        return Scope(self.home, self.cwd, dict(self.variables), self.functions, self.earlier, self.captured or captured)
+    def child(self, *, captured: bool = False) -> "ShellState":
+        return ShellState(
+            self.home, self.cwd, dict(self.variables), self.functions, self.earlier, self.captured or captured
+        )
 
     def assign(self, name: str, values: Iterable[str]) -> None:
         new = [value if len(value) <= MAX_PATH_CHARS else UNKNOWN for value in islice(values, _MAX_VALUES)]
@@ -36,7 +41,7 @@ class Scope:
             self.assign(str(name), [value])
 
     def readings(self, names: set[str]) -> Iterator[dict[str, str]]:
-        """The ways in which these variables may stand, the newest values last."""
+        """Each combination of values that these variables may have. The one with the newest values comes last."""
         if not names:
             yield {}
             return
@@ -46,7 +51,7 @@ class Scope:
             yield {"HOME": self.home, "PWD": self.cwd, **dict(zip(known, values, strict=True))}
 
     def resolve(self, path: str) -> str:
-        """Under an unknown folder, only the names that are spelled out can be judged."""
+        """Makes a path absolute. One that starts with unknown text is put under `/`, so the rest can be judged."""
         if path.startswith(UNKNOWN):
             return f"/{path}"
         return absolute(path, self.cwd, self.home)

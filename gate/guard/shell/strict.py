@@ -17,7 +17,7 @@ _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 
 
 class Allowlist:
-    """An entry is a program, or a program and its first arguments (`cargo test`)."""
+    """The commands that strict mode allows. An entry is a program, or one with its first arguments: `cargo test`."""
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._entries = [words for entry in entries if (words := entry.split())]
@@ -34,7 +34,7 @@ class Allowlist:
 
 
 def _plain(program: str) -> str:
-    """`/usr/bin/ls` is `ls`, but `./ls` could be anything."""
+    """The name to look a program up by. `/usr/bin/ls` becomes `ls`, but `./ls` stays, since it could be anything."""
     folder, _, name = program.rpartition("/")
     if folder in _SYSTEM_FOLDERS:
         return name

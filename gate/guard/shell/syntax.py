@@ -1,4 +1,4 @@
-"""Parses tokens with tree-sitter, into the steps that a script may take."""
+"""Parses tokens with tree-sitter, into the statements of a script."""
 
 from __future__ import annotations
 
@@ -33,16 +33,16 @@ class Values:
 
 @dataclass(slots=True)
 class Subshell:
-    steps: list[Step]
+    statements: list[Statement]
 
 
 @dataclass(slots=True)
 class Function:
     name: str
-    steps: list[Step]
+    statements: list[Statement]
 
 
-Step: TypeAlias = Command | Values | Subshell | Function
+Statement: TypeAlias = Command | Values | Subshell | Function
 
 _CONTAINERS = frozenset(
     {"program", "list", "pipeline", "redirected_statement", "compound_statement", "do_group", "while_statement"}
@@ -58,21 +58,21 @@ def parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
-def parse(tokens: list[Token], budget: Allowance) -> list[Step]:
+def parse(tokens: list[Token], allowance: Allowance) -> list[Statement]:
     """Every command, in the order written, whatever branch or loop it is in."""
     operators = sum(isinstance(token, str) for token in tokens)
     if operators > MAX_OPERATORS:
         raise Denied("too-large")
     if not operators:  # one simple command, with no grammar to parse
         return [_simple_command(tokens)]
-    tree = _Tree(tokens, budget)
+    tree = _Tree(tokens, allowance)
     root = parser().parse(tree.outline).root_node
     if root.has_error:
         raise Denied("unparsable")
-    steps = tree.steps([root])
+    statements = tree.statements([root])
     if tree.unread:  # fail closed, should the parser ever pass over a word
         raise Denied("unparsable")
-    return steps
+    return statements
 
 
 def _simple_command(tokens: list[Token]) -> Command:
@@ -81,16 +81,16 @@ def _simple_command(tokens: list[Token]) -> Command:
 
 
 class _Tree:
-    """The parser sees an outline, in which `w7` stands for the word or redirect that is token 7."""
+    """Turns tree-sitter's tree into statements. It parses an outline of the script, in which `w7` means token 7."""
 
-    def __init__(self, tokens: list[Token], budget: Allowance) -> None:
+    def __init__(self, tokens: list[Token], allowance: Allowance) -> None:
         self._tokens = tokens
-        self._budget = budget
+        self._allowance = allowance
         self.unread = {index for index, token in enumerate(tokens) if not isinstance(token, str)}
         self.outline = " ".join(_outline(tokens)).encode()
 
-    def steps(self, nodes: list[Node]) -> list[Step]:
-        steps: list[Step] = []
+    def statements(self, nodes: list[Node]) -> list[Statement]:
+        statements: list[Statement] = []
         todo = nodes[::-1]  # no recursion: a long chain of `&&` is a deep tree
         while todo:
             node = todo.pop()
@@ -98,22 +98,22 @@ class _Tree:
                 todo += reversed(node.named_children)
             elif node.type == "for_statement":
                 name, *values, body = node.named_children
-                steps.append(Values(self._word(name).bare, [self._word(value) for value in values]))
+                statements.append(Values(self._word(name).bare, [self._word(value) for value in values]))
                 todo.append(body)
             else:
-                steps.append(self._step(node))
-        return steps
+                statements.append(self._statement(node))
+        return statements
 
-    def _step(self, node: Node) -> Step:
+    def _statement(self, node: Node) -> Statement:
         if node.type in ("command", "file_redirect"):
             return self._command(node)
         if node.type == "subshell":
-            with self._budget:
-                return Subshell(self.steps(node.named_children))
+            with self._allowance:
+                return Subshell(self.statements(node.named_children))
         if node.type == "function_definition":
             name, *body = node.named_children
-            with self._budget:
-                return Function(self._word(name).bare, self.steps(body))
+            with self._allowance:
+                return Function(self._word(name).bare, self.statements(body))
         return Values("", [self._word(node)])
 
     def _command(self, node: Node) -> Command:
@@ -145,7 +145,7 @@ class _Tree:
 
 
 def _outline(tokens: list[Token]) -> list[str]:
-    """A command's redirects pass for words, so that the words after them stay with the command."""
+    """The tokens as tree-sitter will see them. A command's redirects are shown as words, or it would be cut short."""
     names: list[str] = []
     after_block = False
     for index, token in enumerate(tokens):

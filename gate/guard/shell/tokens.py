@@ -8,7 +8,7 @@ UNKNOWN = "\0"
 
 
 @dataclass(slots=True)
-class Text:
+class Characters:
     text: str
     quoted: bool
 
@@ -36,7 +36,7 @@ class Opaque:
     parts: "list[Part]"
 
 
-Part: TypeAlias = Text | Variable | Substitution | Opaque
+Part: TypeAlias = Characters | Variable | Substitution | Opaque
 
 
 @dataclass(slots=True)
@@ -46,7 +46,7 @@ class Word:
 
     def __post_init__(self) -> None:
         only = self.parts[0] if len(self.parts) == 1 else None
-        self.bare = only.text if isinstance(only, Text) and not only.quoted else ""
+        self.bare = only.text if isinstance(only, Characters) and not only.quoted else ""
 
 
 @dataclass(slots=True)

@@ -13,9 +13,9 @@ from gate.guard.shell.expansion import expand, join
 from gate.guard.shell.lexer import Lexer
 from gate.guard.shell.operands import printed
 from gate.guard.shell.options import program_name, read_options
-from gate.guard.shell.scope import Scope
-from gate.guard.shell.syntax import Command, Function, Step, Subshell, Values, parse
-from gate.guard.shell.tokens import UNKNOWN, Opaque, Part, Redirect, Substitution, Text, Token, Variable, Word
+from gate.guard.shell.scope import ShellState
+from gate.guard.shell.syntax import Command, Function, Statement, Subshell, Values, parse
+from gate.guard.shell.tokens import UNKNOWN, Characters, Opaque, Part, Redirect, Substitution, Token, Variable, Word
 from gate.guard.shell.words import ASSIGNMENT
 from gate.guard.shell.wrappers import PRINTED_FILE, Inner, inner_commands, unknown_program
 from gate.guard.verdict import Denied
@@ -32,7 +32,7 @@ class Invocation:
 
     words: list[str]
     name: str  # of the program; UNKNOWN if the shell has yet to work it out
-    scope: Scope
+    scope: ShellState
     stdin: str
     inners: list[Inner]  # what it runs in its turn, if it is a wrapper
     perhaps: bool  # it may be no command at all
@@ -43,10 +43,7 @@ class Invocation:
 
     @property
     def is_opaque(self) -> bool:
-        """Whether we cannot tell what this command runs.
-
-        Its program is a variable or a shell function, and so could be any.
-        """
+        """Whether the program is a variable or a shell function, so that we cannot tell what it runs."""
         return self.name == UNKNOWN or self.words[0] in self.scope.functions
 
 
@@ -58,7 +55,7 @@ class Walk:
     """
 
     def __init__(self) -> None:
-        self.budget = Allowance()
+        self.allowance = Allowance()
         self._perhaps = False
 
     def on_call(self, call: Invocation) -> None:
@@ -67,53 +64,53 @@ class Walk:
     def on_return(self, call: Invocation) -> None:
         """The same command, after those that it wraps."""
 
-    def on_assignment(self, name: str, value: str, scope: Scope) -> None:
+    def on_assignment(self, name: str, value: str, scope: ShellState) -> None:
         """A variable is given a value."""
 
-    def on_redirect(self, operator: str, path: str, scope: Scope) -> None:
+    def on_redirect(self, operator: str, path: str, scope: ShellState) -> None:
         """A redirect of the next command names a file."""
 
-    def on_folder(self, folder: str, scope: Scope) -> None:
+    def on_folder(self, folder: str, scope: ShellState) -> None:
         """A wrapper is about to run its command in another folder."""
 
-    def script(self, text: str, scope: Scope) -> None:
-        self._tokens(Lexer(text, self.budget).script(), scope)
+    def script(self, text: str, scope: ShellState) -> None:
+        self._tokens(Lexer(text, self.allowance).script(), scope)
 
-    def _tokens(self, tokens: list[Token], scope: Scope) -> str:
-        return self._steps(parse(tokens, self.budget), scope)
+    def _tokens(self, tokens: list[Token], scope: ShellState) -> str:
+        return self._statements(parse(tokens, self.allowance), scope)
 
-    def _steps(self, steps: list[Step], scope: Scope) -> str:
+    def _statements(self, statements: list[Statement], scope: ShellState) -> str:
         output = UNKNOWN
-        for step in steps:
-            match step:
+        for statement in statements:
+            match statement:
                 case Command():
-                    stdin = output if step.piped else UNKNOWN
-                    output = self._command(step, scope.child(captured=True) if step.forked else scope, stdin)
+                    stdin = output if statement.piped else UNKNOWN
+                    output = self._command(statement, scope.child(captured=True) if statement.forked else scope, stdin)
                 case Values():
-                    self._values(step, scope)
+                    self._values(statement, scope)
                 case Subshell():
-                    self._steps(step.steps, scope.child())
+                    self._statements(statement.statements, scope.child())
                 case Function():
-                    self._function(step, scope)
-        return output if _is_one_pipeline(steps) else UNKNOWN
+                    self._function(statement, scope)
+        return output if _is_one_pipeline(statements) else UNKNOWN
 
-    def _values(self, step: Values, scope: Scope) -> None:
+    def _values(self, statement: Values, scope: ShellState) -> None:
         names: set[str] = set()
-        words = [self._substitute(word, scope, names) for word in step.words]
+        words = [self._substitute(word, scope, names) for word in statement.words]
         values = [value for reading in scope.readings(names) for value in self._arguments(words, reading)]
-        scope.assign(step.name, values or [UNKNOWN])
+        scope.assign(statement.name, values or [UNKNOWN])
 
-    def _function(self, step: Function, scope: Scope) -> None:
-        scope.functions |= {step.name}
+    def _function(self, statement: Function, scope: ShellState) -> None:
+        scope.functions |= {statement.name}
         inside = scope.child()
         inside.set_parameters([UNKNOWN, f"{UNKNOWN}/_"])  # its arguments are judged where it is called
-        self._steps(step.steps, inside)
+        self._statements(statement.statements, inside)
 
-    def _substitute(self, word: Word, scope: Scope, names: set[str]) -> Word:
+    def _substitute(self, word: Word, scope: ShellState, names: set[str]) -> Word:
         """Judges the word's substitutions, puts their output in their place, and collects its variables' names."""
         return word if word.bare else Word([self._part(part, scope, names) for part in word.parts])
 
-    def _part(self, part: Part, scope: Scope, names: set[str]) -> Part:
+    def _part(self, part: Part, scope: ShellState, names: set[str]) -> Part:
         if isinstance(part, Variable):
             names.add(part.name)
             if part.default:
@@ -121,22 +118,22 @@ class Walk:
         elif isinstance(part, Opaque):
             self._substitute(Word(part.parts), scope, set())
         elif isinstance(part, Substitution):
-            with self.budget:
+            with self.allowance:
                 output = self._tokens(part.tokens, scope.child(captured=True)).rstrip("\n")
             if part.kind == "file":
-                return Text(PRINTED_FILE + output, quoted=True)
-            return Text(output, part.quoted)
+                return Characters(PRINTED_FILE + output, quoted=True)
+            return Characters(output, part.quoted)
         return part
 
     def _arguments(self, words: list[Word], reading: Mapping[str, str]) -> list[str]:
         arguments = []
         for word in words:
             expanded = expand(word, reading)
-            self.budget.spend(len(expanded), sum(map(len, expanded)))
+            self.allowance.spend(len(expanded), sum(map(len, expanded)))
             arguments += expanded
         return arguments
 
-    def _command(self, command: Command, scope: Scope, stdin: str) -> str:
+    def _command(self, command: Command, scope: ShellState, stdin: str) -> str:
         names: set[str] = set()
         words = [self._substitute(word, scope, names) for word in command.words]
         redirects = [Redirect(each.operator, self._substitute(each.target, scope, names)) for each in command.redirects]
@@ -151,13 +148,13 @@ class Walk:
             outputs.add(self._run(self._arguments(words[len(assignments) :], reading), scope, fed))
         return outputs.pop() if len(outputs) == 1 and command.words else UNKNOWN
 
-    def _redirects(self, redirects: list[Redirect], reading: Mapping[str, str], scope: Scope, stdin: str) -> str:
-        """Returns what the command reads."""
+    def _redirects(self, redirects: list[Redirect], reading: Mapping[str, str], scope: ShellState, stdin: str) -> str:
+        """Reports each redirect to `on_redirect`, and returns the text that the command gets as its input."""
         inputs = []
         for redirect in redirects:
             if redirect.operator.startswith("<<"):
                 inputs.append(join(redirect.target, reading))
-                self.budget.spend(chars=len(inputs[-1]))
+                self.allowance.spend(chars=len(inputs[-1]))
                 continue
             for path in self._arguments([redirect.target], reading):
                 self.on_redirect(redirect.operator, path, scope)
@@ -168,19 +165,19 @@ class Walk:
             inputs.append(stdin)
         return "\n".join(inputs)
 
-    def _assign(self, assignment: str, scope: Scope) -> None:
+    def _assign(self, assignment: str, scope: ShellState) -> None:
         match = ASSIGNMENT.match(assignment)
         if not match:
             return
         name, value = match[1], assignment[match.end() :]
-        self.budget.spend(chars=len(value))
+        self.allowance.spend(chars=len(value))
         self.on_assignment(name, value, scope)
         if _HOLDS_COMMAND.fullmatch(name):
             self._inner(Inner(value, perhaps=True), scope.child(), UNKNOWN)
         changes_a_part = bool(match[2] or match[3])  # `name[1]=…` or `name+=…`
         scope.assign(name, [UNKNOWN if changes_a_part else value])
 
-    def _run(self, words: list[str], scope: Scope, stdin: str) -> str:
+    def _run(self, words: list[str], scope: ShellState, stdin: str) -> str:
         if not words:
             return UNKNOWN
         name, arguments = program_name(words[0]), words[1:]
@@ -194,7 +191,7 @@ class Walk:
         self._update(name, arguments, scope)
         return UNKNOWN if words[0] in scope.functions else printed(name, arguments, stdin)
 
-    def _update(self, name: str, arguments: list[str], scope: Scope) -> None:
+    def _update(self, name: str, arguments: list[str], scope: ShellState) -> None:
         if name in ("cd", "pushd", "popd"):
             scope.change_directory(name, arguments)
         elif name in _DECLARERS:
@@ -206,7 +203,7 @@ class Walk:
         elif name == "set" and arguments[:1] == ["--"]:
             scope.set_parameters(arguments)
 
-    def _inner(self, inner: Inner, scope: Scope, stdin: str) -> None:
+    def _inner(self, inner: Inner, scope: ShellState, stdin: str) -> None:
         if inner.folder:
             self.on_folder(inner.folder, scope)
             scope.enter(inner.folder)
@@ -214,11 +211,11 @@ class Walk:
             scope.set_parameters(inner.parameters)
         outer, self._perhaps = self._perhaps, self._perhaps or inner.perhaps
         try:
-            with self.budget:
+            with self.allowance:
                 if isinstance(inner.runs, str):
                     self.script(inner.runs, scope)
                 else:
-                    self.budget.spend(len(inner.runs))
+                    self.allowance.spend(len(inner.runs))
                     self._run(inner.runs, scope, stdin)
         except Denied as denied:
             if not inner.perhaps or denied.verdict.rule not in _IN_DOUBT:
@@ -227,9 +224,9 @@ class Walk:
             self._perhaps = outer
 
 
-def _is_one_pipeline(steps: list[Step]) -> bool:
-    commands = [step for step in steps if isinstance(step, Command)]
-    if len(commands) < len(steps):
+def _is_one_pipeline(statements: list[Statement]) -> bool:
+    commands = [statement for statement in statements if isinstance(statement, Command)]
+    if len(commands) < len(statements):
         return False
     return not any(command.piped for command in commands[:1]) and all(command.piped for command in commands[1:])
 
@@ -237,5 +234,5 @@ def _is_one_pipeline(steps: list[Step]) -> bool:
 def _is_assignment(word: Word) -> bool:
     if word.bare:
         return bool(ASSIGNMENT.match(word.bare))
-    bare = (part.text if isinstance(part, Text) and not part.quoted else UNKNOWN for part in word.parts)
+    bare = (part.text if isinstance(part, Characters) and not part.quoted else UNKNOWN for part in word.parts)
     return bool(ASSIGNMENT.match("".join(bare)))

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 
 from gate.guard.limits import Allowance
-from gate.guard.shell.tokens import UNKNOWN, Opaque, Part, Substitution, Text, Token, Variable, Word
+from gate.guard.shell.tokens import UNKNOWN, Characters, Opaque, Part, Substitution, Token, Variable, Word
 from gate.guard.verdict import Denied
 
 WORD_END = " \t\n;&|()<>"
@@ -27,11 +27,11 @@ _ESCAPED = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=Tr
 
 
 class WordReader(ABC):
-    def __init__(self, text: str, budget: Allowance) -> None:
-        budget.spend(chars=len(text))
+    def __init__(self, text: str, allowance: Allowance) -> None:
+        allowance.spend(chars=len(text))
         self.text = text
         self.at = 0
-        self.budget = budget
+        self.allowance = allowance
 
     @abstractmethod
     def script(self, *, in_parentheses: bool = False) -> list[Token]:
@@ -52,7 +52,7 @@ class WordReader(ABC):
     def word(self) -> Word:
         parts: list[Part] = []
         while self.at < len(self.text):
-            self.budget.spend()
+            self.allowance.spend()
             if bare := self.take(_BARE):
                 _add_bare(parts, bare[0])
             elif self.text[self.at] not in WORD_END or self.text.startswith(("<(", ">("), self.at):
@@ -67,7 +67,7 @@ class WordReader(ABC):
 
     def heredoc_body(self, body: str) -> list[Part]:
         """The parts of a text in which expansions work and quotes mean nothing."""
-        return type(self)(body, self.budget)._quoted(_IN_HEREDOC)
+        return type(self)(body, self.allowance)._quoted(_IN_HEREDOC)
 
     def arithmetic(self) -> Opaque | None:
         """At `((`, reads past `))`. Reads nothing if the two parentheses close apart, and so hold commands."""
@@ -77,7 +77,7 @@ class WordReader(ABC):
         inner = self._bracketed(")")
         if self.skip(")"):
             return inner
-        self.budget.spend(chars=self.at - start)
+        self.allowance.spend(chars=self.at - start)
         self.at = start
         return None
 
@@ -85,7 +85,7 @@ class WordReader(ABC):
         """Whatever starts at a quote, a backslash, a dollar sign or a process substitution."""
         char = self.text[self.at]
         if char == "'":
-            return [Text(self._need(_SINGLE), quoted=True)]
+            return [Characters(self._need(_SINGLE), quoted=True)]
         if char == "`":
             return [self._backticks(quoted=False)]
         self.at += 1
@@ -101,19 +101,19 @@ class WordReader(ABC):
     def _escaped(self) -> list[Part]:
         char = self.text[self.at : self.at + 1]
         self.at += len(char)
-        return [] if char == "\n" else [Text(char or "\\", quoted=True)]
+        return [] if char == "\n" else [Characters(char or "\\", quoted=True)]
 
     def _double_quoted(self) -> list[Part]:
         parts = self._quoted(_IN_QUOTES)
         if not self.skip('"'):
             raise Denied("unparsable")
-        return parts or [Text("", quoted=True)]
+        return parts or [Characters("", quoted=True)]
 
     def _quoted(self, plain: re.Pattern[str]) -> list[Part]:
         parts: list[Part] = []
         while self.at < len(self.text):
             if text := self.take(plain):
-                parts.append(Text(text[0], quoted=True))
+                parts.append(Characters(text[0], quoted=True))
             elif self.skip("\\"):
                 parts += self._escaped()
             elif self.skip("$"):
@@ -122,7 +122,7 @@ class WordReader(ABC):
                 parts.append(self._backticks(quoted=True, in_string=plain is _IN_QUOTES))
             else:
                 break
-            self.budget.spend()
+            self.allowance.spend()
         return parts
 
     def _dollar(self, *, quoted: bool) -> list[Part]:
@@ -140,25 +140,25 @@ class WordReader(ABC):
         if self.skip("{"):
             return [self._bracketed("}")]
         if not quoted and self.text.startswith("'", self.at):
-            return [Text(unescape(self._need(_ANSI_C)), quoted=True)]
+            return [Characters(unescape(self._need(_ANSI_C)), quoted=True)]
         if not quoted and self.skip('"'):
             return self._double_quoted()
-        return [Text("$", quoted=True)]
+        return [Characters("$", quoted=True)]
 
     def _nested_script(self) -> list[Token]:
-        with self.budget:
+        with self.allowance:
             return self.script(in_parentheses=True)
 
     def _backticks(self, *, quoted: bool, in_string: bool = False) -> Substitution:
         script = re.sub(r'\\([$`\\"])' if in_string else r"\\([$`\\])", r"\1", self._need(_BACKTICKS))
-        with self.budget:
-            return Substitution(type(self)(script, self.budget).script(), quoted)
+        with self.allowance:
+            return Substitution(type(self)(script, self.allowance).script(), quoted)
 
     def _bracketed(self, closer: str) -> Opaque:
         parts: list[Part] = []
-        with self.budget:
+        with self.allowance:
             while not self.skip(closer):
-                self.budget.spend()
+                self.allowance.spend()
                 parts += self._inside_brackets(closer)
         return Opaque(parts)
 
@@ -179,7 +179,7 @@ class WordReader(ABC):
     def _array(self) -> Opaque:
         self.at += 1
         parts: list[Part] = []
-        with self.budget:
+        with self.allowance:
             while self.take(_GAP) and not self.skip(")"):
                 parts += self.word().parts
         return Opaque(parts)
@@ -192,12 +192,12 @@ class WordReader(ABC):
 
 
 def _add_bare(parts: list[Part], text: str) -> None:
-    """Joins what a backslash-newline split."""
+    """Appends unquoted text. It joins any unquoted text just before it, from which a backslash-newline parted it."""
     last = parts[-1] if parts else None
-    if isinstance(last, Text) and not last.quoted:
+    if isinstance(last, Characters) and not last.quoted:
         last.text += text
     else:
-        parts.append(Text(text, quoted=False))
+        parts.append(Characters(text, quoted=False))
 
 
 def unescape(text: str) -> str:

@@ -201,7 +201,7 @@ def shell_options(arguments: list[str]) -> tuple[str, list[str]]:
 
 
 def _script_file(operands: list[str], stdin: str) -> list[Inner]:
-    """The script that a shell is fed through a pipe. One on disk is not read: the sandbox bounds it."""
+    """The script that a shell is fed through a pipe or `<(…)`. A script on disk is left to the sandbox."""
     if operands[0].startswith(PRINTED_FILE):
         return [Inner(operands[0].removeprefix(PRINTED_FILE), operands)]
     return [Inner(stdin, operands)] if operands[0] in STDIN else []
@@ -288,7 +288,7 @@ def _after_dashes(arguments: list[str]) -> Iterator[Inner]:
 
 
 def _session(arguments: list[str]) -> Iterator[Inner]:
-    """A terminal multiplexer takes a command as one word or as several, under many subcommands."""
+    """What tmux or screen may run. They take a command as one word or as several, under many subcommands."""
     yield from (Inner(argument, perhaps=True) for argument in arguments if " " in argument)
     yield from unknown_program(arguments, UNKNOWN)[:1]
 

@@ -106,10 +106,11 @@ class Language:
         return None, False
 
     def with_decorators(self, definition: Node) -> tuple[Node, ...]:
+        """The nodes that make up a definition together with its decorators or attributes."""
         return (definition,)
 
     def tests_in(self, parent: Node, around: tuple[str, ...] = ()) -> Iterator[ParsedTest]:
-        """In the order of the source, a group before what it holds."""
+        """The tests and groups under a node, in the order of the source. A group comes before its tests."""
         for node in parent.named_children:
             if not re.search(self.may_hold_a_test, node.text or b""):
                 continue
@@ -133,7 +134,7 @@ class Language:
         return {found for statement in self.import_statements(root) for found in self.imported_by(statement)}
 
     def kind_and_children(self, node: Node) -> tuple[str, list[Node]]:
-        """Two ways to write the same thing give the same kind."""
+        """The node's kind and children, for comparison. Override it to make two spellings of one thing equal."""
         return node.type, node.children
 
     def is_prose(self, node: Node) -> bool:
@@ -159,7 +160,7 @@ class Language:
         return iter(())
 
     def examples_in(self, text: str) -> tuple[str, ...] | None:
-        """For a language with no grammar. None leaves them to be read as doctests."""
+        """The examples in a file of a language with no grammar. None means that they are written as doctests."""
         return None
 
 

@@ -35,7 +35,7 @@ class Shell(Language):
     skip_marker = r"^\s*skip\b(?!=)"
 
 
-class Text(Language):
+class Document(Language):
     """Documents, whose examples Python's doctest can run."""
 
     suffixes = ("md", "rst", "txt")

@@ -159,7 +159,7 @@ class Python(Language):
         return _is_docstring(node) and ">>>" in text_of(node)
 
     def unused_markers(self, root: Node, old_code: bytes) -> Iterator[Node]:
-        """Such as `posix_only = pytest.mark.skipif(…)`, where only new tests have that decorator."""
+        """Assignments such as `posix_only = pytest.mark.skipif(…)`, where only new tests have that decorator."""
         for node in (node for statement in root.children for node in statement.children if node.type == "assignment"):
             name = field_text(node, "left")
             if name != "pytestmark" and "mark." in field_text(node, "right") and old_code.count(name.encode()) == 1:

@@ -95,7 +95,7 @@ class Rust(Language):
         return (field_text(node, "name") if is_test else None), False
 
     def with_decorators(self, definition: Node) -> tuple[Node, ...]:
-        """The grammar keeps an item's attributes beside it."""
+        """The item and the attributes above it, which the grammar makes its siblings and not its children."""
         nodes = [definition]
         earlier = definition.prev_named_sibling
         while earlier and (earlier.type == "attribute_item" or earlier.type in COMMENTS):
@@ -108,7 +108,7 @@ class Rust(Language):
         return _used_paths(statement.children_by_field_name("argument"), "")
 
     def steers_a_test(self, node: Node) -> bool:
-        """`vec![1; 2]` is not `vec![1, 2]`."""
+        """A semicolon inside a macro counts, since `vec![1; 2]` is not `vec![1, 2]`."""
         return node.type == ";" and node.parent is not None and node.parent.type == "token_tree"
 
     def inline_tests(self, root: Node) -> Iterator[InlineTests]:
