@@ -231,7 +231,7 @@ def test_lfs_is_filled_from_local_objects_or_refused(project, model):
         project.embed(name="missing")
 
 
-def test_setup_runs_once_a_checkout_and_again_when_a_lock_file_changes(project, model):
+def test_each_cold_run_has_its_own_setup_which_stays_out_of_the_commit(project, model):
     project.commit({"requirements.txt": "a==1\n"})
     setup = "mkdir deps && cp requirements.txt deps/installed && date +%s%N > deps/stamp"
     check = f"cat deps/stamp; cmp requirements.txt deps/installed && touch deps/planted && {PYTEST}"
@@ -239,7 +239,7 @@ def test_setup_runs_once_a_checkout_and_again_when_a_lock_file_changes(project, 
     events = []
     summary = project.embed(events.append, setup=setup, checks=["test ! -e deps/planted", check])
     stamps = [event.results[1].excerpt.split()[0] for event in events if event.kind == "checked"]
-    assert ending(summary) == DONE and stamps[0] == stamps[1] != stamps[2]
+    assert ending(summary) == DONE and len(set(stamps)) == 3
     assert not any(name.startswith("deps") for name in project.files())
 
 
