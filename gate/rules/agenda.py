@@ -166,11 +166,6 @@ def next_recheck(state: State) -> list[Finding] | None:
     return due if due and _at_rest(state) else None
 
 
-def is_last_landing(state: State, fixes: int) -> bool:
-    """Whether nothing is known to follow the first fixes of the train. One cold run then serves to land and to end."""
-    return len(state.backlog.live) == fixes and hunt_is_over(state)
-
-
 def _was_run_cold(state: State) -> bool:
     return was_checked_cold(state, state.head) and not unconfirmed_fixes(state)
 

@@ -13,7 +13,7 @@ from gate.git.repo import Entry
 from gate.judging import originals, regressions
 from gate.judging.githooks import run_hooks
 from gate.records import RegressionTest, Step, Trial
-from gate.rules import agenda, evidence, fixing, makers
+from gate.rules import evidence, fixing, makers
 from gate.rules.backlog import Item
 from gate.rules.findings import Finding
 from gate.rules.train import Fix
@@ -140,9 +140,8 @@ async def _edited(run: Run, item: Item, parent: str, commit: str, edits: dict[st
 
 async def check_train(run: Run, last: Fix) -> None:
     """Runs the checks once, for this fix and all those in front of it. If they are red, the agenda halves the train."""
-    aboard = run.state.train.in_line(run.state.head).index(last) + 1
     with run.gate.working(Step.CHECKS, last.commit) as work:
-        await checking.check(run, work.commit, last.finding, agenda.is_last_landing(run.state, aboard))
+        await checking.check(run, work.commit, last.finding, cold=False)
 
 
 async def send_back(run: Run, fix: Fix) -> None:
