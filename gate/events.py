@@ -72,7 +72,7 @@ class Started(Event, kind="started"):
 
     amendments: dict[str, Any] = {}  # fields of the plan that the person replaced
     sandbox: str = "none"
-    variables: tuple[str, ...] = ()  # the user's that commands get, beyond those of the locale and the toolchains
+    variables: tuple[str, ...] = ()  # the user's variables that commands get, apart from the locale's and toolchains'
     subscription: bool = False
     login: Prose = ""  # the provider and the kind of login, in words
 
@@ -92,7 +92,7 @@ class Ended(Event, kind="ended"):
 
     @property
     def sealed_commit(self) -> str | None:
-        """The commit, if it may be merged as it stands."""
+        """The run's last commit if it may be merged as it stands, and otherwise None."""
         return self.commit if self.sealed or self.outcome == "done" else None
 
 
@@ -151,7 +151,7 @@ class FeedbackTaken(Event, kind="feedback-taken"):
 
 
 class FeedbackAnswered(Event, kind="feedback-answered"):
-    """Its task's commit was pushed, or its maker's question was passed on."""
+    """A piece of feedback was dealt with: the commit for it was pushed, or the maker's question was passed on."""
 
     pull_request: str
     key: str
@@ -190,7 +190,7 @@ class Accepted(Event, kind="accepted"):
     """Approves the oracle changes and human-required conditions as they stand on this commit."""
 
     commit: str
-    inventory: bool = False  # also where its tests fall short of the base's with no change to the oracle
+    inventory: bool = False  # also approves tests that vanished or skip although no oracle file changed
 
 
 class HeadMoved(Event, kind="head-moved"):
@@ -234,6 +234,8 @@ class Ticked(Event, kind="ticked", bulk=True):
 
 
 class WoundDown(Event, kind="wound-down"):
+    """A budget is nearly spent, so the run turns to finishing what it has begun."""
+
     reason: Literal["time-budget", "cost-budget"]
 
 
@@ -253,7 +255,7 @@ class Paused(Event, kind="paused", bulk=True):
 
 
 class WorkStarted(Event, kind="work-started", bulk=True):
-    """Its `seq` identifies the work."""
+    """An agent or the gate began a piece of work. Other events refer to the work by this one's `seq`."""
 
     role: str  # an agent's role, or "gate"
     job: str  # a label for people
@@ -284,7 +286,7 @@ class AgentFailed(Event, kind="agent-failed"):
     role: str
     why: Prose
     credentials: bool = False
-    finding: str | None = None  # it was ruling on, making or reviewing this item, and only that pays
+    finding: str | None = None  # the item that the agent worked on; the failure counts against that, not the run
     refused_on: str | None = None  # the commit, where the service declined this very request
 
 
@@ -326,6 +328,8 @@ class Noticed(Event, kind="noticed"):
 
 
 class Baselined(Event, kind="baselined", bulk=True):
+    """The checks ran on the base. Later commits are compared with what they showed."""
+
     commit: str
     inventories: dict[str, Inventory]
     rewritten: tuple[str, ...] = ()  # oracle files that the checks themselves write
@@ -342,11 +346,13 @@ class BaseStaysRed(Event, kind="base-stays-red"):
 
 
 class Checked(Event, kind="checked"):
+    """The gate ran the checks on a commit, and compared its oracle with the base's."""
+
     commit: str
     tree: str
     results: tuple[CheckResult, ...]
     oracle: OracleDiff
-    claim: str | None = None  # the item whose claim this settles
+    claim: str | None = None  # the item that a maker has claimed to be done with this commit
     cold: bool = False  # the checkout was new, with no cache or build output of an earlier run
     stale_builds: tuple[str, ...] = ()  # carried paths that the checks may have used in place of the changed source
 
@@ -354,11 +360,13 @@ class Checked(Event, kind="checked"):
 class LeadsFound(Event, kind="leads-found"):
     commit: str
     since: str  # the base, or a fix's parent
-    finding: str | None = None  # set where they are those of its fix
+    finding: str | None = None  # set if the leads are about this finding's fix, and not the whole change
     leads: Leads
 
 
 class Verified(Event, kind="verified"):
+    """The verifier judged whether the commit meets the goal."""
+
     commit: str
     passed: bool
     reason: Prose
@@ -366,10 +374,12 @@ class Verified(Event, kind="verified"):
 
 
 class Inspected(Event, kind="inspected"):
+    """The seeker read the change, and gave its ledger."""
+
     commit: str
     inspector: str = ""
     rows: tuple[Row, ...] = ()
-    incomplete: Prose = ""  # why it was refused
+    incomplete: Prose = ""  # why the ledger was refused, if it was
     since: str | None = None  # it read only the commits after this one; otherwise, the whole change
     tasks: int = 0
 
@@ -378,6 +388,8 @@ class Inspected(Event, kind="inspected"):
 
 
 class AreasPlanned(Event, kind="areas-planned", bulk=True):
+    """The source was divided into areas. Only what differs from the last such event is listed."""
+
     commit: str
     changed: tuple[Area, ...]
     removed: tuple[str, ...] = ()
@@ -399,7 +411,7 @@ class CellSwept(Event, kind="cell-swept", bulk=True):
 
 class FindingReported(Event, kind="finding-reported"):
     finding: str
-    claim: BugReport
+    claim: BugReport  # the stored name; elsewhere a claim is a maker's word that it is done
     commit: str
     remembered: bool = False  # left open by an earlier run
 
@@ -416,7 +428,7 @@ class FindingRuled(Event, kind="finding-ruled"):
 
 
 class FoundMended(Event, kind="found-mended"):
-    """A confirmed finding's reproduction passes on `parent`, so it boards the train with no pass by a maker."""
+    """A confirmed finding's reproduction already passes on `parent`, so no maker needs to work on it."""
 
     finding: str
     commit: str  # the same as `parent`, except in old journals, where it adds the test
@@ -426,7 +438,7 @@ class FoundMended(Event, kind="found-mended"):
 
 
 class FixExtended(Event, kind="fix-extended"):
-    """A fix on the train gained the test of another bug that it mends."""
+    """A fix that is waiting to land gained the test of another bug that it mends."""
 
     finding: str
     test_of: str
@@ -435,7 +447,7 @@ class FixExtended(Event, kind="fix-extended"):
 
 
 class FixReplayed(Event, kind="fix-replayed"):
-    """A fix on the train was put on another parent."""
+    """A fix that is waiting to land was put on another parent commit."""
 
     finding: str
     commit: str
@@ -473,12 +485,14 @@ class TaskDone(Event, kind="task-done"):
 
 
 class FixRefused(Event, kind="fix-refused"):
+    """An attempt at a fix will not land."""
+
     finding: str
     why: Prose
     final: bool = False  # another attempt would be no use
     by_service: bool = False  # the service declined a request about it, so not even a resume tries again
     blameless: bool = False  # the commits under it changed, so no attempt is counted
-    conflict: bool = False  # it could not be replayed on them
+    conflict: bool = False  # the fix conflicts with those commits
 
 
 class Reproduced(Event, kind="reproduced"):

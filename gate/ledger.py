@@ -60,6 +60,7 @@ class Row(Record):
 
     @property
     def holds(self) -> bool:
+        """Whether the row keeps the run from `done`: it is above LOW, and is open or is carried with no reason."""
         justified = self.status == "carried" and bool(_key(self.reason))
         return not (self.severity == "LOW" or self.status == "resolved" or justified)
 
@@ -105,6 +106,7 @@ def standing_after(standing: Sequence[Row], ledger: Ledger) -> list[Row]:
 
 
 def _updates(old: Row, answer: Row | None) -> bool:
+    """Whether the new row takes the earlier one's place."""
     return answer is not None and not (old.holds and _is_downgrade(answer))
 
 
@@ -135,7 +137,10 @@ def _unless_in(shared: set[str], key: Callable[[Row], str]) -> Callable[[Row], s
 
 
 def _may_be_reworded(old: Row, new: Row) -> bool:
-    """Only a row that had to come back is assumed to have come back. An open row in other words is a new finding."""
+    """Whether a new row that shares only its words or only its place with an earlier one may be about the same thing.
+
+    The earlier row must be one that the seeker had to answer. An open row must also keep half of that one's words.
+    """
     old_words, new_words = set(_key(old.finding).split()), set(_key(new.finding).split())
     return old.holds and (new.status != "open" or 2 * len(old_words & new_words) >= len(old_words))
 
@@ -145,7 +150,7 @@ def _ids_differ(one: Row, other: Row) -> bool:
 
 
 def _is_downgrade(row: Row) -> bool:
-    """LOW releases the run, so relabelling a row must not stand in for resolving it or giving a reason."""
+    """Whether the row would hold the run but for its grade of LOW. Regrading an earlier row does not settle it."""
     return row.severity == "LOW" and row.model_copy(update={"severity": "HIGH"}).holds
 
 

@@ -25,11 +25,12 @@ PROSE_LIMIT = 400_000
 
 
 def _stored(text: str, info: SerializationInfo) -> str:
+    """The form in which `Prose` is stored. The journal passes its redactor as the context."""
     return clip(info.context(plain(text)), PROSE_LIMIT) if info.context else text
 
 
 def require_whole(what: str, text: str) -> None:
-    """Refuses a person's words where the journal, and so every agent, would get only part of them."""
+    """Refuses a person's text that is too long for the journal to store whole, since agents would see only a part."""
     if len(text) > PROSE_LIMIT:
         raise SupervisorError(
             f"{what} has {len(text):,} characters, and agents can be given at most {PROSE_LIMIT:,} whole. "
@@ -37,7 +38,7 @@ def require_whole(what: str, text: str) -> None:
         )
 
 
-# Text for people and models. The journal passes its redactor as the context; ids, paths and commands stay exact.
+# Free text, which is cleaned, redacted and clipped when the journal stores it. A `str` field is stored exactly.
 Prose = Annotated[str, PlainSerializer(_stored)]
 
 
@@ -63,6 +64,8 @@ class Mode(Enum):
 
 
 class Record(BaseModel):
+    """The base of all data that the journal stores."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
@@ -125,7 +128,7 @@ class Price(Record):
 class OraclePolicy(Record):
     policy: Literal["needs-human", "ack"] = "needs-human"
     globs: tuple[str, ...] = ()
-    exempt: tuple[str, ...] = ()  # the goal's own files, though a check runs them or only tests name them
+    exempt: tuple[str, ...] = ()  # files that count as the product, though a check runs them or only tests name them
     manifests: Literal["parts", "whole"] = "parts"
 
 

@@ -63,7 +63,7 @@ class CheckResult(Record):
     log: str = ""
     tests: int | None = None  # None where there is no inventory
     failing: int | None = None
-    passed: int | None = None  # these three add up to `tests`; None too in journals from before they were kept
+    passed: int | None = None  # this and the next two add up to `tests`; old journals have None
     failed: int | None = None
     skipped: int | None = None
     problems: tuple[Problem, ...] = ()  # against the base's inventory
@@ -71,16 +71,16 @@ class CheckResult(Record):
     # The next four hold tests' ids, or the check's own id where it names no test.
     red: tuple[str, ...] = ()  # what fails here and did not on the base
     flaky: tuple[str, ...] = ()  # what failed, and then passed twice
-    inherited: tuple[str, ...] = ()  # what failed on the base too; set only if that is all that keeps it from `ok`
+    inherited: tuple[str, ...] = ()  # what failed on the base too; set only if nothing else is wrong
     flickering: tuple[str, ...] = ()  # those of `red` that fail only now and then, and never on the base
-    lacks: Prose = ""  # set where it fails for want of something that the sandbox withholds: what to do about it
+    lacks: Prose = ""  # advice, where the check fails for want of something that the sandbox withholds
     log_path: str = ""  # where `log` was written
     seconds: float = 0  # of one whole run
     gained: dict[str, str] = Field(default_factory=dict)  # tests that pass here and did not on the base, with files
 
     @property
     def counts(self) -> str:
-        """Its tests, in words. An old journal has only their number, which includes the skipped."""
+        """The check's test counts, for the screen. An old journal has only the total, which includes the skipped."""
         if self.tests is None:
             return "no test inventory"
         if self.passed is None:
@@ -97,6 +97,8 @@ class BaseFailure(Record):
 
 
 class Reproduction(Record):
+    """A test file that shows a bug by failing, and the command that runs it."""
+
     path: str
     content: str
     command: str
@@ -117,7 +119,7 @@ class BugReport(Record):
 
     @property
     def key(self) -> str:
-        """What identifies the report in any run: its reproduction, or else its file and title."""
+        """A digest that identifies the report in any run. It covers the reproduction, or else the file and title."""
         return digest(*self.repro.content.split()) if self.repro else digest(self.file, self.title)
 
     @property
@@ -169,15 +171,19 @@ class Lead(Record):
 
 
 class Leads(Record):
+    """The result of one search for leads, and how much of the change it covered."""
+
     found: tuple[Lead, ...] = ()
     hunks: int = 0  # of source, less those that change only comments or layout
     hunks_tried: int = 0
     lines: int = 0  # that a fix adds or removes, in all files
     untried: tuple[Prose, ...] = ()  # sentences on what was left out, and why
-    failed: bool = False  # the search itself did
+    failed: bool = False  # the search itself failed
 
 
 class Area(Record):
+    """A part of the source that is small enough for one hunter to read."""
+
     id: str
     files: dict[str, str]  # path to blob id
     lines: int
@@ -189,7 +195,7 @@ class Area(Record):
 
     @property
     def blobs(self) -> dict[str, str]:
-        """Its source and its data."""
+        """The blob id of each of the area's source and data files, by path."""
         return self.files | self.data
 
     @property
@@ -214,9 +220,9 @@ class Cell(Record):
 
 
 class Earlier(Record):
-    """What is known about an area from before this run, beside its dry cells."""
+    """What earlier runs learned about an area, apart from which of its cells yielded no finding."""
 
     since: dict[str, str] | None = None  # its files as they were then, where they have changed: path to blob id
-    shared: tuple[LensRound, ...] = ()  # dry only in a shared cell
-    ranking: tuple[str, ...] = ()
-    refused: tuple[str, ...] = ()
+    shared: tuple[LensRound, ...] = ()  # lenses that found nothing, but only in a cell that several lenses shared
+    ranking: tuple[str, ...] = ()  # the lenses that a hunter thought best for the area
+    refused: tuple[str, ...] = ()  # lenses for which the model's service declined the request

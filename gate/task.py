@@ -1,4 +1,4 @@
-"""The gate task: the only code that ends a run, and so the only code that writes `done` or a seal."""
+"""The gate's task: the only code that ends a run, and so the only code that marks one `done` or sealed."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +16,7 @@ from gate.rules.state import State
 from gate.store.journal import Journal
 
 POLL = 0.25  # how soon the clock, a person's requests and a wake from sleep are noticed
-TICK = 5  # the most time that a kill can hide from the clock
+TICK = 5  # seconds between records of the time used; a run that is killed forgets no more than this
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Gate:
             self._keep_time(now)
             decision = decide(self.state, now, self._wants)
             if decision.outcome == "done" and not self.journal.append_if_unchanged(self._ended(decision)):
-                continue  # a person got a word in first
+                continue  # a person added an event, such as a task, after the decision was made
             if decision.outcome:
                 self._ending = True
                 return decision
@@ -58,7 +58,7 @@ class Gate:
             self.journal.append(self._ended(decision))
 
     async def until(self, wanted: Callable[[State], T | None]) -> T:
-        """Waits for work. Nothing is handed out once the run is due to end, so no request is wasted."""
+        """Waits until `wanted` finds work, and returns that. None is handed out once the run is due to end."""
         while True:
             now = time.time()
             self._keep_time(now)
@@ -77,6 +77,7 @@ class Gate:
             self.journal.append(WorkEnded(work=work.seq))
 
     def _keep_time(self, now: float) -> None:
+        """Records the time used, and the points at which a budget is nearly spent."""
         budget = self.state.budget
         if self.state.ending:
             return

@@ -15,8 +15,8 @@ _COUNTED = "unnamed batch "
 def compare(base: Inventory | None, now: Inventory | None, may_skip: bool = True) -> list[Problem]:
     """What fails now, and what the base ran that no longer runs.
 
-    `may_skip` says that the changed source could make a test skip. If so, a skipped test that the base never got far
-    enough to list counts as newly skipped.
+    `may_skip` says that the changed source could make a test skip. If so, a skip also counts against a test that the
+    base never listed because its package did not load.
     """
     if now is None:
         return [] if base is None else [Problem(kind="no-report")]
@@ -98,9 +98,9 @@ def _lost_named(base: Inventory, now: Inventory) -> Iterator[Problem]:
 
 
 def _without_case_numbers(test: str) -> str:
-    """pytest names an object by its place in the table, as in `test_date[1985-expected18]`.
+    """The id without the numbers that pytest gives to parameters by their place, as in `test_date[1985-expected18]`.
 
-    That place changes when a case is added above it, and on every run where the table is a set.
+    Such a number changes when a case is added above it, and on every run if the cases come from a set.
     """
     name, bracket, parameters = test.partition("[")
     return name + bracket + _CASE_NUMBER.sub("", parameters)
@@ -115,7 +115,7 @@ def _lost_subtests(base: Inventory, now: Inventory) -> Iterator[Problem]:
 
 
 def _lost_counted(base: Inventory, now: Inventory) -> Iterator[Problem]:
-    """For each test that the base ran under no name, some test that it does not list must run now."""
+    """The tests that an old journal only counted, as far as there are too few newly named tests to stand for them."""
     counted = [test for test, outcome in base.tests.items() if was_only_counted(test) and outcome != "skipped"]
     unlisted = [test for test, outcome in now.tests.items() if test not in base.tests and outcome != "skipped"]
     for test in counted[len(unlisted) :]:
@@ -145,7 +145,7 @@ def _still_uncollected(base: Inventory, now: Inventory, may_skip: bool) -> Itera
         excused = name in now.empty or (bool(now.tests) and not _gap(base, name).has_tests)
         if not tests and not excused:
             yield Problem(kind="uncollected", test=name)
-        # A test file that did not load must now run whole. A whole crate or suite may always have had its skips.
+        # A test file that did not load must now run with no skips. A whole crate or suite may have had some all along.
         if may_skip or name not in base.gaps:
             yield from _new_skips(base, now, tests)
 

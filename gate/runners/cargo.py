@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from gate.inventory.model import Cause, Gap, InventoryBuilder, Outcome
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import ANY_OR_NO_TEST, Cause, Gap, TestOutcome
 from gate.runners.support import rust
 from gate.runners.support.locating import locate_rust_tests
 from gate.runners.support.printed import printed_lines
@@ -32,7 +33,7 @@ def prepare(launch: Launch) -> None:
 
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
-    reader = _Reader(tally, stops_at_a_failure=not traces.site.was_noted("cargo-started"))
+    reader = _CargoOutput(tally, stops_at_a_failure=not traces.site.was_noted("cargo-started"))
     for line in _outside_nextest(printed_lines(traces, "cargo")):
         reader.feed(line)
     reader.close()
@@ -50,16 +51,18 @@ def _outside_nextest(lines: Iterable[str]) -> Iterator[str]:
 
 @dataclass
 class _Batch:
+    """The output from one "running N tests" to its "test result:"."""
+
     size: int
     tests: dict[str, str] = field(default_factory=dict)  # name: what followed it on its line
     failed: dict[str, str] = field(default_factory=dict)  # name: message
     summing_up: bool = False  # past `failures:`, where the tests' own output is replayed
-    listing: bool = False
-    replaying: str = ""
-    message_next: bool = False
+    listing: bool = False  # in the list of the failed tests' names
+    replaying: str = ""  # the test whose output is being replayed
+    message_next: bool = False  # the last line announced a panic, so this one is its message
 
 
-class _Reader:
+class _CargoOutput:
     def __init__(self, tally: InventoryBuilder, stops_at_a_failure: bool) -> None:
         self._tally = tally
         self._stops_at_a_failure = stops_at_a_failure  # true unless our wrapper gave it --no-fail-fast
@@ -90,11 +93,10 @@ class _Reader:
             prefix = (name or package).replace("-", "_")
             gap = Gap(prefix=prefix, has_tests=kind == "test" or bool(as_test))
             label = match[0].removeprefix("error: could not compile ").replace("`", "")
-            self._tally.add_uncollected(label, self._error, gap)
-            self._tally.partial = True
+            self._tally.add_unfinished(label, self._error, gap)
 
     def _feed_cargo(self, line: str) -> None:
-        """Cargo's own lines, between the batches."""
+        """Reads a line that cargo itself printed, between the batches."""
         if _CRASH.match(line):
             self._tally.causes.append(Cause("crash"))
         elif doctests := _DOCTESTS.match(line):
@@ -106,9 +108,7 @@ class _Reader:
         elif line.startswith(_TARGET_FAILED):
             self._abandon()
             if self._target and self._target not in self._with_failures:  # such as a test with `harness = false`
-                self._tally.add_uncollected(
-                    self._target, "it failed, and named no test", Gap(prefix="", has_tests=False)
-                )
+                self._tally.add_uncollected(self._target, "it failed, and named no test", ANY_OR_NO_TEST)
         elif self._batch is None and (not_compiled := _NOT_COMPILED.match(line)):
             self._not_compiled.append(not_compiled)
         elif line.startswith("error"):
@@ -154,7 +154,7 @@ class _Reader:
             self._add_unfinished(self._target, "it counts more failures than it names")
         return True
 
-    def _record(self, batch: _Batch, failures: dict[str, str], otherwise: Outcome) -> int:
+    def _record(self, batch: _Batch, failures: dict[str, str], otherwise: TestOutcome) -> int:
         """Adds the batch's tests, and returns how many failed.
 
         With --nocapture, a test's own output can take the place of its verdict. Such a test gets `otherwise`.
@@ -162,7 +162,7 @@ class _Reader:
         failed = 0
         for name, verdict in batch.tests.items():
             message = failures.get(_MODE.sub("", name))
-            outcome: Outcome = "passed" if verdict == "ok" else otherwise
+            outcome: TestOutcome = "passed" if verdict == "ok" else otherwise
             if verdict.startswith("FAILED") or (message is not None and verdict != "ok"):
                 outcome, failed = "failed", failed + 1
             elif verdict == "ignored" or verdict.startswith("ignored, "):
@@ -181,6 +181,5 @@ class _Reader:
         self._add_unfinished(self._target, "it ended before its result")
 
     def _add_unfinished(self, target: str, message: str) -> None:
-        self._tally.add_uncollected(target or "cargo test", message, Gap(prefix=target))
+        self._tally.add_unfinished(target or "cargo test", message, Gap(prefix=target))
         self._with_failures.add(target)
-        self._tally.partial = True

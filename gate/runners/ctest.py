@@ -8,7 +8,8 @@ import shlex
 from pathlib import PurePosixPath
 
 from gate.filekinds import is_source, is_test_file
-from gate.inventory.model import Cause, Gap, InventoryBuilder, Outcome
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import Cause, TestOutcome
 from gate.runners.support.locating import closest
 from gate.runners.support.printed import printed_lines
 from gate.runners.support.protocol import Launch, Site, Traces, going_past_failures
@@ -44,7 +45,7 @@ def prepare(launch: Launch) -> None:
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
-    if (site.check.junit and not site.past_failures) or not site.tracked_ending("CMakeLists.txt"):
+    if site.own_report_suffices or not site.tracked_ending("CMakeLists.txt"):
         return
     results: dict[str, tuple[str, str]] | None = None  # of the run in progress, by number; a repeat replaces the first
     for line in printed_lines(traces, "ctest"):
@@ -62,8 +63,7 @@ def read(traces: Traces, tally: InventoryBuilder) -> None:
     if results is not None:
         _record(results, tally)
     if results:
-        tally.add_uncollected("ctest", "it ended before its summary", Gap(prefix=""))
-        tally.partial = True
+        tally.add_unfinished("ctest", "it ended before its summary")
     _locate(site, tally)
 
 
@@ -72,10 +72,10 @@ def _name(test: str) -> str:
 
 
 def _record(results: dict[str, tuple[str, str]], tally: InventoryBuilder) -> None:
-    """ctest's verdict, such as "Failed", is not given as the reason: it would make all failures look alike."""
+    """Adds the tests. They get no reason, since ctest's word "Failed" would make all failures look alike."""
     tally.recognised = True
     for name, verdict in results.values():
-        outcome: Outcome = "failed"
+        outcome: TestOutcome = "failed"
         if verdict == "Passed":
             outcome = "passed"
         elif verdict in ("Skipped", "Not Run (Disabled)"):
@@ -86,7 +86,7 @@ def _record(results: dict[str, tuple[str, str]], tally: InventoryBuilder) -> Non
 
 
 def _locate(site: Site, tally: InventoryBuilder) -> None:
-    """ctest knows a test's program and not its source, so only a test file of the very same name is taken."""
+    """Gives each test the test file of the same name, if there is one. ctest knows only a test's program."""
     by_stem: dict[str, list[str]] = {}
     for path in site.tracked if tally.names else ():
         if is_source(path) and is_test_file(path):

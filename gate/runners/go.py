@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gate.inventory.model import FAILING, WHOLE_PACKAGE, Cause, Gap, InventoryBuilder, Outcome
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import ANY_NEW_TEST, FAILING, WHOLE_PACKAGE, Cause, TestOutcome
 from gate.runners.support.locating import closest, definitions
 from gate.runners.support.printed import printed_lines
 from gate.runners.support.protocol import Launch, Traces, going_past_failures
 
-_OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_OUTCOMES: dict[str, TestOutcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _PACKAGE = re.compile(r"(ok  |FAIL|\?   |)\t(\S+)[\t ]+(\d[\d.]*s\b.*|\(cached\).*|\[[a-z ]+\]|coverage: .*)$")
 _RUN = re.compile(r"=== (RUN|CONT|NAME) +(\S+)$")
 _VERDICT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(\d[\d.]*s\)$")
@@ -45,7 +46,7 @@ def prepare(launch: Launch) -> None:
 
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
-    reader = _Reader(tally)
+    reader = _GoOutput(tally)
     for line in printed_lines(traces, "go"):
         reader.feed(line)
     reader.close()
@@ -66,7 +67,7 @@ def _saved_flags(given: Mapping[str, str]) -> str:
 
 @dataclass
 class _Package:
-    results: list[tuple[str, Outcome]] = field(default_factory=list)
+    results: list[tuple[str, TestOutcome]] = field(default_factory=list)
     running: dict[str, None] = field(default_factory=dict)
     messages: dict[str, str] = field(default_factory=dict)
     current: str = ""
@@ -77,7 +78,7 @@ class _Package:
         self.running[test] = None
         self.current, self.verbose = test, True
 
-    def end(self, test: str, outcome: Outcome) -> None:
+    def end(self, test: str, outcome: TestOutcome) -> None:
         self.running.pop(test, None)
         self.results.append((test, outcome))
         self.current = test
@@ -89,7 +90,7 @@ class _Package:
             self.messages.setdefault(test, line)
 
 
-class _Reader:
+class _GoOutput:
     def __init__(self, tally: InventoryBuilder) -> None:
         self._tally = tally
         # Plain output names a package only after its tests. Until then they are kept under the empty name.
@@ -140,7 +141,7 @@ class _Reader:
         self._tally.recognised = True
         if verdict == "FAIL" and detail.startswith("["):
             # `./...` stands in for the packages when not even their list could be made.
-            self._tally.add_uncollected(name, detail.strip("[]"), Gap(prefix="") if name.startswith(".") else None)
+            self._tally.add_uncollected(name, detail.strip("[]"), ANY_NEW_TEST if name.startswith(".") else None)
             self._tally.partial |= detail == "[setup failed]"  # older versions then test no package at all
         elif verdict in ("?", "") or (verdict == "ok" and "[no tests to run]" in detail and not package.results):
             self._tally.empty.append(name)

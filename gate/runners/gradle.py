@@ -6,7 +6,8 @@ import shlex
 from pathlib import Path
 
 from gate.files import remove
-from gate.inventory.model import Gap, InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import ANY_OR_NO_TEST
 from gate.runners.support import jvm
 from gate.runners.support.protocol import Launch, Site, Traces, within
 from gate.runners.support.shim_reports import read_table
@@ -32,20 +33,18 @@ def prepare(launch: Launch) -> None:
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
-    # With `past_failures`, a failure outside the check's own `junit` pattern would otherwise go unseen.
-    if (site.check.junit and not site.past_failures) or not site.tracked_ending(*_BUILD_FILES):
+    if site.own_report_suffices or not site.tracked_ending(*_BUILD_FILES):
         return
     jvm.read_reports(_reports(site), site, tally)
     tasks = read_table(site, "gradle-tasks")
     tally.recognised |= bool(tasks)  # so that a run of no test at all is known as one
     tally.went_on = site.past_failures and bool(tasks) and bool(tally.causes)
     if traces.code and tally.recognised and (_NOT_COMPILED.search(traces.text) or not tally.names):
-        tally.add_uncollected("the Gradle build", "it failed before its tests", Gap(prefix="", has_tests=False))
-        tally.partial = True
+        tally.add_unfinished("the Gradle build", "it failed before its tests", ANY_OR_NO_TEST)
 
 
 def _reports(site: Site) -> list[Path]:
-    """Those in the usual place of each project, and those in the folders that the init script noted.
+    """The JUnit reports in the usual place of each project, and in the folders that the init script noted.
 
     A project may have no build file of its own, so each folder that holds a `src` is taken for one too.
     """

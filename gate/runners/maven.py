@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from gate.files import remove
-from gate.inventory.model import Gap, InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import ANY_OR_NO_TEST
 from gate.runners.support import jvm
 from gate.runners.support.protocol import Launch, Site, Traces, within
 
@@ -31,22 +32,17 @@ def prepare(launch: Launch) -> None:
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
-    # With `past_failures`, a failure outside the check's own `junit` pattern would otherwise go unseen.
-    if (site.check.junit and not site.past_failures) or not site.tracked_ending("pom.xml"):
+    if site.own_report_suffices or not site.tracked_ending("pom.xml"):
         return
     jvm.read_reports(_reports(site), site, tally)
     if _RUNS_TESTS.search(site.command) and not re.search(r"-D(?:skipTests|maven\.test\.skip)", site.command):
         tally.recognised = True  # so that a run of no test at all is known as one
     if traces.code and tally.recognised and ("COMPILATION ERROR" in traces.text or not tally.names):
-        _add_unfinished(tally, "it failed before its tests")
+        tally.add_unfinished("the Maven build", "it failed before its tests", ANY_OR_NO_TEST)
     elif site.past_failures and any(map(_FORK_DIED.search, traces.lines())):
-        _add_unfinished(tally, "a test process died")  # which older versions ignore along with the failed tests
+        # When asked to ignore failed tests, older versions of Surefire ignore this too.
+        tally.add_unfinished("the Maven build", "a test process died", ANY_OR_NO_TEST)
     tally.went_on = site.past_failures and bool(tally.causes)
-
-
-def _add_unfinished(tally: InventoryBuilder, message: str) -> None:
-    tally.add_uncollected("the Maven build", message, Gap(prefix="", has_tests=False))
-    tally.partial = True
 
 
 def _reports(site: Site) -> list[Path]:

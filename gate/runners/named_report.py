@@ -1,7 +1,7 @@
 """Any framework that writes JUnit XML, at the path that the check's `junit` key or its `--junitxml` flag names."""
 
 from gate.files import remove
-from gate.inventory.model import InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
 from gate.runners.support import python
 from gate.runners.support.junit import named_reports, read_junit
 from gate.runners.support.protocol import Launch, Traces

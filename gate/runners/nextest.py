@@ -2,7 +2,8 @@
 
 import re
 
-from gate.inventory.model import Gap, InventoryBuilder, Outcome
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import TestOutcome
 from gate.runners.support import rust
 from gate.runners.support.locating import locate_rust_tests
 from gate.runners.support.printed import printed_lines
@@ -10,7 +11,7 @@ from gate.runners.support.protocol import Launch, Traces
 
 _STATUS = re.compile(r" *(?:TRY \d+ )?([A-Z][A-Z +-]*?) \[[ >\d.s]+\] (?:\([^)]*\) )?(\S+) +(\S+)$")
 _NOT_A_VERDICT = ("SLOW", "START", "RETRY", "DELAY", "TERMINATING", "TRMNTG", "SETUP", "SETUP PASS")
-_OUTCOMES: dict[str, Outcome] = {"PASS": "passed", "LEAK": "passed", "SKIP": "skipped"}
+_OUTCOMES: dict[str, TestOutcome] = {"PASS": "passed", "LEAK": "passed", "SKIP": "skipped"}
 
 
 def prepare(launch: Launch) -> None:
@@ -22,7 +23,7 @@ def prepare(launch: Launch) -> None:
 def read(traces: Traces, tally: InventoryBuilder) -> None:
     if traces.site.check.junit:
         return
-    results: dict[str, tuple[Outcome, str]] | None = None  # of the run in progress; a retry replaces its first try
+    results: dict[str, tuple[TestOutcome, str]] | None = None  # of the run in progress; a retry replaces its first try
     current, message_is_next = "", False
     for line in printed_lines(traces, "cargo"):
         if rust.NEXTEST_START.match(line):
@@ -41,12 +42,11 @@ def read(traces: Traces, tally: InventoryBuilder) -> None:
         message_is_next = " panicked at " in line
     if results is not None:
         _record(results, tally)
-        tally.add_uncollected("cargo nextest", "it ended before its summary", Gap(prefix=""))
-        tally.partial = True
+        tally.add_unfinished("cargo nextest", "it ended before its summary")
     locate_rust_tests(traces.site, tally)
 
 
-def _record(results: dict[str, tuple[Outcome, str]], tally: InventoryBuilder) -> None:
+def _record(results: dict[str, tuple[TestOutcome, str]], tally: InventoryBuilder) -> None:
     tally.recognised = True
     for test, (outcome, message) in results.items():
         tally.add(test, outcome, message)

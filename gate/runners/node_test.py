@@ -1,6 +1,6 @@
 """node:test, with or without `node --test`. `shims/node_test.cjs` reports from the process of each test file."""
 
-from gate.inventory.model import InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
 from gate.runners.support import javascript
 from gate.runners.support.protocol import Launch, Traces
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from gate.inventory.model import Cause, Gap, InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import ANY_NEW_TEST, Cause
 from gate.runners.support import junit
 from gate.runners.support.protocol import Launch, Traces
 
@@ -39,8 +40,7 @@ def read(traces: Traces, tally: InventoryBuilder) -> None:
     for path in sorted(traces.site.exchange.glob("phpunit-*.junit")):
         tally.recognised = True
         if (report := junit.parse(path)) is None:  # PHPUnit writes it at the very end
-            tally.add_uncollected("PHPUnit", "it ended before its tests did", Gap(prefix=""))
-            tally.partial = True
+            tally.add_unfinished("PHPUnit", "it ended before its tests did")
             continue
         for case, file in _cases(report, ""):
             _read_case(case, file, tally)
@@ -78,6 +78,6 @@ def _read_case(case: Element, file: str, tally: InventoryBuilder) -> None:
     details = failures[0].text or ""
     message = details.partition("\n")[2] or details  # the first line only repeats the test's name
     if not case.get("classname") or name == "Error":  # PHPUnit's stand-in for the tests of a broken data provider
-        tally.add_uncollected(file or name, message, Gap(prefix=""))
+        tally.add_uncollected(file or name, message, ANY_NEW_TEST)
     else:
         tally.add(test, "failed", message, file, cause_in_error(details))

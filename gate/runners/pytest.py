@@ -3,7 +3,8 @@
 import re
 import shlex
 
-from gate.inventory.model import Cause, InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import Cause
 from gate.runners.support import python
 from gate.runners.support.junit import read_junit, report_patterns
 from gate.runners.support.protocol import Launch, Site, Traces, within
@@ -40,5 +41,5 @@ def started(site: Site) -> bool:
 
 
 def ran_without_shim(site: Site) -> bool:
-    """Without the shim, nothing sets the variable in the report's name, so the name stays unexpanded."""
+    """Whether pytest ran and our shim did not. The variable in the report's name is then left unexpanded."""
     return (site.exchange / _REPORT).exists()

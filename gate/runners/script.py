@@ -25,6 +25,7 @@ _ENDING = 20_000
 
 
 def causes(output: str) -> list[Cause]:
+    """Why a failed command failed, as far as the end of its output tells."""
     output = output[-_ENDING:]
     if _NEVER_STARTED.search(output):
         return [Cause("unreached")]

@@ -6,7 +6,8 @@ Its shim reports each test. Where the shim was not loaded, as under `python -I`,
 import re
 from dataclasses import dataclass, field
 
-from gate.inventory.model import SUBTEST, Gap, InventoryBuilder, Outcome
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import ANY_NEW_TEST, ANY_OR_NO_TEST, SUBTEST, Gap, TestOutcome
 from gate.runners.support import python, shim_reports
 from gate.runners.support.printed import printed_lines
 from gate.runners.support.protocol import Launch, Traces
@@ -31,8 +32,7 @@ def prepare(launch: Launch) -> None:
 
 def read(traces: Traces, tally: InventoryBuilder) -> None:
     site = traces.site
-    # With `past_failures`, a failure that the check's own report lacks would otherwise go unseen.
-    if site.check.junit and not site.past_failures:
+    if site.own_report_suffices:
         return
     if not shim_reports.exists("unittest", site):
         reader = _VerboseReader(tally)
@@ -47,12 +47,12 @@ def read(traces: Traces, tally: InventoryBuilder) -> None:
 
 
 def _add_failure(name: _Name, traceback: str, tally: InventoryBuilder, file: str = "") -> None:
-    """unittest reports a module that did not import, and a class's fixture, as if each were a test."""
+    """Adds a failed test. unittest reports a failed import or fixture as a test too; those are added as uncollected."""
     where, method = name
     errors = _EXCEPTION.findall(traceback)
     message = errors[-1] if errors else ""
     if where == _NOT_IMPORTED:
-        tally.add_uncollected(method, message, Gap(prefix=""))
+        tally.add_uncollected(method, message, ANY_NEW_TEST)
     elif method in _FIXTURES:
         tally.add_uncollected(f"{where}::{method}", message, Gap(prefix="", has_tests=method.startswith("setUp")))
     else:
@@ -60,8 +60,8 @@ def _add_failure(name: _Name, traceback: str, tally: InventoryBuilder, file: str
 
 
 @dataclass
-class _Run:
-    tests: list[tuple[_Name, Outcome]] = field(default_factory=list)
+class _PrintedRun:
+    tests: list[tuple[_Name, TestOutcome]] = field(default_factory=list)
     failures: dict[_Name, list[str]] = field(default_factory=dict)  # the lines of each one's traceback
     failure: _Name | None = None  # whose traceback is being printed
     verbose: bool = False
@@ -75,14 +75,14 @@ def _name(method: str, where: str) -> _Name:
 class _VerboseReader:
     def __init__(self, tally: InventoryBuilder) -> None:
         self._tally = tally
-        self._run = _Run()
+        self._run = _PrintedRun()
 
     def feed(self, line: str) -> None:
         run = self._run
         if _RAN.match(line):
             run.summed_up = True
         elif run.summed_up and (result := _RESULT.match(line)):
-            self._run = _Run()
+            self._run = _PrintedRun()
             if run.verbose:
                 self._record(run, failed=result[1] == "FAILED")
         elif failure := _FAILURE.match(line):
@@ -93,7 +93,7 @@ class _VerboseReader:
         else:
             self._feed_progress(run, line)
 
-    def _feed_progress(self, run: _Run, line: str) -> None:
+    def _feed_progress(self, run: _PrintedRun, line: str) -> None:
         if test := _TEST.match(line):
             run.tests.append((_name(test[1], test[2]), "passed"))
         if subtest := _SUBTEST.match(line):
@@ -104,11 +104,11 @@ class _VerboseReader:
             if _SKIPPED.search(line):
                 run.tests[-1] = (run.tests[-1][0], "skipped")
 
-    def _record(self, run: _Run, failed: bool) -> None:
+    def _record(self, run: _PrintedRun, failed: bool) -> None:
         for name, outcome in run.tests:
             if name not in run.failures:
                 self._tally.add("::".join(name), outcome)
         for name, traceback in run.failures.items():
             _add_failure(name, "\n".join(traceback), self._tally)
         if failed and not run.failures:
-            self._tally.add_uncollected("unittest", "it failed, and named no test", Gap(prefix="", has_tests=False))
+            self._tally.add_uncollected("unittest", "it failed, and named no test", ANY_OR_NO_TEST)

@@ -1,6 +1,6 @@
 """vitest. `shims/vitest.cjs` reports its results and chooses test files."""
 
-from gate.inventory.model import InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
 from gate.runners.support import javascript
 from gate.runners.support.protocol import Launch, Traces
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from gate.inventory.builder import InventoryBuilder
 from gate.inventory.comparison import base_tests_problems, compare
-from gate.inventory.model import CUT_SHORT, Gap, Inventory, InventoryBuilder, Problem
+from gate.inventory.model import CUT_SHORT, Gap, Inventory, Problem
 from gate.plan import Check
 from gate.runners.support import junit, python
 from gate.runners.support.protocol import Site, Traces
@@ -303,3 +304,9 @@ def test_unittest():
 )
 def test_other_output_is_no_inventory(text):
     assert printed(text) is None
+
+
+@pytest.mark.parametrize(("worse", "better"), [("failed", "skipped"), ("error", "passed"), ("skipped", "passed")])
+def test_a_test_in_two_reports_gets_the_worse_outcome(worse, better):
+    one, other = Inventory(tests={"m::a": worse}), Inventory(tests={"m::a": better})
+    assert one.joined(other).tests == other.joined(one).tests == {"m::a": worse}

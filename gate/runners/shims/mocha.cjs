@@ -14,12 +14,12 @@ function watch(Mocha) {
 
   // A file that fails to load ends the process before `run`, and must leave an unfinished report.
   mocha.loadFilesAsync = function (...args) {
-    claim(this)
+    adopt(this)
     return loadFilesAsync.apply(this, args)
   }
 
   mocha.run = function (done) {
-    if (!claim(this)) return run.call(this, done)
+    if (!adopt(this)) return run.call(this, done)
     // Every file is still loaded, since any of them may add a root hook.
     this.suite.suites = keepChosen(this.suite.suites, suite => suite.file)
     const runner = run.call(this, done && (failures => done(goesOn(failures > 0) ? 0 : failures)))
@@ -28,7 +28,8 @@ function watch(Mocha) {
   }
 }
 
-function claim(mocha) {
+// Starts reporting on this Mocha, unless another is being reported. Returns whether it is the one.
+function adopt(mocha) {
   if (!owner) {
     owner = mocha
     finish = begin('mocha')

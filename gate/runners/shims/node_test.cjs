@@ -20,7 +20,7 @@ function watch() {
   if (process.env.NODE_TEST_CONTEXT) {
     const chosen = chosenFiles()
     if (chosen.size && !chosen.has(file)) process.exit(0)
-    claim()
+    beginReport()
   } else if (process.execArgv.includes('--test') && !inOneProcess) {
     isParent = true
     process.on('exit', () => goesOn(childFailed) && (process.exitCode = 0))
@@ -33,7 +33,7 @@ function emit(type, data) {
   return Object.getPrototypeOf(Readable.prototype).emit.apply(this, arguments)
 }
 
-function claim() {
+function beginReport() {
   finish = begin('node_test')
   process.on('uncaughtExceptionMonitor', error => (thrown = thrown || error))
   process.on('beforeExit', () => (ranToItsEnd = true))
@@ -50,7 +50,7 @@ function notice(type, test) {
   }
   // A script that calls `run()` from node:test has a test for each file, and leaves the reporting to those.
   if (!finish && test.file !== file && test.file === path.resolve(String(test.name))) delete Readable.prototype.emit
-  else if (!finish) claim()
+  else if (!finish) beginReport()
   if (type === 'test:enqueue') unfinished += 1
   if (type === 'test:start') titles.splice(test.nesting, Infinity, test.name)
   if (type === 'test:pass' || type === 'test:fail') {

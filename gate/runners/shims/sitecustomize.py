@@ -1,7 +1,7 @@
-"""Loaded by each Python that a check starts, so it uses nothing new and never raises.
+"""Loaded by each Python that a check starts. That may be an old one, so this uses no recent syntax. It never raises.
 
 It waits for a test framework to be imported, and then hands over to that framework's shim. On the base it also notes
-which files were imported, to expose an installed copy.
+which files were imported, so that the gate can tell if the tests use an installed copy in place of the checkout.
 """
 
 import atexit
@@ -22,7 +22,10 @@ _SHIMS = {
 
 
 class _WaitsForFrameworks:
-    """Finds no module of its own. Naming a plugin in the environment would break any child that lacks our path."""
+    """An import hook that installs a framework's shim once the framework has loaded.
+
+    PYTEST_PLUGINS would be simpler, but would break any child process that inherits it without our PYTHONPATH.
+    """
 
     def find_spec(self, name: str, *where: "Any") -> "Any":
         if name not in _SHIMS:

@@ -69,7 +69,7 @@ def _keep_chosen(suite: "Any") -> None:
 
 
 def _watch(runner: "Any") -> "list[tuple[str, str]]":
-    """A list that will gain the id and the file of each test that starts. A result lists only those that fell short."""
+    """Returns a list that will gain the id and file of each test that starts. unittest itself lists none that pass."""
     started = []
     make_result = runner._makeResult
 

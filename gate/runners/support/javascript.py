@@ -3,7 +3,8 @@
 import json
 import re
 
-from gate.inventory.model import Cause, InventoryBuilder, without_volatile_values
+from gate.inventory.builder import InventoryBuilder, without_volatile_values
+from gate.inventory.model import Cause
 from gate.runners.support import shim_reports
 from gate.runners.support.protocol import Launch, Traces
 

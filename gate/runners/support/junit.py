@@ -10,13 +10,14 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from gate.filekinds import is_test_file
-from gate.inventory.model import Cause, Gap, InventoryBuilder, Outcome
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import ANY_NEW_TEST, ANY_OR_NO_TEST, Cause, Gap, TestOutcome
 from gate.runners.support.protocol import Site, within
 
 MAX_REPORT_BYTES = 64 * 2**20
 
 _SUITES = ("testsuites", "testsuite")
-_STATUSES: dict[str, Outcome] = {
+_STATUSES: dict[str, TestOutcome] = {
     **dict.fromkeys(("fail", "failed", "failure"), "failed"),
     **dict.fromkeys(("skip", "skipped", "notrun", "disabled", "ignored", "pending"), "skipped"),
     "error": "error",
@@ -28,10 +29,9 @@ _FIXTURE = re.compile(
     r'|"(?:before|after) (?:all|each)" hook|^\[(?:build|setup) failed\]$'
 )
 _PYTEST_FLAG = re.compile(r"--junit-?xml[= ]['\"]?([^\s'\";&|]+)")
-ANYWHERE = Gap(prefix="", has_tests=False)
 
 # Gives the cause of a failure, from the test's outcome, message and details.
-Explain = Callable[[Outcome, str, str], Cause]
+Explain = Callable[[TestOutcome, str, str], Cause]
 
 
 def report_patterns(site: Site) -> list[str]:
@@ -57,7 +57,7 @@ def read_junit(paths: Sequence[Path], tally: InventoryBuilder, explain: Explain)
         elif os.path.lexists(path):
             unreadable.append(path)
     if tally.recognised and unreadable:  # it may be the one that held the failures
-        tally.add_uncollected("an unreadable report", unreadable[0].name, ANYWHERE)
+        tally.add_uncollected("an unreadable report", unreadable[0].name, ANY_OR_NO_TEST)
 
 
 def _refuse_entity(*_: object) -> NoReturn:
@@ -65,7 +65,7 @@ def _refuse_entity(*_: object) -> NoReturn:
 
 
 def read_untrusted(path: Path) -> bytes:
-    # A link could lead out of the sandbox, and a named pipe would block for ever.
+    """Reads a plain file of bounded size. A link could lead out of the sandbox, and a pipe would block for ever."""
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_REPORT_BYTES:
@@ -113,17 +113,17 @@ def _passed_under_node(case: Element) -> bool:
 
 
 def _repeats_for_teardown(case: Element, previous: Element | None) -> bool:
-    """pytest lists a test twice when it fails and its teardown fails too."""
+    """Whether this is the second entry that pytest writes for a failed test whose teardown failed too."""
     if previous is None or any(case.get(key) != previous.get(key) for key in ("classname", "name")):
         return False
     teardown = any(error.get("message", "").startswith("failed on teardown") for error in case.iterfind("error"))
     return teardown and previous.find("failure") is not None
 
 
-def _result(case: Element) -> tuple[Outcome, str]:
+def _result(case: Element) -> tuple[TestOutcome, str]:
     if case.find("skipped[@type='todo']") is not None:  # node's expected failure, which has a <failure> too
         return "skipped", ""
-    children: dict[str, Outcome] = {"error": "error", "failure": "failed", "skipped": "skipped"}
+    children: dict[str, TestOutcome] = {"error": "error", "failure": "failed", "skipped": "skipped"}
     for tag, outcome in children.items():
         if (child := case.find(tag)) is not None:
             return outcome, child.get("message") or child.text or ""
@@ -144,9 +144,9 @@ def _read_case(case: Element, suite: str, tally: InventoryBuilder, explain: Expl
         tally.add_uncollected(module or "the test session", cause, _gap_of(module))
     elif _SCRIPT.fullmatch(name) and group in (name, "", "test", "Test suite failed to run"):
         # A file that did not load. Only vitest will put its name in the ids of its tests.
-        tally.add_uncollected(name, message, None if group == name == suite else Gap(prefix=""))
+        tally.add_uncollected(name, message, None if group == name == suite else ANY_NEW_TEST)
     elif _FIXTURE.search(name) or test == "pytest::internal" or name == group == suite:
-        tally.add_uncollected(test or suite or "a suite", message, ANYWHERE)
+        tally.add_uncollected(test or suite or "a suite", message, ANY_OR_NO_TEST)
     else:
         details = case.findtext("error") or case.findtext("failure") or ""
         tally.add(test, outcome, message, file, explain(outcome, message, details))
@@ -155,7 +155,7 @@ def _read_case(case: Element, suite: str, tally: InventoryBuilder, explain: Expl
 def _gap_of(module: str) -> Gap | None:
     """What a Python module that failed to import must yield once it is mended. None means tests under its own name."""
     if not module:
-        return Gap(prefix="")
+        return ANY_NEW_TEST
     # Under --doctest-modules pytest imports every module, and most hold no test.
     holds_tests = is_test_file(f"{module.replace('.', '/')}.py") and not module.endswith("__init__")
     return None if holds_tests else Gap(prefix=module, has_tests=False)
@@ -170,12 +170,12 @@ def _read_suite_errors(report: Element, tally: InventoryBuilder) -> None:
                 failed.add(element)
         elif any(child in failed for child in element):
             failed.add(element)
-        elif element.tag in _SUITES and _claims_failure(element):
+        elif element.tag in _SUITES and _says_it_failed(element):
             failed.add(element)
             name = f"the suite {element.get('name', '')}".strip()
-            tally.add_uncollected(name, _result(element)[1] or "it reports errors outside its tests", ANYWHERE)
+            tally.add_uncollected(name, _result(element)[1] or "it reports errors outside its tests", ANY_OR_NO_TEST)
 
 
-def _claims_failure(suite: Element) -> bool:
+def _says_it_failed(suite: Element) -> bool:
     counted = any(re.search("[1-9]", suite.get(key, "")) for key in ("errors", "failures"))
     return counted or any(child.tag in ("error", "failure") for child in suite)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from gate.inventory.model import Cause, InventoryBuilder, Outcome
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import Cause, TestOutcome
 from gate.runners.support.junit import read_junit
 from gate.runners.support.locating import closest
 from gate.runners.support.protocol import Site
@@ -31,6 +32,6 @@ def read_reports(reports: list[Path], site: Site, tally: InventoryBuilder) -> No
             tally.locate(test, closest(found[1], by_class.get(found[1].rpartition(".")[2], [])))
 
 
-def _cause(outcome: Outcome, message: str, details: str) -> Cause:
-    """JUnit calls every exception but a failed assertion an "error". Both come from a test that ran."""
+def _cause(outcome: TestOutcome, message: str, details: str) -> Cause:
+    """Why a test failed. JUnit's "error" is any exception in a test, so only a missing class means it did not run."""
     return Cause("unreached" if _MISSING_CLASS.match(details) else "wrong")

@@ -4,14 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from gate.inventory.model import InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
 from gate.runners.support.protocol import Site
 
 _RUST_TEST = re.compile(r"#\[[\w:]*(?:test|test_case|bench)\b[^{]{0,2000}?\bfn (\w+)")
 
 
 def closest(test: str, candidates: Sequence[str]) -> str:
-    """The path that has the most words in common with the test's id, and the fewest others."""
+    """The candidate path that shares the most words with the test's id. Among equals, the one with the fewest words."""
     words = _words(test)
     return max(candidates, key=lambda path: (len(_words(path) & words), -len(_words(path))), default="")
 

@@ -14,14 +14,14 @@ from typing import Protocol
 
 from gate.filekinds import name_of
 from gate.files import write_script
-from gate.inventory.model import InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
 from gate.plan import Check
 
 LARGEST_FILE = 2 << 20
 LONGEST_LINE = 8000
 # Marker files in the shims' folder. The shims know them by these names too.
-PAST_FAILURES = "past-failures"  # we write it: a framework is to exit 0 after failed tests
-WENT_ON = "went-on"  # a shim or a wrapper writes it: a framework did so
+PAST_FAILURES = "past-failures"  # written by the gate, to ask frameworks to exit 0 after failed tests
+WENT_ON = "went-on"  # written by a shim or a wrapper whose framework has done that
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B|\]8;[^\x07\x1b]*(?:\x07|\x1b\\))|\x0f")
 _LAUNCHERS = ("makefile", "justfile", "package.json", "taskfile.yml", ".mk", ".sh")
@@ -75,6 +75,14 @@ class Site:
     @property
     def command(self) -> str:
         return self.check.cmd or ""
+
+    @property
+    def own_report_suffices(self) -> bool:
+        """Whether the check names a JUnit report, and runners need read nothing else.
+
+        With `past_failures` they must, since the exit code would no longer show a failure which that report lacks.
+        """
+        return bool(self.check.junit) and not self.past_failures
 
     def tracked_ending(self, *endings: str) -> list[str]:
         return [path for path in self.tracked if path.endswith(endings)]

@@ -3,7 +3,8 @@
 import os
 import re
 
-from gate.inventory.model import SUBTEST, Cause, InventoryBuilder, Outcome
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import SUBTEST, Cause, TestOutcome
 from gate.runners.support.protocol import Launch, Site
 from gate.runners.support.shim_reports import read_rows
 
@@ -60,7 +61,7 @@ def cause_in_traceback(text: str) -> Cause | None:
     return _cause(error, origin)
 
 
-def cause_in_junit(outcome: Outcome, message: str, details: str) -> Cause:
+def cause_in_junit(outcome: TestOutcome, message: str, details: str) -> Cause:
     """Reads a failure in pytest's report, where an "error" is a failure in a fixture."""
     if outcome == "error":
         return Cause("unreached")

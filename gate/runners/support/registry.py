@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
-from gate.inventory.model import Cause, Inventory, InventoryBuilder
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import Cause, Inventory
 from gate.runners import (
     cargo,
     ctest,
@@ -50,6 +51,8 @@ _SHIMS = Path(__file__).parents[1] / "shims"
 
 @dataclass(frozen=True)
 class Reading:
+    """What the runners together made of one run of a command."""
+
     inventory: Inventory | None = None  # None if no framework reported
     causes: tuple[Cause, ...] = ()  # of the failures
     went_on: bool = False  # a framework exited 0 in spite of failed tests, because `past_failures` asked it to

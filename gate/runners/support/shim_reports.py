@@ -9,14 +9,15 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from gate.inventory.model import Gap, InventoryBuilder, Outcome
+from gate.inventory.builder import InventoryBuilder
+from gate.inventory.model import ANY_OR_NO_TEST, TestOutcome
 from gate.plan import Record
-from gate.runners.support.junit import ANYWHERE, read_untrusted
+from gate.runners.support.junit import read_untrusted
 from gate.runners.support.protocol import Site, within
 
 
 class ReportLine(Record):
-    outcome: Outcome | Literal["unloaded"]  # unloaded: a file or a hook failed, outside any test
+    outcome: TestOutcome | Literal["unloaded"]  # unloaded: a file or a hook failed, outside any test
     name: str = ""  # empty if it is the whole file that failed
     file: str = ""
     message: str = ""
@@ -24,7 +25,7 @@ class ReportLine(Record):
     is_script: bool = False  # the file may be a test itself, which fails by throwing
 
 
-class _Report(Record):
+class _ShimReport(Record):
     finished: bool
     entries: tuple[ReportLine, ...] = ()
 
@@ -39,20 +40,19 @@ def read(runner: str, site: Site, tally: InventoryBuilder) -> list[ReportLine]:
     for path in sorted(site.exchange.glob(f"{runner}-*.json")):
         tally.recognised = True
         try:
-            report = _Report.model_validate_json(read_untrusted(path))
+            report = _ShimReport.model_validate_json(read_untrusted(path))
         except (OSError, ValueError, ValidationError):
-            report = _Report(finished=False)
+            report = _ShimReport(finished=False)
         entries += report.entries
         if not report.finished:
-            tally.add_uncollected(runner, "it ended before its tests did", Gap(prefix=""))
-            tally.partial = True
+            tally.add_unfinished(runner, "it ended before its tests did")
     return entries
 
 
 def add_unloaded(entry: ReportLine, tally: InventoryBuilder) -> None:
-    """Adds a failure outside any test. A file that did not load owes tests; a hook need only stop failing."""
+    """Adds a failure outside any test. To count as mended, a file must yield tests; a hook need only stop failing."""
     if entry.name:
-        tally.add_uncollected("::".join(filter(None, (entry.file, entry.name))), entry.message, ANYWHERE)
+        tally.add_uncollected("::".join(filter(None, (entry.file, entry.name))), entry.message, ANY_OR_NO_TEST)
     else:
         tally.add_uncollected(entry.file, entry.message)
 
