@@ -1,4 +1,4 @@
-"""Remembers what git said about objects, since starting git again costs more than all else that we do with them."""
+"""A cache of git's answers about objects, since starting git takes longer than most of what is done with them."""
 
 import threading
 from collections import OrderedDict
@@ -9,7 +9,7 @@ _OVERHEAD = 1000  # what an entry costs beside its answer
 
 
 class Answers:
-    """The latest answers that fit. Use it only for questions about full object ids, whose content never changes."""
+    """Keeps the most recently used answers. Ask it only about full object ids, whose content never changes."""
 
     def __init__(self) -> None:
         self._kept: OrderedDict[Hashable, bytes] = OrderedDict()

@@ -1,9 +1,9 @@
-"""Many blobs at once, in one git process, and the difference between two."""
+"""Reads many blobs in one git process, and compares two blobs."""
 
 import re
 from collections.abc import Collection, Iterator
 
-from gate.git.command import GitError
+from gate.git.command import GitError, as_lines
 from gate.git.repo import Repo
 
 _BATCH = 2000  # blobs held in memory at a time
@@ -11,11 +11,11 @@ _HUNK = re.compile(r"^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
 def contents(repo: Repo, blobs: Collection[str]) -> Iterator[bytes]:
-    """In the order given."""
+    """Yields each blob's bytes, in the order given."""
     wanted = list(blobs)
     for start in range(0, len(wanted), _BATCH):
         batch = wanted[start : start + _BATCH]
-        output, position = repo.raw("cat-file", "--batch=%(objectsize)", stdin=_lines(batch)), 0
+        output, position = repo.raw("cat-file", "--batch=%(objectsize)", stdin=as_lines(batch)), 0
         for blob in batch:
             end_of_header = output.index(b"\n", position)
             size = output[position:end_of_header]
@@ -34,14 +34,13 @@ def hunks(repo: Repo, old: str, new: str, context: int = 3) -> str:
 
 
 def changed_lines(repo: Repo, old: str, new: str, span: tuple[int, int] | None = None) -> int:
-    """A replaced line counts once. With a span, only the hunks that touch those lines of the new blob count."""
+    """Counts the lines that differ between two blobs. A replaced line counts once.
+
+    With `span`, only the hunks that touch those lines of the new blob count.
+    """
     total = 0
     for hunk in _HUNK.finditer(hunks(repo, old, new, context=0)):
         removed, start, added = int(hunk[1] or 1), int(hunk[2]), int(hunk[3] or 1)
         if span is None or (start <= span[1] and start + added >= span[0] - 1):
             total += max(removed, added)
     return total
-
-
-def _lines(blobs: Collection[str]) -> bytes:
-    return "".join(f"{blob}\n" for blob in blobs).encode()

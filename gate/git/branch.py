@@ -3,7 +3,7 @@
 import threading
 
 from gate.errors import SupervisorError
-from gate.git.command import GitError
+from gate.git.command import GitError, as_lines
 from gate.git.repo import Repo
 
 
@@ -40,9 +40,10 @@ class Branch:
         return self.repo.resolve(self._ahead) is not None
 
     def reserve(self, commit: str, head: str) -> str | None:
-        """The first half of a move from the run's `head`. Returns the tip that `advance` should expect.
+        """Begins to move the branch from the run's `head` to `commit`. Returns the tip that `advance` should expect.
 
-        The journal is written between the halves, so that a kill at any point is told apart from a person's reset.
+        The commit is put on a private ref, then the caller writes the journal, and then `advance` moves the branch.
+        After a kill in between, that ref shows that the branch merely lags, and that no person has reset it.
         """
         tip = self.tip
         ours = tip in (None, head, commit) or (self.behind and self.repo.is_ancestor(tip or head, head))
@@ -50,7 +51,10 @@ class Branch:
         return tip if ours else head
 
     def advance(self, commit: str, expected: str | None) -> str | None:
-        """Compare and swap. If the branch must stay, the commit stays on the private ref, and this says why."""
+        """Moves the branch to `commit` if it is still at `expected`.
+
+        If the branch must stay where it is, the commit stays on the private ref, and a warning is returned.
+        """
         why = "it is checked out" if commit != expected and self.checked_out else None
         if why is None:
             try:
@@ -71,7 +75,7 @@ class Branch:
 
     def drop(self, *refs: str) -> None:
         with self._writing:
-            self.repo.raw("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in set(refs)).encode())
+            self.repo.raw("update-ref", "--stdin", stdin=as_lines(f"delete {ref}" for ref in set(refs)))
 
     def pin(self, commit: str) -> None:
         """Keeps a commit that the run works from, which an amend and a `git gc` would otherwise take away."""
@@ -82,13 +86,13 @@ class Branch:
         return self.repo.refs(f"{self.private}/pinned")
 
     def drop_landed_attempts(self, head: str) -> None:
-        """Drops the refs of attempts that the head holds. A kill can come between the landing and that."""
+        """Drops the refs of attempts that the head holds. A run that is killed just after a landing leaves them."""
         for ref, commit in self.repo.refs(f"{self.private}/attempts").items():
             if self.repo.is_ancestor(commit, head):
                 self.drop(ref)
 
     def drop_pins(self, kept_by: str | None = None) -> None:
-        """All of them, or those of a commit that the branch now holds and of its ancestors."""
+        """Drops every pin, or with `kept_by` only the pins on that commit and its ancestors."""
         for ref, commit in self.pins.items():
             if kept_by is None or self.repo.is_ancestor(commit, kept_by):
                 self.drop(ref)

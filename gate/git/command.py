@@ -98,7 +98,7 @@ def _start(cwd: Path, args: Sequence[str], env: Mapping[str, str], may_prompt: b
         )
     except FileNotFoundError as error:
         if cwd.is_dir():
-            raise GitError("Cannot run git: git is not on PATH: install it.") from error
+            raise GitError("git is not on PATH: install it.") from error
         raise GitError(
             f"Cannot run git: {cwd} does not exist. If it was moved, continue there with `supervisor run --resume`."
         ) from error
@@ -107,6 +107,11 @@ def _start(cwd: Path, args: Sequence[str], env: Mapping[str, str], may_prompt: b
 def split(output: bytes) -> list[str]:
     """The fields of output that git wrote with `-z`."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def as_lines(words: Iterable[str]) -> bytes:
+    """Input for a git command that reads one id or instruction a line."""
+    return "".join(f"{word}\n" for word in words).encode()
 
 
 def join(paths: Iterable[str]) -> bytes:

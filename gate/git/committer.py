@@ -16,7 +16,7 @@ _NO_PROMPTS = {"GPG_TTY": "", "DISPLAY": "", "WAYLAND_DISPLAY": "", "SSH_ASKPASS
 class Committer:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self.signer_failure: str | None = None  # once set, the signer is not waited for again
+        self.signer_failure: str | None = None  # why signing failed; once set, it is not tried again
 
     @cached_property
     def identity(self) -> dict[str, str]:
@@ -46,7 +46,7 @@ class Committer:
         return setting(self._root, "commit.gpgSign", "bool") == "true"
 
     def commit(self, tree: str, parents: Sequence[str], message: str, author: Mapping[str, str] | None = None) -> str:
-        """A commit made with nobody present. If the signer fails it is left unsigned, so that no work is lost."""
+        """Commits with nobody present. If signing fails, the commit is left unsigned, so that no work is lost."""
         env, text = {**self.identity, **(author or {})}, message.encode(errors="replace")
         failure = self.signer_failure
         if self.must_sign and failure is None:
@@ -60,7 +60,7 @@ class Committer:
         return commit
 
     def commit_signed(self, tree: str, parents: Sequence[str], message: str, author: Mapping[str, str]) -> str:
-        """A commit made while a person is there: the signer may ask for a passphrase, and its failure is raised."""
+        """Commits while a person is there: the signer may ask for a passphrase, and its failure is raised."""
         env, text = {**self.identity, **author}, message.encode(errors="replace")
         return _id(git(self._root, *_arguments("--gpg-sign", tree, parents), stdin=text, env=env, may_prompt=True))
 

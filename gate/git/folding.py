@@ -18,9 +18,10 @@ class Copy:
 
 
 def copy_folded(repo: Repo, commits: Sequence[Commit], repaired: Mapping[str, str], onto: str) -> Copy:
-    """`repaired` maps a repair's id to the id of the earlier commit that it repairs. Raises `Conflict`.
+    """Copies the commits onto `onto`, folding in each repair that can be. Raises `Conflict`.
 
-    Folding never changes the files at the tip. Leading commits that need no change keep their ids.
+    `repaired` maps a repair's id to the id of the earlier commit that it repairs. Folding never changes the files at
+    the tip. Leading commits that need no change keep their ids.
     """
     groups: list[Group] = [(commit,) for commit in commits]
     trees = _trees(repo, groups, onto)
@@ -38,13 +39,13 @@ def copy_folded(repo: Repo, commits: Sequence[Commit], repaired: Mapping[str, st
     for repair in repairs:
         all_folded, _ = _ways_to_fold(all_folded, repair, repaired[repair.id])
     unfolded = []
-    if repairs and not adopt(all_folded):  # each attempt picks every commit, so all at once is tried first
+    if repairs and not adopt(all_folded):  # each attempt is slow, so all repairs are first tried together
         unfolded = [each for each in repairs if not any(map(adopt, _ways_to_fold(groups, each, repaired[each.id])))]
     return Copy(_commit(repo, groups, trees, onto), tuple(unfolded))
 
 
 def _ways_to_fold(groups: list[Group], repair: Commit, fix: str) -> tuple[list[Group], list[Group]]:
-    """The repair moves back to its fix, or the fix moves forward to its repair."""
+    """The two orders that join a repair to its fix: the repair moves back, or the fix moves forward."""
     first, last = [group[0].id for group in groups].index(fix), groups.index((repair,))
     before, between, after = groups[:first], groups[first + 1 : last], groups[last + 1 :]
     joined = (*groups[first], repair)

@@ -1,4 +1,4 @@
-"""What the user's clone has not fetched. A run never fetches, so it says this at the start."""
+"""Warnings about what the user's clone has not fetched. A run never fetches, so it warns when it starts."""
 
 from collections.abc import Iterator
 

@@ -52,6 +52,7 @@ def _frame(one: Lines, other: Lines) -> list[bytes]:
 
 
 def _apply(old: Lines, new: Lines, theirs: Lines, is_prose: bool) -> Lines | None:
+    """Makes the edits that lead from `old` to `new` in `theirs`. None if both sides changed the same line."""
     kept: dict[int, int] = {}  # for each old line that they still have, where it now is
     for was, now, size in SequenceMatcher(None, old, theirs).get_matching_blocks():
         kept.update((was + step, now + step) for step in range(size))
@@ -71,7 +72,7 @@ def _apply(old: Lines, new: Lines, theirs: Lines, is_prose: bool) -> Lines | Non
 
 
 def _both(theirs: Lines, ours: Lines, is_prose: bool) -> list[bytes]:
-    """Two additions at one place. What both added, such as an import or a changelog's heading, appears once."""
+    """Joins two additions at one place. What both added, such as an import or a changelog's heading, appears once."""
     if ours == theirs or (not _indent(ours) and any(theirs[at : at + len(ours)] == ours for at in range(len(theirs)))):
         return list(theirs)
     if not is_prose:  # two tests may well begin or end with the same lines, and each needs its own

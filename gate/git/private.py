@@ -34,7 +34,10 @@ def write_private_git(repo: Repo, tree: Path, head: str, refs: Mapping[str, str]
 
 
 def move_private_head(tree: Path, head: str) -> bool:
-    """Moves the checkout's branch there, without touching a file. False where a folder is missing or is a link."""
+    """Points the checkout's branch at `head`, and leaves its files alone.
+
+    Returns False if a command has removed the folders of `.git`, or has made one of them a link.
+    """
     if not is_direct(tree, ".git/refs/heads") or not (tree / ".git/refs/heads").is_dir():
         return False
     for name, content in _head_files(head).items():

@@ -43,8 +43,8 @@ def reconcile(branch: Branch, base: str, head: str, new_base: str) -> HeadMoved 
 def _unmerged_picks(repo: Repo, picks: list[str], old_base: str, new_base: str) -> list[str]:
     """The picks whose changes the new base lacks.
 
-    They are looked for newest first, and each one that is found is undone before the search goes on. That way a fix
-    is found even if a later commit changed its lines and the two were squashed into one.
+    Each pick's change is looked for in the new base, newest first. One that is found is undone there before the search
+    goes on. That way a fix is found even if a later commit changed its lines and the two were squashed.
     """
     found, rest = set(), new_base
     for pick in reversed(picks):
@@ -62,8 +62,8 @@ def _unmerged_picks(repo: Repo, picks: list[str], old_base: str, new_base: str) 
 def _has_change(repo: Repo, commit: str, pick: str) -> bool:
     """Whether the commit already has all that the pick changes.
 
-    Fixes add their tests and changelog entries one after another. If only some were merged, those have other
-    neighbours now, so in such files it is enough that the lines are there.
+    In test files and documents it is enough that the added lines are somewhere in the file. Fixes append to those one
+    after another, so if only some fixes were merged, their lines have other neighbours now.
     """
     for change in _additions(repo, pick):
         old, new = _lines(repo, change.old), _lines(repo, change.new)
@@ -92,6 +92,7 @@ def _additions(repo: Repo, pick: str) -> list[FileChange]:
 
 
 def _without_additions(repo: Repo, pick: str) -> str:
+    """A scratch commit that is the pick, less the files that `_additions` lists."""
     tree = repo.edit_tree(pick, {change.path: former(change) for change in _additions(repo, pick)})
     return _scratch_commit(repo, tree, parent=f"{pick}^")
 

@@ -24,6 +24,7 @@ class Conflict(SupervisorError):
 
 
 def commits(repo: Repo, after: str, upto: str, *not_in: str) -> list[str]:
+    """The commits up to `upto` that are in neither `after` nor `not_in`, oldest first and without merges."""
     return repo.text("rev-list", "--reverse", "--topo-order", "--no-merges", upto, "--not", after, *not_in).split()
 
 
@@ -41,11 +42,11 @@ def replay(repo: Repo, picks: list[str], onto: str) -> tuple[str, dict[str, str]
 
 
 def picked_trees(repo: Repo, picks: list[str], onto: str) -> list[str]:
-    """The tree after each pick. Raises `Conflict`.
+    """Cherry-picks the commits onto `onto`, and returns the tree after each. Raises `Conflict`.
 
-    git merges in a scratch repository that no agent has seen, and that has no filter, hook or merge driver. Only
-    its index is filled, so a pick costs as much in a large project as in a small one. Tests and lines of prose that
-    both sides added at one place are all kept.
+    git merges in a scratch repository that no agent has seen, and that has no filter, hook or merge driver. Only its
+    index is filled, so a pick costs no more in a large project than in a small one. Tests and lines of prose that both
+    sides added at one place are all kept.
     """
     env = {
         "GIT_OBJECT_DIRECTORY": str(repo.common_dir / "objects"),

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 from gate.errors import SupervisorError
 from gate.git.answers import Answers, is_object_id
-from gate.git.command import GitError, git, join, setting, split
+from gate.git.command import GitError, as_lines, git, join, setting, split
 from gate.git.committer import Committer
 from gate.git.version import require_recent_git
 from gate.oracle.model import FileChange
@@ -124,9 +124,8 @@ class Repo:
         return [raw_change(info, path) for info, path in zip(fields[::2], fields[1::2], strict=True)]
 
     def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
-        """In bytes. An id that this repository lacks, such as a submodule's commit, is left out."""
-        ids = "".join(f"{blob}\n" for blob in set(blobs)).encode()
-        rows = map(str.split, self.text("cat-file", "--batch-check", stdin=ids).splitlines())
+        """Each blob's size in bytes. An id that this repository lacks, such as a submodule's commit, is left out."""
+        rows = map(str.split, self.text("cat-file", "--batch-check", stdin=as_lines(set(blobs))).splitlines())
         return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
 
     def diff(self, old: str, new: str, *options: str, paths: Iterable[str] = ()) -> str:
@@ -170,7 +169,7 @@ class Repo:
             return self.in_tree(*where, "write-tree").decode().strip()
 
     def with_file(self, tree: str, path: str, content: str) -> str:
-        """That tree with one file added. It is remembered, since a reproduction is added to one tree many times."""
+        """That tree with one file added. The result is cached, since a reproduction is added to one tree many times."""
 
         def build() -> bytes:
             return self.edit_tree(tree, {path: self.store(content)}).encode()
@@ -180,12 +179,12 @@ class Repo:
         return (built if self.has(built.decode()) else build()).decode()  # no commit holds it, so `git gc` may take it
 
     def commit(self, tree: str, parent: str, message: str) -> str:
-        """Under the user's name, and signed if git is set to sign and the signer needs nobody."""
+        """Commits under the user's name. It is signed if git is set to sign and no passphrase is needed."""
         return self.committer.commit(tree, [parent], message)
 
 
 def _too_large_to_diff(changes: list[FileChange], sizes: Mapping[str, int]) -> list[FileChange]:
-    """The smallest files get the room."""
+    """The changes that are over the limit for one file, and the largest others if the total is over its limit."""
 
     def size(change: FileChange) -> int:
         return sizes.get(change.old or "", 0) + sizes.get(change.new or "", 0)
@@ -199,7 +198,7 @@ def _too_large_to_diff(changes: list[FileChange], sizes: Mapping[str, int]) -> l
 
 
 def raw_change(info: str, path: str) -> FileChange:
-    """One record of git's raw diff format."""
+    """Parses one record of git's raw diff format."""
     old_mode, new_mode, old, new, _ = info[1:].split()
     if old_mode == _ABSENT:
         return FileChange(path, None, new, "", new_mode)

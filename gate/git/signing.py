@@ -20,7 +20,7 @@ def unsigned(repo: Repo, base: str, tip: str) -> list[str]:
 
 
 def sign(repo: Repo, base: str, tip: str) -> dict[str, str]:
-    """Writes those commits, and all that follow them, again with a signature. Returns each one's new id.
+    """Rewrites the run's unsigned commits, and all that follow them, with a signature. Returns each one's new id.
 
     Trees, messages and authors stay as they are, so what was judged is what is signed. No ref is moved.
     """

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gate.errors import SupervisorError
 from gate.files import is_direct, private_folder, remove
-from gate.git.command import GitError, join, split
+from gate.git.command import GitError, as_lines, join, split
 from gate.git.private import move_private_head, write_private_git
 from gate.git.repo import FILE, SUBMODULE, Repo, raw_change
 from gate.oracle.model import FileChange
@@ -38,7 +38,7 @@ class Worktree:
         return self.repo.in_tree(self.path, self._index, *args, stdin=stdin, ok=ok)
 
     def _leniently(self, *args: str, stdin: bytes = b"") -> bytes:
-        """For a command that stores no filtered file.
+        """Runs a git command that stores no filtered file, and lets a failing filter pass.
 
         git also runs filters merely to compare files that were written a moment ago, and a required one that fails
         there would stop the whole snapshot.
@@ -64,7 +64,7 @@ class Worktree:
                 (self.path / path).mkdir()
 
     def _submodules(self) -> Iterator[tuple[str, str, "Worktree | None"]]:
-        """Each one's path, commit and files. One that the user has not fetched has no files."""
+        """Yields each submodule's path, commit and worktree. One that the user has not fetched has no worktree."""
         rows = split(self._git("ls-files", "-z", "--stage")) if (self.path / ".gitmodules").exists() else []
         for info, path in (row.split("\t", 1) for row in rows if row.startswith(SUBMODULE)):
             if not is_direct(self.path, path):
@@ -80,7 +80,7 @@ class Worktree:
         return [path for path, _, inner in self._submodules() if is_edited(path, inner)]
 
     def give_git(self, head: str, objects: Path, refs: dict[str, str]) -> None:
-        """A new private repository for commands to use, with the user's objects borrowed read-only."""
+        """Writes a new private repository for commands to use, with the user's objects borrowed read-only."""
         folder = write_private_git(self.repo, self.path, head, refs)
         (folder / "objects/info").mkdir(parents=True)
         (folder / "objects/info/alternates").write_text(f"{objects}\n")
@@ -110,7 +110,7 @@ class Worktree:
         return [change for change in changes if change.old_mode != SUBMODULE and not self._untouched(change)]
 
     def written_since(self, nanoseconds: int) -> list[str]:
-        """Tracked files, by the one timestamp that a command cannot set back."""
+        """The tracked files written or removed since then. It goes by ctime, which a command cannot set back."""
         found = []
         for path in split(self._git("ls-files", "-z")):
             with suppress(OSError):
@@ -127,9 +127,10 @@ class Worktree:
         return {path.rstrip("/") for path in paths if path not in parents}
 
     def record(self, frozen: Callable[[str], bool], unwanted: Callable[[str], bool], screen: Screen) -> str:
-        """The tree of the files as they are. `frozen` paths keep their entries; `unwanted` new ones stay out.
+        """Stores the files as they are, and returns their tree.
 
-        Afterwards `refused` holds the files that could not be taken.
+        `frozen` paths keep their old entries, and `unwanted` new ones stay out. Afterwards `refused` holds the files
+        that could not be taken.
         """
         self._index.with_name(f"{self._index.name}.lock").unlink(missing_ok=True)  # left by a kill
         self._remove_traps()
@@ -155,9 +156,9 @@ class Worktree:
         return self._leniently("write-tree").decode().strip()
 
     def stored_again(self) -> str:
-        """The recorded tree, after `git gc` has pruned what no commit holds yet, such as a reproduction."""
+        """Returns the recorded tree, after storing again the files that `git gc` pruned because no commit held them."""
         rows = [row.split("\t", 1) for row in split(self._git("ls-files", "-z", "--stage"))]
-        ids = "".join(f"{info.split()[1]}\n" for info, _ in rows).encode()
+        ids = as_lines(info.split()[1] for info, _ in rows)
         found = self._git("cat-file", "--batch-check", stdin=ids).splitlines()
         lost = [path for (_, path), line in zip(rows, found, strict=True) if line.endswith(b" missing")]
         if lost := [path for path in lost if self._is_file(path)]:
@@ -200,7 +201,7 @@ class Worktree:
                 self._add_filtered(path, name)
 
     def _add_unfiltered(self, paths: list[str]) -> None:
-        """A file that breaks an encoding rule is found by halving, and taken as it is."""
+        """Adds files that have no filter. One that breaks an encoding rule is found by halving, and stored as it is."""
         try:
             self._leniently(*_ADD, stdin=join(paths))
         except GitError:
@@ -211,7 +212,7 @@ class Worktree:
                 self._enter(paths[0], self._git("hash-object", "-w", "--no-filters", "--", paths[0]))
 
     def _add_filtered(self, path: str, name: str) -> None:
-        """Through its filter or not at all, since that may be what encrypts it."""
+        """Adds a file through its filter, or else refuses it, since the filter may be what encrypts it."""
         if (self.path / path).is_symlink():  # git filters no link
             self._add_unfiltered([path])
             return
@@ -246,7 +247,7 @@ class Worktree:
         return is_direct(self.path, os.path.dirname(relative)) and (path.is_symlink() or path.is_file())
 
     def _untouched(self, change: FileChange) -> bool:
-        """Byte for byte what is committed, although line-ending rules would rewrite it."""
+        """Whether a file that git calls changed is byte for byte what is committed. Line-ending rules cause that."""
         path = self.path / change.path
         if change.old is None or change.old_mode != change.new_mode or path.is_symlink() or not path.is_file():
             return False
@@ -287,6 +288,7 @@ def submodule(repo: Repo, path: str, commit: str) -> Repo | None:
 
 
 def _literal(path: str) -> str:
+    """Escapes a path for use as a gitignore pattern."""
     return "".join(f"\\{character}" if character in "\\*?[ " else character for character in path)
 
 

@@ -53,7 +53,7 @@ def _target_of(url: str) -> Target | None:
 
 
 def _links_at(url: str, format: IndexFormat, login: str, variables: Mapping[str, str]) -> tuple[list[str], bool]:
-    """Where this URL leads, and whether it answered well."""
+    """Fetches the URL. Returns its redirect or its links to files, and whether it answered without an error."""
     from urllib import request  # slow to import, and seldom needed
 
     try:
@@ -77,7 +77,7 @@ def _links_at(url: str, format: IndexFormat, login: str, variables: Mapping[str,
 
 
 def links_in(page: str, format: IndexFormat) -> list[str]:
-    """Only the links to files. A package's author writes the rest of a page, and must not choose a host by it."""
+    """The page's links to files, and no others: a package's author writes the rest, and must not choose a host."""
     try:
         return [link for link in _links_in_json(json.loads(page), format) if isinstance(link, str)]
     except ValueError:

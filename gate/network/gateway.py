@@ -40,13 +40,14 @@ class Gateway:
         self._bridges = anyio.Semaphore(self._most_connections)
 
     async def serve_bridges(self, listener: socket.socket) -> None:
-        """`listener` is the Unix socket to which `bridge.py` connects at the start of each command."""
+        """Serves each command that starts. `listener` is the Unix socket to which its `bridge.py` connects."""
         await _accept(listener, self._serve_command, self._bridges)
 
     async def serve_directly(self, listener: socket.socket) -> None:
         await _accept(listener, partial(self._carry, self.proxy.serve), self._connections)
 
     def _handlers(self) -> dict[Listening, Handler]:
+        """What serves each address and port on which the gateway listens in a private network."""
         handlers: dict[Listening, Handler] = {("127.0.0.1", PROXY_PORT): self.proxy.serve}
         targets = [*self._forwarded(), *(Target(LOCALHOST, port) for port in self.decoys)]
         for target in list(dict.fromkeys(targets))[:MOST_FORWARDS]:
@@ -70,13 +71,13 @@ class Gateway:
         """Listens in one command's network for as long as that command lasts."""
         with ExitStack() as stack:
             unused = [stack.enter_context(each) for each in await _receive_sockets(control, list(self._handlers()))]
-            turns = anyio.Semaphore(self._most_connections * 3 // 4)  # one command cannot take them all
+            room = anyio.Semaphore(self._most_connections * 3 // 4)  # one command cannot take them all
             served: set[Listening] = set()
 
             def listen() -> None:
                 for place, handler in self._handlers().items():
                     if place not in served and (listener := _bind_one(unused, place)):
-                        tasks.start_soon(_accept, listener, partial(carry, handler), turns)
+                        tasks.start_soon(_accept, listener, partial(carry, handler), room)
                     served.add(place)
 
             async def carry(handler: Handler, connection: socket.socket) -> None:
@@ -96,9 +97,12 @@ class Gateway:
 
 
 async def _accept(
-    listener: socket.socket, serve: Callable[[socket.socket], Awaitable[None]], turns: anyio.Semaphore
+    listener: socket.socket, serve: Callable[[socket.socket], Awaitable[None]], room: anyio.Semaphore
 ) -> None:
-    """Connections beyond the limit wait in the kernel's queue. One that breaks costs only itself."""
+    """Serves each connection in a task of its own, as many at once as `room` allows.
+
+    The others wait in the kernel's queue. An error in one connection ends only that one.
+    """
 
     async def serve_one(connection: socket.socket) -> None:
         try:
@@ -106,21 +110,22 @@ async def _accept(
                 connection.setblocking(False)
                 await serve(connection)
         finally:
-            turns.release()
+            room.release()
 
     listener.setblocking(False)
     async with anyio.create_task_group() as tasks:
         while True:
             await anyio.wait_readable(listener)
-            await turns.acquire()
+            await room.acquire()
             try:
                 tasks.start_soon(serve_one, listener.accept()[0])
             except OSError:  # the client has gone, or there is no free descriptor just now
-                turns.release()
+                room.release()
                 await anyio.sleep(0.05)
 
 
 async def _receive_sockets(control: socket.socket, places: Sequence[Listening]) -> list[socket.socket]:
+    """Asks `bridge.py` for unbound sockets of its network: one for each place, and some to spare."""
     six = sum(":" in address for address, _ in places)
     four = len(places) - six + _SPARE_SOCKETS
     control.send(bytes([four, six]))

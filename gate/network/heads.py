@@ -60,7 +60,7 @@ class ProxyRequest:
 
 
 def parse(head: bytes) -> ProxyRequest:
-    """`head` is all that came before the empty line. Raises `Refusal`, and nothing else."""
+    """Parses all that came before the empty line. Raises `Refusal`, and nothing else."""
     try:
         return _parse(head)
     except ValueError as error:

@@ -31,7 +31,7 @@ class _Index:
 
 
 class Indexes:
-    """The methods that find more block, and may be called from any thread."""
+    """The indexes found so far, as `grants`. The methods that find more may block, and are safe in any thread."""
 
     def __init__(
         self, settings: Sequence[ToolSettings], variables: Mapping[str, str], tracked: Callable[[], Iterable[str]]
@@ -50,7 +50,10 @@ class Indexes:
                 self._learn(index, example_pages(index.url, index.tool.format))
 
     def find_more(self) -> bool:
-        """Takes the next step, and returns False if there was none. The project's own tools come first."""
+        """Asks one more tool for its indexes, or one more index for its file hosts. False if none is left to ask.
+
+        The tools that the project uses come first.
+        """
         with self._lock:
             if unasked := [each for each in self._unasked if self._is_used(each.tool)]:
                 self._ask(unasked[0])
@@ -63,11 +66,11 @@ class Indexes:
             return True
 
     def awaits_example(self, target: Target) -> bool:
-        """Whether this is a plain-HTTP index which had none of the example pages."""
+        """Whether the target is a plain-HTTP index whose file hosts are unknown, as it had none of the usual pages."""
         return bool(self._awaiting(target))
 
     def learn_from(self, target: Target, path: str) -> None:
-        """Reads a page that a command is about to ask the index for."""
+        """Learns an index's file hosts from a page that a command is about to ask it for."""
         with self._lock:
             for index in self._awaiting(target):
                 page = urljoin(index.url, "/" + path.lstrip("/"))
@@ -113,7 +116,7 @@ class Indexes:
 
 
 def _scopes_for_files_of(index: Target) -> set[AddressScope]:
-    """An index may send commands no closer to this machine than it is itself."""
+    """Where an index's file hosts may be. A public index, for one, cannot send commands into a private network."""
     try:
         found = socket.getaddrinfo(index.host, None, type=socket.SOCK_STREAM)
     except OSError:

@@ -60,9 +60,10 @@ class Proxy:
             self._watchers.remove(watcher)
 
     async def judge(self, target: Target, has_upstream: bool = False) -> list[IPAddress]:
-        """The addresses that may be connected to. The name is looked up once, so that it cannot change its answer.
+        """Returns the target's addresses that may be connected to, or raises `Refusal`.
 
-        Behind the user's own proxy, an allowed name that this machine cannot resolve gives an empty list.
+        The name is looked up once, so that it cannot give another answer later. Behind the user's own proxy, an allowed
+        name that this machine cannot resolve gives an empty list.
         """
         addresses: Sequence[IPAddress] | None = None
         while True:
@@ -125,7 +126,7 @@ class Proxy:
                 await _relay(client, received, server, answers)
 
     def _upstream_for_forward(self, target: Target) -> Upstream | None:
-        """A database client would not have used the user's proxy."""
+        """The user's proxy, but only for HTTPS: any other client, such as a database's, would not have used it."""
         return upstream_for(self._variables, target, "https") if target.port == 443 else None
 
     async def _show_example(self, target: Target, path: str) -> None:
@@ -164,7 +165,7 @@ async def _connect(target: Target, addresses: Sequence[IPAddress]) -> ByteStream
 async def _ask_upstream(
     server: ByteStream, upstream: Upstream, request: ProxyRequest
 ) -> tuple[ByteStream, ByteReceiveStream]:
-    """The user's proxy is given the name and not the address, since its own rules go by names."""
+    """Sends the request to the user's proxy. It gets the host's name and not the address, as its rules go by names."""
     if upstream.uses_tls:
         server = await TLSStream.wrap(server, hostname=upstream.target.host, standard_compatible=False)
     await server.send(request.head(for_proxy=True, login=basic_login(upstream.url)))

@@ -84,7 +84,7 @@ ANY_PUBLIC_ADDRESS = Grant("*", 0, frozenset({"public"}))
 
 
 def parse_reach(entry: str) -> Grant:
-    """One entry of `reach`. Raises `ValueError`, with advice, if it is none."""
+    """Parses one entry of `reach`. Raises `ValueError`, with advice, if it is malformed."""
     wildcard = "*." if entry.startswith("*.") else ""
     try:
         target = Target.parse(entry.removeprefix(wildcard))
@@ -103,7 +103,7 @@ def parse_reach(entry: str) -> Grant:
 
 
 def scope_of(address: IPAddress, own: Collection[IPAddress] = ()) -> AddressScope:
-    """`own` has this machine's addresses: a public one of them still leads to the user's services."""
+    """Where an address leads. This machine's `own` addresses are never public: they lead to the user's services."""
     if isinstance(address, IPv6Address):
         translated = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
         address = address.ipv4_mapped or address.sixtofour or translated or address
@@ -116,7 +116,10 @@ def scope_of(address: IPAddress, own: Collection[IPAddress] = ()) -> AddressScop
 
 
 def granted_scopes(grants: Iterable[Grant], target: Target) -> set[AddressScope]:
-    """Empty if no grant names the target. Its name must then not even be looked up, since a lookup can carry data."""
+    """The scopes in which the target may be reached.
+
+    If there are none, its name must not even be looked up, since a lookup can carry data out.
+    """
     return {scope for grant in grants if grant.covers(target) for scope in grant.scopes}
 
 

@@ -148,11 +148,11 @@ class ToolSettings:
 
     @property
     def written_indexes(self) -> list[str]:
-        """Those that can be read without starting the tool."""
+        """The indexes that the variables and files name, which are known without starting the tool."""
         return self._indexes_in("\n".join([self._from_variables, *self.files.values()]))
 
     def asked_indexes(self) -> list[str]:
-        """What the tool itself says, which takes some tenths of a second, and its default."""
+        """The indexes that the tool itself reports, and its default. Starting it takes some tenths of a second."""
         if not any(shutil.which(program, path=self._variables.get("PATH")) for program in self.tool.programs):
             return []
         said = "\n".join(map(self._answer, self.tool.questions))
@@ -187,7 +187,7 @@ class ToolSettings:
         return urls[0] if urls else ""
 
     def copy(self) -> str:
-        """The index settings of the first of the user's files, with no login. Empty if it has none."""
+        """The index settings of the first of the user's files, without any login. Empty if it has none."""
         text = next((text for path, text in self.files.items() if not path.is_relative_to("/etc")), "")
         kept = _lines_of(text, f"{self.tool.keys}|{self.tool.also_copied}")
         return _LOGIN.sub("", kept) if self.tool.copy_variable and "=" in kept else ""

@@ -31,7 +31,7 @@ class LoginSettings:
 
 
 def read_login_settings() -> LoginSettings:
-    """Read anew each time, and never stored. A file that cannot be read is an error, since it may name a gateway."""
+    """Reads the settings anew, since they are never stored. An unreadable file is an error: it may name a gateway."""
     path = claude_config() / "settings.json"
     advice = "It may say which provider your code goes to, so mend it or move it away."
     try:
@@ -60,12 +60,15 @@ def _is_well_formed(settings: Any) -> bool:
 
 
 def _may_be_login(variable: str) -> bool:
-    """Variables of other programs all count: a cloud provider's tools, a proxy or a key helper may need any of them."""
+    """Whether a variable may be needed to log in.
+
+    Nearly all that are not Claude Code's own count, since a cloud's tools, a proxy or a key helper may need any.
+    """
     if variable.startswith("CLAUDE"):
         return bool(_CONNECTION_VARIABLE.match(variable))
     return variable != "HOME" and not variable.startswith(("SUPERVISOR_", "BASH_"))
 
 
 def _as_text(value: object) -> str:
-    """People write `1` and `true` without quotes."""
+    """A variable's value as text, since people write `1` and `true` without quotes."""
     return value if isinstance(value, str) else json.dumps(value)

@@ -130,7 +130,7 @@ def _parsed(text: str) -> list[Dismissal]:
 
 
 def _quotes(source: str) -> dict[int, tuple[str, str]]:
-    """For each line that is not blank, by number: that line and the one above, as an entry quotes them."""
+    """Maps the number of each line that is not blank to that line and the one above, as an entry quotes them."""
     quotes, above = {}, ""
     for number, line in enumerate(source.split("\n"), 1):
         if text := one_line(line, _QUOTED):

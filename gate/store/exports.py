@@ -41,7 +41,7 @@ FORMAT = 2
 MANIFEST, JOURNAL, COMMITS = "manifest.json", "journal.jsonl", "commits.pack"
 RECORDS = ("logs", "transcripts")
 
-# Unpacked. A run's own logs and transcripts are capped well below these.
+# Limits on what a file unpacks to. A run's own logs and transcripts are capped well below these.
 MOST_BYTES, MOST_BYTES_IN_A_MEMBER, MOST_MEMBERS = 1_000_000_000, 250_000_000, 200_000
 
 _WANTED = re.compile(rf"{MANIFEST}|{JOURNAL}|{COMMITS}|(?:{'|'.join(RECORDS)})/\w[\w.-]{{0,150}}")
@@ -49,8 +49,8 @@ _WANTED = re.compile(rf"{MANIFEST}|{JOURNAL}|{COMMITS}|(?:{'|'.join(RECORDS)})/\
 
 class Manifest(Record):
     format: int = 1
-    refs: dict[str, str] = Field(default_factory=dict)  # the run's private refs, by what follows its name in them
-    commit: str | None = None  # that its branch was on
+    refs: dict[str, str] = Field(default_factory=dict)  # the run's private refs, less `refs/supervisor/NAME/`
+    commit: str | None = None  # the tip of the run's branch
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Export:
 
 
 class _Refused(Exception):
-    """Its text follows the file's name in the error."""
+    """A file that is sound but cannot be used. The error shows the file's name, followed by this text."""
 
 
 def write(path: Path, name: str, members: Iterable[tuple[str, bytes]]) -> None:
@@ -168,7 +168,7 @@ def _events(folder: Path) -> Iterator[Event]:
 
 
 def _folded(events: list[Event], name: str | None) -> tuple[Created, list[Event], State]:
-    """The first event and the later ones, made safe, and their state."""
+    """Vets the events and folds them. Returns the first event, the later ones and the state."""
     if not events or not isinstance(events[0], Created):
         raise ValueError("its journal has no first event")
     vetter = Vetter(events[0].plan.name, name)

@@ -57,7 +57,7 @@ class RunFolder:
 
     @property
     def makers_git(self) -> Path:
-        """Each workspace's own `.git`, between a stop and a resume, under the tree that it went with."""
+        """Where each workspace's `.git` is kept between a stop and a resume, under the id of the tree that it held."""
         return self.path / "makers-git"
 
     @property
@@ -101,7 +101,7 @@ class RunFolder:
             return False
 
     def mark_latest(self) -> None:
-        """Reading a journal can touch its files, so the order of runs is kept apart."""
+        """Makes this the latest run. A file of its own records that, since merely reading a journal can touch it."""
         private_file(self.path / "opened")
 
 
@@ -138,7 +138,7 @@ class Store:
         return RunFolder(self.path / "runs" / name)
 
     def runs(self) -> list[RunFolder]:
-        """The one started or resumed last comes last."""
+        """The repository's runs, in the order in which they were last started or resumed."""
         found = [RunFolder(journal.parent) for journal in self.path.glob("runs/*/journal.db")]
         return sorted(found, key=_last_opened)
 

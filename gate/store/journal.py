@@ -42,7 +42,7 @@ class Journal:
         self.path = path
         self.redact = redact or Redactor.of(os.environ)
         self.listeners: list[Callable[[Event], None]] = []
-        self.driving = False  # a driver trusts nothing from outside but a person's requests
+        self.driving = False  # this process drives the run, so others may append only a person's requests
         with self._errors():
             self._inode = path.stat().st_ino
             self._db = _connect(path)
@@ -54,7 +54,10 @@ class Journal:
 
     @classmethod
     def create(cls, path: Path, first: Created, redact: Redactor, later: Sequence[Event] = ()) -> Self:
-        """Built aside and renamed, so a journal that exists has all these events. One that has a time keeps it."""
+        """Writes a new journal aside and renames it into place, so one that exists has all these events.
+
+        An event that already has a time, as an imported one does, keeps it.
+        """
         draft = path.with_suffix(".new")
         try:
             draft.unlink(missing_ok=True)
@@ -87,18 +90,18 @@ class Journal:
         return stored
 
     def append_if_unchanged(self, event: E) -> E | None:
-        """None if the journal holds events that `state` has not seen."""
+        """Appends the event, or returns None if the journal holds events that `state` has not seen."""
         stored = self.append_all_if_unchanged([event])
         return stored[0] if stored else None
 
     def append_all_if_unchanged(self, events: Sequence[E]) -> list[E] | None:
-        """The same for several events in one transaction, so that a kill leaves all of them or none."""
+        """Like `append_if_unchanged` for several events, in one transaction, so that a kill leaves all or none."""
         with self._errors():
             try:
                 bodies = _commit(self._db, events, self.state.seq + 1, self.redact)
             except sqlite3.IntegrityError:
                 return None
-        # As a resumed run would read them.
+        # They are folded as stored, redacted and clipped, so that a resumed run gets the same state.
         stored = [event.model_validate(json.loads(body)) for event, body in zip(events, bodies, strict=True)]
         for event in stored:
             self._fold(event)
@@ -142,7 +145,7 @@ class Journal:
             return state
 
     def _summary_events(self) -> Iterator[Event]:
-        """Skips the bulk. Spent and Ticked carry running totals, so the last of each is enough."""
+        """The events that a summary needs. Spent and Ticked carry running totals, so the last of each is enough."""
         kinds = [kind for kind, event in KINDS.items() if not event.bulk]
         rows = self._db.execute(f"{_ALL} WHERE kind IN ({','.join('?' * len(kinds))})", kinds).fetchall()
         for kind in (Spent.kind, Ticked.kind):

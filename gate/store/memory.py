@@ -22,7 +22,8 @@ from gate.rules.cells import hunter_model
 from gate.rules.tally import Tally
 
 FORMAT = 1
-# Tables are only ever added, so every release can read its own. `dry` is the first release's `swept`, with no model.
+# Tables are only ever added, so every release can read its own. `dry` is an older form of `swept` that names no model,
+# and is only read. In both, `file` is a `Version.key` and `look` is a `_look_key`.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS dry (file TEXT, look TEXT, PRIMARY KEY (file, look)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS swept (
@@ -44,6 +45,8 @@ FindingFate = Literal["undecided", "unproved", "confirmed", "fixed", "refuted", 
 
 
 class Remembered(Record):
+    """A finding of an earlier run, and what became of it."""
+
     claim: BugReport
     verdict: FindingFate
     why: str = ""
@@ -55,9 +58,9 @@ class Remembered(Record):
 class Version(NamedTuple):
     """One content of a file, or of a part of a large file."""
 
-    name: str  # the same for every content
+    name: str  # its path, or the part's area id
     blob: str
-    key: str
+    key: str  # a hash of the path and the content, under which its marks are stored
 
     @classmethod
     def of(cls, path: str, blob: str) -> "Version":
@@ -65,7 +68,10 @@ class Version(NamedTuple):
 
 
 def versions_of(area: Area) -> dict[str, Version]:
-    """By path. Marks are per file, so they hold even where a later night draws the areas differently."""
+    """The version of each of the area's files, by path.
+
+    Marks are stored for each file, so they hold even if a later run draws the areas differently.
+    """
     versions = {path: Version.of(path, blob) for path, blob in area.blobs.items()}
     if area.span:
         versions |= {path: Version(area.id, blob, digest(path, blob, *area.span)) for path, blob in area.files.items()}
@@ -93,7 +99,7 @@ def swept_cells(tally: Tally, remembered: bool = False) -> Iterator[SweptCell]:
 
 @dataclass
 class Marks:
-    """The marks on a file that count for this run."""
+    """What earlier runs found of one version of a file, as far as that counts for this run."""
 
     dry: set[LensRound] = field(default_factory=set)
     alone: set[LensRound] = field(default_factory=set)  # dry in a cell of its own
@@ -112,20 +118,23 @@ class Marks:
 
 
 class Memory:
-    """Each call opens the file anew: runs in several processes share it."""
+    """The memory's file. Each call opens it anew, since runs in several processes share it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def marks(self, plan: Plan, keys: Iterable[str]) -> dict[str, Marks]:
-        """By a version's key. What a weaker model swept does not count, nor a shared cell for a lens now named."""
+        """The marks of these versions, by key.
+
+        What a weaker model swept does not count. Nor does a shared cell, if the person has now named the lenses.
+        """
         rounds = (1, 2) if plan.sweep == "exhaustive" else (1,)
-        looks = {_question(plan, (lens, number)): (lens, number) for lens in plan.lenses for number in rounds}
+        looks = {_look_key(plan, (lens, number)): (lens, number) for lens in plan.lenses for number in rounds}
         model, found = hunter_model(plan), defaultdict[str, Marks](Marks)
         with self._open() as db:
             for key in keys:
-                for question, swept_by, how in db.execute(_MARKS, {"key": key}):
-                    look = looks.get(question)
+                for look_key, swept_by, how in db.execute(_MARKS, {"key": key}):
+                    look = looks.get(look_key)
                     if look is None or may_be_stronger(model, swept_by):
                         continue
                     if how == "alone":
@@ -141,13 +150,13 @@ class Memory:
             return db.execute("SELECT 1 FROM dry LIMIT 1").fetchone() is not None
 
     def versions(self, names: Iterable[str]) -> dict[str, list[Version]]:
-        """The swept versions of each, newest first."""
+        """The swept versions of each of these files, newest first."""
         query = f"SELECT name, blob, file FROM versions WHERE name = ? ORDER BY noted DESC LIMIT {_VERSIONS_TRIED}"
         with self._open() as db:
             return {name: [Version(*row) for row in db.execute(query, (name,))] for name in names}
 
     def rankings(self, plan: Plan) -> dict[str, tuple[str, ...]]:
-        """By area, the lenses that it deserves."""
+        """The lenses that hunters thought each area deserves, by area id. Empty if the person named the lenses."""
         if not plan.lenses_by_fit:
             return {}
         with self._open() as db:
@@ -158,7 +167,7 @@ class Memory:
         with self._open() as db:
             for area, look, model, how in marks:
                 now, versions = time.time(), versions_of(area).values()
-                rows = [(version.key, _question(plan, look), model, how) for version in versions]
+                rows = [(version.key, _look_key(plan, look), model, how) for version in versions]
                 db.executemany("INSERT OR IGNORE INTO swept VALUES (?, ?, ?, ?)", rows)
                 db.executemany("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?)", [(*v, now) for v in versions])
                 db.execute("INSERT OR REPLACE INTO lenses VALUES (?, ?)", (look[0], now))
@@ -179,7 +188,7 @@ class Memory:
             return [Remembered.model_validate_json(body) for (body,) in db.execute("SELECT body FROM findings")]
 
     def note_finding(self, finding: Remembered, overrule: bool = False) -> None:
-        """A person's dismissal stands, unless `overrule` says that this is a person's word too."""
+        """Remembers a finding. A stored dismissal is replaced only with `overrule`, which is for a person's word."""
         with self._open() as db:
             db.execute(
                 "INSERT INTO findings VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET body = excluded.body "
@@ -208,7 +217,7 @@ class Memory:
 
 @cache
 def may_be_stronger(model: str, earlier: str) -> bool:
-    """A higher family, a later release of the same family, or another model whose family is not known."""
+    """Whether `model` may find what `earlier` missed: it is of a higher or unknown family, or a later release."""
     if not earlier or model == earlier:
         return False
     family, earlier_family = _family(model), _family(earlier)
@@ -228,8 +237,8 @@ def _release(model: str) -> list[int]:
     return [int(number) for number in re.findall(r"-(\d{1,2})\b", model)]
 
 
-def _question(plan: Plan, look: LensRound) -> str:
-    """A cell that was dry for one question is not dry for another: a special goal or brief is part of the key."""
+def _look_key(plan: Plan, look: LensRound) -> str:
+    """The key under which a look is stored. It includes any special goal or brief, which makes it another look."""
     lens, number = look
     asked = plan.focus + plan.briefs.get(lens, "")
     return f"{lens}:{number}" + (f":{digest(asked)[:8]}" if asked else "")

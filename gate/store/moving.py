@@ -59,13 +59,16 @@ def working_folder(plan: Plan, repo: Repo) -> Repo:
 
 
 def _is_copy(here: Path, note: Note) -> bool:
-    """The original is still there, and keeps its runs."""
+    """Whether this repository is a copy of one that is still in its place. The original then keeps the runs."""
     original = Path(note.seen_at)
     return original.resolve() != here and _read(original) == note
 
 
 def _left_behind(stores: Path, repo: Repo) -> Path | None:
-    """For a repository that moved before it had a note: the state of a run whose branch is here, and not its folder."""
+    """Finds the state of a repository that moved before it had a note.
+
+    That is the folder with a run whose branch and head are in this repository, and whose own repository is gone.
+    """
     for ref in repo.refs("refs/heads/supervisor"):
         name = ref.removeprefix("refs/heads/supervisor/")
         for path in stores.glob(f"*/runs/{name}/journal.db"):

@@ -1,7 +1,8 @@
 """Makes another machine's records safe to act on.
 
 A run trusts its own journal: it passes commit ids to git, deletes the refs and conversations that events name, and
-makes paths from ids. So in a record from outside, each field of such a name is checked, or made this run's own.
+makes paths from ids. So in a record from outside, each such field is checked, or made this run's own. Fields are
+recognised by name, and tests/unit/test_vetting.py fails when a record gains one that nobody has classified.
 """
 
 import math
@@ -35,7 +36,7 @@ class Vetter:
         self._conversations: dict[str, str] = defaultdict(lambda: str(uuid.uuid4()))
 
     def vetted(self, record: R) -> R:
-        """A copy that is safe. Raises `ValueError` where no run could have written the record."""
+        """Returns a copy that is safe to act on. Raises `ValueError` if no run could have written the record."""
         if isinstance(record, Inventory | Row):  # their `files` and `finding` are only text
             return record
         return record.model_copy(update={name: self._field(record, name, value) for name, value in record if value})
@@ -44,13 +45,15 @@ class Vetter:
         is_prose = bool(type(record).model_fields[name].metadata)
         if isinstance(value, float) and name in _AMOUNT_FIELDS:
             _require(name, value, math.isfinite(value) and -1 < value < _LARGEST_AMOUNT)
+        elif name == "renamed":
+            _require_all(name, (*value, *value.values()), _OBJECT.fullmatch)
         elif name in _OBJECT_FIELDS:
             _require_all(name, value, _OBJECT.fullmatch)
         elif name in _ID_FIELDS and not is_prose:
             _require_all(name, value, _ID.fullmatch)
         elif name == "base_ref":
             _require(name, value, value.startswith("refs/") or _OBJECT.fullmatch(value))
-        elif name == "branch":
+        elif name in ("branch", "linked"):
             _require(name, value, not value.startswith("-"))
         elif name == "refs":
             _require_all(name, tuple(value), _REF.fullmatch)

@@ -45,7 +45,7 @@ def area_bytes(plan: Plan) -> int:
 def plan_areas(
     repo: Repo, plan: Plan, commit: str, known: Mapping[str, Area], skip: Collection[str] = (), base: str | None = None
 ) -> Layout:
-    """The commit's areas, or with `base` those of the files that differ from it.
+    """Cuts the commit's source into areas; with `base`, only the files that differ from it.
 
     A file stays in the area that `known` gave it, and a new file joins its neighbours, so a change touches few areas.
     """
@@ -73,7 +73,7 @@ def plan_areas(
 
 
 def require_source(repo: Repo, plan: Plan) -> None:
-    """A sweep of nothing would end `done`. A goal that is still to be built, or a review, may have no source."""
+    """Refuses a sweep that has no source, since it would end `done`. A task or a review may have none."""
     if plan.mode.builds or plan.review:
         return
     if not in_scope(plan, roles_of(repo, plan, plan.base), repo.entries(plan.base)):
@@ -98,6 +98,7 @@ def _area(name: str, sources: Mapping[str, SourceFile], data: DataFiles) -> Area
 
 
 def _edited(area: Area, **changes: object) -> Area:
+    """A copy of the area with these fields changed, and its digest brought up to date."""
     area = area.model_copy(update=changes)
     return area.model_copy(update={"digest": digest(*area.files.items(), *area.span or (), *area.data.items())})
 
@@ -113,7 +114,7 @@ def _has_room(files: int, lines: int, size: int, source: SourceFile, most_bytes:
 
 
 def _with_new_neighbours(area: Area, unplaced: dict[str, SourceFile], data: DataFiles, most_bytes: int) -> Area:
-    """A helper that a fix adds is then part of that area's change, and not a whole sweep of its own."""
+    """Moves new files of the area's folders into it, so that a helper which a fix adds needs no sweep of its own."""
     folders = set() if area.span else {posixpath.dirname(path) for path in area.files}
     for path, source in list(unplaced.items()):
         if posixpath.dirname(path) in folders and _has_room(len(area.files), area.lines, area.size, source, most_bytes):
@@ -149,6 +150,7 @@ def _new_areas(
 
 
 def _parts(whole: Area, most_bytes: int) -> Iterator[Area]:
+    """Cuts the area of one large file into ranges of lines."""
     count = min(math.ceil(2 * whole.size / most_bytes), whole.lines)
     for part in range(count):
         first, last = whole.lines * part // count + 1, whole.lines * (part + 1) // count
@@ -157,7 +159,7 @@ def _parts(whole: Area, most_bytes: int) -> Iterator[Area]:
 
 
 def _pack(sources: dict[str, SourceFile], most_bytes: int) -> Iterator[dict[str, SourceFile]]:
-    """Neighbours together. A file longer than an area is an area of its own."""
+    """Groups neighbouring files into areas. A file with more lines than an area may hold gets one to itself."""
     group: dict[str, SourceFile] = {}
     lines, size, folder = 0, 0, ""
     for path, source in sources.items():

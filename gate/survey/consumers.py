@@ -18,7 +18,7 @@ _LARGEST_FILE = 500_000  # bytes; anything larger is data or generated
 
 _ONE_FAMILY = {"typescript": "javascript", "tsx": "javascript"}  # these import each other
 
-Family = str | None  # None for every language with no grammar
+Family = str | None  # languages that can use each other's names; None for every language with no grammar
 
 
 class _Use(NamedTuple):
@@ -28,9 +28,10 @@ class _Use(NamedTuple):
 
 
 def consumers(repo: Repo, base: str, commit: str) -> tuple[list[str], str]:
-    """The changed symbols' names, and where each is used.
+    """Returns the names of the changed symbols, and a text that says where each is used.
 
-    The gate runs the tests, so their files are only named. So are the files that use a symbol with very many uses.
+    Uses in source are quoted. Test files are only named, since the gate runs them. So are the files that use a symbol
+    with very many uses.
     """
     symbols = list(dict.fromkeys(_changed_symbols(repo, base, commit)))[:_MOST_SYMBOLS]
     names = list(dict.fromkeys(symbol.name for symbol, _ in symbols))

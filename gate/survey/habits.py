@@ -24,7 +24,7 @@ class Habits:
 
 
 def habits(repo: Repo, commit: str, package: str, is_denied: Callable[[str], bool]) -> Habits:
-    """The changelog is that of the folder `package`, or else the repository's."""
+    """Reads recent subjects and the changelog: that of the folder `package`, or else the repository's."""
     paths = [path for path, entry in repo.entries(commit).items() if entry.mode == FILE and not is_denied(path)]
     changelog = _changelog(repo, commit, paths, f"{package}/") if package else ""
     return Habits(tuple(recent_subjects(repo, commit)), changelog or _changelog(repo, commit, paths, ""))

@@ -23,7 +23,7 @@ def whole(repo: Repo, area: Area) -> Listing:
 
 
 def changed(repo: Repo, area: Area, since: Mapping[str, str]) -> Listing:
-    """The files that differ from `since`, with the diff. Where only data changed, the code that loads it is shown."""
+    """Lists the files that differ from `since`, with the diff. If only data changed, all the source is shown."""
     differing = {path: blob for path, blob in area.blobs.items() if since.get(path) != blob}
     source = {path: blob for path, blob in area.files.items() if path in differing} or area.files
     still_stored = repo.sizes([since[path] for path in differing if path in since])
@@ -46,7 +46,7 @@ def _numbered(repo: Repo, files: Mapping[str, str], span: tuple[int, int] | None
 
 
 def _data(repo: Repo, files: Mapping[str, str]) -> dict[str, str | None]:
-    """The smallest files are shown, as long as there is room."""
+    """Each data file's text, smallest first for as long as there is room, and None for the rest."""
     contents = dict(zip(files, blobs.contents(repo, files.values()), strict=True))
     shown: dict[str, str | None] = dict.fromkeys(files)
     room = DATA_SHOWN

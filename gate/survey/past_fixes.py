@@ -40,15 +40,15 @@ def past_fixes(repo: Repo, commit: str, paths: Collection[str]) -> str:
 
 @lru_cache(maxsize=2)  # every cell of a run asks about the same base
 def _fixes(repo: Repo, commit: str) -> list[_Fix]:
-    """Newest first."""
+    """The small commits whose messages sound like a fix, newest first."""
     which = (f"--max-count={_SEARCHED}", *READS_AS_A_FIX)
     try:
         log = repo.raw("log", *which, "-z", "--format=/%H %s", "--name-only", "--no-renames", commit, "--")
-    except GitError:  # or the old trees
+    except GitError:  # a partial clone may lack the old trees
         return []
     fixes: list[_Fix] = []
     for field in split(log):
-        if field.startswith("/"):  # which no path does
+        if field.startswith("/"):  # a commit's header, since no path starts with a slash
             fix, _, subject = field[1:].partition(" ")
             fixes.append(_Fix(fix, subject, []))
         else:

@@ -14,7 +14,7 @@ from gate.plan import Plan
 
 
 def roles_of(repo: Repo, plan: Plan, base: str) -> Roles:
-    """It calls git as it is asked, so use it in a thread."""
+    """The roles of the base's files. The result runs git when it is asked, so use it in a thread."""
     return _roles(repo, base, oracle_rules(plan, None))
 
 
@@ -24,7 +24,7 @@ def _roles(repo: Repo, base: str, rules: OracleRules) -> Roles:
 
 
 def oracle_rules(plan: Plan, baseline: Mapping[str, Inventory] | None) -> OracleRules:
-    """`baseline` has the base's inventories by check. It is None where they are not known."""
+    """The plan's rules for the oracle. `baseline` has the base's inventories by check, or is None if unknown."""
     inventories = baseline or {}
     commands = [*plan.commands, plan.setup] if plan.setup else plan.commands
     return OracleRules(

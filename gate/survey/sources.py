@@ -42,7 +42,7 @@ class SourceFile:
     blob: str
     size: int
     lines: int
-    peripheral: bool
+    peripheral: bool  # an example, a benchmark, documentation or a table of data, which is swept last
     names: frozenset[str]  # the files and folders that its text may name
 
 
@@ -53,9 +53,10 @@ class SourceFiles:
 
 
 def in_scope(plan: Plan, roles: Roles, entries: Mapping[str, Entry]) -> dict[str, str]:
-    """Path to blob id, for the files that count as source by their path alone.
+    """The files that count as source by their path alone, as path to blob id.
 
-    A review also takes data, and what looks vendored or generated: the branch's author chose those names.
+    A review also takes data files, and files that look vendored or generated: the branch's author chose those names,
+    and could hide a change behind them.
     """
     matches_scope = matcher(plan.scope)
     named_folders = [entry.removeprefix("./").rstrip("/") for entry in plan.scope]
@@ -88,12 +89,12 @@ def left_out_by_name(plan: Plan, roles: Roles, swept: Collection[str]) -> dict[s
 
 
 def is_named(plan: Plan, path: str) -> bool:
-    """`--scope` gave this very file, so it is swept whatever it looks like."""
+    """Whether `--scope` gave this very file. It is then swept whatever it looks like."""
     return path in plan.scope or f"./{path}" in plan.scope
 
 
 def read_sources(repo: Repo, plan: Plan, files: Mapping[str, str], data_names: frozenset[str]) -> SourceFiles:
-    """Empty and generated files are left out in silence. Any other that cannot be swept is named, with the reason."""
+    """Reads the files to sweep. Empty and generated ones are dropped; others that cannot be swept get a reason."""
     sources, readable = SourceFiles(), {}
     denylist, sizes = Denylist(plan.denylist), repo.sizes(files.values())
     may_be_generated = set() if plan.review else {path for path in files if not is_named(plan, path)}
@@ -124,7 +125,7 @@ def read_sources(repo: Repo, plan: Plan, files: Mapping[str, str], data_names: f
 
 
 def lines_of(content: bytes) -> list[str]:
-    """Numbered as git and editors number them: only a line feed ends a line."""
+    """Splits a file into lines as git and editors do: only a line feed ends a line."""
     text = decode(content).replace("\r\n", "\n")
     return text.removesuffix("\n").split("\n") if text else []
 

@@ -77,7 +77,7 @@ Recalled = tuple[Area, set[LensRound], Earlier]  # an area, its dry looks, and w
 
 
 def _as_on_the_base(repo: Repo, base: str, areas: list[Area]) -> list[Recalled]:
-    """A review treats the base as already swept, so each area needs only the cell for its change."""
+    """For a review: treats the base as already swept, so that each area needs only the cell for its change."""
     entries = repo.entries(base) if areas else {}
     recalled: list[Recalled] = []
     for area in areas:
@@ -87,7 +87,7 @@ def _as_on_the_base(repo: Repo, base: str, areas: list[Area]) -> list[Recalled]:
 
 
 def _without_other_parts(repo: Repo, area: Area, since: dict[str, str]) -> dict[str, str]:
-    """`since`, brought up to date if the area is a part of a large file that changed only in its other parts."""
+    """Returns `since`, brought up to date if the area is part of a large file that changed only elsewhere."""
     if area.span and not changed_lines(repo, area, since):
         return since | area.files
     return since
@@ -103,7 +103,7 @@ _CHOICES: tuple[Choice, ...] = (
 
 @dataclass
 class _Recollection:
-    """What earlier nights swept of these areas, as they are now or as they were before a small change."""
+    """Looks up what earlier runs swept of some areas, as they are now or as they were before a small change."""
 
     repo: Repo
     memory: Memory
@@ -130,7 +130,10 @@ class _Recollection:
     def _area(
         self, area: Area, candidates: dict[str, list[Version]], marks: Mapping[str, Marks], ranking: tuple[str, ...]
     ) -> Recalled:
-        """Uses the dry cells of the area's present files, or of older versions if those are more and differ little."""
+        """Recalls one area's dry looks: those of its present files, or of older versions if they have more.
+
+        An older version counts only if it differs little. `candidates` has each file's versions, the present one first.
+        """
         now = {path: marks.get(versions[0].key, Marks()) for path, versions in candidates.items()}
         exact = Marks.common([now[path] for path in area.files])
         swept = {
@@ -162,7 +165,10 @@ class _Recollection:
 
     @cached_property
     def _history(self) -> dict[str, list[str]]:
-        """Each file's earlier blobs, newest first. The first release stored only hashes, so these are tried in turn."""
+        """Each file's earlier blobs, newest first.
+
+        The memory's older `dry` table holds only a hash of each path and blob, so the blobs to try must come from git.
+        """
         history = defaultdict(list)
         if self.memory.has_first_format_marks():
             options = ("-z", "--format=", "--raw", "--no-abbrev", "--no-renames", "--min-parents=1")

@@ -123,7 +123,7 @@ def _holds(node: Node, line: int) -> bool:
 
 
 def _lines_of(node: Node) -> range:
-    """With the decorators or attributes above it."""
+    """The node's line numbers, with those of the decorators or attributes above it."""
     first = node
     while first.prev_named_sibling and first.prev_named_sibling.type in _PREAMBLES:
         first = first.prev_named_sibling
@@ -135,7 +135,7 @@ def _is_name(node: Node) -> bool:
 
 
 def names_defined_by(node: Node) -> list[str]:
-    """Empty unless the node is a function, a type or an assignment."""
+    """The names that a function, a type or an assignment defines. Any other node defines none."""
     if node.type in _BINDINGS:
         return [text_of(name) for name in _bound_names(node, through_members=True)]
     if node.type in _FUNCTIONS or node.type in _TYPES:
@@ -181,7 +181,7 @@ def _is_free_use(name: Node, local_names: dict[int, set[str]]) -> bool:
 
 
 def _locals_of(function: Node) -> set[str]:
-    """Its parameters and variables, less the names that it declares global."""
+    """A function's parameters and variables, less the names that it declares global."""
     names: set[str] = set()
     shared: set[str] = set()
     for field in ("parameters", "parameter"):
@@ -208,7 +208,7 @@ def _parameter_names(parameters: Node) -> Iterator[str]:
 
 
 def _defined_in_text(text: list[str], lines: Collection[int]) -> list[Symbol]:
-    """For a language with no grammar. A body is indented, so the nearest less indented definition holds a line."""
+    """`defined_around` for a language with no grammar: a line belongs to the nearest less indented definition."""
     found = []
     holders: list[tuple[int, str]] = []  # an indent, and the name that is defined at it
     for number, line in enumerate(text, 1):
