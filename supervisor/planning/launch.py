@@ -43,6 +43,7 @@ class Order:
     tip: str | None = None  # the commit that a resumed review moves to, in place of its own branch's tip
     sources: tuple[Path, ...] = ()  # the exported runs that a sweep starts from
     tasks: tuple[ListedTask, ...] = ()  # a new run's list, in place of a goal; on a resume, more for its list
+    cost_cap: dict[str, Any] = field(default_factory=dict)  # fields of `Limits` by which `follow` caps a round's run
 
     def creates(self, repo: Repo) -> bool:
         if self.resume:
@@ -221,6 +222,8 @@ def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, A
         return order.with_config_digests(repo, plan), None
     flags = order.flags(repo)
     changes = resuming.amendments(state.plan, flags)
+    if order.cost_cap:
+        changes["limits"] = changes.get("limits", state.plan.limits.model_dump(mode="json")) | order.cost_cap
     if (root := str(working_folder(state.plan, repo).root)) != state.plan.repo:
         changes["repo"] = root
     plan = state.plan.model_copy(update={"repo": root})

@@ -94,6 +94,24 @@ def test_a_question_goes_to_its_thread_and_the_reply_there_is_taken_up(project, 
     assert answers(asking)[1].startswith(f"Done in {on_the_remote(project, github)}")
 
 
+def test_a_run_and_its_rounds_share_one_cost_cap(project, model, github, pull):
+    def cost(name):
+        return json.loads(project.cli("status", name, "--json").stdout)["cost_usd"]
+
+    of_the_night = cost("job")
+    github.add_thread(pull, "ann", "add from-ann")
+    (outcome,) = follow(project)
+    spent = of_the_night + cost(outcome["run"])
+    project.cli("delete", outcome["run"], "--force")
+    assert cost("job") == pytest.approx(spent) and spent > of_the_night
+    del model.calls[:]
+    thread = github.add_thread(pull, "ann", "add to-cents")
+    assert project.cli("follow", "job", "--max-budget-usd", str(spent - 1e-5)).returncode == 3
+    assert not model.calls
+    follow(project)
+    assert answers(thread)
+
+
 def test_a_commit_that_a_person_pushes_meanwhile_is_never_overwritten(project, model, github, pull):
     theirs = []
 

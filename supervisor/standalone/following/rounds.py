@@ -17,6 +17,7 @@ from gate.git.branch import Branch
 from gate.git.repo import Repo
 from gate.plan import TASK_LIST_GOAL, Plan
 from gate.rules import landed
+from gate.rules.budget import Budget
 from gate.rules.findings import Finding
 from gate.rules.state import State
 from gate.store.home import Store
@@ -27,6 +28,7 @@ from supervisor.engine.forge.commands import CommandFailed
 from supervisor.planning.journals import open_journal
 from supervisor.planning.launch import Order, replanned
 from supervisor.report.escaping import escape_markdown
+from supervisor.standalone.following import spending
 from supervisor.standalone.following.asks import Ask, new_asks
 from supervisor.standalone.following.pulls import FollowedBranch
 from supervisor.views.summary import EXIT_CODES
@@ -72,18 +74,22 @@ class Round:
         self.outcome = Outcome(self._url)
 
     def play(self) -> None:
+        self._charge_the_rounds()  # one may have been killed, or resumed by hand
         tip = anyio.run(self._branch.fetch)
         taken = [feedback for _, feedback in self._taken()]
         asks, self.outcome.notes = anyio.run(new_asks, self._branch.pull, tip, taken)
         if unheard := sorted(self._branch.pull.unheard):
             self.outcome.notes.append(f"Not heard, since they cannot push: {listed(unheard)}.")
         number = self._unfinished_round(tip)
-        if number is not None:
-            self._go_on(number, asks, tip)
-        elif asks:
-            number = self._begin(asks, tip)
-        else:
-            return
+        try:
+            if number is not None:
+                self._go_on(number, asks, tip)
+            elif asks and self._may_spend():
+                number = self._begin(asks, tip)
+            else:
+                return
+        finally:
+            self._charge_the_rounds()
         self.outcome.run = self._run_name(number)
         with self._journal_of(number) as journal:
             self._finish(number, journal, tip)
@@ -142,13 +148,41 @@ class Round:
         was_pushed = state.pushed.get(self._branch.name) == state.head or self._repo.is_ancestor(state.head, tip)
         return state.head != state.start and not was_pushed
 
+    # The cost cap, which the followed run and all its rounds share
+
+    def _charge_the_rounds(self) -> None:
+        if self._plan.review:  # it works its rounds itself, so its journal has their cost already
+            return
+        for number in {each.round for each in self._rounds()}:
+            if Store(self._repo).folder(self._run_name(number)).journal.exists():
+                with self._journal_of(number) as journal:
+                    spending.charge(self._journal, number, journal.state.budget)
+
+    def _followed_plan(self) -> Plan:
+        """The followed run's plan under today's flags, which may raise its cap."""
+        return replanned(self._order, self._repo, self._journal.state)[0]
+
+    def _may_spend(self) -> bool:
+        """Whether any of the cost cap is left. If none is, the outcome says so."""
+        limits, budget = self._followed_plan().limits, self._journal.state.budget
+        if limits.max_budget_usd is None or budget.counted(limits) < limits.max_budget_usd - 1e-9:
+            return True
+        self.outcome.exit_code = EXIT_CODES["halted"]
+        self.outcome.notes.append(
+            f"{self._plan.name} and its rounds have spent ${budget.counted(limits):.2f} of "
+            f"${limits.max_budget_usd:.2f}. Give `follow` a higher --max-budget-usd to go on."
+        )
+        return False
+
     # The work
 
     def _begin(self, asks: list[Ask], tip: str) -> int:
         """Starts a run on the pull request's tip, with the followed run's checks, settings and limits."""
         first = max((each.round for each in self._rounds()), default=0) + 1
         number = next(each for each in itertools.count(first) if self._is_unused(self._run_name(each)))
-        plan, _ = replanned(self._order, self._repo, self._journal.state)
+        plan = self._followed_plan()
+        cost_cap = spending.cap_of_a_round(plan.limits, self._journal.state.budget, Budget())
+        plan = plan.model_copy(update={"limits": plan.limits.model_copy(update=cost_cap)})
         own = {"name": self._run_name(number), "base": tip, "base_ref": self._branch.tracking_ref, "level": "L2"}
         only_tasks = {"goal": TASK_LIST_GOAL, "criteria": (), "sweep": "none", "shard": None}
         plan = plan.model_copy(update=own | only_tasks | {"tasks": tuple(ask.task for ask in asks)})
@@ -163,15 +197,19 @@ class Round:
     def _go_on(self, number: int, asks: list[Ask], tip: str) -> None:
         with self._journal_of(number) as journal:
             state = journal.state
+            is_outdated = self._has_unpushed_work(state, tip) and (state.start != tip or state.is_unjudged_here)
+            is_due = bool(asks) or is_outdated or _was_cut_short(state) or _was_told_more(journal)
+            if not is_due or not self._may_spend():
+                return
             if asks:
                 self._drop_answered_questions(number, journal, asks)
                 self._record(number, asks, len(state.task_list))
                 journal.append(TasksListed(tasks=tuple(ask.task for ask in asks)))
-            is_outdated = self._has_unpushed_work(state, tip) and (state.start != tip or state.is_unjudged_here)
-            is_due = bool(asks) or is_outdated or _was_cut_short(state) or _was_told_more(journal)
-        if is_due:
-            order = replace(self._order, name=self._run_name(number))
-            self._drive(replace(order, tip=tip) if self._plan.review else replace(order, rebase=True))
+        if self._plan.review:
+            self._drive(replace(self._order, tip=tip))
+        else:
+            cost_cap = spending.cap_of_a_round(self._followed_plan().limits, self._journal.state.budget, state.budget)
+            self._drive(replace(self._order, name=self._run_name(number), rebase=True, cost_cap=cost_cap))
 
     def _record(self, number: int, asks: list[Ask], tasks_before: int) -> None:
         numbered = enumerate(asks, tasks_before + 1)
@@ -189,11 +227,12 @@ class Round:
 
     def _finish(self, number: int, journal: Journal, tip: str) -> None:
         state, ending = journal.state, journal.state.ending
-        assert ending is not None  # a run with none was resumed
+        if ending is None:  # it was killed, and the cost cap leaves nothing to resume it with
+            return
         self.outcome.ends_the_round = ending.reason in ("stopped", "credentials")
         unanswered = self._unanswered(number)
         if ending.outcome != "done" and (unanswered or self._has_unpushed_work(state, tip)):
-            self.outcome.exit_code = EXIT_CODES[ending.outcome]
+            self.outcome.exit_code = self.outcome.exit_code or EXIT_CODES[ending.outcome]
             self.outcome.notes.append(f"`supervisor status {state.plan.name}` says what is left: {ending.reason}.")
         if self._has_unpushed_work(state, tip):
             self._push(journal)
