@@ -11,7 +11,7 @@ from gate.errors import SupervisorError
 from gate.events import Accepted, Confirmed, Dismissed, StopRequested, TaskAdded
 from gate.git.repo import Repo
 from gate.plan import require_whole
-from gate.rules import approvals, evidence
+from gate.rules import approvals, evidence, landed
 from gate.rules.findings import Finding
 from gate.rules.questions import why_not_confirmable
 from gate.rules.state import State
@@ -128,6 +128,7 @@ class RunHandle:
         from gate.guard.denylist import Denylist
         from gate.store import dismissals
         from gate.store.memory import Memory, Remembered
+        from supervisor.engine.recall import remember_confirmed
 
         with self._steering() as journal:
             if task := _unfinished_task(journal.state, finding):
@@ -144,6 +145,9 @@ class RunHandle:
             entry = Remembered(claim=found.report, verdict="dismissed", why=journal.redact(reason), blob=blob)
             Memory(Store(self._repo).memory).note_finding(entry)
             journal.append(Dismissed(finding=found.id, reason=reason))
+            if not journal.state.plan.review:  # a stranger's branch must not shape later nights
+                for bug in landed.lost_with_dismissed_fixes(journal.state):
+                    remember_confirmed(self._repo, bug, "")  # or the next sweep would point to the dismissed fix
 
     def verify(self) -> "Verification":
         """Runs the checks and the reproductions again, on the run's commit. The result has `green` and `lines`."""

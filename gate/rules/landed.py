@@ -26,6 +26,11 @@ def mended_by(state: State, fix: Finding) -> list[Finding]:
     return [fix, *(other for other in state.findings.values() if other.same_as == fix.id and other.stage == "fixed")]
 
 
+def lost_with_dismissed_fixes(state: State) -> list[Finding]:
+    """The bugs that only a dismissed fix mends. That fix is left out of all that is handed over, so they remain."""
+    return [bug for fix in dismissed_fixes(state) for bug in mended_by(state, fix) if bug is not fix]
+
+
 def grade(state: State, fix: Finding) -> Severity:
     """The severity of the worst finding that the fix mends."""
     return min((finding.severity for finding in mended_by(state, fix)), key=SEVERITIES.index)

@@ -2,6 +2,7 @@
 
 import click
 
+from gate.rules import landed
 from gate.store import dismissals
 from gate.text import listed
 from supervisor.cli.common import journal_of, say
@@ -75,6 +76,8 @@ def dismiss(name: str, finding: str, reason: str, share: bool) -> None:
         say(f"It is in {dismissals.PATH}. Once you commit that file, no clone will raise it again.")
     if found.landed:
         say("Its commit stays on the run's branch. Whatever `harvest` builds or delivers leaves it out.")
+        if also := listed(bug.id for bug in landed.mended_by(journal.state, found) if bug is not found):
+            say(f"That commit also mends {also}, which will stay unfixed there. The next sweep takes that up.")
 
 
 def _how_to_resume(name: str) -> str:

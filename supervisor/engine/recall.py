@@ -6,6 +6,7 @@ from agents import known_findings
 from gate.git.repo import Repo
 from gate.judging.proofs import is_taken, renamed
 from gate.records import Area, BugReport
+from gate.rules import landed
 from gate.rules.cells import looks
 from gate.rules.findings import Finding, Stage, moved_line, repeats, same_reproduction, same_words
 from gate.rules.state import State
@@ -144,6 +145,8 @@ class Recall:
     def _entry(self, finding: Finding) -> Remembered | None:
         if finding.judged_no_bug:  # only `dismiss` itself stores a dismissal: one in an imported run is not the user's
             return Remembered(claim=finding.report, verdict="refuted", why=finding.why)
+        if finding.same_as and finding in landed.lost_with_dismissed_fixes(self._state):
+            return Remembered(claim=finding.report, verdict="confirmed")
         if finding.stage == "fixed" and not finding.linked:
             return Remembered(
                 claim=finding.report, verdict="fixed", branch=self._state.plan.branch, commit=finding.commit

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from gate.guard.denylist import Denylist
 from gate.records import Reproduction, Severity, Trial
+from gate.rules import landed
 from gate.rules.findings import Finding
 from gate.rules.questions import why_not_confirmable
 from gate.rules.state import State
@@ -77,7 +78,7 @@ class FindingViews:
             introduced=finding.introduced,
             test=_test(report.repro, self._denylist, clean),
             red=_evidence(finding.red, clean),
-            green=_evidence(finding.green if finding.stage == "fixed" else None, clean),
+            green=_evidence(finding.green if ranked.status == "fixed" else None, clean),
             diff=_without_test(diff, report.repro) if diff and report.repro else diff,
             anchor=self._sources.anchor(finding, state.start),
             dismissal=self._dismissal(finding),
@@ -103,6 +104,8 @@ def _fate(state: State, finding: Finding) -> str:
     match finding.stage:
         case "fixed" if finding.linked:
             return f"The bug is still here. `{finding.linked}` has a fix for it, {commit}, which is not merged yet."
+        case "fixed" if finding in landed.lost_with_dismissed_fixes(state):
+            return f"Only the fix for {finding.same_as} mends it. You dismissed that, so `harvest` leaves this unfixed."
         case "fixed" if finding.merged and not finding.landed:
             return "Its fix was merged into the base, so the run's branch no longer has a commit for it."
         case "fixed" if not finding.landed:
@@ -159,8 +162,6 @@ def _asides(state: State, finding: Finding) -> list[str]:
         notes.append("Its reproduction has not been run again on the branch's newest commit.")
     if finding.stage == "refuted" and finding.landed and finding.green:
         notes.append(f"Its fix, {finding.green.commit[:7]}, is still on the run's branch. `harvest` leaves it out.")
-    if finding.stage == "fixed" and finding.same_as and state.findings[finding.same_as].dismissed:
-        notes.append(f"You dismissed {finding.same_as}, so `harvest` leaves out the fix that mends this bug.")
     if finding.remembered:
         notes.append("An earlier night left it open.")
     return notes

@@ -193,6 +193,8 @@ def _named(state: State, work: Work, only: Sequence[str]) -> Pieces:
         raise SupervisorError(
             f"--only: you dismissed {listed(dismissed)}, and no branch is built with a dismissed fix."
         )
+    if lost := [bug for bug in landed.lost_with_dismissed_fixes(state) if bug.id in names]:
+        raise SupervisorError(f"--only: {lost[0].id} has no fix but that for {lost[0].same_as}, which you dismissed.")
     mender = {bug.id: fix.id for fix in landed.fixes(state) for bug in landed.mended_by(state, fix)}
     wanted, known = [mender.get(name, name) for name in names], work.items(work.available)
     unknown = [name for name in wanted if name not in known]

@@ -85,6 +85,7 @@ def harvest(
             built = anyio.run(build_named, repo, journal.state, only, progress)
         else:
             return _harvest_whole(journal, repo, folder, deliver, progress)
+        built = replace(built, notes=(*built.notes, *_left_unfixed(journal.state)))
         if deliver and split:
             return anyio.run(_deliver_in_turn, journal, repo, built, limit or OPEN_PULL_REQUESTS, progress)
         if deliver and built.built[0].verification.green:
@@ -100,6 +101,14 @@ def _follow_shared_dismissals(journal: Journal, repo: Repo, folder: RunFolder, p
         progress(f"{dismissal.finding} is dismissed in {dismissals.PATH}: {dismissal.reason}")
     if due and journal.state.ending:
         report.write_all(journal, repo, folder)
+
+
+def _left_unfixed(state: State) -> list[str]:
+    """A warning for each bug that stays because the only fix that mends it was dismissed."""
+    return [
+        f"warning: {bug.id} stays unfixed. Only the fix for {bug.same_as} mends it, and you dismissed that."
+        for bug in landed.lost_with_dismissed_fixes(state)
+    ]
 
 
 def _severity(word: str) -> Severity:
@@ -145,6 +154,7 @@ def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: boo
     except delivery.RedWithoutDismissed as red:
         return Harvest((replace(branch, green=False, lines=(str(red),)),), notes)
     lines = [f"note: {listed(parcel.left_out)}, which you dismissed, is left out"] if parcel.left_out else []
+    lines += _left_unfixed(state)
     sent = journal.append(anyio.run(_deliver, journal, repo, parcel, progress))
     report.write_all(journal, repo, folder)
     return Harvest((replace(branch, commit=parcel.commit, lines=(*branch.lines, *lines), delivery=sent),), notes)

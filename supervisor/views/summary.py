@@ -13,7 +13,7 @@ from gate.git.repo import Repo
 from gate.ledger import Row
 from gate.plan import Record
 from gate.records import Lead, Severity
-from gate.rules import flakes, leads
+from gate.rules import flakes, landed, leads
 from gate.rules.findings import Finding, Status
 from gate.rules.state import State
 from gate.store.home import RunFolder
@@ -101,7 +101,7 @@ def summarize(state: State, live: bool = False, repo: Repo | None = None) -> Sum
         cost_usd=round(state.budget.usd, 6),
         cost_is_estimate=state.cost_is_estimate,
         seconds=round(state.budget.elapsed(time.time()) if live else state.budget.seconds, 1),
-        findings=[_finding(finding) for finding in state.listed_findings],
+        findings=_findings(state),
         inspections=[
             InspectionSummary(
                 commit=i.commit, inspector=i.inspector, rows=list(i.rows), incomplete=i.incomplete or None
@@ -135,6 +135,16 @@ def read_summary(folder: RunFolder, repo: Repo | None = None) -> Summary:
 
 def dollars(usd: float, estimate: bool) -> str:
     return f"${usd:.2f}" + (" (estimate)" if estimate else "")
+
+
+def _findings(state: State) -> list[FindingSummary]:
+    """A bug that only a dismissed fix mends is given as not fixed, since no harvest or delivery will hold that fix."""
+    found = {finding.id: _finding(finding) for finding in state.listed_findings}
+    for bug in landed.lost_with_dismissed_fixes(state):
+        note = f"only the fix for {bug.same_as} mends it, and that was dismissed"
+        unfixed = {"status": "confirmed", "standing": Standing.CONFIRMED, "commit": None, "note": note}
+        found[bug.id] = found[bug.id].model_copy(update=unfixed)
+    return list(found.values())
 
 
 def _finding(finding: Finding) -> FindingSummary:

@@ -63,6 +63,15 @@ def test_a_bug_that_was_reported_twice_counts_once_at_its_worse_grade():
     assert ranking.what_was_won(summary) == "1 bug fixed" and summary.findings[1].same_as == "F1"
 
 
+def test_a_bug_that_only_a_dismissed_fix_mends_is_not_counted_as_fixed():
+    story, trial = Night(2), Trial(commit="c", result="passed")
+    story.tell(e.FindingFixed(finding="F1", trial=trial, lands=True), e.FindingFixed(finding="F2", trial=trial))
+    story.state.findings["F2"].same_as = "F1"
+    summary = summarize(story.tell(e.Dismissed(finding="F1", reason="intended")).state)
+    assert (summary.findings[1].status, summary.findings[1].commit) == ("confirmed", None)
+    assert ranking.what_was_won(summary) == "1 bug confirmed and not fixed"
+
+
 def test_the_screen_says_waiting_and_dismissed_and_never_fixed_of_an_unmerged_fix():
     story = Night(2).proves("F3").tell(e.Dismissed(finding="F1", reason="intended"))
     story.tell(e.FindingFixed(finding="F2", trial=Trial(commit="c", result="passed"), linked="supervisor/earlier"))

@@ -48,7 +48,8 @@ def joined_test(repo: Repo, finding: Finding, commit: str) -> RegressionTest | N
 
 def _fixes_by_commit(state: State) -> dict[str, str]:
     """The id of each finding whose fix has a commit, on the branch or on the train."""
-    on_the_branch = {finding.green.commit: finding.id for finding in landed.fixes(state) if finding.green}
+    made = (*landed.fixes(state), *landed.dismissed_fixes(state))
+    on_the_branch = {finding.green.commit: finding.id for finding in made if finding.green}
     aboard = (fix for fix in state.train.fixes if fix.commit != fix.parent and fix.finding in state.findings)
     return on_the_branch | {fix.commit: fix.finding for fix in aboard}
 
