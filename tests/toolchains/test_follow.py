@@ -94,6 +94,7 @@ def test_a_question_goes_to_its_thread_and_the_reply_there_is_taken_up(project, 
     assert answers(asking)[1].startswith(f"Done in {on_the_remote(project, github)}")
 
 
+@pytest.mark.real_sdk  # in-process agents cost nothing
 def test_a_run_and_its_rounds_share_one_cost_cap(project, model, github, pull):
     def cost(name):
         return json.loads(project.cli("status", name, "--json").stdout)["cost_usd"]
