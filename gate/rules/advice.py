@@ -13,10 +13,10 @@ from gate.rules.budget import Cap
 from gate.rules.state import State
 from gate.text import counted, duration, listed, one_line
 
-NO_RUNNABLE_CHECK = "Every condition is human-required, so nothing can prove the goal. Add a --check."
-NOTHING_LEFT = "Nothing is left that an agent could do."
+NO_RUNNABLE_CHECK = "Every condition is human-required, so no check can show that the goal is met. Add a --check."
+NOTHING_LEFT = "The run is not done, and no agent has anything left to try."
 STOPPED = "Stopped on request."
-IDLE_MAKER = f"{IDLE_PASSES} passes in a row changed no file and claimed nothing."
+IDLE_MAKER = f"The maker changed no file in {IDLE_PASSES} passes in a row, and did not say that it was done."
 
 
 # done
@@ -36,7 +36,7 @@ def done(state: State) -> str:
     if plan.review:
         sentences.append(branch_review.conclusion(state))
     if known := flakes.known_failures(state):
-        sentences.append(f"Excused, as failing on the base too: {counted(len(known), 'test')}.")
+        sentences.append(f"--known-failures excused {counted(len(known), 'test')} that failed on the base too.")
     if state.head == state.base:
         sentences.append("No file was changed.")
     return " ".join(sentences)
@@ -68,7 +68,7 @@ def _agent(state: State, role: str) -> str:
 
 
 def refused_claims(state: State, checked: Checked, check: str, count: int) -> str:
-    lines = [f"`{evidence.command_of(state, check)}` refused {count} claims of done."]
+    lines = [f"The maker said {count} times that it was done, and `{evidence.command_of(state, check)}` refused that."]
     lines += evidence.causes(state, checked, evidence.objections(state, checked))
     return "\n".join(lines) + _way_past_red_checks(state)
 
@@ -78,7 +78,8 @@ def rejections(state: State) -> str:
 
 
 def open_rows(state: State) -> str:
-    return "The seeker's rows stay open: " + listed(f"{row.finding} ({row.location})" for row in state.open_rows)
+    rows = listed(f"{row.finding} ({row.location})" for row in state.open_rows)
+    return "The maker could not settle what the seeker objects to: " + rows
 
 
 def changed_oracle(state: State, objection: str) -> str:
@@ -99,7 +100,7 @@ def set_aside(state: State, item: Item) -> str:
 def uncovered_cells(state: State) -> str:
     coverage = state.coverage
     cells = listed(f"{cell.lens} × {cell.area}" for cell in coverage.uncovered)
-    gave_up = ", and finished no cell, so the sweep was given up" if coverage.hunter_cannot_answer else ""
+    gave_up = ". It finished no cell at all, so the sweep was given up" if coverage.hunter_cannot_answer else ""
     return f"{_agent(state, 'hunter')} failed to cover {cells}{gave_up}. The last failure: {coverage.last_failure}"
 
 
@@ -108,7 +109,7 @@ def refused_review(role: str, why: str) -> str:
 
 
 def disputed_locations(why: str) -> str:
-    return f"The verifier disputes the cited locations: {why}"
+    return f"The verifier looked at the lines that the findings cite, and disagrees: {why}"
 
 
 def human_conditions(state: State, conditions: Sequence[str]) -> str:
@@ -117,9 +118,9 @@ def human_conditions(state: State, conditions: Sequence[str]) -> str:
 
 def stale_builds(state: State, paths: Sequence[str]) -> str:
     return (
-        f"The checks need {listed(paths)}, carried from your checkout, which may be a build of source that has changed "
-        "since. So they may have tested the old code. In place of `carry`, give a `setup` command that builds it, and "
-        f"resume. If it is no such build, run `supervisor accept {state.plan.name}` and resume."
+        f"The checks may have tested old code. They need {listed(paths)}, which is carried from your checkout and may "
+        "have been built before the source changed. In place of `carry`, give a `setup` command that builds it, and "
+        f"resume. If it is not built from the source, run `supervisor accept {state.plan.name}` and resume."
     )
 
 

@@ -29,9 +29,9 @@ def next_claim(state: State) -> Item | None:
 
 
 def needs_head_check(state: State) -> bool:
-    """Whether the head needs a cold run of the checks, and no claim is coming that would give it one.
+    """Whether the checks must run on the head in a new checkout, since no maker's claim will make them.
 
-    Fixes land after a run with caches. So their head is checked again once nothing more is due to land.
+    Fixes land after a run with caches, so their head is checked again once nothing more is due to land.
     """
     if state.head in state.shift.checked:
         return not was_checked_cold(state, state.head) and _at_rest(state)
@@ -41,7 +41,7 @@ def needs_head_check(state: State) -> bool:
 
 
 def needs_area_plan(state: State) -> bool:
-    """Hunters wait for a goal to be built, and never for the checks to be green."""
+    """Whether the head must be cut into areas. That waits for a goal to be built, but not for green checks."""
     return state.plan.sweeps and state.coverage.commit != state.head and "goal" not in state.backlog.items
 
 
@@ -81,7 +81,7 @@ def next_ruling(state: State) -> Finding | None:
 
 
 def hunt_is_over(state: State) -> bool:
-    """No cell is waiting or being swept, and every finding is decided."""
+    """Whether no cell is waiting or being swept, and every finding is decided."""
     if not state.plan.sweeps:
         return True
     return (
@@ -98,7 +98,8 @@ def unconfirmed_fixes(state: State) -> list[Finding]:
     return [finding for finding in fixed if (finding.id, state.head) not in state.shift.passed_cold]
 
 
-# A night that is cut short. It finishes the fixes in hand, and its head is then judged as it would be for `done`.
+# A run that is cut short finishes the fixes in hand. Its head is then judged as it would be for `done`, and if it
+# passes it is *sealed*: what has landed may be merged, though work is left.
 
 
 def can_be_sealed(state: State) -> bool:
@@ -107,7 +108,7 @@ def can_be_sealed(state: State) -> bool:
 
 
 def is_closing(state: State) -> bool:
-    """Whether such a run will start nothing new, because it has run short of time, money or passes."""
+    """Whether a run that can be sealed starts nothing new, because it is short of time, money or passes."""
     if not can_be_sealed(state):
         return False
     waiting = (item for item in state.backlog.live if item.status == "open" and not item.free)
@@ -120,7 +121,7 @@ def work_on_the_head(state: State) -> list[Item]:
 
 
 def is_past_last_call(state: State) -> bool:
-    """From here on no fix lands, so that one slow fix cannot use up the time that the seal needs."""
+    """Whether it is too late for a fix to land. One slow fix must not use up the time that the seal needs."""
     return state.shift.last_call and can_be_sealed(state)
 
 
@@ -192,9 +193,9 @@ def needs_inspection(state: State) -> bool:
         return False
     if _is_final(state):
         return not was_refused(state, "seeker") and not branch_review.seeker_has_spoken(state)
-    if state.plan.review:  # it is short, so the whole change is read once, at its end
+    if state.plan.review:  # a review is short, so the seeker reads the whole change once, at the end
         return False
-    if "seeker" in state.shift.streaks.refusals:  # every later step would hold what was refused
+    if "seeker" in state.shift.streaks.refusals:  # each later inspection would include the text that was refused
         return False
     # In a sweep the seeker does not wait for the end of the night, unless that is near.
     end_is_near = _at_rest(state) or (is_closing(state) and not state.open_rows)
@@ -202,7 +203,7 @@ def needs_inspection(state: State) -> bool:
 
 
 def _is_worth_a_step(state: State) -> bool:
-    """Whether the seeker has rows to look at again, enough new fixes, or work that no verifier has reviewed."""
+    """Whether an early inspection is due: for open rows, enough new fixes, or work that no verifier has reviewed."""
     followed = state.reviews.followed
     if state.open_rows or followed.unread_lines >= LINES_WORTH_INSPECTING:
         return True
@@ -214,7 +215,8 @@ def _is_worth_a_step(state: State) -> bool:
 def inspect_since(state: State) -> str | None:
     """The commit after which the next inspection reads, or None if it reads the whole change.
 
-    A sweep's seeker follows the change, and reads the whole of it once at the end. A later repair is one more step.
+    In a sweep the seeker reads new commits as they add up, and the whole change once at the end. If a repair follows
+    that, it reads only the repair.
     """
     followed = state.reviews.followed
     if not state.plan.sweeps or (_is_final(state) and not followed.saw_whole):
@@ -236,5 +238,5 @@ def needs_spot_check(state: State) -> bool:
 
 
 def idle(state: State, wants: Iterable[Want]) -> bool:
-    """Nothing is in flight, and no job is wanted."""
+    """Whether nothing is in flight, and no job has work waiting."""
     return not state.shift.in_flight and not any(want(state) for want in wants)

@@ -76,7 +76,7 @@ def _described(change: OracleChange) -> str:
 
 
 def problems(checked: Checked) -> dict[tuple[str, str], Problem]:
-    """Where the inventory fell short, in either run, under the keys by which a person approves that."""
+    """Where the tests fell short of the base's, in either run of the checks, by the key that a person approves."""
     return {
         _key(checked, result.id, problem, alone): problem
         for result in checked.results
@@ -98,7 +98,10 @@ def _is_explained(checked: Checked, problem: Problem) -> bool:
 
 
 def is_excused(state: State, checked: Checked, check: Check, problem: Problem, alone: bool) -> bool:
-    """A test that an oracle change touched stands or falls with that change's approval. No other test does."""
+    """Whether an inventory problem is not held against the maker.
+
+    That is so if a person approved it. A test that an oracle change touched also stands or falls with that change.
+    """
     if _key(checked, check.id, problem, alone) in state.approvals.problems:
         return True
     if not _is_explained(checked, problem):
@@ -109,7 +112,7 @@ def is_excused(state: State, checked: Checked, check: Check, problem: Problem, a
 
 
 def _key(checked: Checked, check: str, problem: Problem, alone: bool) -> tuple[str, str]:
-    """The key under which a person approves a problem.
+    """The key under which a person approves a problem. `alone` means the run on the base's test files alone.
 
     A lost test is approved by name. One that still runs is approved only with the content that makes it pass.
     """

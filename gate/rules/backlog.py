@@ -30,6 +30,8 @@ FIRST_WORKSPACE = "workspace"  # the others are workspace-2, workspace-3, …
 
 @dataclass
 class Item:
+    """One piece of work for a maker. It is `claimed` from when the maker says that it is done until that is judged."""
+
     id: str
     kind: ItemKind
     text: str = ""
@@ -46,14 +48,14 @@ class Item:
     summary: str = ""
     commit_message: str = ""  # what the maker wrote for its last pass's commit
     passes: int = 0
-    idle: int = 0
-    failures: int = 0
+    idle: int = 0  # passes in a row that changed nothing
+    failures: int = 0  # attempts used
     draft: str | None = None  # work that is not on the branch
     side_ref: str | None = None
 
     @property
     def free(self) -> bool:
-        """A seeker's hold spends no budget."""
+        """Whether its passes are left out of the cap on passes, as those that answer the seeker are."""
         return self.kind == "seeker"
 
     @property
@@ -65,7 +67,7 @@ class Item:
         self.status, self.feedback, self.aside_because, self.in_hand = "set-aside", why, because, False
 
     def refuse(self, why: str) -> None:
-        """Uses one of its attempts."""
+        """Sends it back to its maker, or sets it aside if that was its last attempt."""
         self.failures += 1
         self.status, self.feedback = "open", why
         if self.failures >= FINDING_ATTEMPTS:
@@ -76,7 +78,7 @@ class Item:
         self.status, self.failures, self.idle, self.needs_maker = "open", 0, 0, False
 
     def take_up_again(self) -> None:
-        """A person has spoken. If it was set aside, it gets fresh attempts."""
+        """Gives an item that was set aside fresh attempts, because a person has answered or confirmed it."""
         if self.status == "set-aside":
             self.reopen()
             if self.aside_because in ("asked", "declined"):  # those were the maker's own words, now answered
@@ -119,13 +121,13 @@ class Backlog:
 
     @property
     def live(self) -> list[Item]:
-        """Those that are not set aside, in the order in which makers take them."""
+        """The items that are not set aside, in the order in which makers take them."""
         live = [item for item in self.items.values() if item.status != "set-aside"]
         return sorted(live, key=lambda item: (not item.in_hand, PRIORITY.index(item.kind), item.rank))
 
     @property
     def claimed(self) -> Item | None:
-        """The claim that the maker waits to have settled. It never waits for a fix, which rides the train."""
+        """The item that its maker has claimed done, and that waits for the checks. Fixes ride the train instead."""
         claims = (item for item in self.items.values() if item.status == "claimed" and not item.rides_train)
         return next(claims, None)
 

@@ -14,11 +14,13 @@ from gate.text import counted, listed, one_line
 
 
 def seeker_has_spoken(state: State) -> bool:
+    """Whether the seeker has inspected the head of a review with no maker, and so is not asked again."""
     complete = (inspection for inspection in state.inspections if not inspection.incomplete)
     return state.plan.mode is Mode.REVIEW and any(inspection.commit == state.head for inspection in complete)
 
 
 def rejection(state: State) -> Verified | None:
+    """The verifier's rejection of the head in a review with no maker, if there is one."""
     verdict = state.verdicts[-1] if state.verdicts and state.plan.mode is Mode.REVIEW else None
     return verdict if verdict and not verdict.passed and verdict.commit == state.head else None
 
@@ -30,7 +32,10 @@ def introduced_bugs(state: State) -> list[Finding]:
 
 
 def unruled_failures(state: State) -> list[Finding]:
-    """Their tests fail only on the branch, and the verifier gave no ruling. Provoking a refusal must not win `done`."""
+    """The findings whose tests fail only on the branch, and on which the verifier gave no ruling.
+
+    They stand in the way of `done`, or a branch could pass by provoking the service into refusing the verifier.
+    """
     return [finding for finding in _introduced(state) if finding.stage == "suspected" and finding.is_proved]
 
 
@@ -79,18 +84,18 @@ def objections(state: State) -> Iterator[tuple[Reason, str]]:
 
 
 def conclusion(state: State) -> str:
-    """For a review that ends `done`."""
+    """The last sentence of a review that ends `done`: which branch passed, and what became of its bugs."""
     brought = [finding for finding in state.findings.values() if finding.introduced and finding.real]
     fixed = [finding.id for finding in brought if finding.stage == "fixed"]
     if fixed and state.head == state.start:
         return f"The branch no longer has {listed(fixed)}."
     if fixed:
-        return f"That is {state.plan.branch}, which fixes {listed(fixed)}. The reviewed branch lacks its commits."
+        return f"That commit is on {state.plan.branch}, which fixes {listed(fixed)}; the reviewed branch does not."
     if state.head != state.start:
-        return f"That is {state.plan.branch}, which adds the maker's commits to the reviewed branch."
+        return f"That commit is on {state.plan.branch}, which adds the maker's commits to the reviewed branch."
     if brought:
         return f"The bugs that the branch brings are below --min-severity {state.plan.min_severity}."
-    return "No bug was confirmed that the branch brings."
+    return "The review confirmed no bug that is new on the branch."
 
 
 def _why_red(state: State) -> str | None:

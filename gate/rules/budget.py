@@ -21,7 +21,7 @@ class Budget:
     is_guessed: bool = False  # some of `usd` is at a price that nobody knows
     models: dict[str, list[str]] = field(default_factory=dict)  # by role, those that really answered
     seconds: float = 0
-    mark: float | None = None  # the wall-clock time of `seconds`, so that time asleep counts; None when not running
+    mark: float | None = None  # when `seconds` was read, by the wall clock so that sleep counts; None if not running
 
     def elapsed(self, now: float) -> float:
         return self.seconds + (0 if self.mark is None else max(0, now - self.mark))

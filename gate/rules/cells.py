@@ -49,9 +49,10 @@ def new_tally(plan: Plan, area: Area, remembered: Iterable[LensRound], earlier: 
 
 
 def _quota(plan: Plan, wanted: frozenset[LensRound]) -> int:
+    """How many of an area's cells must come back dry."""
     if plan.sweep == "exhaustive":
         return len(wanted)
-    if plan.review:  # its change cell has every lens. Others are for the lenses that are named, or ranked later.
+    if plan.review:  # its change cell uses every lens, so only named lenses get cells of their own at first
         return 0 if plan.lenses_by_fit else len(wanted)
     return plan.dry_sweeps
 
@@ -95,7 +96,7 @@ class Coverage:
             tally.recount()
 
     def resumed(self, plan: Plan) -> None:
-        """Failed cells get new attempts. A refused lens gets one only if it may not have been the lens's fault."""
+        """Gives failed cells new attempts. A refused lens gets one if no look there is dry, or the model is new."""
         for tally in self.tallies.values():
             tally.failures.clear()
             if not tally.dry or tally.model != hunter_model(plan):
@@ -152,7 +153,7 @@ class Coverage:
 
     @property
     def progress(self) -> tuple[int, int]:
-        """Dry cells, and the cells that the sweep needs."""
+        """How many cells are dry, and how many the sweep needs."""
         each = [tally.progress for tally in self.tallies.values()]
         return sum(dry for dry, _ in each), sum(needed for _, needed in each)
 
@@ -174,7 +175,10 @@ class Coverage:
         return None
 
     def _area_order(self, tally: Tally, hunters: int) -> tuple[float, ...]:
-        """Smaller goes first. Equals keep their order, most changed first, so one's source stays in the API's cache."""
+        """A sort key for the area to hunt in next.
+
+        Equal areas keep their order, so hunters stay with one area while its source is in the API's cache.
+        """
         bugs_nearby = self.bugs_by_folder[posixpath.dirname(next(iter(tally.area.files)))]
         if hunters and not tally.answered:  # its first answer will tell what the area deserves
             return 2, tally.area.peripheral, hunters

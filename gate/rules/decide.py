@@ -14,8 +14,8 @@ from gate.text import counted, listed
 
 REFUSED_CLAIMS = 3
 REJECTIONS = 3
-HOLDS = 8
-HOLD_PASSES = 12  # a hold's passes are free, so something else must bound a maker that never settles one
+HOLDS = 8  # inspections in a row that leave rows open
+HOLD_PASSES = 12  # passes that answer the seeker do not count towards the cap, so they have a cap of their own
 FAILURES = 3
 
 Stop = tuple[Reason, str]
@@ -30,7 +30,7 @@ class Decision:
 
 
 def decide(state: State, now: float, wants: Sequence[agenda.Want]) -> Decision:
-    """`done` for the head only when every condition holds for it; otherwise each one that does not."""
+    """Decides whether the run ends, and how. It is `done` only if every condition holds for the head."""
     missing = tuple(unmet(state))
     if not missing and not state.shift.in_flight and not state.shift.streaks.stop:
         return Decision("done", detail=advice.done(state))
@@ -91,7 +91,7 @@ def _unmet_by_the_commit(state: State) -> Iterator[str]:
             rows = counted(len(state.open_rows), "row")
             yield f"the seeker holds {rows} open" if state.open_rows else "the seeker has not released this commit"
         if fixes := agenda.unconfirmed_fixes(state):
-            yield f"reproductions have not passed on this commit: {listed(finding.id for finding in fixes)}"
+            yield f"the tests of these fixes have yet to pass on this commit: {listed(fix.id for fix in fixes)}"
     if conditions := _human_conditions(state):
         yield f"a person must confirm {listed(conditions)}"
     if stale := evidence.stale_builds(state, checked):
@@ -100,7 +100,7 @@ def _unmet_by_the_commit(state: State) -> Iterator[str]:
 
 def _sweep_unmet(state: State) -> Iterator[str]:
     if undecided := [finding.id for finding in state.findings.values() if finding.undecided]:
-        yield f"findings await proof or a ruling: {listed(undecided)}"
+        yield f"these findings are not decided yet: {listed(undecided)}"
     if not state.plan.mode.has_maker and (stale := makers.next_retry(state)):
         yield f"{stale.id} has not been reproduced on this commit"
     if state.plan.sweeps:

@@ -1,4 +1,4 @@
-"""What a check run proves, given the run's policy and what a person approved."""
+"""What a run of the checks counts for, given the run's policy and what a person approved."""
 
 from gate.events import Checked
 from gate.inventory.model import Problem
@@ -55,12 +55,15 @@ def was_checked_cold(state: State, commit: str) -> bool:
 
 
 def fixes_may_land(state: State, commit: str) -> bool:
-    """The commit is green, or it brings no new failure to a base that the maker could not make green."""
+    """Whether the commit is green, or brings no new failure to a base that the maker could not make green."""
     return commit in state.shift.checked and not objections(state, state.shift.checked[commit])
 
 
 def failure_further_back(state: State, commit: str, check: Check) -> CheckResult | None:
-    """How named tests of this check failed on a fix behind this one, while the train is halved to find the culprit."""
+    """This check's result on a later fix of the train, if named tests failed there.
+
+    While the train is halved to find the fix at fault, those are the tests to look at.
+    """
     commits = [fix.commit for fix in state.train.in_line(state.head)]
     behind = commits[commits.index(commit) + 1 :] if commit in commits else []
     results = (

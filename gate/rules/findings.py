@@ -11,29 +11,29 @@ from gate.records import SEVERITIES, BugReport, Leads, RegressionTest, Reproduct
 Stage = Literal["reported", "proved", "confirmed", "fixed", "refuted", "suspected", "repeat"]
 Status = Literal["confirmed", "fixed", "refuted", "suspected"]
 
-_NEAR = 3  # lines; further apart, one title can name two bugs
+_NEAR = 3  # lines; reports that lie further apart may be two bugs, even under one title
 
 
 @dataclass
 class Finding:
     id: str
     report: BugReport
-    seen_on: str
+    seen_on: str  # the commit that its hunter read
     stage: Stage = "reported"
     by: Literal["gate", "verifier", "person"] = "gate"
     why: str = ""
-    remembered: bool = False
-    red: Trial | None = None
-    green: Trial | None = None
+    remembered: bool = False  # an earlier run left it open
+    red: Trial | None = None  # the run of its reproduction that was meant to fail
+    green: Trial | None = None  # the run that passed with its fix
     passes_on: str | None = None  # the latest commit on which the reproduction was seen to pass
     fails_on: str | None = None  # and the latest on which it was seen not to
     landed: bool = False  # green.commit is this finding's own commit
     function: str = ""  # that holds its line, if any does
-    linked: str | None = None
+    linked: str | None = None  # another run's branch, which holds its fix
     same_as: str | None = None  # the finding whose fix mends this one too
     merged: bool = False  # a rebase dropped its commit, because the base had taken the fix
     introduced: bool | None = None  # by the branch under review; None in any other run, and until it is proved
-    reopened: int = 0
+    reopened: int = 0  # how often a later commit brought it back
     graded: Severity | None = None  # by the verifier
     unsure: bool = False  # the verifier refuted it only because it could not decide
     declined: str = ""  # why the maker left this LOW bug unfixed
@@ -50,13 +50,13 @@ class Finding:
 
     @property
     def repro(self) -> Reproduction:
-        """Only for a finding that has one, as every proved finding does."""
+        """Its reproduction. Ask only of a finding that has one, as every proved finding does."""
         assert self.report.repro is not None
         return self.report.repro
 
     @property
     def is_proved(self) -> bool:
-        """The gate saw its reproduction fail, whatever was ruled afterwards."""
+        """Whether the gate saw its reproduction fail, whatever was ruled afterwards."""
         return self.red is not None and self.red.result == "failed"
 
     @property
@@ -90,7 +90,7 @@ class Finding:
 
     @property
     def judged_no_bug(self) -> bool:
-        """Refuted on its merits, not merely by a reproduction that passed."""
+        """Whether the verifier or a person refuted it, and not merely a reproduction that passed."""
         return self.stage == "refuted" and self.by != "gate"
 
 
@@ -120,7 +120,7 @@ def same_title(one: str, other: str) -> bool:
 
 
 def same_place(one: BugReport, other: BugReport) -> bool:
-    """One line can hold two bugs, so this alone never makes a repeat."""
+    """Whether two reports cite one line. A line can hold two bugs, so this alone never makes a repeat."""
     return (one.file, one.line) == (other.file, other.line)
 
 

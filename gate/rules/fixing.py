@@ -52,7 +52,7 @@ def next_fix_review(state: State) -> Fix | None:
 def next_train_check(state: State) -> Fix | None:
     """The fix on whose commit the checks run next: the last that is ready.
 
-    After a red run it is the middle one of those that may be at fault, so that each run halves them.
+    After a red run it is the middle one of those that may be at fault, so that each run halves the suspects.
     """
     ready = _ready(state)
     suspects = list(takewhile(lambda fix: not _is_red(state, fix.commit), ready))
@@ -92,8 +92,8 @@ def _ready(state: State) -> list[Fix]:
 def _awaits_company(state: State, ready: list[Fix]) -> bool:
     """Whether the checks should wait for the next fix, which is still being tested or reviewed.
 
-    They wait for those that were aboard when they could first have started. Waiting for later ones too would let a
-    quick maker hold them up all night.
+    They wait only for fixes that were on the train when the checks could first have started. Waiting for later ones too
+    would let a quick maker hold them up all night.
     """
     first, behind = ready[0], state.train.fixes[len(ready) :]
     could_start_at = max(first.boarded_at, first.reviewed_at, state.train.last_landing_at)

@@ -25,7 +25,7 @@ class Expectations:
 
 
 def expectations_on_base(state: State, check: Check) -> Expectations:
-    """A sweep's base gets its reruns too. A task's does not: the flaky test may be what the task is about."""
+    """On the base a failure is run again, to see if it is flaky. Not in a task, which may be about that very test."""
     tries_again = state.plan.mode is not Mode.TASK and not state.plan.known_failures and check.repeat == 1
     return Expectations(steady=None if tries_again else frozenset())
 
@@ -47,7 +47,7 @@ def expectations(state: State, check: Check, tree: str) -> Expectations:
 def _green_on_base(state: State, check: Check) -> frozenset[str]:
     """The check itself, and its tests that passed on the base.
 
-    A test that is new since the base is the maker's own, so it has no record of passing to plead.
+    Only these can be excused as flaky. A test that is new since the base is the maker's own, and has to pass.
     """
     inventory = (state.on_base.inventories or {}).get(check.id)
     return frozenset([check.id, *(inventory.passed if inventory else ())])
@@ -71,7 +71,11 @@ def newly_flaky(state: State, result: CheckResult) -> set[str]:
 
 
 def remember(state: State, checked: Checked) -> None:
-    """What turned red stays a suspect until it has passed three times running, so that an edit buys no new luck."""
+    """Notes what failed and what flaked.
+
+    A test that failed stays a suspect until it has passed three times running, so an edit and one lucky pass do not
+    clear it.
+    """
     for result in checked.results:
         state.flaky.update(dict.fromkeys(result.flaky, result.id))
         if result.ok or result.inherited:

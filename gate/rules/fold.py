@@ -31,7 +31,7 @@ person's `dismiss` moves it to `refuted` from any stage, and their `confirm` mov
 
 From confirmed to fixed
 -----------------------
-    backlog ──► claimed ──► proved ──► reviewed ──► checked ──► landed
+    backlog ──► claimed ──► tested ──► reviewed ──► checked ──► landed
       ▲  │         └───────────┴───────────┴──► sent back
       │  └──► set aside                             │
       └─────────────────────────────────────────────┘
@@ -40,7 +40,7 @@ Between its claim and its landing a fix rides the train, which `gate.rules.train
 `min_severity` never enters the backlog. One is set aside when its attempts run out, when the maker asks or declines,
 or when the service refuses a request about it.
 
-A listed task goes the same way from the backlog to its landing, with no reproduction to prove.
+A listed task goes the same way from the backlog to its landing, with no reproduction to run.
 """
 
 from collections.abc import Callable

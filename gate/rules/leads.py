@@ -11,7 +11,7 @@ _READ_FROM_THE_TEXT = ("suppression", "knows-the-tests")
 
 
 def seconds_allowed(state: State) -> float:
-    """About one run of the checks. Once a run is winding down, its time goes to finishing."""
+    """How long a search for leads may take: about one run of the checks, and no time once time is short."""
     if state.shift.winding_down == "time-budget":
         return 0
     if state.plan.limits.leads is not None:
@@ -25,20 +25,21 @@ def has_work_besides_fixes(state: State) -> bool:
 
 
 def of_change(state: State, commit: str) -> Leads | None:
-    """Those of everything between the base and this commit, if they have been sought."""
+    """The leads of everything between the base and this commit, if they have been sought."""
     found = state.change_leads
     return found.leads if found and (found.since, found.commit) == (state.base, commit) else None
 
 
 def of_commits(state: State, commits: Collection[str]) -> Leads:
-    """Those of a stretch of the branch. Only its fixes have any."""
+    """The leads of the fixes among these commits. Other commits have none of their own."""
     return combined([*_of_fixes(state, commits), _other_work(state, commits)])
 
 
 def of_head(state: State) -> Leads:
-    """Those of the whole change and of its fixes.
+    """The leads of the whole change, and those that running tests showed for each fix.
 
-    A fix's lines may have changed since it landed. So a lead that is read from the text comes from the whole change.
+    A fix's leads that were read from its text are left out, since its lines may have changed after it landed. The
+    search of the whole change finds those that still hold.
     """
     whole, fixes = of_change(state, state.head), _of_fixes(state)
     if whole is None:
@@ -48,14 +49,14 @@ def of_head(state: State) -> Leads:
 
 
 def _of_fixes(state: State, commits: Collection[str] | None = None) -> list[Leads]:
-    """Those of the fixes that landed, or that landed as one of these commits."""
+    """The leads of each fix that landed; with `commits`, only of those that landed as one of them."""
     landed = (finding for finding in state.findings.values() if finding.landed and finding.green)
     wanted = (f for f in landed if commits is None or (f.green and f.green.commit in commits))
     return [finding.leads for finding in wanted if finding.leads]
 
 
 def _other_work(state: State, commits: Collection[str] | None = None) -> Leads:
-    """A note if fixes share the branch with other work, such as repairs, whose hunks were never undone."""
+    """Leads that hold only a note, if fixes share the branch with other commits, whose hunks were never undone."""
     passes = (each for each in state.passes if each.changed and not each.side_ref and not state.stands_alone(each.item))
     if _of_fixes(state, commits) and any(commits is None or each.commit in commits for each in passes):
         return Leads(untried=("Only the fixes' hunks were tried, and not those of the other commits.",))

@@ -22,7 +22,7 @@ def next_item(state: State) -> Item | None:
 
 
 def has_passes_left(state: State) -> bool:
-    """Whether a pass may start. Those under way count too, or several makers would each take the last one."""
+    """Whether a pass may start. Passes under way count too, or several makers would each take the last one."""
     return state.counted_passes + len(state.shift.workspaces) < state.plan.limits.max_iters
 
 
@@ -76,7 +76,7 @@ def came_back(state: State, item: Item) -> bool:
 
 
 def _is_free_to_start(state: State, item: Item) -> bool:
-    """An item waits for its own workspace, and for a maker who is changing the same lines."""
+    """Whether the item's workspace is free, and no other maker is changing the same lines."""
     at_work = state.shift.workspaces
     if item.conversation and item.workspace in at_work.values():
         return False
@@ -86,9 +86,10 @@ def _is_free_to_start(state: State, item: Item) -> bool:
 
 
 def workspace_for(state: State, item: Item) -> str:
-    """A conversation stays in its workspace, since it refers to the files there by their full paths.
+    """The workspace for the item's next pass.
 
-    A new one takes a free workspace, if possible one that no unfinished item will come back to.
+    A conversation stays in its workspace, since it refers to the files there by their full paths. A new one takes a
+    free workspace, if possible one that no unfinished item will come back to.
     """
     if item.conversation:
         return item.workspace

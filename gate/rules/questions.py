@@ -1,4 +1,4 @@
-"""The findings that an agent could not decide. `confirm` answers each one way, and `dismiss` the other."""
+"""The findings on which an agent needs a person's answer, which is `confirm` or `dismiss`."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -24,7 +24,7 @@ class Question:
 
 
 def open_questions(state: State) -> list[Question]:
-    """The maker's come first, since they stand in the way of `done`. Within each group, the most severe does."""
+    """The open questions, the most severe first. The maker's lead, since they stand in the way of `done`."""
     by_severity = sorted(state.findings.values(), key=lambda finding: SEVERITIES.index(finding.severity))
     from_maker = [_makers_question(finding, state.backlog.items.get(finding.id)) for finding in by_severity]
     from_verifier = [_verifiers_question(finding) for finding in by_severity]
@@ -38,7 +38,7 @@ def why_not_confirmable(finding: Finding) -> str | None:
     if finding.stage == "repeat":
         return "it repeats another finding"
     if not finding.is_proved:
-        return "it has no test that was seen to fail, so a fix could not be proved"
+        return "it has no test that was seen to fail, so nothing would show that a fix works"
     return None
 
 

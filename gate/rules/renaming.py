@@ -12,9 +12,10 @@ _OF_THE_REMOTE = ("pushed", "delivery")  # these say what is there, which signin
 
 
 def rename_commits(state: State, renamed: Mapping[str, str]) -> None:
-    """A signed copy has the same files, message and history as the commit that was judged, so the evidence holds.
+    """Replaces each old commit id in the state by that of its signed copy.
 
-    Every part of the state is searched, so that a field added later is not forgotten here.
+    The copy has the same files, message and history as the commit that was judged, so the evidence holds for it. Every
+    part of the state is searched, so that a field added later is not forgotten here.
     """
     for field in fields(state):
         if field.name not in _OF_THE_REMOTE:
@@ -22,7 +23,7 @@ def rename_commits(state: State, renamed: Mapping[str, str]) -> None:
 
 
 def _renamed(value: Any, renamed: Mapping[str, str]) -> Any:
-    """What can change is changed in place, since several parts of the state may share it."""
+    """The value with the ids replaced. Dicts and dataclasses change in place, as parts of the state share them."""
     if isinstance(value, str):
         return renamed.get(value, value)
     if isinstance(value, dict):

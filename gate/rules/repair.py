@@ -21,7 +21,7 @@ def why_give_up(state: State) -> str | None:
     if streaks.blocked:
         return f"it said: {one_line(streaks.blocked, 300)}"
     if max(streaks.refused_claims.values(), default=0) >= CLAIMS:
-        return f"the checks refused {CLAIMS} of its claims"
+        return f"it said {CLAIMS} times that it was done, and the checks refused that"
     if streaks.idle_passes >= IDLE_PASSES or item.passes >= PASSES:
         return f"it was not done after {counted(item.passes, 'pass')}"
     return None
@@ -36,14 +36,14 @@ def advice(state: State) -> str | None:
     if given_up.attempt:
         lines[0] += f" Its attempt is on {given_up.attempt}."
     lines += evidence.causes(state, checked, refused)
-    lines.append("Fixes landed if they brought no new failure.")
-    if unnamed := [
-        name for name in refused if name in state.on_base.failures and name in state.on_base.failures[name].ids
-    ]:
+    lines.append("Fixes were still allowed to land, as long as they brought no new failure.")
+    on_base = state.on_base.failures
+    if unnamed := [name for name in refused if name in on_base and name in on_base[name].ids]:
         commands = ", ".join(f"`{evidence.command_of(state, name)}`" for name in unnamed)
         lines.append(
-            f"{commands} fails apart from any named test, so a new failure there would have looked like the old one. "
-            "--known-failures excuses only named tests: mend that failure on the branch, and resume."
+            f"{commands} fails without naming a test that is at fault, as a linter or a build does. So the gate "
+            "could not tell whether a fix added to that failure, and --known-failures cannot excuse it. "
+            "Mend it on the run's branch, and resume."
         )
     else:
         resume = f"supervisor run {state.plan.name} --resume --known-failures"

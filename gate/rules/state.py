@@ -40,10 +40,10 @@ class Streaks:
 
     idle_passes: int = 0
     refused_claims: Counter[str] = field(default_factory=Counter)  # by check
-    failing: dict[str, list[int]] = field(default_factory=dict)  # by check, in each refused claim that was counted
+    failing: dict[str, list[int]] = field(default_factory=dict)  # by check, how many tests failed at each claim
     rejections: int = 0
-    holds: int = 0
-    hold_passes: int = 0
+    holds: int = 0  # inspections in a row that left rows open
+    hold_passes: int = 0  # passes on those rows since the last inspection
     failures: Counter[str] = field(default_factory=Counter)  # by role
     last_failure: dict[str, str] = field(default_factory=dict)
     refusals: dict[str, AgentFailed] = field(default_factory=dict)  # by reviewer, the service's latest
@@ -57,7 +57,11 @@ class Streaks:
         self.last_failure[role] = why
 
     def count_refusal(self, check: str, failing: int | None) -> None:
-        """Fewer failing tests than last time is not held against the maker, and a new low starts the count again."""
+        """Counts a claim of done that this check refused, unless the maker is making progress.
+
+        A claim with fewer failing tests than the last is not counted, and one with the fewest yet starts the count
+        again.
+        """
         earlier = self.failing.setdefault(check, [])
         if failing and earlier and failing < min(earlier):
             self.refused_claims[check] = 1
@@ -82,7 +86,7 @@ class Shift:
     streaks: Streaks = field(default_factory=Streaks)
     in_flight: dict[int, WorkStarted] = field(default_factory=dict)  # by the event's `seq`
     checked: dict[str, Checked] = field(default_factory=dict)  # by commit
-    passed_cold: set[tuple[str, str]] = field(default_factory=set)  # a finding, and where its reproduction did so
+    passed_cold: set[tuple[str, str]] = field(default_factory=set)  # a finding, and a commit where its test passed cold
     winding_down: Cap | None = None  # the budget that is nearly used up
     last_call: bool = False  # so little of it is left that no more fixes land
     workspaces: dict[str, str] = field(default_factory=dict)  # by item, where a maker is at work on it now
@@ -91,7 +95,7 @@ class Shift:
     outage: Paused | None = None
 
     def doing(self, step: Step) -> set[str]:
-        """What each piece of this kind of work that is in flight is about."""
+        """The ids of what this kind of work is under way on, such as the findings that are being proved."""
         return {work.about for work in self.in_flight.values() if work.step == step.name}
 
     def waiting(self, now: float) -> Paused | None:
@@ -175,7 +179,7 @@ class State:
     # What came from other machines
     is_unjudged_here: bool = False  # it was imported, and has not been resumed since
     to_prove_again: list[str] = field(default_factory=list)  # findings whose proofs were run only there
-    earlier_names: list[str] = field(default_factory=list)  # the run's, which its commits' trailers still hold
+    earlier_names: list[str] = field(default_factory=list)  # the run's names there, which trailers still hold
     gathered: Gathered = field(default_factory=Gathered)
 
     # The makers' work

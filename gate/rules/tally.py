@@ -6,6 +6,7 @@ The unit of coverage is a *look*: one lens in one round. A cell is what one hunt
     shared cell   a round's looks of all the lenses that the area's ranking left out
     change cell   the diff since the area was swept, through every lens; dry looks then hold for the new version
 
+A *slot* is a cell's place in the tally, whichever version of the area the cell is run on.
 An area's first cell is *broad*: a lens cell whose hunter also uses all the other lenses. It covers only its own look.
 
 A cell is swept, and awaits the rulings on its findings. If none is a real bug above LOW, it is dry. Otherwise it runs
@@ -27,7 +28,7 @@ _WORTH: dict[Severity, int] = {"CRITICAL": 8, "HIGH": 4, "MEDIUM": 1, "LOW": 0}
 
 
 class Slot(NamedTuple):
-    """A cell of an area, whichever version of the area it is run on."""
+    """A cell, less the area and the version that it is run on."""
 
     kind: CellKind
     lens: str
@@ -42,7 +43,7 @@ CHANGE = Slot("change", "change", 1)
 
 
 class Dry(NamedTuple):
-    """What a dry look holds for."""
+    """The version of the area in which a look found nothing, and the model that looked."""
 
     version: Area
     model: str
@@ -75,7 +76,7 @@ class Tally:
 
     needs_broad_cell: bool = False  # no hunter has answered for this area yet, on this night or an earlier one
     answered: list[CellSwept] = field(default_factory=list)  # its cells in this run, less those that failed
-    worth: float = 0  # of the bugs that those cells found, for each cell
+    worth: float = 0  # the mean `_WORTH` of the bugs that each of those cells found
 
     # Worked out by `recount`, because the gate asks for them after every event.
     slots: dict[Slot, list[LensRound]] = field(default_factory=dict)
@@ -111,7 +112,7 @@ class Tally:
 
     @property
     def progress(self) -> tuple[int, int]:
-        """Dry cells, and the cells that the area needs."""
+        """How many cells are dry, and how many the area needs."""
         changes_due = 1 if self.needs_change_cell else 0
         return min(len(self.dry_slots), self.bar) + self.changes_swept, self.bar + self.changes_swept + changes_due
 
@@ -172,7 +173,7 @@ class Tally:
         self.needs_broad_cell = False
 
     def give_way(self, cell: Cell) -> None:
-        """After a refusal. Where a cell held several lenses, each is tried alone, to find the one at fault."""
+        """Handles a cell that the service refused. If it had several lenses, each is tried alone, to find the cause."""
         self.fruitful.pop(Slot.of(cell), None)
         if is_broad(cell):
             self.needs_broad_cell = False
@@ -202,7 +203,7 @@ class Tally:
         return found
 
     def _weigh(self, findings: Mapping[str, Finding]) -> None:
-        """Until a finding is ruled on it counts at its hunter's grade, so that the next hunter need not wait."""
+        """Updates `worth`. An undecided finding counts at its hunter's grade, so that the next hunter need not wait."""
         reported = (findings[name] for swept in self.answered for name in swept.findings)
         total = sum(_WORTH[finding.severity] for finding in reported if finding.undecided or _is_new_bug(finding))
         self.worth = total / len(self.answered)

@@ -17,7 +17,7 @@ from gate.records import Leads, RegressionTest, Trial
 
 @dataclass(eq=False)
 class Fix:
-    """One claim by the maker. It stays the same object when it is replayed; a second claim is another."""
+    """A fix on the train. It stays the same object when it is replayed; a maker's second attempt is a new one."""
 
     finding: str  # the id of its item
     commit: str  # the same as `parent` where no file had to change
@@ -39,13 +39,13 @@ class Fix:
     def needs_review(self) -> bool:
         """Whether the verifier has yet to review it.
 
-        It judged the hunter's test when it ruled on the finding, so a bug that another fix mended shows it nothing new.
+        A bug that another fix mended needs no review: only its test is new, and the verifier saw that when it ruled.
         """
         return self.review is None and not self.for_free
 
     @property
     def is_ready(self) -> bool:
-        """Only the checks stand between it and the branch."""
+        """Whether only the checks stand between it and the branch."""
         return self.green is not None and not self.needs_review
 
 
@@ -80,6 +80,6 @@ class Train:
         return chain
 
     def tip(self, head: str) -> str:
-        """The commit at the end of that chain."""
+        """The commit at the end of the chain that `in_line` gives."""
         chain = self.in_line(head)
         return chain[-1].commit if chain else head

@@ -8,7 +8,7 @@ _UNJUDGED = "imported"  # the topic of a warning
 
 
 def imported(state: State, event: e.Imported) -> None:
-    """The ending and the last checks stay in view, so that a person can answer them before a resume."""
+    """Drops the other machine's approvals. Its ending and checks stay, so that a person can answer them first."""
     if event.plan.name != state.plan.name:
         state.earlier_names.append(state.plan.name)
         state.pushed, state.delivery = {}, None

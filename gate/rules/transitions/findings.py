@@ -55,7 +55,7 @@ def queue_fix(state: State, finding: Finding) -> Item | None:
 
 
 def close(state: State, finding: Finding) -> None:
-    """Nothing more is to be done for it. A fix that leaves the train this way stays on its side ref."""
+    """Ends all work on a finding. A fix that leaves the train this way stays on its side ref."""
     state.backlog.close(finding.id)
     state.train.remove(finding.id)
 

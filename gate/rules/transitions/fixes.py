@@ -10,7 +10,7 @@ from gate.rules.transitions.judgments import note_green
 
 
 def board(state: State, item: Item, event: e.PassEnded, parent: str) -> None:
-    """A maker claims a fix, and is free to take its next item at once."""
+    """Puts a fix that its maker has claimed done on the train. The maker is free to take another item at once."""
     commit = event.commit if event.side_ref else parent
     state.train.remove(item.id)
     state.train.fixes.append(Fix(item.id, commit, parent, event.side_ref, boarded_at=event.seq))
@@ -18,7 +18,7 @@ def board(state: State, item: Item, event: e.PassEnded, parent: str) -> None:
 
 
 def found_mended(state: State, event: e.FoundMended) -> None:
-    """If the bug's own fix was aboard, it steps off. It boards again should the other fix not land."""
+    """Boards a bug that another fix has mended. Its own fix steps off, and comes back if the other does not land."""
     item = state.backlog.items.get(event.finding)
     if item is None:
         return
@@ -34,14 +34,14 @@ def found_mended(state: State, event: e.FoundMended) -> None:
 
 
 def fix_extended(state: State, event: e.FixExtended) -> None:
-    """Its review stands, since it gains only a test that the verifier has ruled on."""
+    """Gives a fix the commit with another bug's test. Its review stands: the verifier has ruled on that test."""
     if fix := state.train.find(event.finding):
         fix.before_join, fix.green = fix.before_join or replace(fix), None
         _rewrite(state, fix, event.commit, event.side_ref)
 
 
 def fix_replayed(state: State, event: e.FixReplayed) -> None:
-    """Its review stands, since the change is the same. Its reproduction and its test are run again."""
+    """Moves a fix to a new parent. Its review stands, since the change is the same, but its test is run again."""
     if not state.train.find(event.finding) and (fix := state.train.derailed.pop(event.finding, None)):
         fix.boarded_at = event.seq
         state.train.fixes.append(fix)

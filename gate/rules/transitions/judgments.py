@@ -37,7 +37,7 @@ def checked(state: State, event: e.Checked) -> None:
 
 
 def _note_environment_fault(state: State, event: e.Checked) -> None:
-    """No maker can mend what the sandbox withholds, so the run ends before one is paid to try."""
+    """Ends the run if a check lacks something that the sandbox withholds, since no maker can mend that."""
     objections = evidence.objections(state, event)
     advice = [result.lacks for result in event.results if result.lacks and result.id in objections]
     if advice and state.plan.mode.has_maker:
@@ -45,7 +45,7 @@ def _note_environment_fault(state: State, event: e.Checked) -> None:
 
 
 def _queue_repair(state: State, event: e.Checked) -> None:
-    """A head that is red with no claim to blame: the base, or a commit that failed when it was checked again, cold."""
+    """Gives the maker a head that is red with no claim to blame: the base, or a commit that failed a cold run."""
     if why := evidence.feedback(state, event):
         work = [item for item in state.backlog.live if not item.rides_train]
         if not work:
@@ -119,6 +119,7 @@ def _follow(state: State, event: e.Inspected) -> None:
 
 
 def note_green(state: State, commit: str) -> None:
+    """Keeps `green_commit` up to date, after new evidence about this commit."""
     followed_clean = commit == state.reviews.followed.commit and not state.open_rows
     inspected = (
         commit in state.reviews.released or followed_clean or (not state.plan.seekers_on and commit == state.head)

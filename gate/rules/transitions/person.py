@@ -55,7 +55,7 @@ def accepted(state: State, event: e.Accepted) -> None:
     approved = problems(checked) if event.inventory else explained_problems(checked)
     approvals.problems |= approved.keys()
     if event.inventory and (item := state.backlog.items.get(checked.claim or "")):
-        item.status, item.feedback = "claimed", ""  # its claim fell only by what is now approved
+        item.status, item.feedback = "claimed", ""  # it was refused only for what is now approved
 
 
 def head_moved(state: State, event: e.HeadMoved) -> None:

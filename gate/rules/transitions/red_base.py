@@ -16,9 +16,9 @@ def base_stays_red(state: State, event: e.BaseStaysRed) -> None:
 
 
 def _rule_again_on_repeats(state: State) -> None:
-    """The maker's attempt leaves the branch, so a bug that it happened to mend is back."""
+    """Reopens the findings that the maker's repair happened to mend, since that repair leaves the branch."""
     for finding in state.findings.values():
-        if finding.stage == "repeat" and finding.by == "gate" and finding.red and finding.red.result == "failed":
+        if finding.stage == "repeat" and finding.by == "gate" and finding.is_proved:
             finding.stage, finding.why = "proved", ""
 
 

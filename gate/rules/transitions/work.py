@@ -38,7 +38,7 @@ def agent_failed(state: State, event: e.AgentFailed) -> None:
 
 
 def _only_open_fix(state: State, event: e.AgentFailed) -> str | None:
-    """In a journal from when there was one maker, its failure does not name its item."""
+    """The fix that a failed maker was working on, for older journals, whose failures do not name their item."""
     fixes_being_made = (each.item for each in state.open_passes.values() if each.rides_train)
     return next(fixes_being_made, None) if event.role == "maker" else None
 
