@@ -8,7 +8,7 @@ from gate.judging import proofs
 from gate.judging.symptoms import fails_the_same_way, prints_the_same
 from gate.records import Reproduction, Trial
 from gate.rules.findings import Finding
-from gate.survey.moves import Moves
+from gate.survey.moves import MovedFiles
 
 
 async def attribute(checkouts: Checkouts, base: str, finding: Finding, red: Trial) -> Attributed:
@@ -26,7 +26,7 @@ async def _fails_where_the_files_were(checkouts: Checkouts, base: str, repro: Re
 
     The base's files stay where they were. Moving them instead would excuse a bug that the move itself causes.
     """
-    moves = await run_sync(Moves.between, checkouts.repo, base, red.commit)
+    moves = await run_sync(MovedFiles.between, checkouts.repo, base, red.commit)
     as_before = Reproduction(**{field: moves.undo(text) for field, text in repro.model_dump().items()})
     if as_before == repro or await run_sync(proofs.objection, checkouts, base, as_before) is not None:
         return None

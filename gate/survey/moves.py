@@ -13,7 +13,7 @@ _SEPARATORS = ("/", ".", "::", "\\")  # of a path, and of a module in Python or 
 _FROM_IMPORT = re.compile(r"^([ \t]*)from ([\w.]+) import ([\w, ]+)$", re.MULTILINE)
 
 
-class Moves:
+class MovedFiles:
     def __init__(self, old_paths: Mapping[str, str]) -> None:
         """`old_paths` gives each moved file's old path, by its new one."""
         self._old_names: dict[str, str] = {}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.survey.moves import Moves
+from gate.survey.moves import MovedFiles
 
 
 @pytest.mark.parametrize(
@@ -21,4 +21,4 @@ from gate.survey.moves import Moves
     ],
 )
 def test_a_moved_file_gets_its_old_name(old, new, after, before):
-    assert Moves({new: old}).undo(after) == before
+    assert MovedFiles({new: old}).undo(after) == before
