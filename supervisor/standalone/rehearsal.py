@@ -107,8 +107,8 @@ class _Rehearsal:
         if self._plan.review:  # the checkout may hold a stranger's files
             return
         self._say(
-            "\nTo see whether the sandbox is the cause, what did not pass now runs again there, with your variables, "
-            "ignored files, local ports and home folder."
+            "\nTo see whether the sandbox is the cause, what did not pass now runs again there: first with local "
+            "ports, and then, without them, with your variables, ignored files and home folder."
         )
         found = await Restorer(self._checkouts, runs).restore()
         if found.helps:

@@ -27,18 +27,23 @@ def failed_setup(error: SetupFailed) -> Runs:
     return {_SETUP: CommandResult(1, "setup failed", str(error), log="", inventory=None)}
 
 
-def _is_local(refused: Withheld) -> bool:
-    return refused.name.startswith("localhost:")
+def _is_local(item: Withheld) -> bool:
+    return item.setting == "reach" and item.name.startswith("localhost:")
 
 
 class Restorer:
-    """Trials get real secrets, so none gets a host outside the machine, or a socket such as Docker's."""
+    """Runs the failing checks again with things that the sandbox withholds.
+
+    The checks may be a stranger's. So once a trial has had a secret, none gets a local port to send it to. And none
+    gets a host outside the machine, or a socket such as Docker's.
+    """
 
     def __init__(self, checkouts: Checkouts, runs: Runs) -> None:
         self._checkouts, self._plan = checkouts, checkouts.plan
         self._search = Search(runs, troubles_in(runs), self._trial)
         self._output = "\n".join([*self._search.troubles.values(), *(ran.excerpt for ran in runs.values() if ran.why)])
         self._refused: dict[frozenset[Withheld], list[Withheld]] = {}  # in the trial of each set of things
+        self._gave_a_secret = False
 
     async def restore(self) -> Restored:
         shared, search = self._checkouts, self._search
@@ -47,11 +52,14 @@ class Restorer:
         sockets = [item for item in paths if holds_a_socket(lent_path(self._plan, item.name))]
         candidates = withheld.unpassed_variables(shared) + await run_sync(list, withheld.ignored_files(shared))
         candidates += [item for item in paths if item not in sockets] + withheld.home_folder(shared)
-        candidates = await self._with_local_ports(list(dict.fromkeys(candidates)))
-        needed = await self._without_wide_folders(await search.needed(candidates))
+        candidates = list(dict.fromkeys(candidates))
+        harmless = await self._with_local_ports([item for item in candidates if not item.is_secret])
+        needed = await search.needed(harmless) if any(map(_is_local, harmless)) else []
         untried = []
-        if troubles_in(await search.runs_with(candidates)):
-            untried = [item for item in self._refused[frozenset(candidates)] if item not in candidates] + sockets
+        if not needed or troubles_in(await search.runs_with(needed)):
+            needed = list(dict.fromkeys(needed + await self._without_wide_folders(await search.needed(candidates))))
+            if troubles_in(await search.runs_with(candidates)):
+                untried = [item for item in self._refused[frozenset(candidates)] if item not in needed] + sockets
         advised = await run_sync(builds.as_setup, shared, needed)
         if advised != needed and await search.mended_by(advised) < await search.mended_by(needed):
             return Restored(advised[:-1], [advised[-1], *untried])  # the proposed `setup` is only a guess
@@ -77,7 +85,9 @@ class Restorer:
 
     async def _trial(self, given: Sequence[Withheld]) -> Runs:
         """Runs the troubled checks under the very settings that would be printed."""
-        plan = self._plan.amended(withheld.settings_with(self._plan, given))
+        self._gave_a_secret |= any(item.is_secret for item in given)
+        allowed = [item for item in given if not (self._gave_a_secret and _is_local(item))]
+        plan = self._plan.amended(withheld.settings_with(self._plan, allowed))
         trial = await run_sync(Checkouts, plan, self._checkouts.repo, self._checkouts.folder)
         async with trial.reaping():
             with trial.network.decoys():
