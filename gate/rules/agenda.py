@@ -94,7 +94,7 @@ def hunt_is_over(state: State) -> bool:
 
 def unconfirmed_fixes(state: State) -> list[Finding]:
     """Fixed findings whose reproductions have not been seen to pass on the head, in a cold run."""
-    fixed = (finding for finding in state.findings.values() if finding.stage == "fixed" and not finding.linked)
+    fixed = (finding for finding in state.findings.values() if finding.must_pass)
     return [finding for finding in fixed if (finding.id, state.head) not in state.shift.passed_cold]
 
 

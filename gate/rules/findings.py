@@ -31,6 +31,7 @@ class Finding:
     function: str = ""  # that holds its line, if any does
     linked: str | None = None  # another run's branch, which holds its fix
     same_as: str | None = None  # the finding whose fix mends this one too
+    mended_before_ruling: bool = False  # it counts as a repeat, but the gate still runs its reproduction
     merged: bool = False  # a rebase dropped its commit, because the base had taken the fix
     introduced: bool | None = None  # by the branch under review; None in any other run, and until it is proved
     reopened: int = 0  # how often a later commit brought it back
@@ -70,6 +71,11 @@ class Finding:
     @property
     def undecided(self) -> bool:
         return self.stage in ("reported", "proved")
+
+    @property
+    def must_pass(self) -> bool:
+        """Whether this run's fixes mended the bug, so that its reproduction has to pass on the head."""
+        return (self.stage == "fixed" and not self.linked) or (self.stage == "repeat" and self.mended_before_ruling)
 
     @property
     def real(self) -> bool:

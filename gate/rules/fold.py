@@ -26,6 +26,8 @@ A finding's stages
        ├──► repeat                   its reproduction passes, and its line has been fixed
        └──► suspected                it has no reproduction, or one that proves nothing
 
+A `repeat` that a fix mended goes back to `proved` if its reproduction fails again on the head.
+
 The gate moves a finding to `proved` when it sees the reproduction fail, and the verifier moves it to `confirmed`. A
 person's `dismiss` moves it to `refuted` from any stage, and their `confirm` moves one that was proved to `confirmed`.
 

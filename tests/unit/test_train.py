@@ -155,6 +155,28 @@ def test_a_mended_bug_whose_test_cannot_land_goes_to_the_maker():
 # Rulings
 
 
+def mended_before_its_ruling():
+    passed = Trial(commit="f1", result="passed")
+    night = Night(1).fixes("F1").proves("F2", "a.py:50")
+    return night.tell(e.FindingRuled(finding="F2", status="repeat", by="gate", trial=passed)), passed
+
+
+def test_the_test_of_a_bug_mended_before_its_ruling_must_pass_on_the_head():
+    night, passed = mended_before_its_ruling()
+    finding = night.state.findings["F2"]
+    assert finding.is_proved and finding not in night.state.listed_findings
+    assert finding in agenda.unconfirmed_fixes(night.state)
+    assert finding not in agenda.unconfirmed_fixes(night.tell(e.Reproduced(finding="F2", trial=passed)).state)
+
+
+def test_a_bug_mended_before_its_ruling_goes_to_the_verifier_if_it_comes_back():
+    night, _ = mended_before_its_ruling()
+    assert agenda.next_ruling(night.tell(still_fails("F2", "f1")).state).id == "F2"
+    assert "F2" not in night.state.backlog.items
+    night.tell(e.FindingRuled(finding="F2", status="repeat", by="verifier"))
+    assert night.state.findings["F2"] not in agenda.unconfirmed_fixes(night.state)
+
+
 def test_rulings_run_side_by_side_unless_two_findings_may_be_one():
     night = Night().proves("F1", "a.py:1").proves("F2", "a.py:2").proves("F3", "a.py:50")
     night.tell(e.WorkStarted.of(Step.RULING, "base", "F1"))

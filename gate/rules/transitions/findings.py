@@ -26,10 +26,11 @@ def finding_ruled(state: State, event: e.FindingRuled) -> None:
         state.shift.streaks.failures["verifier"] = 0
     if not finding.undecided:  # a person dismissed it meanwhile
         return
+    finding.mended_before_ruling = finding.stage == "proved" and event.status == "repeat" and event.trial is not None
     finding.stage, finding.by, finding.why = event.status, event.by, event.why
     finding.graded, finding.unsure = event.severity, event.unsure
     finding.function = event.function or finding.function
-    if event.trial:
+    if event.trial and not finding.mended_before_ruling:
         finding.red, finding.fails_on = event.trial, event.trial.commit
     if finding.stage == "proved" and finding.notes:  # a person has ruled on it already
         finding.stage, finding.by, finding.why = "confirmed", "person", finding.notes[-1]
@@ -90,11 +91,13 @@ def reproduced(state: State, event: e.Reproduced) -> None:
     finding = state.findings[event.finding]
     if event.trial.result == "passed":
         finding.passes_on = event.trial.commit
-        if finding.stage == "fixed":
+        if finding.must_pass:
             state.shift.passed_cold.add((finding.id, event.trial.commit))
         return
     finding.fails_on = event.trial.commit
     state.shift.passed_cold.discard((finding.id, event.trial.commit))
+    if finding.stage == "repeat" and finding.must_pass:  # the verifier has yet to say that this is a bug
+        finding.stage, finding.why, finding.passes_on = "proved", "", None
     if finding.stage != "fixed":
         return
     finding.stage, finding.passes_on, finding.reopened = "confirmed", None, finding.reopened + 1

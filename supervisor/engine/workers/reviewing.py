@@ -131,7 +131,8 @@ async def rule(run: Run, finding: Finding) -> None:
 async def _mended_since(run: Run, finding: Finding, tip: str) -> FindingRuled | Reproduced | None:
     """What to record if the reproduction passes on the train's tip, or None if the bug is still there.
 
-    A fix that has not landed may yet be refused. So only one that has landed makes the finding a repeat.
+    A fix that has not landed may yet be refused, so only one that has landed makes the finding a repeat. No ruling is
+    paid for then, but the gate runs the reproduction before `done`, and asks for the ruling if it fails again.
     """
     if finding.fails_on == tip:
         return None
@@ -140,7 +141,8 @@ async def _mended_since(run: Run, finding: Finding, tip: str) -> FindingRuled | 
         return None
     head = run.state.head
     if head == tip or (await regressions.rerun_twice(run.checkouts, finding, head)).result == "passed":
-        return FindingRuled(finding=finding.id, status="repeat", by="gate", why="a fix that has landed mended it")
+        why = "a fix that has landed mended it"
+        return FindingRuled(finding=finding.id, status="repeat", by="gate", why=why, trial=on_tip)
     return Reproduced(finding=finding.id, trial=on_tip)
 
 
