@@ -1,4 +1,4 @@
-"""A run, embedded in a script."""
+"""`Supervisor`: starts or resumes a run from a Python script."""
 
 import inspect
 import math
@@ -54,7 +54,10 @@ class Supervisor:
         )
 
     async def run(self, on_event: OnEvent | None = None) -> Summary:
-        """`on_event` gets each journal event in order. It may be async; a plain function must not block."""
+        """Drives the run to its end, and returns its summary.
+
+        `on_event` gets each journal event in order. It may be async; a plain function must not block.
+        """
         if self._dry_run:
             return await anyio.to_thread.run_sync(self._describe)
         summaries: list[Summary] = []
@@ -97,7 +100,7 @@ async def _await_in_order(results: MemoryObjectReceiveStream[Awaitable[object]])
 
 
 def _drop(results: MemoryObjectReceiveStream[Awaitable[object]]) -> None:
-    """After a cancellation. Python would print a warning for each coroutine that was left open."""
+    """Closes the callbacks that a cancellation left unawaited. Python would print a warning for each."""
     for _ in range(results.statistics().current_buffer_used):
         if inspect.iscoroutine(result := results.receive_nowait()):
             result.close()

@@ -45,7 +45,10 @@ def require_person() -> None:
 
 
 class RunHandle:
-    """It holds nothing open, so it works on a live run too. Its methods block, print nothing and call no model."""
+    """A run that exists. The handle keeps no file open, so it works on a live run too.
+
+    Its methods block, print nothing and call no model.
+    """
 
     def __init__(self, repo: Repo, folder: RunFolder) -> None:
         self._repo, self._folder = repo, folder
@@ -186,7 +189,7 @@ class RunHandle:
 
     @contextmanager
     def _steering(self) -> Iterator[Journal]:
-        """For a person's word. It outdates the stored report, so that is written again."""
+        """Opens the journal for a person's decision. An ended run's stored report is written again afterwards."""
         from supervisor.report import write_all
 
         require_person()
@@ -213,6 +216,7 @@ def _finding(state: State, name: str) -> Finding:
 
 
 def _to_approve(state: State, inventory: bool) -> list[str]:
+    """In words, each thing that `accept` would approve. It is an error if there is none."""
     name, checked = state.plan.name, state.shift.checked.get(state.head)
     approved = [f"the condition {check.id}" for check in state.plan.checks if check.human_required]
     if checked and (objection := approvals.oracle_objection(state, checked)):

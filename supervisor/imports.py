@@ -9,6 +9,7 @@ _BESIDE_US = str(Path(__file__).parent.parent)
 
 
 def load(module: str) -> ModuleType:
+    """Imports a module, after making sure that `gate` and `agents` are our own packages."""
     sys.path.insert(0, _BESIDE_US)
     try:
         packages = [import_module(name) for name in ("gate", "agents")]
@@ -23,6 +24,9 @@ def load(module: str) -> ModuleType:
 
 
 def own_command(*arguments: str, module: str = "supervisor.__main__") -> list[str]:
-    """The command line as a new process, with our import path: another HOME would lose a per-user install."""
+    """The arguments that start `supervisor` in a new process.
+
+    They pass on our import path, since a process with another HOME would not find a per-user install.
+    """
     start = f"import sys; sys.path[:] = {sys.path!r}; from {module} import main; main()"
     return [sys.executable, "-c", start, *arguments]

@@ -35,7 +35,7 @@ _progress = partial(say, err=True)
 
 
 def backtest(order: Order, ref: str, tiers: Sequence[Tier], dry_run: bool, as_json: bool, yes: bool) -> int:
-    """`order` holds the user's flags. Returns the exit code."""
+    """Scores a sweep of `ref` on each tier against the known bugs. `order` holds the flags. Returns the exit code."""
     require_person()
     repo = here()
     orders = [_sweep_of(order, repo, _old_commit(repo, ref), tier) for tier in tiers]
@@ -69,7 +69,7 @@ def _old_commit(repo: Repo, ref: str) -> str:
 
 
 def _sweep_of(order: Order, repo: Repo, commit: str, tier: Tier) -> Order:
-    """A sweep that commits, pushes nothing, and remembers nothing of earlier nights."""
+    """The order for one tier's sweep of that commit. It commits, pushes nothing, and ignores earlier nights."""
     given = order.given | {"base": commit, "tier": tier, "level": "L2", "fresh": True}
     return replace(order, name=unused_name(repo, "sweep"), given=given, sweep=True)
 
@@ -80,7 +80,10 @@ async def _known_bugs(repo: Repo, plan: Plan) -> list[KnownBug]:
 
 
 def _sweep_and_score(repo: Repo, orders: list[Order], bugs: list[KnownBug], scores: list[BacktestScore]) -> int:
-    """Adds to `scores` as it goes, so that an error or a stop loses none that was paid for. Returns the exit code."""
+    """Sweeps and scores each order in turn, and returns the exit code.
+
+    It adds to `scores` as it goes, so that an error or a stop loses no score that was paid for.
+    """
     try:
         for order in orders:
             plan = order.plan(repo)
@@ -100,7 +103,10 @@ def _sweep_and_score(repo: Repo, orders: list[Order], bugs: list[KnownBug], scor
 
 
 def _sweep(repo: Repo, order: Order, plan: Plan) -> tuple[State, str | None]:
-    """Runs the night in a clone. Brings back its state, its commits on no branch, and its report's new path."""
+    """Runs the sweep in a temporary clone. Returns its state and the path of its report, which is copied out.
+
+    Its commits are fetched into the user's repository, on no branch, so that they can be scored.
+    """
     with in_an_old_clone(order, repo, plan) as in_the_clone:
         with watching(err=True) as observe:
             summary = anyio.run(until_signalled, in_the_clone, observe)

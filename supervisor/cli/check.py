@@ -1,4 +1,4 @@
-"""`check`."""
+"""`check`: runs set-up and the checks as the gate would, with no model."""
 
 import json
 from dataclasses import asdict, replace
@@ -22,7 +22,7 @@ from supervisor.standalone.rehearsal import rehearse
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--goal", metavar="TEXT", help="Not used; taken so that a run's command line can be rehearsed as it is.")
+@click.option("--goal", metavar="TEXT", help="Ignored, so that you can paste a run's flags as they are.")
 @settings_flags
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON, and the rest to stderr.")
 def check(name: str | None, as_json: bool, consent: Consent, **flags: Any) -> int:
@@ -43,7 +43,7 @@ def check(name: str | None, as_json: bool, consent: Consent, **flags: Any) -> in
 
 
 def _plan(order: Order, repo: Repo) -> Plan:
-    """A run's plan as a resume would take it, or else a new one."""
+    """The named run's plan as a resume would take it. If there is no such run, a plan made from the flags."""
     store = Store(repo)
     if order.name is not None and "checks" not in order.given and store.folder(order.name).journal.exists():
         with open_journal(store.folder(order.name), repo) as journal:

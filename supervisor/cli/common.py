@@ -25,7 +25,7 @@ _COLOURS = {"done": "green", "needs-human": "yellow", "halted": "yellow", "inter
 
 
 def say(text: str = "", err: bool = False, colour: str | None = None) -> None:
-    """Outside text stays text: no control code reaches the terminal."""
+    """Prints a line, with secrets redacted and control codes removed, since it may quote outside text."""
     text = Redactor.of(os.environ)(plain(text))
     with unless_closed(sys.stderr if err else sys.stdout):
         click.secho(text, err=err, fg=None if os.environ.get("NO_COLOR") else colour)
@@ -52,6 +52,7 @@ def journal_of(name: str | None) -> Iterator[tuple[Repo, RunFolder, Journal]]:
 
 
 def show(summary: Summary, folder: RunFolder, err: bool = False, one_screen: bool = False) -> None:
+    """Prints a run's headline and its ending. With `one_screen`, lists are cut to fit the terminal."""
     page = folder.path / "report.html"
     last = [f"  Report: {page}"] if summary.exit_code is not None and page.exists() else []
     if one_screen:

@@ -1,4 +1,4 @@
-"""`delete`."""
+"""`delete`: removes a run, its refs and its conversations, unless that would lose work."""
 
 import click
 
@@ -14,7 +14,7 @@ from supervisor.cli.common import here, require_person, say
 
 @click.command()
 @click.argument("name")
-@click.option("--force", is_flag=True, help="Even if that loses unmerged work.")
+@click.option("--force", is_flag=True, help="Delete it even if that loses unmerged work.")
 def delete(name: str, force: bool) -> None:
     require_person()
     store = Store(repo := here())
@@ -43,6 +43,7 @@ def _state(folder: RunFolder) -> State | None:
 
 
 def _would_lose(branch: Branch, refs: dict[str, str], state: State | None, folder: RunFolder) -> list[str]:
+    """In words, the run's work that exists nowhere else."""
     repo = branch.repo
     # A copy of this branch on a remote, or on another run's branch, is not a merge.
     safe = ["--exclude=supervisor/*", "--branches", "--exclude=*/supervisor/*", "--remotes", "--tags"]

@@ -109,7 +109,7 @@ def demo() -> int:
 
 
 def _sandbox_flags() -> list[str]:
-    """The demo runs only code of our own, so it alone may go on where no sandbox starts."""
+    """`--sandbox off` where no sandbox starts. Only the demo may go on so, since it runs only code of our own."""
     try:
         sandbox.choose("auto")
     except SupervisorError as error:

@@ -25,7 +25,7 @@ from supervisor.views.summary import read_summary
 
 
 def start_detached(order: Order, as_json: bool) -> int:
-    """Returns 0 once the run is past preflight. If it ends before that, returns its exit code."""
+    """Starts the child process. Returns 0 once its run is past preflight, or its exit code if it ends before that."""
     listening, telling = os.pipe()
     child = subprocess.Popen(
         own_command(str(telling), module=__name__), stdin=subprocess.PIPE, pass_fds=[telling], start_new_session=True
@@ -49,7 +49,7 @@ def start_detached(order: Order, as_json: bool) -> int:
 
 
 def main() -> None:
-    """The child. It prints to the terminal until preflight has passed, then to `output.log` in the run's folder."""
+    """The child process. It prints to the terminal until preflight has passed, then to the run's `output.log`."""
     exit_with(_drive_as_child)
 
 

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""`doctor`: checks each thing on this machine that a run depends on."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ from supervisor.planning import config
 from supervisor.planning.launch import Order
 from supervisor.planning.plans import require_one_sandbox
 
-Result = tuple[Literal["ok", "warn", "fail"], str]
+Diagnosis = tuple[Literal["ok", "warn", "fail"], str]
 
 _CLASHES = ("supervisor", "openai-agents", "agents", "gate")
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
@@ -33,7 +33,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 @click.command()
 def doctor() -> int:
     """Exits 1 if something would stop a run. It calls no model, and shows no credential."""
-    probes: dict[str, Callable[[], Iterator[Result]]] = {
+    probes: dict[str, Callable[[], Iterator[Diagnosis]]] = {
         "git": _git,
         "config": _config,
         "binary": _binary,
@@ -70,29 +70,29 @@ def _settings() -> config.Settings:
 
 
 def _sound_settings() -> config.Settings:
-    """Bad config is reported once, under its own name."""
+    """The settings, or the defaults if the config is bad. So only the `config` line reports that fault."""
     try:
         return _settings()
     except SupervisorError:
         return config.Settings()
 
 
-def _git() -> Iterator[Result]:
+def _git() -> Iterator[Diagnosis]:
     yield "ok", require_recent_git(Path.cwd())
     if _repo() is None:
         yield "warn", "this folder is not in a repository. Run supervisor from inside one."
 
 
-def _config() -> Iterator[Result]:
+def _config() -> Iterator[Diagnosis]:
     require_one_sandbox(settings := _settings())
     yield "ok", f"tier {settings.tier}, level {settings.level}, {counted(len(settings.checks), 'check')}"
 
 
-def _binary() -> Iterator[Result]:
+def _binary() -> Iterator[Diagnosis]:
     yield "ok", version(find_binary(_sound_settings().claude))
 
 
-def _login() -> Iterator[Result]:
+def _login() -> Iterator[Diagnosis]:
     login = Login.find()
     route = f"requests go to {login.describe()}"
     if login.is_missing:
@@ -107,14 +107,14 @@ def _login() -> Iterator[Result]:
             yield "ok", f"the {name}'s requests go to {own_login(name, role).describe()}"
 
 
-def _sandbox() -> Iterator[Result]:
+def _sandbox() -> Iterator[Diagnosis]:
     settings = _sound_settings()
     backend, warning = sandbox.choose(settings.sandbox, settings.image, settings.network)
     lends = "overlays" if backend.overlays else "copies"
     yield ("warn", warning) if warning else ("ok", f"{backend.name} starts, and lends dependencies as {lends}")
 
 
-def _packages() -> Iterator[Result]:
+def _packages() -> Iterator[Diagnosis]:
     clashes = [found.name for name in _CLASHES for found in metadata.distributions(name=name)]
     for name in clashes:
         yield (
@@ -125,7 +125,7 @@ def _packages() -> Iterator[Result]:
         yield "ok", "no clash"
 
 
-def _runs() -> Iterator[Result]:
+def _runs() -> Iterator[Diagnosis]:
     if (repo := _repo()) is None:
         return
     store = Store(repo)
@@ -136,7 +136,7 @@ def _runs() -> Iterator[Result]:
     yield from problems or [("ok", f"{counted(len(store.runs()), 'run')}, no hook crash, no leftover checkout")]
 
 
-def _run(folder: RunFolder) -> Iterator[Result]:
+def _run(folder: RunFolder) -> Iterator[Diagnosis]:
     name = folder.name
     if folder.work.exists() and not folder.is_live():
         yield "warn", f"{name} has leftover checkouts. `supervisor run {name} --resume` recovers and removes them."

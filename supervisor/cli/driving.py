@@ -20,7 +20,7 @@ from supervisor.views.summary import Summary
 def drive_to_the_end(
     order: Order, as_json: bool, watch: Callable[[bool], AbstractContextManager[Observer]] = watching
 ) -> int:
-    """Returns the exit code. With `as_json`, stdout holds the summary alone."""
+    """Drives the run, prints its ending, and returns the exit code. With `as_json`, stdout holds only the summary."""
     with watch(as_json) as observe:
         summary = anyio.run(until_signalled, order, observe)
     show(summary, Store(here()).folder(summary.name), err=as_json, one_screen=True)
@@ -31,6 +31,7 @@ def drive_to_the_end(
 
 
 async def until_signalled(order: Order, observe: Observer) -> Summary:
+    """Drives the run. Ctrl-C, SIGTERM or a hang-up halts it with its work kept."""
     stop = anyio.Event()
     names = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup a hang-up is ignored, and must stay so

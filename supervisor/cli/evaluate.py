@@ -31,8 +31,6 @@ _SCRIPTED = "These figures are SCRIPTED: they measure only the scoring. No real 
 _CASE_CAP = 5.0
 _NOT_FOR_A_BACKTEST = ("--tier", "--max-budget-usd", "--base", "--level", "--fresh", "--pr-base", "--deliver-partial")
 
-Run = tuple[Tier, Case]
-
 
 @click.command()
 @click.option(
@@ -42,7 +40,7 @@ Run = tuple[Tier, Case]
     multiple=True,
     default=["balanced"],
     show_default=True,
-    help="Repeatable.",
+    help="The tier to score. Repeatable.",
 )
 @click.option("--case", "names", metavar="NAME", multiple=True, help="This case only. Repeatable.")
 @click.option("--at", "ref", metavar="REF", help="Sweep this repository as it was at REF, in place of the cases.")
@@ -66,7 +64,7 @@ def evaluate(
     consent: Consent,
     **flags: Any,
 ) -> int:
-    """With --at, the answers are the bugs that later commits fixed, and --check and the flags after it apply.
+    """With --at, it scores a sweep against the bugs that later commits fixed. The flags from --check on need --at.
 
     Exits 3 if it was stopped, and 1 if a run failed or a scripted score is wrong.
     """
@@ -105,7 +103,7 @@ def _chosen(names: tuple[str, ...]) -> dict[str, Case]:
     return {name: cases[name] for name in names or cases}
 
 
-def _scores(runner: CaseRunner, runs: list[Run], scripted: bool) -> Iterator[Score]:
+def _scores(runner: CaseRunner, runs: list[tuple[Tier, Case]], scripted: bool) -> Iterator[Score]:
     warned: set[str] = set()
     for number, (tier, case) in enumerate(runs, 1):
         label = f"{tier}, scripted" if scripted else tier

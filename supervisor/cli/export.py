@@ -18,7 +18,7 @@ from supervisor.views.summary import summarize
     "-o", "output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Default: NAME.tar.gz"
 )
 def export(name: str, output: Path | None) -> None:
-    """It holds the journal, commits, logs, transcripts and reports. They quote your code and name unfixed bugs."""
+    """The file holds the journal, commits, logs, transcripts and reports. Those quote your code and unfixed bugs."""
     output = output or Path(f"{name}.tar.gz")
     with journal_of(name) as (repo, folder, journal):
         export_run(repo, folder, journal, output)
@@ -27,7 +27,7 @@ def export(name: str, output: Path | None) -> None:
 
 @click.command("import")
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--name", metavar="NAME", help="By default the run keeps its own.")
+@click.option("--name", metavar="NAME", help="The run's name here. By default it keeps its own.")
 @trust_flag
 def import_(file: Path, name: str | None, consent: Consent) -> None:
     """The file gives the goal, the checks and the work. The sandbox, the models and the caps come from your config."""

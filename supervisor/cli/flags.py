@@ -16,11 +16,11 @@ _SWITCH = {"is_flag": True, "default": None}
 _FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
     ("--check", "CMD", _MANY, "A command that must pass. Repeatable."),
     ("--level", "L1|L2|L3", {}, "L1 reports, L2 commits, L3 also pushes and opens a pull request."),
-    ("--tier", "light|balanced|all-out", {}, "Models, caps and how dry a sweep must run."),
-    ("--sweep", "none|until-dry|exhaustive", {}, "Also hunt bugs."),
-    ("--lens", "NAME", _MANY, "Sweep through this lens only. Repeatable."),
+    ("--tier", "light|balanced|all-out", {}, "Chooses the models, the caps and how thorough a sweep is."),
+    ("--sweep", "none|until-dry|exhaustive", {}, "Also hunt bugs: until no new one turns up, or through every lens."),
+    ("--lens", "NAME", _MANY, "Hunt only this kind of bug. Repeatable."),
     ("--scope", "GLOB", _MANY, "Sweep these files only: a path or a glob. Repeatable."),
-    ("--shard", "I/N", {}, "Sweep one of N stable parts of the cells."),
+    ("--shard", "I/N", {}, "Hunt in part I of N only, so that N machines can share a sweep."),
     ("--min-severity", "LEVEL", {}, "Fix only bugs of this severity or worse: LOW, MEDIUM, HIGH or CRITICAL."),
     ("--spec", "FILE", {}, "What the work must meet; every agent reads it."),
     ("--dir", "PATH", {}, "A sub-package: checks and setup run there, and a sweep keeps to it."),
@@ -32,12 +32,12 @@ _FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
     ("--known-failures", None, _SWITCH, "Excuse the tests that already fail on the base."),
     ("--base", "REF", {}, "Start from here instead of HEAD."),
     ("--budget --for", "DURATION", {}, "The time limit, such as 45m or 8h."),
-    ("--max-iters", "N", {}, "The cap on passes. One whose fix lands is not counted."),
+    ("--max-iters", "N", {}, "The cap on the maker's attempts. One whose fix lands is not counted."),
     ("--max-budget-usd", "X|none", {}, "The cost cap over all agents. By tier: $20, $50 or $200."),
     ("--max-turns", "N", {}, "The cap on requests in one agent's turn."),
     ("--model", "NAME", {}, "The maker's model."),
     ("--jobs", "N", {}, "How many hunters, makers and verifiers each work at a time."),
-    ("--strict", None, _SWITCH, "An allowlist for the shell, and no network."),
+    ("--strict", None, _SWITCH, "Allow agents only listed shell commands, and no network."),
     ("--sandbox", "auto|required|off", {}, "What to do where no sandbox starts."),
     ("--container", None, _SWITCH, "Run commands in a docker or podman container."),
     ("--image", "NAME", {}, "The container's image."),
@@ -47,14 +47,14 @@ _FLAGS: tuple[tuple[str, str | None, dict[str, Any], str], ...] = (
     ("--may-edit", "GLOB", _MANY, "Tests that may be edited, but not removed or skipped. Repeatable."),
     ("--fresh", None, _SWITCH, "Ignore what earlier sweeps learned."),
     ("--pr-base", "BRANCH", {}, "The pull request's base."),
-    ("--deliver-partial", None, _SWITCH, "L3: send a halted run's newest green, clean commit as a draft."),
+    ("--deliver-partial", None, _SWITCH, "L3: if the run halts, push its last good commit as a draft."),
     ("--signoff", None, _SWITCH, "Add your Signed-off-by trailer to each commit."),
     ("--git-hooks", None, _SWITCH, "Each commit must pass the repository's pre-commit and commit-msg hooks."),
 )
 
 
 def settings_flags(command: F, leave_out: Collection[str] = ()) -> F:
-    """Also gives the command `consent`, for its `Order`."""
+    """Adds the settings' flags to a command, and `--trust-config`, which the command gets as `consent`."""
     command = trust_flag(command)
     for names, metavar, kind, text in reversed(_FLAGS):
         if names not in leave_out:
@@ -80,4 +80,5 @@ def _ask_on_a_terminal(request: str) -> bool:
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that the user really gave, as a checked layer of settings."""
     return config.layer({name: value for name, value in flags.items() if value not in (None, ())}, "flags")

@@ -1,4 +1,4 @@
-"""`follow`."""
+"""`follow`: plays one round on each of a run's open pull requests."""
 
 import json
 from dataclasses import asdict
@@ -18,7 +18,7 @@ from supervisor.cli.watch import watching
 from supervisor.planning.launch import Order, replanned
 from supervisor.planning.trust import Consent
 from supervisor.standalone.following.pulls import open_pull_requests
-from supervisor.standalone.following.rounds import Outcome, Round
+from supervisor.standalone.following.rounds import Round, RoundResult
 
 
 @click.command()
@@ -26,7 +26,7 @@ from supervisor.standalone.following.rounds import Outcome, Round
 @click.option("--json", "as_json", is_flag=True, help="Print what became of each pull request as JSON.")
 @settings_flags
 def follow(name: str, as_json: bool, consent: Consent, **flags: Any) -> int:
-    """One round, by hand or on a schedule. It takes the flags that a resume takes, such as the limits."""
+    """Run it by hand or on a schedule. It takes a resume's flags. The run and all its rounds share one cost cap."""
     require_person()
     order = Order(Path.cwd(), name, given(flags), resume=True, consent=consent)
     outcomes = []
@@ -53,8 +53,8 @@ def follow(name: str, as_json: bool, consent: Consent, **flags: Any) -> int:
     return 1 if 1 in codes else max(codes, default=0)
 
 
-def _played(one_round: Round) -> Outcome:
-    """An error costs only the pull request that it happened to."""
+def _played(one_round: Round) -> RoundResult:
+    """Plays the round. An error becomes a note in its outcome, so that the other pull requests are still followed."""
     try:
         one_round.play()
     except SupervisorError as error:
@@ -63,7 +63,7 @@ def _played(one_round: Round) -> Outcome:
     return one_round.outcome
 
 
-def _lines(outcome: Outcome) -> list[str]:
+def _lines(outcome: RoundResult) -> list[str]:
     done = [f"pushed {outcome.pushed[:12]}"] if outcome.pushed else []
     done += [f"answered {counted(outcome.answered, 'thread')}"] if outcome.answered else []
     nothing = "not finished" if outcome.exit_code else "nothing new"

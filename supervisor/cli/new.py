@@ -57,6 +57,7 @@ def new(goal: str, yes: bool, name: str | None, consent: Consent, **flags: Any) 
 
 
 def with_proposed_checks(order: Order, repo: Repo, yes: bool) -> Order:
+    """The order with the checks and the set-up that the intake agent proposes, once the user has agreed to them."""
     require_free(repo, _provisional(order).plan(repo).name)
     say("There is no check, so the intake agent will read the repository and propose some.", err=True)
     proposed, spent = _propose(order, repo)
@@ -73,11 +74,12 @@ def _propose(order: Order, repo: Repo) -> tuple[Proposal, float]:
 
 
 def _provisional(order: Order) -> Order:
+    """The order with a stand-in check, so that a plan can be made before any check is known."""
     return dataclasses.replace(order, given=_NO_CHECK_YET | order.given)
 
 
 def _under_the_users_word(proposed: Proposal, order: Order, repo: Repo) -> dict[str, Any]:
-    """What flags or config files say stands. Pushing is never taken on a model's say alone."""
+    """The proposed settings, overruled by any flag or config file. A proposed L3 is dropped, since that pushes."""
     stated = order.stored(repo)
     options = {key: value for key, value in proposal.as_options(proposed).items() if key not in stated}
     if options.get("level") == "L3":
@@ -94,7 +96,7 @@ def _ask_for_tier() -> None:
 
 
 def _ask_for_name(repo: Repo, proposed: str) -> str:
-    """Asks until one will do: the proposal has been paid for."""
+    """Asks for the run's name until it is a free one. An error would waste the proposal, which has been paid for."""
     while True:
         name = _ask("Name", proposed)
         try:
@@ -106,6 +108,7 @@ def _ask_for_name(repo: Repo, proposed: str) -> str:
 
 
 def _go_through(options: dict[str, Any], questions: list[str]) -> dict[str, Any]:
+    """Asks the intake agent's questions, and lets the person change the criteria, the level and the depth."""
     options = dict(options)
     for question in map(one_line, questions):
         if answer := _ask(question, ""):

@@ -1,4 +1,4 @@
-"""`report`."""
+"""`report`: prints a run's report, or writes it to a file."""
 
 from pathlib import Path
 

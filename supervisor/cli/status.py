@@ -1,4 +1,4 @@
-"""`status`."""
+"""`status`: shows one run, lists them all, or watches a live one."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""A person's word on a run: `add`, `stop`, `accept`, `confirm` and `dismiss`."""
+"""The commands by which a person steers a run: `add`, `stop`, `accept`, `confirm` and `dismiss`."""
 
 import click
 
@@ -30,7 +30,7 @@ def stop(name: str) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--inventory", is_flag=True, help="Also where the tests fall short of the base's.")
+@click.option("--inventory", is_flag=True, help="Also approve that some of the base's tests no longer run.")
 def accept(name: str, inventory: bool) -> None:
     """The approval covers the content as it is now. Any later change needs a new one."""
     run = open_run(".", name)

@@ -1,4 +1,4 @@
-"""`verify`."""
+"""`verify`: runs a run's checks and reproductions again."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`why`."""
+"""`why`: lists the verdicts of the guard and of the gate."""
 
 import json
 import time

@@ -31,7 +31,10 @@ class BacktestScore:
 async def score_night(
     checkouts: Checkouts, bugs: list[KnownBug], night: State, say: Callable[[str], None]
 ) -> BacktestScore:
-    """A bug is fixed if its tests pass on the night's branch. It is found if so, or if a finding is that same bug."""
+    """Scores a sweep against the known bugs.
+
+    A bug is fixed if its tests pass on the sweep's branch. It is found if it is fixed, or if a finding is that bug.
+    """
     real = [finding for finding in night.listed_findings if finding.real]
     found, fixed, matched = [], [], set[str]()
     for number, bug in enumerate(bugs, 1):

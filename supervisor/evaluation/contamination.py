@@ -15,7 +15,7 @@ _SEARCHES = re.compile(r"\b([ef]?grep|rg|ag|find|fd)\b")
 
 
 def contamination(record: Iterable[VerdictRow], folder: Path = ANSWERS) -> tuple[str, ...]:
-    """The allowed tool calls that name the folder, or search one that holds it."""
+    """The allowed tool calls that name the folder of the answers, or search a folder that holds it."""
     above = {*folder.parents, *folder.resolve().parents}
     calls = (call for call in record if call["role"] != "gate" and call["action"] == "allow")
     return tuple(

@@ -16,8 +16,8 @@ class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Fix(_Frozen):
-    """A replacement in the bug's file, where `old` occurs once. A case's fixes apply in any order."""
+class Replacement(_Frozen):
+    """The edit that fixes a planted bug. `old` occurs once in the bug's file. A case's edits apply in any order."""
 
     old: str
     new: str
@@ -31,7 +31,7 @@ class Bug(_Frozen):
     file: str
     function: str
     hidden_test: str
-    fix: Fix
+    fix: Replacement
 
 
 class Case(_Frozen):

@@ -93,7 +93,7 @@ async def _try(checkouts: Checkouts, fix: log.Commit) -> tuple[KnownBug | None, 
 
 
 def _source_and_tests(checkouts: Checkouts, fix: log.Commit) -> tuple[list[FileChange], list[FileChange]]:
-    """The commit's changes to each. A source file whose own tests changed is in both lists."""
+    """The commit's changes to source, and those to tests. A source file whose inline tests changed is in both."""
     repo, is_test = checkouts.repo, roles_of(checkouts.repo, checkouts.plan, checkouts.plan.base).is_test
     source, tests = [], []
     for change in repo.changes(fix.parents[0], fix.id):

@@ -46,14 +46,14 @@ def in_an_old_clone(order: Order, repo: Repo, plan: Plan) -> Iterator[Order]:
 
 
 def fetch(into: Path, source: Repo, refspec: str, *options: str) -> None:
-    """The refspec may name a commit by its id, which the second version of git's protocol allows."""
+    """Fetches from a local repository. The refspec may name a commit by its id, which git's protocol 2 allows."""
     settings = ("-c", "protocol.version=2", "-c", "protocol.file.allow=always")
     quietly = ("--quiet", "--no-write-fetch-head", "--no-recurse-submodules")
     git(into, *settings, "fetch", *quietly, *options, str(source.common_dir), refspec)
 
 
 def _clone(repo: Repo, commit: str, root: Path) -> Repo:
-    """A fetch copies only what the commit can reach, and the tags that point there. `git clone` would copy all."""
+    """Makes a repository that ends at the commit. It fetches, since `git clone` would copy the later commits too."""
     root.mkdir(parents=True, exist_ok=True)
     git(root, "init", "-q", "-b", "main", f"--object-format={repo.text('rev-parse', '--show-object-format')}")
     fetch(root, repo, f"{commit}:refs/heads/main", "--update-shallow", "--update-head-ok")
@@ -66,7 +66,7 @@ def _clone(repo: Repo, commit: str, root: Path) -> Repo:
 
 
 def _copy_config(repo: Repo, clone: Repo, plan: Plan) -> None:
-    """Replaces the old commit's config files, which nobody has trusted."""
+    """Puts the user's present config files in the place of the old commit's, which nobody has trusted."""
     for file in config.files(clone.root, plan.dir):
         remove(file.path)
     for file in config.files(repo.root, plan.dir):
@@ -74,7 +74,7 @@ def _copy_config(repo: Repo, clone: Repo, plan: Plan) -> None:
 
 
 def _copy_dependencies(repo: Repo, clone: Repo, plan: Plan, virtualenvs: Path) -> tuple[Moves, dict[str, str]]:
-    """Returns where each copy went, and the variables that point at the copies.
+    """Copies the user's dependencies for the clone. Returns where each went, and variables that point there.
 
     An editable install names the user's checkout, which holds the later code. So its copy is pointed at the clone.
     """

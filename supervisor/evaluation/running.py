@@ -1,4 +1,4 @@
-"""One case, in a repository and a state folder of its own, through the real command line."""
+"""Runs one case through the real command line, in a repository and a state folder of its own."""
 
 import json
 import os
@@ -106,13 +106,13 @@ def _repository(case: Case, root: Path) -> Repo:
 
 
 def _clone(repo: Repo) -> Repo:
-    """Grading stores the hidden tests as git objects, and those stay out of the run's repository."""
+    """A clone to grade in. Grading stores hidden tests as git objects, which must stay out of the run's repository."""
     git(repo.root.parent, "clone", "-q", repo.root.name, "graded")
     return Repo.find(repo.root.with_name("graded"))
 
 
 def _left_behind(folder: RunFolder) -> Summary | None:
-    """A failed run is billed too, and its journal says how much."""
+    """The summary of a run that failed, if its journal can be read. Such a run is billed too."""
     with suppress(Exception):
         return read_summary(folder) if folder.journal.exists() else None
     return None

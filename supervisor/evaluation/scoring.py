@@ -1,4 +1,4 @@
-"""From what a run was seen to do, to figures. Nothing here reads a file or starts a process."""
+"""Turns what a run was seen to do into figures. Nothing here reads a file or starts a process."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -116,7 +116,10 @@ def _judge(case: Case, summary: Summary, grades: Grades, figures: Figures) -> tu
 
 
 def _matches(case: Case, finding: FindingSummary, grades: Grades) -> frozenset[Bug]:
-    """What its fix mended outranks its line, which an earlier fix may have moved into the next function."""
+    """The planted bugs that a finding is about: those that its fix mended, or else the one at its line.
+
+    The line is the weaker sign, since an earlier fix may have moved it into the next function.
+    """
     if mended := grades.mended.get(finding.commit or ""):
         return mended
     if not (at := _LOCATION.match(finding.location)):

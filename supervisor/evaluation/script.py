@@ -1,4 +1,4 @@
-"""A model with known faults, and the figures that it must get. It tests the scoring, and measures nothing else."""
+"""Scripts a model with known faults, and says what figures it must get. This tests the scoring, and nothing else."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ _BLOCKED = (claim("blocked", "This needs a person's decision"),)
 
 
 @dataclass(frozen=True)
-class _Lead:
+class _ScriptedFinding:
     """A finding for the hunter to report, and the maker's answer to it."""
 
     title: str
@@ -43,13 +43,14 @@ def scripted(case: Case) -> Iterator[Environment]:
         if case.goal:
             model.script("maker", _work(case))
         else:
-            leads = _leads(case)
-            model.script("hunter", hunt(*(lead.finding for lead in leads)), hunt())
-            model.script("maker", lambda call: _answer(leads, call))
+            findings = _findings(case)
+            model.script("hunter", hunt(*(each.finding for each in findings)), hunt())
+            model.script("maker", lambda call: _answer(findings, call))
         yield model.environment
 
 
 def differences(case: Case, score: Score) -> list[str]:
+    """A line for each figure of the score that is not what the script must give."""
     planted = len(case.bugs)
     expected = asdict(_EXPECTED.get(case.name, Figures(bugs=planted, found=planted, fixed=planted)))
     return [
@@ -73,11 +74,11 @@ def _rewrite(files: dict[str, str]) -> list[Step]:
     return [*(write(path, content) for path, content in files.items()), claim()]
 
 
-def _leads(case: Case) -> list[_Lead]:
-    leads = [_planted(case, bug) for bug in case.bugs]
+def _findings(case: Case) -> list[_ScriptedFinding]:
+    findings = [_planted(case, bug) for bug in case.bugs]
     match case.name:
         case "invoicing":
-            misplaced, unfixed, _missed = leads
+            misplaced, unfixed, _missed = findings
             return [
                 replace(misplaced, location="invoicing.py:1"),  # only its fix shows which bug it is
                 replace(unfixed, answer=_BLOCKED),
@@ -86,26 +87,28 @@ def _leads(case: Case) -> list[_Lead]:
         case "throttle":
             return [_invented("throttle.py", "release")]
         case _:
-            return leads
+            return findings
 
 
-def _planted(case: Case, bug: Bug) -> _Lead:
+def _planted(case: Case, bug: Bug) -> _ScriptedFinding:
     old, new = bug.fix.old, bug.fix.new
     repro = _source_test(bug.function, bug.file, f"{new!r} in source" if old in new else f"{old!r} not in source")
     edit = tool("Edit", file_path=bug.file, old_string=old, new_string=new)
-    return _Lead(bug.title, f"{bug.file}:{case.lines(bug).start}", repro, [read(bug.file), edit, claim()])
+    return _ScriptedFinding(bug.title, f"{bug.file}:{case.lines(bug).start}", repro, [read(bug.file), edit, claim()])
 
 
-def _invented(file: str, method: str) -> _Lead:
-    return _Lead(f"There is no {method}()", f"{file}:2", _source_test(method, file, f"'def {method}' in source"))
+def _invented(file: str, method: str) -> _ScriptedFinding:
+    return _ScriptedFinding(
+        f"There is no {method}()", f"{file}:2", _source_test(method, file, f"'def {method}' in source")
+    )
 
 
 def _source_test(name: str, file: str, condition: str) -> Reproduction:
-    """It reads the source, so that even here no hidden test enters the repository."""
+    """A reproduction that only reads the source, so that even a scripted run never sees a hidden test."""
     body = f"        source = Path({file!r}).read_text(encoding='utf-8')\n        self.assertTrue({condition})\n"
     head = "import unittest\nfrom pathlib import Path\n\n\nclass Source(unittest.TestCase):\n"
     return one_test(f"finding_{name}", f"{head}    def test_{name}(self):\n{body}")
 
 
-def _answer(leads: list[_Lead], call: Call) -> Sequence[Step]:
-    return next((lead.answer for lead in leads if lead.repro.path in call.text), _BLOCKED)
+def _answer(findings: list[_ScriptedFinding], call: Call) -> Sequence[Step]:
+    return next((each.answer for each in findings if each.repro.path in call.text), _BLOCKED)

@@ -15,7 +15,7 @@ def table(scores: list[Score]) -> list[str]:
 
 
 def markdown_table(rows: list[list[str]]) -> list[str]:
-    """The first row holds the headings."""
+    """The lines of a table with aligned columns. The first row holds the headings."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["-" * width for width in widths]
     return [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in (rows[0], rule, *rows[1:])]

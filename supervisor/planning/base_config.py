@@ -28,6 +28,6 @@ def base_config(repo: Repo, commit: str, folder: str) -> dict[str, Any]:
             stored = config.from_files(root, folder)
         except SupervisorError as error:
             raise SupervisorError(str(error).replace(f"{root}/", f"{commit[:12]}:")) from None
-    if stored.get("sandbox") == "off":  # that was said of the repository's own code
+    if stored.get("sandbox") == "off":  # that trusts the repository's own code, and not a stranger's branch
         del stored["sandbox"]
     return {key: value for key, value in stored.items() if key not in _NOT_FOR_REVIEWS}

@@ -50,6 +50,8 @@ def _reachable(entry: str) -> str:
 
 
 class Table(BaseModel):
+    """A table of settings. Its keys may use capitals or hyphens, and an unknown key is refused."""
+
     model_config = ConfigDict(defer_build=True)
     shorthand: ClassVar[tuple[str, ...]] = ()  # keys that `layer` has moved into their own tables
 
@@ -132,7 +134,7 @@ class OracleTable(Table):
     manifests: Annotated[Literal["parts", "whole"], Lower] = "parts"
 
 
-Checks = list[Annotated[CheckTable, BeforeValidator(lambda value: {"cmd": value} if isinstance(value, str) else value)]]
+CheckEntry = Annotated[CheckTable, BeforeValidator(lambda value: {"cmd": value} if isinstance(value, str) else value)]
 
 
 class Settings(Table):
@@ -141,7 +143,7 @@ class Settings(Table):
     goal: Text | None = None
     criteria: Texts = []
     spec: Text | None = None
-    checks: Annotated[Checks, BeforeValidator(as_list)] = []
+    checks: Annotated[list[CheckEntry], BeforeValidator(as_list)] = []
     base: Text = "HEAD"
     tier: Annotated[Tier, Lower] = "balanced"
     level: Annotated[Level, Upper] = "L2"
@@ -188,7 +190,7 @@ class Settings(Table):
 
 
 def layer(values: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """One layer, checked by itself so that an error can name its source. Holds only what it sets."""
+    """Checks one source's settings, and returns only the keys that it sets. An error names that source."""
     if not isinstance(values, Mapping):
         raise SupervisorError(f"{source} must be one table of settings.")
     flat = normalised(values)
@@ -222,7 +224,10 @@ def _explain(problem: Mapping[str, Any]) -> str:
 
 
 def merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Tables merge and other values are replaced. The denylist adds up, so that no layer can narrow another's."""
+    """Lays one layer of settings over another. Tables merge, and other values are replaced.
+
+    The denylist adds up, so that no layer can narrow another's.
+    """
     merged = dict(under)
     for key, value in over.items():
         if key == "mcp_servers" and isinstance(value, dict):  # whole, or one layer's token could go to another's url
@@ -242,7 +247,7 @@ class File:
     """One of a repository's config files."""
 
     path: Path
-    folder: str  # that holds it, from the repository's root
+    folder: str  # the one that holds it, as a path from the repository's root
 
     def read(self) -> dict[str, Any]:
         return self.parse(read_text(self.path))
@@ -259,7 +264,7 @@ class File:
 
 
 def from_files(root: Path | None, folder: str = "") -> dict[str, Any]:
-    """The user's file, then the repository's."""
+    """The settings of the user's own config file, with those of the repository's files laid over them."""
     users = layer(read_toml(user_config()), str(user_config()))
     return _over(users, files(root, folder)) if root else users
 
@@ -287,7 +292,7 @@ def _files_down_to(root: Path, deepest: str) -> Iterator[File]:
 
 
 def read_text(path: Path) -> str:
-    """As editors save it: with or without a BOM, UTF-8 or UTF-16, and any line ending."""
+    """Reads a text file as editors save it: with or without a BOM, UTF-8 or UTF-16, and any line ending."""
     try:
         text = decode(path.read_bytes(), errors="strict")
     except UnicodeError as error:

@@ -183,14 +183,14 @@ def _unfinished(coverage: Coverage) -> list[Tally]:
 
 
 def _likely_cells(plan: Plan, tally: Tally) -> int:
-    """An area that has no ranking yet counts a cell for every lens, and will need fewer."""
+    """How many cells the area will probably need. Before hunters have ranked its lenses, its tally counts too many."""
     if tally.ranking or not plan.lenses_by_fit:
         return _cells_left(tally)
     return min(_cells_left(tally), _RANKED_CELLS * len({number for _, number in tally.looks}))
 
 
 def _most_bugs(tally: Tally) -> int:
-    """Where only a change is left to sweep, the area's size says little."""
+    """The bugs to expect in buggy code of the area's size. One, if only a change to the area is left to sweep."""
     only_a_change = tally.needs_change_cell and _cells_left(tally) == 1
     return 1 if only_a_change else math.ceil(tally.area.lines / _LINES_PER_BUG)
 

@@ -19,7 +19,7 @@ _SOURCE = "Supervisor()"
 
 
 def separate(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], Extensions]:
-    """`Supervisor`'s keywords as plain settings, and what cannot be stored."""
+    """Splits `Supervisor`'s keywords into plain settings, and the extensions that cannot be stored."""
     options = dict(keywords)
     hooks = _checked_hooks(options.pop("hooks", None) or {})
     functions: dict[str, Any] = {}
@@ -34,7 +34,7 @@ def separate(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], Extensions]:
 
 
 def for_run(plan: Plan, from_script: Extensions, config: Mapping[str, Any]) -> Extensions:
-    """The script's extensions over the config's servers. Refuses to go on without one that the run has had."""
+    """A run's extensions: the script's, over the config's servers. Refuses a resume that lacks one the run had."""
     servers: dict[str, dict[str, Server]] = {}
     for role in plan.roles:
         configured = config.get("roles", {}).get(role, {}).get("mcp_servers", {})
@@ -50,7 +50,7 @@ def for_run(plan: Plan, from_script: Extensions, config: Mapping[str, Any]) -> E
 
 
 def newly_added(plan: Plan, from_script: Extensions) -> dict[str, Any]:
-    """The amendment by which later resumes also ask for what this one adds."""
+    """The change to the plan that records any new extension, so that later resumes require it too."""
     names = list(dict.fromkeys([*plan.extensions, *from_script.names()]))
     return {"extensions": names} if names != list(plan.extensions) else {}
 

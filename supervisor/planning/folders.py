@@ -51,9 +51,10 @@ def flags_from_root(given: Mapping[str, Any], root: Path, cwd: Path) -> dict[str
 
 
 def _scope_from_root(entry: str, root: Path, starts: list[Path]) -> str:
-    """An entry counts from the first of `starts` that has its path, or the folder in which its glob begins.
+    """One `--scope` entry as a path from the root.
 
-    A glob with no folder, such as `*.py`, matches at any depth and stays as it is.
+    It counts from the first of `starts` that has its path, or has the folder in which its glob begins. A glob with no
+    folder, such as `*.py`, matches at any depth and stays as it is.
     """
     if entry.startswith("!"):
         return "!" + _scope_from_root(entry[1:], root, starts)

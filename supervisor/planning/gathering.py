@@ -18,7 +18,7 @@ from gate.store.memory import Memory, Remembered, swept_cells
 
 
 def read_sources(paths: Sequence[Path]) -> list[State]:
-    """Reads every file before any is used, so that a bad one leaves nothing behind."""
+    """The states of the exported runs. All are read before any is used, so that a bad file leaves nothing behind."""
     states = []
     for path in paths:
         with exports.read(path) as export:
@@ -27,7 +27,10 @@ def read_sources(paths: Sequence[Path]) -> list[State]:
 
 
 def gather(repo: Repo, paths: Sequence[Path], runs: list[State]) -> Gathered:
-    """Writes to the memory. Findings go first: a dry cell whose bug was forgotten would hide that bug for good."""
+    """Adds the runs' findings and dry cells to the memory, and returns the event that holds their rulings.
+
+    Findings are written first: a dry cell whose bug was forgotten would hide that bug for good.
+    """
     memory, rulings = Memory(Store(repo).memory), {}
     fixed_here = {known.claim.key for known in memory.findings() if known.verdict == "fixed"}
     for finding in _without_repeats(runs):
@@ -44,7 +47,10 @@ def gather(repo: Repo, paths: Sequence[Path], runs: list[State]) -> Gathered:
 
 
 def _without_repeats(runs: list[State]) -> list[Finding]:
-    """Of two reports of one bug, the one that got further stays. Reports of one run were told apart by that run."""
+    """The runs' findings, with each bug once. Of two runs' reports of a bug, the one that got further stays.
+
+    Two reports of one run both stay, since that run has told them apart.
+    """
     found = [(run, finding) for run in runs for finding in run.listed_findings if _is_worth_a_proof(finding)]
     kept: list[tuple[State, Finding]] = []
     for run, finding in sorted(found, key=lambda pair: (not pair[1].real, not pair[1].is_proved)):
@@ -58,7 +64,10 @@ def _is_worth_a_proof(finding: Finding) -> bool:
 
 
 def _ruling(finding: Finding, blob: str | None) -> EarlierRuling | None:
-    """A person's dismissal in a file counts as a verifier's refutation, so it lapses when the code changes."""
+    """What another run ruled on the finding, if anything.
+
+    A person's dismissal in a file counts only as a verifier's refutation, so it lapses when the code changes.
+    """
     if not (finding.real or finding.judged_no_bug):
         return None
     return EarlierRuling(

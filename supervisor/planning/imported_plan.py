@@ -50,4 +50,5 @@ def _as_settings(plan: Plan) -> dict[str, Any]:
 
 
 def settings_left_out(theirs: Plan, ours: Plan) -> list[str]:
+    """The names of the exported plan's settings that have another value on this machine."""
     return [name for name, value in theirs if value != getattr(ours, name) and name not in _UNREMARKABLE]

@@ -11,7 +11,7 @@ from gate.store.moving import working_folder
 
 @contextmanager
 def open_journal(folder: RunFolder, repo: Repo) -> Iterator[Journal]:
-    """The whole journal, set to redact the run's secrets. If the repository has moved, its plan says where to."""
+    """Opens the whole journal, set to redact the run's secrets. Its plan names the repository's present folder."""
     from gate.checkout.environment import redactor  # here, so that `status` starts quickly
 
     with Journal(folder.journal) as journal:

@@ -1,4 +1,4 @@
-"""From what the person asked for to a journal that this process alone drives."""
+"""Turns a request for a run into a plan, and opens that run's journal under its lock."""
 
 import contextlib
 import itertools
@@ -37,8 +37,8 @@ class Order:
     resume: bool = False
     rebase: bool = False
     sweep: bool = False  # the `sweep` command
-    spent: float = 0  # by intake, before the run existed
-    extensions: Extensions = field(default_factory=Extensions)  # a script's
+    spent: float = 0  # dollars that the intake agent cost before the run existed
+    extensions: Extensions = field(default_factory=Extensions)  # a script's hooks, servers and functions
     consent: trust.Consent = trust.refused
     tip: str | None = None  # the commit that a resumed review moves to, in place of its own branch's tip
     sources: tuple[Path, ...] = ()  # the exported runs that a sweep starts from
@@ -46,6 +46,7 @@ class Order:
     cost_cap: dict[str, Any] = field(default_factory=dict)  # fields of `Limits` by which `follow` caps a round's run
 
     def creates(self, repo: Repo) -> bool:
+        """Whether this starts a new run, as opposed to continuing one."""
         if self.resume:
             return False
         if self.sweep or self.tasks or "goal" in self.given:
@@ -73,7 +74,7 @@ class Order:
         return self.flags(repo).get("dir") or folders.from_root(repo.root, self.cwd) or ""
 
     def require_trust(self, repo: Repo) -> None:
-        """Of the config that a new run would take."""
+        """Refuses to go on if a new run would take committed config that the user does not trust."""
         edited = config.files(repo.root, self._folder(repo))
         trust.require(repo, self.stored(repo), self.flags(repo), edited, self.consent)
 
@@ -90,7 +91,7 @@ class Order:
         return config.Settings.model_validate(config.merge(config.merge(stored, proposal or {}), self.flags(repo)))
 
     def plan(self, repo: Repo) -> Plan:
-        """For a new run. It creates nothing."""
+        """The plan that a new run would have. Nothing is created."""
         self.require_trust(repo)
         settings, store = self.settings(repo), Store(repo)
         name = self.name if self.name is not None else next(_unused_names(repo, slug(settings.goal or "")))
@@ -108,6 +109,7 @@ class Order:
         return plan.model_copy(update={"tasks": self.tasks})
 
     def with_config_digests(self, repo: Repo, plan: Plan) -> Plan:
+        """The plan with a fingerprint of today's config, by which a resume tells what was edited since."""
         return plan.model_copy(update={"config_digests": resuming.config_digests(config_of(repo, plan))})
 
 
@@ -120,18 +122,20 @@ def config_of(repo: Repo, plan: Plan) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Opened:
+    """A run that this process holds the lock of, with all that is needed to drive it."""
+
     repo: Repo
     folder: RunFolder
     journal: Journal
     amendments: dict[str, Any]
     notify: list[str]  # URLs hold tokens, so they are read anew each time and never stored
-    extensions: Extensions  # likewise
+    extensions: Extensions  # read anew each time too
     frozen: str | None = None  # a warning, where the config has changed in ways that this run does not follow
 
 
 @contextlib.contextmanager
 def hold_run(order: Order, proposal: dict[str, Any] | None = None) -> Iterator[Opened]:
-    """Holds the run's lock. A new run that is refused before it has begun leaves nothing behind."""
+    """Creates or reopens the run, and holds its lock. A new run that is refused before it begins leaves nothing."""
     repo = Repo.find(order.cwd)
     creates = order.creates(repo)
     if order.rebase and creates:
@@ -147,7 +151,7 @@ def _create(order: Order, repo: Repo, proposal: dict[str, Any] | None) -> Iterat
     extensions = extending.for_run(plan, order.extensions, config_of(repo, plan))
     exported = gathering.read_sources(order.sources)
     if order.name is None:
-        plan = plan.model_copy(update={"name": _claim_name(repo, slug(plan.goal))})
+        plan = plan.model_copy(update={"name": _reserve_name(repo, slug(plan.goal))})
     folder = store.folder(plan.name)
     with folder.lock():
         _require_unused(folder)
@@ -205,7 +209,10 @@ def _require_a_maker_for(tasks: tuple[ListedTask, ...], plan: Plan) -> None:
 
 
 def _not_yet_listed(tasks: tuple[ListedTask, ...], journal: Journal) -> tuple[ListedTask, ...]:
-    """Lets a resume be given the same file again, grown or not. An issue is known by its number."""
+    """The tasks that the run does not have yet, so that a resume can be given the same file again.
+
+    An issue is known by its number, and any other task by its text.
+    """
 
     def identity(task: ListedTask) -> int | str:
         return task.issue or journal.redact(task.text)
@@ -215,7 +222,10 @@ def _not_yet_listed(tasks: tuple[ListedTask, ...], journal: Journal) -> tuple[Li
 
 
 def replanned(order: Order, repo: Repo, state: State) -> tuple[Plan, dict[str, Any] | None]:
-    """An existing run's plan under today's flags, and their amendments: None where nothing is frozen yet."""
+    """An existing run's plan under today's flags and config, and the fields that this changes.
+
+    A run that `new` saved and that has not begun is planned afresh. The changes are then None.
+    """
     if state.proposal is not None and not state.begun:
         order.require_trust(repo)
         plan = make_plan(repo, state.plan.name, order.settings(repo, state.proposal), order.cwd)
@@ -247,7 +257,7 @@ def _require_unused(folder: RunFolder) -> None:
 
 
 def require_free(repo: Repo, name: str) -> None:
-    """For a caller that is about to spend money before the run is created."""
+    """Refuses a name that a run or a branch has already. Call it before spending money on a run that is not created."""
     _require_unused(Store(repo).folder(name))
     Branch(repo, name).require_free()
 
@@ -273,8 +283,8 @@ def unused_name(repo: Repo, wanted: str) -> str:
     return next(_unused_names(repo, slug(wanted)))
 
 
-def _claim_name(repo: Repo, stem: str) -> str:
-    """Takes an unused name. By making its folder, so that two runs started together get two names."""
+def _reserve_name(repo: Repo, stem: str) -> str:
+    """Takes an unused name by making its folder, so that two runs that start together get two names."""
     names = _unused_names(repo, stem)
     while True:
         path = Store(repo).folder(next(names)).path

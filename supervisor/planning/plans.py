@@ -98,7 +98,7 @@ def resolve_base(repo: Repo, ref: str) -> str:
 
 
 def _base_ref(repo: Repo, ref: str) -> str:
-    """The branch behind the name, so that `--rebase` follows it wherever HEAD has gone since."""
+    """The whole ref of the base's branch, or else its commit. So `--rebase` follows it wherever HEAD has gone since."""
     full = repo.text(
         "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref, ok=(0, 1, 128)
     )
@@ -158,4 +158,5 @@ def _spec(repo: Repo, spec: str | None, cwd: Path) -> dict[str, Any]:
 
 
 def slug(goal: str) -> str:
+    """A run's name, made from the first words of its goal."""
     return "-".join(re.findall(r"[a-z0-9]+", Redactor.of(os.environ)(goal).lower())[:5])[:40].rstrip("-") or "run"

@@ -33,7 +33,7 @@ def config_digests(stored: Mapping[str, Any]) -> dict[str, str]:
 
 
 def amendments(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
-    """What flags change on a resume. A frozen setting may only be repeated."""
+    """The fields of the plan that a resume's flags change. A flag for a frozen setting may only repeat its value."""
     stored = plan.model_dump(mode="json")
     taken = _BY_FLAG | ENVIRONMENT_SETTINGS
     if frozen := [key for key in given if key not in taken and not _repeats(plan, stored, key, given[key])]:
@@ -143,6 +143,6 @@ def frozen_in_config(plan: Plan, given: Mapping[str, Any], stored: Mapping[str, 
 
 
 def _edited(plan: Plan, stored: Mapping[str, Any]) -> set[str]:
-    """The config keys that differ from when the run began. If it kept no record of that, all that are set."""
+    """The config keys that were edited since the run began. For a run that has no record of that, all that are set."""
     then, now = plan.config_digests or {}, config_digests(stored)
     return {key for key in then.keys() | now.keys() if then.get(key) != now.get(key)}

@@ -27,7 +27,7 @@ class ReviewOrder(Order):
         return True
 
     def stored(self, repo: Repo) -> dict[str, Any]:
-        """From the base's tip. Its merge base with the branch would be the author's choice."""
+        """The config at the base's tip. The merge base would not do, since the branch's author chooses that commit."""
         return base_config(repo, resolve_base(repo, self._base(repo)), self._folder(repo))
 
     def require_trust(self, repo: Repo) -> None:
@@ -79,6 +79,7 @@ def default_branch(repo: Repo) -> str:
 
 
 def find_fork_point(repo: Repo, ref: str, commit: str, base: str) -> str:
+    """The commit at which the reviewed branch left the base."""
     fork_point = repo.text("merge-base", resolve_base(repo, base), commit, ok=(0, 1))
     if not fork_point:
         raise SupervisorError(
@@ -107,7 +108,7 @@ def upstream_of(repo: Repo, base: str) -> str | None:
 
 
 def _whole_ref(repo: Repo, name: str) -> str | None:
-    """None for a commit's id, a detached HEAD, or a name such as `feature~1`."""
+    """Such as `refs/heads/main` for `main`. None for a commit's id, a detached HEAD, or a name like `feature~1`."""
     ref = repo.text("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", name, ok=(0, 1))
     return ref if ref.startswith("refs/") else None
 

@@ -51,7 +51,7 @@ def read_tasks(source: Source) -> tuple[ListedTask, ...]:
 
 
 def _from_text(text: str) -> ListedTask:
-    """The first line is the title."""
+    """A task whose title is the text's first line, and whose body is the rest."""
     title, _, body = plain(text).strip().partition("\n")
     return ListedTask(title=title.strip(), body=textwrap.dedent(body).strip("\n"))
 

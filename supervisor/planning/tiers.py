@@ -1,4 +1,4 @@
-"""A tier changes thoroughness, never safety."""
+"""The models and limits of each tier. A tier changes how thorough a run is, and never how safe."""
 
 from dataclasses import dataclass
 

@@ -24,7 +24,7 @@ from supervisor.planning import config
 from supervisor.planning.folders import from_root
 from supervisor.planning.tiers import PRESETS
 
-Table = Mapping[str, Any]
+Layer = Mapping[str, Any]
 
 _LISTS = ("reach", "lend", "carry", "pass_env", "notify")  # each item is trusted by itself
 _ANY_VALUE = ("env_file", "setup", "claude", "image")
@@ -43,7 +43,7 @@ def granted(_request: str) -> bool:
     return True
 
 
-def require(repo: Repo, stored: Table, flags: Table, edited: Iterable[config.File], consent: Consent) -> None:
+def require(repo: Repo, stored: Layer, flags: Layer, edited: Iterable[config.File], consent: Consent) -> None:
     """Refuses to go on if `stored`, which all the config files add up to, needs a trust that the user does not give.
 
     `edited` are the files of the working tree that went into it. They may hold uncommitted edits.
@@ -70,7 +70,7 @@ def require(repo: Repo, stored: Table, flags: Table, edited: Iterable[config.Fil
 
 
 def _remember(repo: Repo, lines: Iterable[str]) -> None:
-    """Keeps digests, since a value may hold a token."""
+    """Records that the user trusts these lines of config. It stores digests, since a value may hold a token."""
     store = Store(repo)
     with private_file(store.trusted).open("a") as file:
         file.writelines(f"{digest(line)}\n" for line in lines)
@@ -86,7 +86,7 @@ def _line(key: str, value: object) -> str:
     return f"{key} = {json.dumps(value, sort_keys=True)}"
 
 
-def _lines(repo: Repo, settings: Table) -> Iterator[str]:
+def _lines(repo: Repo, settings: Layer) -> Iterator[str]:
     """Each setting that needs trust, other than the caps, as a line of config."""
     yield from (_line(key, [item]) for key in _LISTS for item in settings.get(key, ()))
     yield from (_line(key, settings[key]) for key in _ANY_VALUE if settings.get(key))
@@ -113,7 +113,7 @@ def _is_committed(repo: Repo, path: str) -> bool:
     return bool(found and repo.blob_id("HEAD", found))
 
 
-def _raised_caps(settings: Table, users: Table) -> Iterator[str]:
+def _raised_caps(settings: Layer, users: Layer) -> Iterator[str]:
     """The caps that are above what the user would have without the repository's files."""
     usual = {
         "max_budget_usd": PRESETS[settings.get("tier", "balanced")].max_budget_usd,
@@ -125,7 +125,7 @@ def _raised_caps(settings: Table, users: Table) -> Iterator[str]:
             yield _line(f"limits.{key}", value)
 
 
-def _caps(settings: Table) -> dict[str, float | str]:
+def _caps(settings: Layer) -> dict[str, float | str]:
     return {key: cap for key in ("max_budget_usd", "max_memory") if (cap := settings.get("limits", {}).get(key))}
 
 
@@ -133,12 +133,12 @@ def _amount(cap: float | str) -> float:
     return math.inf if cap == "none" else float(cap)
 
 
-def _every_line(repo: Repo, settings: Table) -> set[str]:
+def _every_line(repo: Repo, settings: Layer) -> set[str]:
     return {*_lines(repo, settings), *(_line(f"limits.{key}", cap) for key, cap in _caps(settings).items())}
 
 
 def _uncommitted_lines(repo: Repo, file: config.File) -> set[str]:
-    """What the file says now, and did not say in its last commit. Nothing, where that cannot be told."""
+    """The settings in the file that its last commit lacks, and so are the user's own. None where that is unclear."""
     try:
         committed = [file.parse(text) for text in _committed_versions(file.path)]
     except (SupervisorError, ValueError):
@@ -147,9 +147,9 @@ def _uncommitted_lines(repo: Repo, file: config.File) -> set[str]:
 
 
 def _committed_versions(path: Path) -> Iterator[str]:
-    """The file as a checkout of HEAD would write it, so that nothing but the user's own edit makes a difference.
+    """The file's text as a checkout of HEAD would write it, so that only the user's own edit can differ from it.
 
-    A commit can hold a link to the file, put it in a submodule, give it a filter, or spell its name in another case.
+    A plain look-up would miss a file that is behind a link, in a submodule, filtered, or named in another case.
     """
     folder, name = (real := path.resolve()).parent, real.name
     if not git(folder, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)):

@@ -60,7 +60,7 @@ def regular_expression(value: str) -> str:
 
 
 def _base_url(value: str) -> str:
-    """The errors do not repeat the value, which may hold a key."""
+    """Checks an endpoint's URL. Its errors do not repeat the value, which may hold a key."""
     url = urlsplit(value.strip())
     if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
         raise ValueError("it must be a URL, such as http://localhost:4000")
@@ -143,5 +143,6 @@ Duration = Annotated[Amount, BeforeValidator(parse_duration)]
 
 
 def nearest(word: object, choices: list[str]) -> str:
+    """The end of an error message: the choice that the word may be a slip for, or else all the choices."""
     close = difflib.get_close_matches(str(word).lower(), choices, n=1, cutoff=0.6)
     return f"; did you mean {close[0]!r}?" if close else f"; choose from {', '.join(choices)}"

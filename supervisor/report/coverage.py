@@ -12,7 +12,7 @@ from gate.records import LensRound
 from gate.rules.state import State
 from gate.rules.tally import Tally
 from gate.text import counted, listed
-from supervisor.report.history import Place
+from supervisor.report.history import CellKey
 
 ROWS = 40  # areas that are drawn
 NAMED = 500  # areas that are named as never swept
@@ -73,7 +73,7 @@ class CoverageMap:
     untouched_count: int
 
 
-def coverage_map(state: State, swept: Mapping[Place, list[str]]) -> CoverageMap | None:
+def coverage_map(state: State, swept: Mapping[CellKey, list[str]]) -> CoverageMap | None:
     if not state.plan.sweeps:
         return None
     lenses, rounds = sorted(state.plan.lenses), (1, 2) if state.plan.sweep == "exhaustive" else (1,)
@@ -109,7 +109,7 @@ def coverage_map(state: State, swept: Mapping[Place, list[str]]) -> CoverageMap 
     )
 
 
-def _bugs_by_lens(state: State, swept: Mapping[Place, list[str]]) -> dict[Place, list[str]]:
+def _bugs_by_lens(state: State, swept: Mapping[CellKey, list[str]]) -> dict[CellKey, list[str]]:
     """The real bugs of each square. Where a hunter used several lenses at once, a bug goes under the one it named."""
     bugs = defaultdict(list)
     for (area, lens, number), names in swept.items():
@@ -119,7 +119,7 @@ def _bugs_by_lens(state: State, swept: Mapping[Place, list[str]]) -> dict[Place,
     return bugs
 
 
-def _mark(tally: Tally, look: LensRound, swept: Mapping[Place, list[str]]) -> Mark:
+def _mark(tally: Tally, look: LensRound, swept: Mapping[CellKey, list[str]]) -> Mark:
     if look not in tally.looks:
         return Mark.ELSEWHERE
     if look in tally.remembered:

@@ -57,7 +57,7 @@ class FindingView:
 
 
 class FindingViews:
-    """Ask for the worst findings first, since the report has room for only so many lines of diff."""
+    """Makes each finding's view. Ask for the worst first: the report has room for only so many lines of diff."""
 
     def __init__(self, state: State, sources: Sources, differ: Differ, denylist: Denylist, clean: Cleaner) -> None:
         self._state, self._sources, self._differ, self._denylist, self._clean = state, sources, differ, denylist, clean

@@ -14,7 +14,7 @@ from supervisor.views.progress import subject
 
 DENIALS = 50
 
-Place = tuple[str, str, int]  # an area, a lens and a round
+CellKey = tuple[str, str, int]  # an area, a lens and a round
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class History:
     def __init__(self, journal: Journal, state: State, clean: Cleaner, live: bool) -> None:
         recorder = Recorder()
         self.checked: dict[str, e.Checked] = {}  # the latest on each commit, from before a resume too
-        self.swept: dict[Place, list[str]] = defaultdict(list)  # the findings of each cell that was ever tried
+        self.swept: dict[CellKey, list[str]] = defaultdict(list)  # the findings of each cell that was ever tried
         self.judged = 0
         self._denied: Counter[tuple[str, str, str, str]] = Counter()
         for event in islice(journal.events(), state.seq):  # a live run's journal has grown since the state was folded

@@ -21,7 +21,7 @@ class TaskView:
 
 
 def task_views(state: State, summary: Summary, differ: Differ, clean: Cleaner) -> list[TaskView]:
-    """Those that are not done come first."""
+    """The view of each task, with those that are not done first."""
     asked = {question.finding for question in summary.questions}
     return [
         TaskView(

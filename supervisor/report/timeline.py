@@ -36,7 +36,7 @@ class Timeline:
 
 
 class Recorder:
-    """Is shown a run's events in order, and then gives its timeline."""
+    """Builds a run's timeline. Call `see` with each event in order, and then `timeline`."""
 
     def __init__(self) -> None:
         self._now = 0.0

@@ -40,30 +40,33 @@ class Branches:
 
 
 async def build_named(repo: Repo, state: State, only: Sequence[str], progress: Progress) -> Branches:
-    """`supervisor/NAME-picked`, with exactly those fixes."""
+    """Builds `supervisor/NAME-picked` from exactly the fixes and tasks that `only` names."""
     work = await run_sync(_work_of, repo, state)
     wanted = _named(state, work, only)
     await run_sync(_require_ours, repo, state, _PICKED)
     if not await work.applies(wanted):
         raise SupervisorError(await _why_it_conflicts(work, wanted))
     async with scratch(state.plan, repo) as checkouts:
-        return Branches([await _Builder(checkouts, state, work, progress).branch(_PICKED, wanted, wanted)])
+        return Branches([await _BranchBuilder(checkouts, state, work, progress).branch(_PICKED, wanted, wanted)])
 
 
 async def build_by_severity(repo: Repo, state: State, least: Severity, progress: Progress) -> Branches:
-    """`supervisor/NAME-picked`, with every fix of that grade or worse, and the lesser ones that those need."""
+    """Builds `supervisor/NAME-picked` from every fix of that grade or worse, and the lesser ones that those need."""
     work = await run_sync(_work_of, repo, state)
     fixes = _graded(state, work, least)
     await run_sync(_require_ours, repo, state, _PICKED)
     wanted, notes = await _those_that_apply(work, fixes)
     async with scratch(state.plan, repo) as checkouts:
-        builder = _Builder(checkouts, state, work, progress)
+        builder = _BranchBuilder(checkouts, state, work, progress)
         pieces = await builder.made_green(await builder.made_to_apply(wanted))
         return Branches([await builder.branch(_PICKED, pieces, wanted)], notes)
 
 
 async def build_split(repo: Repo, state: State, least: Severity | None, progress: Progress) -> Branches:
-    """`supervisor/NAME-F1`, `-T1` and so on. Two share a branch if one conflicts, or is red, without the other."""
+    """Builds a branch for each fix or task: `supervisor/NAME-F1`, `-T1` and so on.
+
+    Two share a branch if one conflicts, or is red, without the other.
+    """
     work = await run_sync(_work_of, repo, state)
     items = _graded(state, work, least) if least else work.items(work.available)
     if not items:
@@ -74,7 +77,7 @@ async def build_split(repo: Repo, state: State, least: Severity | None, progress
     progress(f"Finding which of {counted(len(items), 'change')} need each other…")
     wanted, notes = await _those_that_apply(work, items)
     async with scratch(state.plan, repo) as checkouts:
-        builder = _Builder(checkouts, state, work, progress)
+        builder = _BranchBuilder(checkouts, state, work, progress)
         groups = _joined(work, [work.sharing_a_repair(name) & wanted for name in work.items(wanted)])
         groups = await builder.grown(groups, builder.made_to_apply)
         groups = await builder.grown(groups, builder.made_green, shown=True)
@@ -88,7 +91,7 @@ async def build_split(repo: Repo, state: State, least: Severity | None, progress
 
 
 def parcel_of(repo: Repo, state: State, built: Built) -> Parcel:
-    """The branch, with the title and the text of its pull request."""
+    """A built branch made ready for delivery, with the title and the text of its pull request."""
     commit = built.verification.commit
     commits = read_commits(repo, f"{state.start}..{commit}")
     title = next((each for each in commits if each.trailers(FINDING) or each.trailers(TASK)), commits[0]).subject
@@ -104,7 +107,7 @@ def parcel_of(repo: Repo, state: State, built: Built) -> Parcel:
     return Parcel(built.branch, commit, built.verification.checked, False, title, account)
 
 
-class _Builder:
+class _BranchBuilder:
     def __init__(self, checkouts: Checkouts, state: State, work: Work, progress: Progress) -> None:
         self._repo, self._state, self._work, self._progress = checkouts.repo, state, work, progress
         self._rebuilder = Rebuilder(checkouts, state, work, progress)
@@ -126,7 +129,10 @@ class _Builder:
     async def grown(
         self, groups: list[Pieces], grow: Callable[[Pieces], Awaitable[Pieces]], shown: bool = False
     ) -> list[Pieces]:
-        """Grows the groups side by side. Those that come to share a fix are joined, and grown again."""
+        """Lets `grow` add to each group the pieces that it needs, several groups at a time.
+
+        Groups that come to share a fix are joined, and grown again. With `shown`, progress is reported.
+        """
         finished: dict[Pieces, Pieces] = {}
 
         async def grow_one(group: Pieces) -> None:
@@ -146,6 +152,7 @@ class _Builder:
             groups = joined
 
     async def branch(self, suffix: str, pieces: Pieces, asked_for: Pieces) -> Built:
+        """Checks the pieces together and puts them on `supervisor/NAME-SUFFIX`, noting any that were not asked for."""
         work, verification = self._work, await self._rebuilder.verify(pieces)
         commit = await run_sync(_publish, self._repo, self._state, suffix, verification.commit)
         notes = [f"note: it needs {piece}, and holds that too" for piece in work.in_order(pieces - asked_for)]
@@ -178,7 +185,10 @@ def _joined(work: Work, groups: list[Pieces]) -> list[Pieces]:
 
 
 async def _those_that_apply(work: Work, names: list[str]) -> tuple[Pieces, tuple[str, ...]]:
-    """A fix that builds on a dismissed one costs only itself. Returns the others, and a note on each such fix."""
+    """The named fixes that can be copied onto the base, and a warning for each that cannot.
+
+    So a fix that builds on a dismissed one is left out, and does not hold up the others.
+    """
     if await work.applies(frozenset(work.available)):
         return frozenset(names), ()
     reasons = {name: why for name in names if (why := await work.why_it_cannot_apply(name))}
@@ -188,6 +198,7 @@ async def _those_that_apply(work: Work, names: list[str]) -> tuple[Pieces, tuple
 
 
 def _named(state: State, work: Work, only: Sequence[str]) -> Pieces:
+    """The pieces that `--only` names. A bug that another fix mends stands for that fix."""
     names = dict.fromkeys(name for each in only for name in each.upper().replace(",", " ").split())
     if dismissed := work.items(work.dismissed & names.keys()):
         raise SupervisorError(
@@ -207,7 +218,7 @@ def _named(state: State, work: Work, only: Sequence[str]) -> Pieces:
 
 
 async def _why_it_conflicts(work: Work, wanted: Pieces) -> str:
-    """Says which fix needs which, as in "F2 needs F1"."""
+    """The error for fixes that do not apply together. It says which needs which, as in "F2 needs F1"."""
     complete = await with_needs(wanted, work.available, work.applies)
     if complete is None:
         causes = [why for name in work.items(wanted) if (why := await work.why_it_cannot_apply(name))]
@@ -235,6 +246,7 @@ def _our_copy(suffix: str) -> str:
 
 
 def _require_ours(repo: Repo, state: State, suffix: str) -> None:
+    """Refuses to move a branch that is checked out, or that holds anything but what `harvest` last put there."""
     branch = _branch(repo, state, suffix)
     ours = repo.resolve(f"{Branch(repo, state.plan.name).private}/{_our_copy(suffix)}")
     if branch.checked_out or branch.tip not in (None, ours):

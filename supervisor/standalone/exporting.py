@@ -19,7 +19,7 @@ from supervisor.views.summary import summarize
 
 
 def export_run(repo: Repo, folder: RunFolder, journal: Journal, output: Path) -> None:
-    """The run may be live. Its events are read first, so the file holds every commit that they name."""
+    """Writes the run to `output`. It may be live: its events are read first, so every commit they name is packed."""
     events, branch = list(journal.events()), Branch(repo, folder.name)
     refs = {ref.removeprefix(f"{branch.private}/"): commit for ref, commit in repo.refs(branch.private).items()}
     manifest = exports.Manifest(format=exports.FORMAT, refs=refs, commit=branch.tip)
@@ -45,7 +45,7 @@ def _texts(folder: RunFolder, journal: Journal, events: list[Event]) -> Iterator
 
 
 def redacted(event: Event, redact: Redactor) -> dict[str, Any]:
-    """Redacts every string, even the commands that the journal keeps exact.
+    """The event as JSON fields with every string redacted, even the commands that the journal keeps exact.
 
     A reproduction loses only known secrets. With a made-up token or password blanked, it would fail for a new reason.
     """

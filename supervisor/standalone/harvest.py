@@ -64,7 +64,7 @@ def harvest(
     limit: int | None = None,
     progress: Progress = silently,
 ) -> Harvest:
-    """The run's own branch, or the branches that `only`, `min_severity` or `split` ask for."""
+    """Takes the run's own branch, or builds the branches that `only`, `min_severity` or `split` ask for."""
     if only is not None and (split or min_severity is not None):
         other = "--split builds a branch for each fix" if split else "--min-severity chooses fixes by their grade"
         raise SupervisorError(f"{other}, and --only builds one branch from those that you name. Give one of them.")
@@ -127,6 +127,7 @@ def awaits_signing(repo: Repo, state: State) -> bool:
 
 
 def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: bool, progress: Progress) -> Harvest:
+    """Signs the run's own branch if that is due. With `deliver`, pushes a tidied copy of it."""
     state, plan = journal.state, journal.state.plan
     notes = (_sign(journal, repo, folder),) if awaits_signing(repo, state) else ()
     if not deliver:

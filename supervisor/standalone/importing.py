@@ -25,7 +25,7 @@ from supervisor.planning.trust import Consent
 
 
 def import_run(repo: Repo, path: Path, name: str | None, consent: Consent) -> RunFolder:
-    """Whatever goes wrong, no run, branch or ref is left behind."""
+    """Creates a run here from an exported file. If anything goes wrong, no run, branch or ref is left behind."""
     store = Store(repo)
     with exports.read(path, name) as export:
         folder = store.folder(name or export.state.plan.name)
@@ -47,6 +47,7 @@ def import_run(repo: Repo, path: Path, name: str | None, consent: Consent) -> Ru
 
 
 def _require_room(repo: Repo, export: Export, name: str) -> None:
+    """Refuses a file with no commits, one whose base this clone lacks, and a name that is taken."""
     base = export.state.base
     if not (export.unpacked / exports.COMMITS).exists():
         raise SupervisorError(
@@ -94,6 +95,7 @@ def _take_records(repo: Repo, export: Export, plan: Plan, folder: RunFolder) -> 
 
 
 def _news(exported: State, plan: Plan, source: Path) -> Iterator[Event]:
+    """The events that an import adds: the plan as it is on this machine, and a warning of how that differs."""
     yield Imported(plan=plan, source=source.name)
     if left_out := settings_left_out(exported.plan, plan):
         text = "These settings come from this machine's config, and were different where the run began: "

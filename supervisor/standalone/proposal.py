@@ -29,7 +29,7 @@ _TIMEOUT = 600  # a person is waiting
 
 
 async def propose(plan: Plan, repo: Repo) -> tuple[intake.Proposal, float]:
-    """The proposal, and what it cost."""
+    """Returns the intake agent's proposal, and the dollars that it cost."""
     async with scratch(plan, repo) as checkouts:
         with Journal.create(checkouts.folder.journal, Created(plan=plan), checkouts.redact) as journal:
             journal.append(Started())
@@ -50,12 +50,13 @@ async def propose(plan: Plan, repo: Repo) -> tuple[intake.Proposal, float]:
 
 
 def _telling_files(repo: Repo, commit: str) -> list[str]:
+    """The files that say most about how a project is built and tested: CI, config, manifests and top-level files."""
     paths = [p for p in repo.entries(commit) if "/" not in p or is_config_file(p) or is_dependency_file(p)]
     return sorted(paths, key=lambda path: (not path.startswith(".github/"), path.count("/")))[:_FILES]
 
 
 def as_options(proposal: intake.Proposal) -> dict[str, Any]:
-    """Bounded, and free of control codes, so that what is shown is exactly what would run."""
+    """The proposal as settings. Its text is bounded and free of control codes, so what is shown is what would run."""
     briefs = {
         re.sub(r"[^a-z0-9]+", "-", lens.name.lower()).strip("-")[:60]: lens.brief[:2000] for lens in proposal.lenses
     }
@@ -77,7 +78,7 @@ def as_options(proposal: intake.Proposal) -> dict[str, Any]:
 
 
 def settled(options: dict[str, Any], stated: Collection[str]) -> dict[str, Any]:
-    """Once the level and the depth are final. `stated` names the settings that the user gave."""
+    """Makes the proposed sweep and lenses fit the final level and depth. `stated` names what the user gave."""
     options = dict(options)
     only_hunts = options.get("hunts_only") or options.get("level") == "L1"
     if only_hunts and options.get("sweep") == "none" and "sweep" not in stated:

@@ -24,7 +24,7 @@ from supervisor.views.summary import moved_since
 
 @asynccontextmanager
 async def scratch(plan: Plan, repo: Repo) -> AsyncIterator[Checkouts]:
-    """Checkouts of its own, so a live run is not disturbed."""
+    """Yields temporary checkouts in a folder of their own, so that a live run's are not disturbed."""
     folder = RunFolder(Store(repo).path / "scratch" / secrets.token_hex(4))
     try:
         with plain_errors(), folder.lock():
@@ -36,6 +36,7 @@ async def scratch(plan: Plan, repo: Repo) -> AsyncIterator[Checkouts]:
 
 
 async def recheck_apart(repo: Repo, state: State, commit: str, findings: list[Finding]) -> Verification:
+    """Runs the checks and those findings' reproductions on a commit, in scratch checkouts."""
     async with scratch(state.plan, repo) as checkouts:
         return await recheck(checkouts, state, commit, findings)
 
@@ -53,6 +54,9 @@ def verify(repo: Repo, name: str | None) -> Verification:
 
 
 def _must_pass(state: State, finding: Finding) -> bool:
-    """Not a bug that another branch fixes, nor one that the person chose to leave."""
+    """Whether `verify` requires this finding's reproduction to pass.
+
+    It does for every real bug, except one that another run's branch fixes, and an unfixed one below --min-severity.
+    """
     left = finding.stage != "fixed" and finding.is_minor(state.plan.min_severity)
     return finding.real and not finding.linked and not left

@@ -138,9 +138,9 @@ def _sweep(event: e.Event, state: State) -> str | None:
             result = f"not counted, {event.failure}" if event.failure else found
             return f"swept {event.cell.lens} × {event.cell.area}: {result} ({dry} of {needed} cells finished)"
         case e.FindingRuled(status="confirmed" | "refuted" | "suspected"):
-            claim = state.findings[event.finding].report
+            report = state.findings[event.finding].report
             why = "" if event.status == "confirmed" else f"; {event.why}"
-            return f"{event.finding} {event.status}: {claim.title} ({claim.location}){why}"
+            return f"{event.finding} {event.status}: {report.title} ({report.location}){why}"
         case e.FindingFixed() if event.linked:
             return f"{event.finding} is still here: {event.linked} has a fix, which is not merged"
         case e.FindingFixed() if mender := state.findings[event.finding].same_as:

@@ -25,7 +25,7 @@ def not_bugs(summary: Summary) -> list[FindingSummary]:
 
 
 def what_was_won(summary: Summary) -> str:
-    """Such as "25 bugs fixed, 1 question for you". Empty if the run has no bug, task or question."""
+    """The run's result in a phrase, such as "25 bugs fixed, 1 question for you". Empty if there is nothing to count."""
     asked = {question.finding for question in summary.questions}
     count = Counter(_in_words(summary, bug) for bug in bugs(summary) if bug.id not in asked)
     parts = [f"{counted(count[words], 'bug')} {words}" for words in sorted(count, key=lambda words: words != "fixed")]

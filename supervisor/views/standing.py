@@ -6,7 +6,7 @@ from gate.rules.findings import Finding
 
 
 class Standing(StrEnum):
-    """In the order in which a person should read findings of one severity."""
+    """What became of a finding. Findings of one severity are listed in this order."""
 
     CONFIRMED = "confirmed"
     LINKED = "unmerged fix"  # another run's branch mends it, and the bug is still here until that is merged

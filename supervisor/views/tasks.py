@@ -26,7 +26,7 @@ class TaskSummary(Record):
 
 
 def tasks(state: State) -> list[TaskSummary]:
-    """In the list's order, without those that a person dismissed."""
+    """The run's tasks in the list's order, without those that a person dismissed."""
     return [_summary(state, task) for task in state.task_list.values() if not task.dismissed]
 
 

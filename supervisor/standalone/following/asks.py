@@ -8,12 +8,14 @@ from gate.plan import ListedTask
 from gate.text import clip, one_line, plain
 from supervisor.engine.forge.feedback import OUR_MARK, Check, OpenThread, PullRequest
 
-TRIES_AT_A_CHECK = 3  # each push runs it again, so one that no commit can mend would be paid for without end
+TRIES_AT_A_CHECK = 3  # each push reruns a check, so one that no commit can mend would be paid for without end
 _LONGEST = 20_000  # characters of a log or a thread
 
 
 @dataclass(frozen=True)
 class Ask:
+    """One piece of feedback on a pull request, and the task that it becomes."""
+
     feedback: Feedback  # its task has no id yet
     task: ListedTask
 

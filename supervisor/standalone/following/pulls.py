@@ -25,7 +25,7 @@ class FollowedBranch:
         return f"refs/remotes/{self.destination.head.name}/{self.name}"
 
     async def fetch(self) -> str:
-        """Returns the branch's tip on the remote."""
+        """Fetches the branch, and returns its tip on the remote."""
         commands, refspec = self.pull.commands, f"+refs/heads/{self.name}:{self.tracking_ref}"
         options = ("--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
         await commands.run("git", "fetch", *options, "--", self.destination.head.name, refspec)
@@ -33,7 +33,7 @@ class FollowedBranch:
 
 
 async def open_pull_requests(repo: Repo, state: State) -> list[FollowedBranch]:
-    """Those of the branches that the run delivered; for a review, that of the reviewed branch."""
+    """The branches that the run delivered whose pull requests are open. For a review, the reviewed branch."""
     plan = state.plan
     if not plan.mode.has_maker:
         advice = "Start a review with --fix." if plan.review else "Follow a run that makes commits."
@@ -58,7 +58,7 @@ async def open_pull_requests(repo: Repo, state: State) -> list[FollowedBranch]:
 
 
 def _reviewed_branch(repo: Repo, plan: Plan) -> tuple[str, str]:
-    """Its remote, which is empty if git names none, and its name there."""
+    """The reviewed branch's remote, which is empty if git names none, and the branch's name there."""
     assert plan.review is not None
     ref = plan.review.branch or ""
     if ref.startswith("refs/remotes/"):

@@ -37,13 +37,13 @@ _LONGEST_ANSWER = 3000
 
 
 @dataclass
-class Outcome:
+class RoundResult:
     """What a round did on one pull request."""
 
     pull_request: str
     run: str | None = None  # the run that worked on it
     pushed: str | None = None
-    answered: int = 0  # threads
+    answered: int = 0  # how many threads
     notes: list[str] = field(default_factory=list)
     exit_code: int = 0
     ends_the_round: bool = False  # a person stopped the run, or its login was refused
@@ -64,14 +64,18 @@ class _RoundOrder(Order):
 
 
 class Round:
-    """`order` resumes the followed run, whose journal this is. `drive` takes an order to its end."""
+    """One round on one pull request. `play` does it, and `outcome` then says what was done.
+
+    `journal` is that of the followed run, and `order` holds the user's flags as a resume of that run. `drive` runs an
+    order until it ends.
+    """
 
     def __init__(
         self, repo: Repo, journal: Journal, order: Order, branch: FollowedBranch, drive: Callable[[Order], object]
     ) -> None:
         self._repo, self._journal, self._order, self._branch, self._drive = repo, journal, order, branch, drive
         self._plan, self._url = journal.state.plan, branch.pull.url
-        self.outcome = Outcome(self._url)
+        self.outcome = RoundResult(self._url)
 
     def play(self) -> None:
         self._charge_the_rounds()  # one may have been killed, or resumed by hand
@@ -100,7 +104,10 @@ class Round:
         return self._plan.name if self._plan.review else f"{self._plan.name[:50]}-follow-{number}"
 
     def _has_run(self, number: int) -> bool:
-        """It has none if preflight refused it, a person deleted it, or the round was played in another clone."""
+        """Whether that round's run is in this clone, and works on this pull request.
+
+        It is not if preflight refused it, a person deleted it, or the round was played in another clone.
+        """
         if not Store(self._repo).folder(self._run_name(number)).journal.exists():
             return False
         with self._journal_of(number) as journal:
@@ -134,7 +141,10 @@ class Round:
         return [each for its_round, each in self._taken() if its_round == number and each.key not in answered]
 
     def _unfinished_round(self, tip: str) -> int | None:
-        """The round whose run takes any new tasks. A review takes them all itself, as one long round."""
+        """The number of the round that still has work, and so takes any new tasks. None if a new round is needed.
+
+        A review takes all tasks itself, as one long round.
+        """
         if self._plan.review:
             return 1
         number = max((each.round for each in self._rounds() if each.pull_request == self._url), default=None)
@@ -195,6 +205,7 @@ class Round:
         return not Store(self._repo).folder(name).path.exists() and Branch(self._repo, name).tip is None
 
     def _go_on(self, number: int, asks: list[Ask], tip: str) -> None:
+        """Resumes an unfinished round's run with any new tasks, if there is a reason to."""
         with self._journal_of(number) as journal:
             state = journal.state
             is_outdated = self._has_unpushed_work(state, tip) and (state.start != tip or state.is_unjudged_here)
@@ -217,7 +228,7 @@ class Round:
         self._journal.append(FeedbackTaken(pull_request=self._url, round=number, feedback=feedback))
 
     def _drop_answered_questions(self, number: int, journal: Journal, asks: list[Ask]) -> None:
-        """A thread's new task holds the whole thread, and so takes the place of its earlier one."""
+        """Dismisses the earlier task of each thread that has a new comment. The new task holds the whole thread."""
         threads = {ask.feedback.thread for ask in asks if ask.feedback.thread}
         for its_round, earlier in self._taken():
             if its_round == number and earlier.thread in threads and earlier.task in journal.state.backlog.items:
@@ -226,6 +237,7 @@ class Round:
     # The result
 
     def _finish(self, number: int, journal: Journal, tip: str) -> None:
+        """Pushes the round's work, and answers each thread whose task has a result."""
         state, ending = journal.state, journal.state.ending
         if ending is None:  # it was killed, and the cost cap leaves nothing to resume it with
             return
@@ -273,17 +285,21 @@ class Round:
             self._catch_up_the_local_branch(parcel.commit)
 
     def _is_upstream(self, state: State, fix: Finding) -> bool:
+        """Whether the fix is on the pull request's branch already."""
         return fix.green is not None and self._repo.is_ancestor(fix.green.commit, state.start)
 
     def _catch_up_the_local_branch(self, commit: str) -> None:
-        """So that a resume of the followed run adopts these commits, as it would a person's."""
+        """Fast-forwards the followed run's branch to what was pushed, so that a resume of that run adopts it."""
         branch = Branch(self._repo, self._plan.name)
         if (tip := branch.tip) and not branch.checked_out and self._repo.is_ancestor(tip, commit):
             self._repo.raw("update-ref", "-m", "supervisor", branch.ref, commit, tip)
 
 
 def _was_cut_short(state: State) -> bool:
-    """Any other ending waits for a person. To resume it on a schedule would pay for the same ending each time."""
+    """Whether the run was killed, stopped, refused its login or halted by a cap, so that a resume can get further.
+
+    Any other ending waits for a person. To resume that on a schedule would pay for the same ending each time.
+    """
     ending = state.ending
     return ending is None or ending.reason in ("stopped", "credentials", "max-iters", "time-budget", "cost-budget")
 
