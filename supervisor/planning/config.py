@@ -26,8 +26,8 @@ from supervisor.planning.values import (
     Globs,
     Lower,
     MemorySize,
+    NonBlank,
     PathGlob,
-    Text,
     Texts,
     Upper,
     VariableName,
@@ -66,10 +66,10 @@ class Table(BaseModel):
 
 
 class CheckTable(Table):
-    id: Text | None = None
-    cmd: Text | None = None
+    id: NonBlank | None = None
+    cmd: NonBlank | None = None
     expect: int = Field(0, ge=0, le=255)
-    expect_output: Annotated[Text, AfterValidator(regular_expression)] | None = None
+    expect_output: Annotated[NonBlank, AfterValidator(regular_expression)] | None = None
     timeout: Duration | None = None
     repeat: Count = 1
     junit: PathGlob | None = None
@@ -100,9 +100,9 @@ class LimitsTable(Table):
 
 
 class RoleTable(Table):
-    model: Text | None = None
+    model: NonBlank | None = None
     effort: Annotated[Effort, Lower] | None = None
-    instructions: Annotated[Text, Field(max_length=40_000)] | None = None
+    instructions: Annotated[NonBlank, Field(max_length=40_000)] | None = None
     mcp_servers: Annotated[dict[str, Any], BeforeValidator(check_servers)] = {}
     base_url: BaseUrl | None = None
     api_key_env: VariableName | None = None
@@ -140,15 +140,15 @@ CheckEntry = Annotated[CheckTable, BeforeValidator(lambda value: {"cmd": value} 
 class Settings(Table):
     shorthand = ("model", *LimitsTable.model_fields)
 
-    goal: Text | None = None
+    goal: NonBlank | None = None
     criteria: Texts = []
-    spec: Text | None = None
+    spec: NonBlank | None = None
     checks: Annotated[list[CheckEntry], BeforeValidator(as_list)] = []
-    base: Text = "HEAD"
+    base: NonBlank = "HEAD"
     tier: Annotated[Tier, Lower] = "balanced"
     level: Annotated[Level, Upper] = "L2"
     roles: dict[Annotated[RoleName, Lower], RoleTable] = {}
-    prices: dict[Text, PriceTable] = {}
+    prices: dict[NonBlank, PriceTable] = {}
     limits: LimitsTable = LimitsTable.model_construct()
 
     sweep: Annotated[Sweep, Lower] | None = None
@@ -166,23 +166,23 @@ class Settings(Table):
 
     known_failures: bool = False
 
-    dir: Text | None = None
-    setup: Text | None = None
+    dir: NonBlank | None = None
+    setup: NonBlank | None = None
     carry: Annotated[list[PathGlob], BeforeValidator(as_list)] = []
     lend: Texts = []
-    env_file: Text | None = None
+    env_file: NonBlank | None = None
     pass_env: Texts = []
     denylist: Globs = []
     strict: bool = False
     strict_allow: Texts = []
     sandbox: Annotated[SandboxMode, Lower] = "auto"
     container: bool = False
-    image: Text | None = None
-    network: Text | None = None
-    reach: Annotated[list[Annotated[Text, AfterValidator(_reachable)]], BeforeValidator(as_list)] = []
-    claude: Text | None = None
+    image: NonBlank | None = None
+    network: NonBlank | None = None
+    reach: Annotated[list[Annotated[NonBlank, AfterValidator(_reachable)]], BeforeValidator(as_list)] = []
+    claude: NonBlank | None = None
 
-    pr_base: Text | None = None
+    pr_base: NonBlank | None = None
     deliver_partial: bool = False
     signoff: bool = False
     git_hooks: bool = False

@@ -128,13 +128,13 @@ def refuse_unknown(keys: Iterable[str], known: list[str]) -> None:
 
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
-Text = Annotated[str, BeforeValidator(_text)]
-BaseUrl = Annotated[Text, AfterValidator(_base_url)]
-VariableName = Annotated[Text, AfterValidator(_variable_name)]
+NonBlank = Annotated[str, BeforeValidator(_text)]
+BaseUrl = Annotated[NonBlank, AfterValidator(_base_url)]
+VariableName = Annotated[NonBlank, AfterValidator(_variable_name)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
-Texts = Annotated[list[Text], BeforeValidator(as_list)]
-Globs = Annotated[list[Annotated[Text, AfterValidator(_glob)]], BeforeValidator(as_list)]
-PathGlob = Annotated[Text, AfterValidator(_path_glob)]
+Texts = Annotated[list[NonBlank], BeforeValidator(as_list)]
+Globs = Annotated[list[Annotated[NonBlank, AfterValidator(_glob)]], BeforeValidator(as_list)]
+PathGlob = Annotated[NonBlank, AfterValidator(_path_glob)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 CostCap = Annotated[float | Literal["none"], BeforeValidator(_parse_cost_cap)]

@@ -10,7 +10,7 @@ from gate.store.journal import Journal
 from supervisor.report.escaping import escape_markdown
 
 if TYPE_CHECKING:
-    from supervisor.report.view import Report
+    from supervisor.report.view import ReportView
 
 __all__ = ["FORMATS", "Format", "escape_markdown", "pull_request_body", "render", "write_all"]
 
@@ -44,7 +44,7 @@ def write_all(journal: Journal, repo: Repo, folder: RunFolder) -> None:
         private_file(folder.path / f"report.{form}").write_text(_written(report, form), encoding="utf-8")
 
 
-def _written(report: "Report", form: Format) -> str:
+def _written(report: "ReportView", form: Format) -> str:
     match form:
         case "html":
             from supervisor.report.page import page

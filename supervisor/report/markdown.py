@@ -13,7 +13,7 @@ from supervisor.report.escaping import code, fence
 from supervisor.report.escaping import escape_markdown as text
 from supervisor.report.findings import FindingView
 from supervisor.report.judgments import ReviewView
-from supervisor.report.view import Report
+from supervisor.report.view import ReportView
 
 LIMIT = 60_000
 _CLOSING = 1_000  # kept for saying what was left out
@@ -43,7 +43,7 @@ class Block:
     noun: str = "paragraph"
 
 
-def markdown(report: Report) -> str:
+def markdown(report: ReportView) -> str:
     urgent = bool(report.oracle and report.oracle.pending)
     first = (_oracle, _tasks, _bugs, _checks, _changes) if urgent else (_tasks, _bugs, _checks, _changes, _oracle)
     last = (_leads, _noticed, _reviews, _doubts, _coverage, _work, _denials)
@@ -94,7 +94,7 @@ def _output(output: str, failed: bool = True) -> str:
     return fence(clip("\n".join(lines), 1500)) if output else ""
 
 
-def _opening(report: Report) -> Iterator[Block]:
+def _opening(report: ReportView) -> Iterator[Block]:
     """The first screen: the verdict, the worst bugs, and the command that takes the work."""
     verdict = report.outcome + (f" ({report.reason})" if report.reason else "")
     first, _, rest = report.detail.partition("\n")
@@ -112,14 +112,14 @@ def _opening(report: Report) -> Iterator[Block]:
     yield from (Block(part, Rank.VERDICT) for part in (*parts, f"Goal: {text(report.goal)}", figures) if part)
 
 
-def _steps(report: Report) -> Iterator[Block]:
+def _steps(report: ReportView) -> Iterator[Block]:
     parts = ["## What needs you"] if report.steps else []
     for step in report.steps:
         parts += [text(step.text), *([fence(clip(step.command, 3000), "sh")] if step.command else [])]
     yield from (Block(part, Rank.VERDICT) for part in parts)
 
 
-def _questions(report: Report) -> Iterator[Block]:
+def _questions(report: ReportView) -> Iterator[Block]:
     if report.questions:
         yield Block(f"## Questions for you ({len(report.questions):,})", Rank.VERDICT)
     for question in report.questions:
@@ -136,7 +136,7 @@ def _questions(report: Report) -> Iterator[Block]:
         yield Block("\n\n".join(filter(None, parts)), noun="question")
 
 
-def _leads(report: Report) -> Iterator[Block]:
+def _leads(report: ReportView) -> Iterator[Block]:
     if report.leads or report.about_leads:
         yield Block("## Leads\n\nFacts that the gate measured and gave to the reviewers. They decide nothing.")
     for sentence in report.about_leads[:_ROWS]:
@@ -145,14 +145,14 @@ def _leads(report: Report) -> Iterator[Block]:
         yield Block(f"- **{lead.kind}**, {code(lead.location)}: {text(lead.detail)}", Rank.REVIEW, "lead")
 
 
-def _noticed(report: Report) -> Iterator[Block]:
+def _noticed(report: ReportView) -> Iterator[Block]:
     if report.noticed:
         yield Block("## Noticed, and left alone\n\nThese are the agents' own words. Nothing here was proved.")
     for remark in report.noticed:
         yield Block(f"- The {remark.who}, on {text(remark.about)}: {text(remark.text)}", Rank.DOUBT, "remark")
 
 
-def _lists(report: Report) -> Iterator[Block]:
+def _lists(report: ReportView) -> Iterator[Block]:
     lists = {
         "Where the run stood": report.afterword,
         "The gate still waits for": report.missing,
@@ -162,7 +162,7 @@ def _lists(report: Report) -> Iterator[Block]:
     yield from (Block(f"**{title}**\n\n{_bullets(items)}", noun="list") for title, items in lists.items() if items)
 
 
-def _tasks(report: Report) -> Iterator[Block]:
+def _tasks(report: ReportView) -> Iterator[Block]:
     if report.tasks:
         yield Block(f"## Tasks ({len(report.tasks):,})")
     for task in report.tasks:
@@ -174,7 +174,7 @@ def _tasks(report: Report) -> Iterator[Block]:
             yield from _patches(task.diff, Rank.CHANGE)
 
 
-def _bugs(report: Report) -> Iterator[Block]:
+def _bugs(report: ReportView) -> Iterator[Block]:
     if report.bugs:
         yield Block(f"## Bugs ({len(report.bugs):,})")
     for finding in report.bugs:
@@ -223,7 +223,7 @@ def _patches(diff: Diff, rank: Rank) -> Iterator[Block]:
         yield Block(f"{title}\n\n{_folded('Diff', patch) if long else patch}".strip(), rank, "file diff")
 
 
-def _checks(report: Report) -> Iterator[Block]:
+def _checks(report: ReportView) -> Iterator[Block]:
     yield Block(f"## Checks\n\n{text(report.checks.where)}")
     for check in report.checks.rows:
         name = text(check.id) + (f", {code(check.command)}" if check.command else "")
@@ -232,7 +232,7 @@ def _checks(report: Report) -> Iterator[Block]:
             yield Block(_output(check.output), Rank.REVIEW, "check output")
 
 
-def _changes(report: Report) -> Iterator[Block]:
+def _changes(report: ReportView) -> Iterator[Block]:
     if (diff := report.diff) is None:
         return
     totals = f"{counted(diff.count, 'file')}, +{diff.added:,} −{diff.removed:,}: {code(diff.command)}"
@@ -245,7 +245,7 @@ def _changes(report: Report) -> Iterator[Block]:
     yield from _patches(diff, Rank.CHANGE)
 
 
-def _oracle(report: Report) -> Iterator[Block]:
+def _oracle(report: ReportView) -> Iterator[Block]:
     if (oracle := report.oracle) is None:
         return
     yield Block(f"## Oracle\n\n{text(clip(oracle.summary, 2000))}")
@@ -257,7 +257,7 @@ def _oracle(report: Report) -> Iterator[Block]:
         yield from _patches(oracle.diff, Rank.REVIEW if oracle.pending else Rank.CHANGE)
 
 
-def _reviews(report: Report) -> Iterator[Block]:
+def _reviews(report: ReportView) -> Iterator[Block]:
     if report.reviews:
         yield Block("## Reviews")
     for number, review in enumerate(report.reviews, 1):
@@ -275,7 +275,7 @@ def _review(number: int, review: ReviewView) -> str:
     return f"{line}\n\n{_table(('Severity', 'Finding', 'Location', 'Status', 'Reason'), rows)}"
 
 
-def _doubts(report: Report) -> Iterator[Block]:
+def _doubts(report: ReportView) -> Iterator[Block]:
     if report.doubts:
         heading = f"## Not shown to be bugs ({len(report.doubts):,})"
         yield Block(f"{heading}\n\n{text(report.spot_check)}".strip())
@@ -287,7 +287,7 @@ def _doubts(report: Report) -> Iterator[Block]:
         yield from _dismissal(finding)
 
 
-def _coverage(report: Report) -> Iterator[Block]:
+def _coverage(report: ReportView) -> Iterator[Block]:
     if (coverage := report.coverage) is None:
         return
     yield Block(f"## Coverage\n\n{text(clip(coverage.summary, 2000))}")
@@ -299,7 +299,7 @@ def _coverage(report: Report) -> Iterator[Block]:
         yield Block(f"Never swept: {text(listed(names, _ROWS))}{more}.", Rank.DOUBT)
 
 
-def _work(report: Report) -> Iterator[Block]:
+def _work(report: ReportView) -> Iterator[Block]:
     tracks, costs = {t.role: t for t in report.timeline.tracks}, {cost.role: cost for cost in report.costs}
     rows = []
     for role in dict.fromkeys([*costs, *tracks]):
@@ -311,7 +311,7 @@ def _work(report: Report) -> Iterator[Block]:
     yield Block("\n\n".join(["## The run", about, *([_table(header, rows)] if rows else [])]), noun="table")
 
 
-def _denials(report: Report) -> Iterator[Block]:
+def _denials(report: ReportView) -> Iterator[Block]:
     if not report.denied:
         return
     more = code(f"supervisor why {report.name} --denied")

@@ -14,12 +14,12 @@ from gate.text import counted, duration
 from supervisor.report.coverage import MEANINGS
 from supervisor.report.escaping import CODE_SPAN
 from supervisor.report.highlight import diff_lines, source_lines
-from supervisor.report.view import Report
+from supervisor.report.view import ReportView
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def page(report: Report) -> str:
+def page(report: ReportView) -> str:
     style = (_TEMPLATES / "style.css").read_text(encoding="utf-8")
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     return _template().render(report=report, style=Markup(style), style_hash=style_hash)

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from gate.records import digest
 from supervisor.report.findings import FindingView
-from supervisor.report.view import Report
+from supervisor.report.view import ReportView
 from supervisor.views.standing import Standing
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -26,7 +26,7 @@ _STANDINGS = {
 }
 
 
-def sarif(report: Report) -> str:
+def sarif(report: ReportView) -> str:
     alerts = [finding for finding in report.findings if finding.standing in _STANDINGS]
     lenses = sorted({*map(_lens, alerts), *(report.coverage.lenses if report.coverage else ())})
     run = {

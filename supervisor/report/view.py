@@ -1,4 +1,4 @@
-"""Gathers all that a report says into one `Report`, redacted and cut to size. Each format is written from that."""
+"""Gathers all that a report says into one `ReportView`, redacted and cut to size. Each format is written from that."""
 
 import time
 from dataclasses import dataclass
@@ -86,7 +86,7 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportView:
     name: str
     goal: str
     criteria: list[str]
@@ -133,7 +133,7 @@ class Report:
         return [finding for finding in self.findings if not finding.real]
 
 
-def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
+def build(journal: Journal, state: State, repo: Repo, live: bool) -> ReportView:
     clean = Cleaner(journal)
     plan, summary, denylist = state.plan, summarize(state, live, repo), Denylist(state.plan.denylist)
     history, differ = History(journal, state, clean, live), Differ(repo, denylist, clean)
@@ -144,7 +144,7 @@ def build(journal: Journal, state: State, repo: Repo, live: bool) -> Report:
     is_gone = plan.mode.has_maker and repo.resolve(state.head) is None
     detail = state.ending.detail if state.ending else ""
     gaps = unmet(state) if state.starts and summary.outcome != "done" else ()
-    report = Report(
+    report = ReportView(
         name=plan.name,
         goal=clean(plan.goal, 1500),
         criteria=[clean(criterion, 1000) for criterion in plan.criteria],
