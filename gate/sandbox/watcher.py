@@ -39,7 +39,7 @@ class Disk:
         return found.f_bavail * found.f_frsize, found.f_favail
 
     def is_filled(self) -> bool:
-        """Whether the reserve is broken into, and by this command: others run beside it."""
+        """Whether less than the reserve is free, and this command wrote much of it. Other commands run beside it."""
         free, files = self._free()
         if free >= self.reserve and files >= self._reserve_files:
             return False
@@ -49,7 +49,7 @@ class Disk:
         return len(written) >= self._reserve_files // 2
 
     def is_nearly_full(self) -> bool:
-        """Whoever did it. A file that is deleted but still open shows in no folder."""
+        """Whether almost nothing is free, whoever filled it: a file that is deleted but open shows in no folder."""
         return self._free()[0] < self.reserve // 4
 
     def take_back(self) -> list[str]:
@@ -109,7 +109,7 @@ class Watcher:
         return code if code >= 0 else 128 - code
 
     def _set_limits(self, most_tasks: int) -> None:
-        """The kernel holds the line between two looks."""
+        """Sets the kernel's own limits, which stop a command that runs away between two of the watcher's looks."""
         _lower(resource.RLIMIT_NPROC, most_tasks)
         # Only where room is short, since the limit also counts the holes of a sparse file.
         if self._disks and 0 < (checkouts := self._disks[0]).reserve < _RESERVE:
@@ -130,7 +130,7 @@ class Watcher:
         return len(_descendants()) > self._most_processes
 
     def _stop(self) -> None:
-        """Freezes them all first: the children of a killed process could no longer be found."""
+        """Kills the command's processes. All are frozen first, or a killed one's children could not be found."""
         frozen: set[int] = set()
         for _ in range(_ROUNDS):
             if not (running := _descendants() - frozen):
@@ -173,7 +173,10 @@ def _processes_on_linux() -> int:
 
 
 def _has_more_memory_than(limit: int) -> bool:
-    """Asks the cheap questions first. Only the last counts a page once where several processes share it."""
+    """Whether the command's processes and temporary files take more memory than the limit.
+
+    The cheap measures come first. Only the last one counts a page once where several processes share it.
+    """
     if sys.platform == "linux" and _used_by_the_machine() < limit:
         return False
     processes = _descendants()
@@ -202,16 +205,39 @@ def _memory_of(pid: int, exactly: bool) -> int:
 
 
 def _in_temporary_files(processes: set[int]) -> int:
-    """Under bubblewrap, what a command writes in its home folder, or anywhere else that is not kept, is in memory."""
+    """The bytes in the sandbox's own tmpfs mounts, which hold a command's writes to its home folder and to overlays."""
     for pid in processes:
         try:
-            root = f"/proc/{pid}/root"
-            if not os.path.samefile(root, "/"):
-                found = os.statvfs(root)
-                return (found.f_blocks - found.f_bfree) * found.f_frsize if found.f_flag & os.ST_RDONLY == 0 else 0
-        except OSError:
+            if not os.path.samefile(f"/proc/{pid}/root", "/"):
+                return sum(map(_bytes_in, _own_tmpfs_mounts(pid)))
+        except OSError:  # it has ended, or this is not Linux
             continue
     return 0
+
+
+def _own_tmpfs_mounts(pid: int) -> list[bytes]:
+    """A path to each tmpfs that the process has and the watcher has not, unless another mount covers it.
+
+    /dev is left out, since the shared memory in it is already counted for the processes that use it.
+    """
+    machines, found = {device for device, _ in _tmpfs_mounts(os.getpid())}, {}
+    for device, place in _tmpfs_mounts(pid):
+        path = b"/proc/%d/root%s" % (pid, place)
+        if device not in machines and place != b"/dev" and os.path.exists(path) and os.stat(path).st_dev == device:
+            found[device] = path
+    return list(found.values())
+
+
+def _tmpfs_mounts(pid: int) -> list[tuple[int, bytes]]:
+    """The device and the mount point of each. The kernel writes a space in a path in octal."""
+    with open(f"/proc/{pid}/mountinfo", "rb") as lines:
+        mounts = [line.split() for line in lines if b" - tmpfs " in line]
+    return [(os.makedev(*map(int, fields[2].split(b":"))), fields[4].replace(rb"\040", b" ")) for fields in mounts]
+
+
+def _bytes_in(mount: bytes) -> int:
+    found = os.statvfs(mount)
+    return (found.f_blocks - found.f_bfree) * found.f_frsize
 
 
 def _descendants() -> set[int]:

@@ -46,6 +46,12 @@ def test_the_memory_of_all_a_commands_processes_is_limited(project, code, is_sto
     assert (exit_code, "more than 150 MB of memory" in output) == ((125, True) if is_stopped else (0, False))
 
 
+def test_files_that_a_command_keeps_in_memory_count_towards_its_limit(project):
+    confined = Confined(project, limits={"max_memory": 100 * 10**6})
+    exit_code, output = confined.attempt("head -c 130000000 /dev/zero > ~/large && sleep 5")
+    assert (exit_code, "more than 100 MB of memory" in output) == (125, True)
+
+
 def test_the_kernel_limits_a_commands_processes_between_two_looks(project):
     assert int(Confined(project).output("ulimit -u")) < 50_000
 
