@@ -31,7 +31,7 @@ from supervisor.engine.rebuilding import Progress, Rebuilder, silently, unless_b
 from supervisor.engine.run import Run
 
 GRACE_AFTER_STOP = 30.0  # seconds for the draft of a run that a person has just stopped
-_SECURITY_LENSES = ("security", "input-trust", "dependency-supply", "change", "other")  # the last two hold every lens
+_SECURITY_LENSES = ("security", "input-trust", "dependency-supply", "change", "other")  # the last two may find anything
 
 
 class Stopped(DeliveryFailed):
@@ -57,7 +57,7 @@ class Parcel:
 
 
 def parcel_of_run(journal: Journal, repo: Repo) -> Parcel | None:
-    """The sealed commit; or else, as a draft, the newest that was green and inspected clean."""
+    """What the run can deliver: its sealed commit, or else, as a draft, the newest that was green and inspected."""
     state, plan = journal.state, journal.state.plan
     if state.ending is None or not plan.mode.has_maker:
         return None
@@ -70,9 +70,10 @@ def parcel_of_run(journal: Journal, repo: Repo) -> Parcel | None:
 
 
 def _checked(journal: Journal, repo: Repo, commit: str) -> Checked | None:
-    """The checks' latest run on the commit's files.
+    """The latest run of the checks on the commit's files.
 
-    The state forgets that at each resume, so the journal is searched too: by tree, since signing changes commits' ids.
+    The state forgets check results at each resume, so the journal is searched too. That search is by tree, since
+    signing changes a commit's id.
     """
     if commit in journal.state.shift.checked:
         return journal.state.shift.checked[commit]
@@ -121,14 +122,14 @@ def with_repairs_folded(repo: Repo, state: State, parcel: Parcel) -> Parcel:
 
 
 def _as_copy(repo: Repo, state: State, parcel: Parcel, copy: str) -> Parcel:
-    """The run's own branch stays as it is, for a resume. A private ref keeps the copy."""
+    """The parcel with `copy` as its commit, kept on a private ref. The run's branch stays as it is, for a resume."""
     commit = unless_built_before(repo, state.start, copy, state.pushed.get(parcel.branch))
     Branch(repo, state.plan.name).keep("delivered", commit)
     return replace(parcel, commit=commit, rebuilt_from=parcel.commit)
 
 
 async def deliver_ending(run: Run, stop: anyio.Event | None) -> None:
-    """What an L3 run does once it has ended."""
+    """Delivers the work of an L3 run that has ended: if it is done, or if it halted and `deliver_partial` is set."""
     state, plan = run.state, run.state.plan
     if plan.level != "L3" or state.ending is None:
         return
@@ -228,7 +229,7 @@ async def _send(journal: Journal, repo: Repo, parcel: Parcel, marker: str) -> De
 
     if url := gitlab.merge_request_in(remote_said):
         return Delivered(commit=commit, how="pull-request", url=url)
-    if forge is None and state.delivery and state.delivery.commit == commit:  # GitLab answers no push that is empty
+    if forge is None and state.delivery and state.delivery.commit == commit:  # GitLab is silent on an empty push
         return state.delivery
     only_pushed = Delivered(commit=commit, how="pushed", note="gh does not know the remote, so open the request there")
     if forge is None:
@@ -260,9 +261,9 @@ async def _description(journal: Journal, repo: Repo, parcel: Parcel, forge: gith
 
 
 async def _report_must_stay_private(state: State, forge: github.GitHub | None) -> bool:
-    """The report describes bugs that are not fixed, and any of those may be a way in.
+    """Whether to keep the run's report out of the pull request, since an unfixed bug in it may be a security hole.
 
-    So it stays out of a public repository. Where that is unknown, the lens that found the bug decides.
+    The report stays out of a public repository. Where gh cannot tell if it is public, the bugs' lenses decide.
     """
     unfixed = [finding for finding in state.listed_findings if finding.stage != "fixed" and finding.by != "person"]
     if not unfixed:
@@ -280,7 +281,11 @@ async def push(
     earlier: str | None = None,
     push_options: Sequence[str] = (),
 ) -> str:
-    """Returns what the remote said. After a rebase or another pick, it replaces our last push, and nobody else's."""
+    """Pushes the parcel's commit, and returns what the remote said.
+
+    `earlier` is the commit that this run last pushed. If the work has been rewritten since, the push replaces that
+    commit, and nobody else's.
+    """
     repo, remote, ref = commands.repo, destination.head.name, f"refs/heads/{parcel.branch}"
     command = ["git", "push", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
     fetched = await run_sync(repo.resolve, f"refs/remotes/{remote}/{parcel.branch}")

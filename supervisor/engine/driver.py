@@ -76,6 +76,7 @@ async def drive(order: Order, observe: Observer | None = None, stop: anyio.Event
 
 
 def _require_sound(opened: Opened, plan: Plan) -> None:
+    """Refuses, before anything is paid for, a run whose binary, keys, source or dismissals cannot be used."""
     found = binary.find_binary(plan.claude)
     if plan.claude:
         binary.version(found)
@@ -87,6 +88,7 @@ def _require_sound(opened: Opened, plan: Plan) -> None:
 
 
 async def _take_up(run: Run, opened: Opened, order: Order) -> None:
+    """Saves what an earlier stop left in the workspaces, records the start, and warns of what may surprise."""
     state, repo = run.state, run.repo
     await run_sync(require_commit, repo, state.head)
     await salvage.keep_unjournalled_edits(run)
@@ -143,6 +145,7 @@ def _started(run: Run, opened: Opened) -> Started:
 
 
 async def _note_drift(run: Run, tip: str | None) -> None:
+    """Warns if the base branch, or the branch under review, has moved on since the run began."""
     text, review = None, run.state.plan.review
     if review:
         if await run_sync(new_tip, run.repo, run.state):
@@ -189,7 +192,10 @@ async def _after_ending(run: Run) -> None:
 
 
 async def _clean_up(run: Run) -> None:
-    """Nothing here may change the verdict, or hide the error that ended the run."""
+    """Clears the checkouts, saves the memory and writes the report.
+
+    A failure here is only a warning: it must not change the verdict, or hide the error that ended the run.
+    """
     state, folder = run.state, run.checkouts.folder
     if not state.open_passes:  # else a workspace holds the only copy of some edits
         with _or_warn(run, "Checkouts were left behind"):
@@ -219,6 +225,7 @@ def _or_warn(run: Run, what: str) -> Iterator[None]:
 
 
 def _tell(observe: Observer, state: State, event: Event) -> None:
+    """Calls the user's event callback, and logs any error that it raises."""
     try:
         observe(event, state)
     except Exception:  # a closed terminal or a faulty callback must not cost the night
@@ -227,7 +234,7 @@ def _tell(observe: Observer, state: State, event: Event) -> None:
 
 @contextlib.contextmanager
 def plain_errors() -> Iterator[None]:
-    """Lifts an expected error out of the task groups' wrapping."""
+    """Raises a `SupervisorError` or an `OSError` from inside an exception group as one plain `SupervisorError`."""
     try:
         yield
     except (ExceptionGroup, OSError) as error:

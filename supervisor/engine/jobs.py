@@ -24,23 +24,23 @@ from supervisor.engine.workers import (
     train,
 )
 
-Work = TypeVar("Work")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Job(Generic[Work]):
-    """`wanted` gives the next piece of work, or None.
+class Job(Generic[T]):
+    """One kind of work. `wanted` gives its next piece, or None, and `worker` does that piece.
 
-    `worker` does that piece. It must enter `gate.working` before its first await, or the piece is handed out twice.
+    A worker must enter `gate.working` before its first await, or the piece is handed out twice.
     """
 
-    wanted: Callable[[State], Work | None]
-    worker: Callable[[Run, Work], Awaitable[None]]
+    wanted: Callable[[State], T | None]
+    worker: Callable[[Run, T], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Lane:
-    """Jobs that take turns, the first one first. Lanes run side by side."""
+    """Jobs that share workers. A free worker takes the first job that is wanted. Lanes run side by side."""
 
     jobs: list[Job[Any]]
     width: Callable[[State], int] = lambda _: 1  # how many pieces of work it takes at once
@@ -52,7 +52,7 @@ def _on_head(is_needed: Callable[[State], bool]) -> Callable[[State], str | None
     return lambda state: state.head if is_needed(state) else None
 
 
-def _unless(is_held: Callable[[State], bool], wanted: Callable[[State], Work | None]) -> Callable[[State], Work | None]:
+def _unless(is_held: Callable[[State], bool], wanted: Callable[[State], T | None]) -> Callable[[State], T | None]:
     """For a job that gives way to the seal at the end of a night."""
     return lambda state: None if is_held(state) else wanted(state)
 

@@ -42,7 +42,7 @@ async def _work(run: Run) -> None:
 
 
 async def _prepare(run: Run) -> bool:
-    """Whether work may begin."""
+    """Tries the models, measures the base and takes in what was stored. Returns whether work may begin."""
     with run.gate.working(Step.PREFLIGHT, run.state.base) as work:
         await policy.check_at_the_start(run)
         if not await probing.probe_models(run, work):
@@ -69,7 +69,10 @@ async def _run_lane(run: Run, lane: Lane) -> None:
 
 
 async def _serve(run: Run, lane: Lane, asking: anyio.Lock) -> None:
-    """Work on which git fails is handed out again: a `git gc` of the user's can prune an object between two calls."""
+    """Does the lane's work, a piece at a time, until it is cancelled.
+
+    Work on which git fails is handed out again, since the user's `git gc` can prune an object between two calls.
+    """
     failures = 0
     while True:
         async with asking:

@@ -35,12 +35,12 @@ def message(run: Run, item_id: str, summary: str, written: str = "", repairs: Se
 
 
 def subject_for_tests(run: Run, subject: str) -> str:
-    """For a commit that the gate writes by itself, which only ever adds or restores tests."""
+    """The subject, in the project's style, of a commit in which the gate itself adds or restores tests."""
     return about_tests(subject, log.recent_subjects(run.repo, run.state.base))
 
 
 def _repairs(run: Run, name: str) -> str:
-    """Names the fix or the task by its subject. Its commit id would not outlast a rebase, a pick or a signature."""
+    """The trailer for a repaired fix or task. It quotes the subject, since a rebase or a signature changes the id."""
     repaired = run.state.findings.get(name) or run.state.task_list.get(name)
     commit = repaired.commit if repaired else None
     if commit is None or run.repo.resolve(commit) is None:

@@ -16,7 +16,7 @@ from gate.task import Gate
 from gate.text import clip, counted, duration, plain
 from supervisor.views.summary import dollars
 
-LONG_PAUSE = 240  # the back-off's last steps, and any real usage limit
+LONG_PAUSE = 240  # seconds; a usage limit lasts longer, as do the last waits in an outage
 _TIMEOUT = 15
 
 

@@ -55,7 +55,7 @@ class Work:
         return [piece.name for piece in self.in_order(names) if piece.is_item]
 
     def commits(self, names: Pieces) -> list[log.Commit]:
-        """In the branch's order. A repair of two fixes is there once."""
+        """The commits of these pieces, in the branch's order. One that repairs two fixes is listed once."""
         wanted = {commit.id for name in names for commit in self.pieces[name].commits}
         return [commit for commit in self._commits if commit.id in wanted]
 
@@ -84,7 +84,7 @@ class Work:
         return self._applies[names]
 
     async def why_it_cannot_apply(self, name: str) -> str | None:
-        """None if the piece applies, alone or with other available pieces."""
+        """Why the piece cannot be copied onto the base, or None if it can, alone or with other available pieces."""
         wanted = frozenset([name])
         if await with_needs(wanted, self.available, self.applies) is not None:
             return None
@@ -121,8 +121,8 @@ def _items_of(commit: log.Commit, names: list[str], items: dict[str, str]) -> li
 async def with_needs(wanted: Pieces, everything: list[str], works: Works) -> Pieces | None:
     """`wanted`, and the other pieces without which it does not work. None if it does not work with all of them.
 
-    A trial can mean a run of the checks. So each needed piece is found by bisection, as the last of the shortest
-    run of pieces, from the first, with which `wanted` works.
+    Each call of `works` can mean a run of the checks, so a needed piece is found by bisection: it is the last of the
+    fewest leading pieces with which `wanted` works.
     """
     chosen = wanted
     while not await works(chosen):

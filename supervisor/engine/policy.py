@@ -13,7 +13,7 @@ SIGNING = "signing"  # the warning's topic
 
 
 async def check_at_the_start(run: Run) -> None:
-    """Raises `SupervisorError` where the night is sure to be in vain."""
+    """Warns about hooks, signing and delivery. Raises `SupervisorError` if the run's work could not be used."""
     plan = run.state.plan
     if not plan.mode.has_maker:
         return
@@ -26,7 +26,7 @@ async def check_at_the_start(run: Run) -> None:
 
 
 async def note_unsigned_commits(run: Run) -> None:
-    """When the run ends. A signer that worked at dusk may have locked itself since."""
+    """Warns, when the run ends, of unsigned commits. A signer that worked at the start may have locked itself since."""
     unsigned = await run_sync(signing.unsigned, run.repo, run.state.start, run.state.head)
     command = f"`supervisor harvest {run.state.plan.name}`"
     text = f"The signer could not run unattended, which left {counted(len(unsigned), 'commit')} unsigned. {command} "
@@ -44,7 +44,7 @@ def _about_hooks(run: Run) -> str | None:
 
 
 def _about_the_signer(run: Run) -> str | None:
-    """Tries it on a commit that nothing will refer to."""
+    """A warning if the signer needs a person. It is tried on a commit that nothing will refer to."""
     repo, head = run.repo, run.state.head
     if not repo.committer.must_sign:
         return None

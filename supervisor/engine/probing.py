@@ -21,7 +21,10 @@ def roles_to_probe(plan: Plan) -> list[RoleName]:
 
 
 async def probe_models(run: Run, work: WorkStarted) -> bool:
-    """Whether work may begin. A fault of the login or the endpoint goes on record, and the gate then ends the run."""
+    """Sends each model a tiny request, and returns whether work may begin.
+
+    A failed login is recorded, and the gate then ends the run. Any other failure raises `SupervisorError`.
+    """
     plan = run.state.plan
     for role in roles_to_probe(plan):
         agents, model = await run.load_agents(), plan.roles[role].model

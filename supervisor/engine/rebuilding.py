@@ -59,7 +59,7 @@ def _notes(copy: Copy) -> list[str]:
 
 
 def unless_built_before(repo: Repo, base: str, commit: str, earlier: str | None) -> str:
-    """`earlier` if it holds the same files and messages, so that building a branch again changes nothing."""
+    """`commit`, or `earlier` if that has the same files and messages, so that a second build changes nothing."""
     return earlier if earlier and _content(repo, base, earlier) == _content(repo, base, commit) else commit
 
 

@@ -1,4 +1,4 @@
-"""Between a live run and the repository's memory of earlier ones."""
+"""Gives a run what earlier runs settled or left open, and saves its own findings and swept cells for later ones."""
 
 from anyio.to_thread import run_sync
 
@@ -20,10 +20,12 @@ _VERDICTS: dict[Stage, FindingFate] = {
     "suspected": "unproved",
     "confirmed": "confirmed",
 }
-_LINKS_TRIED = 3
+_LINKS_TRIED = 3  # of other runs' fixes, for each finding
 
 
 class Recall:
+    """The methods that call git are not async: run them in a thread."""
+
     def __init__(self, repo: Repo, state: State) -> None:
         self._repo, self._state = repo, state
         self.memory = Memory(Store(repo).memory)
@@ -33,7 +35,7 @@ class Recall:
         self._saved: set[object] = set()
 
     def load(self, commit: str) -> None:
-        """Reads what earlier nights and the team have settled, with lines numbered as in that commit. Calls git.
+        """Reads what earlier runs and the team have ruled out, with lines numbered as in this commit.
 
         A person's dismissal outlasts both `--fresh` and a change to the file.
         """
@@ -47,6 +49,7 @@ class Recall:
         self.ruled_out += [Finding("", known.claim, commit, "refuted", "verifier", known.why) for known in refuted]
 
     def _counts(self, known: Remembered) -> bool:
+        """Whether this run heeds a remembered finding. `--fresh` heeds only dismissals and what `--from` brought."""
         was_asked_for = known.verdict == "dismissed" or known.claim.key in self._state.gathered.rulings
         return was_asked_for or not self._state.plan.fresh
 
@@ -60,35 +63,38 @@ class Recall:
         return known.blob == self._repo.blob_id(commit, known.claim.file)
 
     def _dismissal(self, known: Remembered, commit: str) -> Finding:
-        """A remembered dismissal silences its line wherever that has moved. Once the line is gone, only its words."""
+        """A remembered dismissal as a finding. It silences any report on its line, wherever that has moved.
+
+        Once the line has been changed, it silences only a report with the same title.
+        """
         moved = self._moved(known, commit)
         return Finding("", moved or known.claim, commit, "refuted", "person" if moved else "verifier", known.why)
 
     def _moved(self, known: Remembered, commit: str) -> BugReport | None:
-        """The claim with its line as this commit numbers it, or None if that line has changed."""
-        claim = known.claim
+        """The report with its line as this commit numbers it, or None if that line has changed."""
+        report = known.claim
         if known.blob is None or self._unchanged(known, commit):
-            return claim
-        old, new = self._repo.text("cat-file", "blob", known.blob, ok=(0, 128)), self._repo.read(commit, claim.file)
-        line = claim.line and moved_line(claim.line, old, new or "")
-        return claim.model_copy(update={"location": f"{claim.file}:{line}"}) if line else None
+            return report
+        old, new = self._repo.text("cat-file", "blob", known.blob, ok=(0, 128)), self._repo.read(commit, report.file)
+        line = report.line and moved_line(report.line, old, new or "")
+        return report.model_copy(update={"location": f"{report.file}:{line}"}) if line else None
 
     def ruled_out_section(self, files: list[str]) -> str:
-        """Leaves out this run's own findings, which are in the memory too, and are listed as known."""
+        """The part of a prompt that lists what was ruled out in these files. This run's own are listed elsewhere."""
         own = [finding.report for finding in self._state.findings.values() if finding.judged_no_bug]
         near = [finding for finding in self.ruled_out if finding.report.file in files]
-        near = [finding for finding in near if not any(same_words(finding.report, claim) for claim in own)]
+        near = [finding for finding in near if not any(same_words(finding.report, report) for report in own)]
         return known_findings.ruled_out(near)
 
     def left_open(self, commit: str, areas: list[Area]) -> list[BugReport]:
-        """Calls git. What earlier nights reported and nobody has closed. Its cells may well be dry."""
+        """What earlier runs reported and nobody has closed. Its cells may be dry, so no hunter would find it."""
         repo, plan = self._repo, self._state.plan
         swept = {path for area in areas if looks(plan, area) for path in area.blobs}
         tracked = repo.entries(commit) if self._earlier else {}
 
-        def in_scope(claim: BugReport) -> bool:
+        def in_scope(report: BugReport) -> bool:
             is_narrowed = plan.scope or plan.dir or plan.shard
-            return not is_narrowed or claim.file in swept or claim.file not in tracked
+            return not is_narrowed or report.file in swept or report.file not in tracked
 
         def stands(known: Remembered) -> bool:
             if known.claim.key in self._state.gathered.rulings:
@@ -99,26 +105,26 @@ class Recall:
                 return self._unchanged(known, commit)
             return known.verdict in ("undecided", "confirmed")
 
-        def at_a_free_path(claim: BugReport) -> BugReport:
-            if claim.repro and is_taken(claim.repro.path, tracked):
-                return claim.with_repro(renamed(claim.repro, "again"))
-            return claim
+        def at_a_free_path(report: BugReport) -> BugReport:
+            if report.repro and is_taken(report.repro.path, tracked):
+                return report.with_repro(renamed(report.repro, "again"))
+            return report
 
-        def is_dismissed(claim: BugReport) -> bool:
+        def is_dismissed(report: BugReport) -> bool:
             """This user's own dismissals were told apart from what they left open, but not from what a file brought."""
-            from_a_file = claim.key in self._state.gathered.rulings
+            from_a_file = report.key in self._state.gathered.rulings
             own = [finding for finding in self.ruled_out if from_a_file and finding.dismissed]
-            return repeats(claim, [*self._shared, *own]) is not None
+            return repeats(report, [*self._shared, *own]) is not None
 
         standing = (known for known in self._earlier if in_scope(known.claim) and stands(known))
         reports = (self._moved(known, commit) or known.claim for known in standing)
         return [at_a_free_path(report) for report in reports if not is_dismissed(report)]
 
-    def unmerged_fixes(self, claim: BugReport, head: str) -> list[tuple[str, str, str]]:
-        """Calls git. Other runs' fixes that may mend this too: each one's branch, commit and tip."""
-        near = [known for known in self._earlier if known.verdict == "fixed" and known.claim.file == claim.file]
+    def unmerged_fixes(self, report: BugReport, head: str) -> list[tuple[str, str, str]]:
+        """Other runs' unmerged fixes in the report's file, which may mend it too: each one's branch, commit and tip."""
+        near = [known for known in self._earlier if known.verdict == "fixed" and known.claim.file == report.file]
         found = []
-        for known in sorted(near, key=lambda known: not same_reproduction(known.claim, claim))[:_LINKS_TRIED]:
+        for known in sorted(near, key=lambda known: not same_reproduction(known.claim, report))[:_LINKS_TRIED]:
             tip = self._repo.resolve(f"refs/heads/{known.branch}")
             if known.branch and known.commit and tip and known.branch != self._state.plan.branch:  # noqa: SIM102
                 if self._repo.is_ancestor(known.commit, tip) and not self._repo.is_ancestor(known.commit, head):
@@ -143,6 +149,7 @@ class Recall:
             self._saved.update(marks, findings)
 
     def _entry(self, finding: Finding) -> Remembered | None:
+        """What to remember of a finding, or None if the memory's entry should stay as it is."""
         if finding.judged_no_bug:  # only `dismiss` itself stores a dismissal: one in an imported run is not the user's
             return Remembered(claim=finding.report, verdict="refuted", why=finding.why)
         if finding.same_as and finding in landed.lost_with_dismissed_fixes(self._state):

@@ -22,7 +22,7 @@ from supervisor.engine.warming import Warming
 
 T = TypeVar("T")
 
-_NOTICED = 4000
+_LONGEST_NOTE = 4000
 
 
 def _import_adapter() -> Callable[[Journal, Checkouts], Agents]:
@@ -53,7 +53,7 @@ class Run:
             redactor.learn(self.checkouts.server_secrets)
 
     async def load_agents(self) -> Agents:
-        """The SDK takes seconds to import, so that happens in a thread, beside preflight."""
+        """The agents, made on first use. The SDK takes seconds to import, so that happens in a thread."""
         if self._agents is None:
             adapter = await run_sync(_import_adapter)
             if self._agents is None:  # another worker may have been waiting for the same import
@@ -69,11 +69,10 @@ class Run:
         if_refused: Callable[[str], Event] | None = None,
         finding: str | None = None,
     ) -> T | None:
-        """The agent's reply, or None once its failure is on record.
+        """The agent's reply as `read` parses it, or None once its failure is on record.
 
-        `if_refused` turns the service's refusal of this very request into the event that gives this piece of work up.
-        The refusal then costs that piece alone, and does not count against the role. With `finding`, neither does any
-        other failure: it counts against that finding.
+        A failure counts against the role, and too many end the run. With `finding`, it counts against that finding
+        instead. With `if_refused`, the service's refusal becomes that event, which gives up this piece of work alone.
         """
         agents = await self.load_agents()
         try:
@@ -117,10 +116,10 @@ class Run:
     def note(self, role: str, about: str, noticed: str) -> None:
         """Keeps what an agent says that it noticed and left alone."""
         if noticed.strip():
-            self.journal.append(Noticed(role=role, about=about, text=clip(noticed.strip(), _NOTICED)))
+            self.journal.append(Noticed(role=role, about=about, text=clip(noticed.strip(), _LONGEST_NOTE)))
 
     def warn(self, text: str | None, topic: str = "") -> None:
-        """With a topic, no text lifts the earlier warning."""
+        """Records a warning once. A later one on the same topic replaces it, and one with no text withdraws it."""
         text = text or ""
         if self.state.cautions.get(topic or text, "") != text:
             self.journal.append(Warned(text=text, topic=topic))

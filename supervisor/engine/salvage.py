@@ -27,7 +27,7 @@ async def clear_checkouts(run: Run) -> None:
 async def keep_unjournalled_edits(run: Run) -> None:
     """Puts workspace edits that the journal does not know of on side refs.
 
-    A power cut can lose the journal's last events, and with them the word that a pass was under way.
+    A power cut can lose the journal's last events, including the one that says that a pass had started.
     """
     known = {each.workspace for each in run.state.open_passes.values()}
     for name in run.checkouts.folder.workspaces:
@@ -39,6 +39,7 @@ async def keep_unjournalled_edits(run: Run) -> None:
 
 
 def _edited(workspace: Checkout) -> str | None:
+    """The tree of the workspace's files, if they have changed since they were last recorded."""
     with suppress(GitError):  # a kill during a sync leaves no index to go by, and no edit either
         before = workspace.files.recorded()
         return tree if (tree := workspace.record()) != before else None
@@ -46,7 +47,7 @@ def _edited(workspace: Checkout) -> str | None:
 
 
 def _put_git_aside(workspace: Checkout) -> bool:
-    """A snapshot records files, and not the maker's own commits or stash. Returns whether there is a stash."""
+    """Saves the maker's own `.git`, whose commits and stash no snapshot holds. Returns whether it has a stash."""
     own, aside = workspace.path / ".git", _aside(workspace, workspace.tree)
     if own.is_symlink() or not (own / "logs").is_dir():  # git makes that with the first commit, stash or checkout
         return False
@@ -65,9 +66,9 @@ def _aside(workspace: Checkout, tree: str | None) -> Path:
 
 
 def return_git(workspace: Checkout, same_conversation: bool) -> None:
-    """Gives the maker back the `.git` that a stop put aside.
+    """Gives the maker back the `.git` that a stop put aside, if the workspace holds the same files as then.
 
-    Only over the very files that it had: after a rebase, `git restore` would bring old ones back.
+    After a rebase it does not, and `git restore` would bring the old files back.
     """
     if same_conversation and (aside := _aside(workspace, workspace.tree)).exists():
         remove(workspace.path / ".git")

@@ -25,8 +25,8 @@ class Warming:
     def place_in_line(self, prompt: Hashable) -> Iterator[Callable[[Request], Awaitable[Request]]]:
         """Yields a function that waits until a request may go, and returns the request to send.
 
-        `prompt` is equal for requests that share a system prompt. The place is taken before the request is prepared,
-        so the most promising cell goes first, however slow its checkout. If it fails, the next takes its place.
+        `prompt` is equal for requests that share a system prompt. The place is taken before the request is prepared, so
+        the most promising cell goes first, however slow its checkout. If it fails, the next takes its place.
         """
         mine = anyio.Event()
 

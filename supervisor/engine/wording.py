@@ -1,4 +1,4 @@
-"""An agent's words, made fit for a commit message or a title: they say the same, and make nothing happen."""
+"""Makes an agent's words fit for a commit message or a title, so that they trigger nothing in git, CI or a forge."""
 
 import re
 import textwrap

@@ -52,10 +52,7 @@ class Description:
 
 
 def describe(repo: Repo, state: State, title: str, account: str, commits: Sequence[Commit]) -> Description:
-    """The pull request's title and body.
-
-    A squash merge makes a commit message of the title, so that is made inert as one.
-    """
+    """The pull request's title and body. A squash merge makes the title a commit message, so it is made inert too."""
     form = _template(repo, state.base)
     if asks := _ASKS_WHAT_CHANGED.search(form):
         form = f"{form[: asks.end()]}\n\n{changes(commits)}\n{form[asks.end() :]}"
@@ -75,14 +72,14 @@ def changes(commits: Sequence[Commit]) -> str:
 
 
 def closed_issues(state: State, commits: Sequence[Commit]) -> str:
-    """A "Closes #N" for the issue of each task among the commits. Theirs may be lost in a squash merge."""
+    """A "Closes #N" line for the issue of each task among the commits, whose own may be lost in a squash merge."""
     names = {name for commit in commits if commit.trailers(RUN) == [state.plan.name] for name in commit.trailers(TASK)}
     issues = [task.asked.issue for task in state.task_list.values() if task.id in names and task.asked.issue]
     return "\n".join(f"Closes #{issue}" for issue in issues)
 
 
 def oracle_notice(state: State, checked: Checked) -> str:
-    """Whoever merges must know that existing tests or their configuration changed, approved or not."""
+    """A notice that existing tests or their configuration changed, which whoever merges must know. Else empty."""
     if objection := approvals.delivery_objection(state, checked):
         return f"**Not green: nobody has approved this, and {escape_markdown(objection)}.** Read that change first."
     changed = checked.oracle.changes
@@ -95,7 +92,10 @@ def oracle_notice(state: State, checked: Checked) -> str:
 
 
 def _template(repo: Repo, base: str) -> str:
-    """From the base, so that no agent wrote it. Among several to choose from, the one for a bug fix."""
+    """The repository's pull request template, or the one for bug fixes if it has several.
+
+    It is read from the base, so that no agent wrote it.
+    """
     entries = repo.entries(base)
     paths = [path for path in entries if "_request_template" in path.lower() and entries[path].mode.startswith("100")]
     for pattern in _TEMPLATES:

@@ -166,7 +166,10 @@ class PullRequest:
             cursor = page.page_info.end_cursor
 
     async def _is_heard(self, comment: Comment) -> bool:
-        """A member of the organization, or a collaborator, may still be able only to read. So GitHub is asked."""
+        """Whether the comment is ours, or by someone who can push.
+
+        GitHub is asked, since a member of the organization or a collaborator may be allowed only to read.
+        """
         if comment.author_association == "OWNER" or (comment.viewer_did_author and comment.has_our_mark):
             return True
         if comment.login not in self._may_push:

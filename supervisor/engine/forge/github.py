@@ -84,7 +84,10 @@ class GitHub:
         return answer.get("isPrivate") if isinstance(answer, dict) else None
 
     async def _update(self, existing: dict[str, Any], description: Description, draft: bool) -> None:
-        """Through the REST API: before gh 2.82, `gh pr edit` asks for classic projects, which GitHub has removed."""
+        """Updates the pull request's text, and whether it is a draft.
+
+        This uses the REST API: before gh 2.82, `gh pr edit` asks for classic projects, which GitHub has removed.
+        """
         url = str(existing["url"])
         if (parts := PULL_REQUEST.fullmatch(url)) is None:
             raise DeliveryFailed(f"gh listed {one_line(url)}, which is not the address of a pull request.")
@@ -115,7 +118,10 @@ class GitHub:
 
 
 async def find_github(commands: ForgeCommands, destination: Destination) -> GitHub | None:
-    """None if the push goes to a host that is neither github.com nor one that gh is set up for. It is never asked."""
+    """The GitHub repository that the pull request is for.
+
+    None if the push goes to a host that is neither github.com nor one that gh is set up for. gh is never sent there.
+    """
     head, target = destination.head.address, destination.target.address
     if head is None:
         return GitHub(commands, None) if destination.only_paths else None

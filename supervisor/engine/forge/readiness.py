@@ -14,7 +14,7 @@ _OR_KEEP_IT_LOCAL = "Or use --level L2, and deliver later with `supervisor harve
 
 
 async def doubts_about_delivery(repo: Repo, plan: Plan, marker: str) -> list[str]:
-    """What may pass or be mended by morning. What is sure to fail then raises `SupervisorError` now."""
+    """Warnings about what may keep the work from being delivered. What is sure to raises `SupervisorError`."""
     destination = await run_sync(find_destination, repo, plan)
     if destination is None:
         return ["This repository has no remote, so nothing will be pushed. Add one with `git remote add`."]
@@ -29,7 +29,7 @@ async def doubts_about_delivery(repo: Repo, plan: Plan, marker: str) -> list[str
 
 
 async def _try_push(commands: ForgeCommands, destination: Destination, plan: Plan) -> None:
-    """A dry run sends nothing, and needs the same login. The name is unused, so an earlier push is not in its way."""
+    """Tries the login with a dry run, which sends nothing. It names a new branch, so no earlier push hinders it."""
     refspec = f"{plan.base}:refs/heads/{plan.branch}-dry-run"
     options = ["--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
     await commands.run("git", "push", *options, "--", destination.head.name, refspec)

@@ -32,7 +32,7 @@ class Destination:
 
 
 def parse_address(url: str) -> Address | None:
-    """None for a path on disk. git takes `host:path`, with no slash before the colon, for an address over ssh."""
+    """The address in a git URL, or None for a path on disk. git reads `host:path` as an address over ssh."""
     host, colon, path = url.partition(":")
     if colon and "/" not in host and not path.startswith("//"):
         url = f"ssh://{host}/{path}"
@@ -47,7 +47,10 @@ def parse_address(url: str) -> Address | None:
 
 
 def find_destination(repo: Repo, plan: Plan, push_to: str = "") -> Destination | None:
-    """By git's own settings and gh's, unless `push_to` names a remote. None if the repository has no remote."""
+    """Where to push and to open the pull request, by git's and gh's settings. None if there is no remote.
+
+    `push_to` names a remote that overrides those settings for the push.
+    """
     names = repo.text("remote").split()
     if not names:
         return None
@@ -80,7 +83,10 @@ def _tracked(repo: Repo, ref: str) -> tuple[str, str | None]:
 
 
 def _remote(repo: Repo, name: str, pushing: bool) -> Remote:
-    """git expands `insteadOf` in a URL. Where that leads to a mirror on disk, the URL as written names the forge."""
+    """The remote, with its address on a forge.
+
+    git expands `insteadOf` in a URL. Where that leads to a mirror on disk, the URL as written names the forge.
+    """
     urls = [repo.text("remote", "get-url", "--", name, ok=(0, 2, 128)), repo.setting(f"remote.{name}.url")]
     if pushing:
         push_url = repo.text("remote", "get-url", "--push", "--", name, ok=(0, 2, 128))

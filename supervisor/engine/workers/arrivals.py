@@ -38,13 +38,14 @@ async def _prove_again(run: Run, finding: Finding) -> None:
 async def _proof(run: Run, finding: Finding) -> Trial:
     commit, repro = finding.seen_on, finding.report.repro
     if repro is None or not await run_sync(run.repo.resolve, commit):
-        return Trial(commit=commit, result="invalid", why="it, or the commit that it was seen on, is missing")
+        return Trial(commit=commit, result="invalid", why="the reproduction or its commit is missing")
     if objection := await run_sync(proofs.objection, run.checkouts, commit, repro):
         return Trial(commit=commit, result="invalid", why=objection)
     return await proofs.prove(run.checkouts, commit, repro)
 
 
 async def _on_the_other_branch(run: Run, finding: Finding, fix: str, red: Trial) -> Trial:
+    """Runs the reproduction on `fix`, the commit of another run's branch that is said to mend the bug."""
     if not await run_sync(run.repo.resolve, fix):
         return Trial(commit=fix, result="invalid", why=f"this clone lacks its fix, which was on {finding.linked}")
     return await proofs.trial(run.checkouts, fix, finding.repro, red)

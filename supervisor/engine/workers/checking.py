@@ -49,11 +49,13 @@ async def _name_changes_outside(run: Run, commit: str) -> None:
 
 
 def landed_tests(state: State) -> list[tuple[Finding, RegressionTest | None]]:
+    """Each fixed finding whose test is on the branch, with that test."""
     fixed = (finding for finding in state.findings.values() if finding.stage == "fixed")
     return [(finding, finding.test) for finding in fixed if finding.landed or finding.test]
 
 
 async def _restore_landed_tests(run: Run, item: Item) -> None:
+    """Adds a commit that puts back any test of a fixed bug that the maker's work has removed or changed."""
     state, tests = run.state, landed_tests(run.state)
     edits = await run.kept_tests.restorations(state.head, tests) if tests else {}
     if not edits:

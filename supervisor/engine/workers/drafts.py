@@ -46,12 +46,12 @@ async def replayed_if_it_applies(run: Run, commit: str, onto: str) -> str | None
 
 
 def parent_ref(item_id: str) -> str:
-    """This ref keeps the commit that a maker builds on, should that leave the train meanwhile."""
+    """The name of the ref that keeps the commit which a maker builds on, in case that commit leaves the train."""
     return f"attempts/{item_id}-parent"
 
 
 def is_still_at(run: Run, fix: Fix, commit: str) -> bool:
-    """A fix can leave the train or be replayed while a worker waits. A result about its old commit is then dropped."""
+    """Whether the fix is still on the train with this commit. It can leave, or be replayed, while a worker waits."""
     return run.state.train.find(fix.finding) is fix and fix.commit == commit
 
 
@@ -67,7 +67,7 @@ async def record_rewrite(run: Run, fix: Fix, commit: str, event: FixReplayed | F
 
 
 def refuse(run: Run, fix: Fix, commit: str, why: str, blameless: bool = False, conflict: bool = False) -> None:
-    """Sends the fix back to its maker, unless it has left that commit behind."""
+    """Sends the fix back to its maker, unless it has left the train or got another commit meanwhile."""
     if is_still_at(run, fix, commit):
         run.journal.append(FixRefused(finding=fix.finding, why=why, blameless=blameless, conflict=conflict))
 
@@ -82,6 +82,6 @@ def message_for(run: Run, item: Item) -> str:
 
 
 def came_back(state: State, item_id: str) -> list[str]:
-    """The fixes that an item's commit repairs: the second fix of a bug repairs its first."""
+    """The item's own id if its bug was fixed before and came back, since the new commit then repairs that fix."""
     finding = state.findings.get(item_id)
     return [item_id] if finding and finding.landed else []

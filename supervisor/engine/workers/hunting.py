@@ -25,10 +25,11 @@ from gate.survey.sweep_plan import SoFar, plan_sweep
 from gate.text import listed
 from supervisor.engine.run import Run
 
-_SAVE_EVERY = 30
+_SAVE_EVERY = 30  # seconds
 
 
 async def plan(run: Run, commit: str) -> None:
+    """Divides the commit's source into areas. The first time, it also files what earlier runs left open."""
     state, coverage = run.state, run.state.coverage
     with run.gate.working(Step.AREAS, commit):
         so_far = SoFar(
@@ -39,8 +40,8 @@ async def plan(run: Run, commit: str) -> None:
         planned = await run_sync(plan_sweep, run.repo, run.recall.memory, state.plan, state.base, commit, so_far)
         await run_sync(run.recall.load, commit)
         if coverage.commit is None and not state.plan.review:
-            for claim in await run_sync(run.recall.left_open, commit, list(planned.changed)):
-                _report(run, claim, commit, remembered=True)
+            for report in await run_sync(run.recall.left_open, commit, list(planned.changed)):
+                _file(run, report, commit, remembered=True)
         run.journal.append(planned)
         nothing = "The branch changes no source file" if state.plan.review else "No source file is in scope"
         run.warn(None if coverage.tallies else f"{nothing}, so no hunter had anything to sweep.", "no-source")
@@ -54,7 +55,7 @@ async def hunt(run: Run, cell: Cell) -> None:
     with (
         run.gate.working(Step.HUNT, commit, cell.lens, cell) as work,
         run.checkouts.borrow("hunter") as checkout,
-        run.warming.place_in_line((cell.digest, cell.kind == "change")) as turn,  # these decide the source it is shown
+        run.warming.place_in_line((cell.digest, cell.kind == "change")) as turn,  # same source, same prompt
     ):
         await checkout.sync(commit)
         agents = await run.load_agents()
@@ -62,16 +63,16 @@ async def hunt(run: Run, cell: Cell) -> None:
             request = await turn(await _request(run, cell, tally, reported, checkout))
             answer = await agents.ask(request, checkout, work)
             left_behind = partial(_left_behind, run, checkout.path)
-            report = hunter.read(answer, run.state.plan, cell, area, str(checkout.path), left_behind)
+            answered = hunter.read(answer, run.state.plan, cell, area, str(checkout.path), left_behind)
         except AgentFailure as failure:
             run.journal.append(_failed(cell, failure))
             _name_refusals(run)
             return
         found: list[str] = []
-        for claim, second_try_at in report.claims:
-            if len(found) < hunter.MOST_FINDINGS and (name := _report(run, claim, commit, second_try_at)):
+        for report, second_try_at in answered.claims:
+            if len(found) < hunter.MOST_FINDINGS and (name := _file(run, report, commit, second_try_at)):
                 found.append(name)
-        run.journal.append(CellSwept(cell=cell, findings=tuple(found), ranking=report.ranking, tried=report.tried))
+        run.journal.append(CellSwept(cell=cell, findings=tuple(found), ranking=answered.ranking, tried=answered.tried))
 
 
 async def _request(run: Run, cell: Cell, tally: Tally, reported: str, checkout: Checkout) -> Request:
@@ -97,7 +98,10 @@ def _reported_so_far(run: Run, cell: Cell, tally: Tally) -> str:
 
 
 def _left_behind(run: Run, root: Path, path: str) -> str | None:
-    """A file in the hunter's checkout. The hunter chose the path, and this process is not confined as it was."""
+    """The text of a file that the hunter left in its checkout, or None if it may not or cannot be read.
+
+    The hunter chose the path and this process has no sandbox, so the path must stay inside and follow no link.
+    """
     is_plain = path.isprintable() and not path.startswith("/") and ".." not in path.split("/")
     try:
         if not is_plain or run.checkouts.denylist.covers(path) or not is_direct(root, path):
@@ -124,28 +128,29 @@ def _name_refusals(run: Run) -> None:
     )
 
 
-def _report(run: Run, claim: BugReport, commit: str, second_try_at: str = "", remembered: bool = False) -> str | None:
-    """Files a claim unless it repeats one, and returns its id. It never awaits, so two hunters cannot both file it.
+def _file(run: Run, report: BugReport, commit: str, second_try_at: str = "", remembered: bool = False) -> str | None:
+    """Files a report as a finding, and returns its id, or None for a repeat.
 
-    `second_try_at` names a finding that was never proved. A claim with a better reproduction takes its place.
+    This never awaits, so two hunters cannot both file one bug. `second_try_at` names a finding that was never proved: a
+    report with a better reproduction takes its place.
     """
     filed = run.state.findings.values()
-    if claim.repro and run.journal.redact.knows(claim.repro.content + claim.repro.command):
-        cleaned = {field: run.journal.redact(text) for field, text in claim.repro.model_dump().items()}
-        claim = claim.with_repro(Reproduction(**cleaned))
-        run.warn(f"A reproduction at {claim.location} held a secret variable's value. Blanking it may have broken it.")
-    # What an earlier night left open was told apart from the rest then.
-    if not remembered and repeats(claim, [*filed, *run.recall.ruled_out]):
+    if report.repro and run.journal.redact.knows(report.repro.content + report.repro.command):
+        cleaned = {field: run.journal.redact(text) for field, text in report.repro.model_dump().items()}
+        report = report.with_repro(Reproduction(**cleaned))
+        run.warn(f"A reproduction at {report.location} held a secret variable's value. Blanking it may have broken it.")
+    # A remembered report was checked for repeats by the run that first filed it.
+    if not remembered and repeats(report, [*filed, *run.recall.ruled_out]):
         return None
-    if remembered and any(same_reproduction(claim, other.report) for other in filed):
+    if remembered and any(same_reproduction(report, other.report) for other in filed):
         return None
     first_try = run.state.findings.get(second_try_at)
-    replaces = first_try and lacks_proof(first_try) and claim.repro and first_try.report.file == claim.file
+    replaces = first_try and lacks_proof(first_try) and report.repro and first_try.report.file == report.file
     name = second_try_at if replaces else f"F{len(filed) + 1}"
     taken = {f.report.repro.path for f in filed if f.report.repro and (f.real or f.undecided)}
-    if claim.repro and claim.repro.path in taken:
-        claim = claim.with_repro(proofs.renamed(claim.repro, name))
-    run.journal.append(FindingReported(finding=name, claim=claim, commit=commit, remembered=remembered))
+    if report.repro and report.repro.path in taken:
+        report = report.with_repro(proofs.renamed(report.repro, name))
+    run.journal.append(FindingReported(finding=name, claim=report, commit=commit, remembered=remembered))
     return name
 
 
@@ -191,10 +196,10 @@ def _function_of(run: Run, finding: Finding) -> str:
 
 
 async def _fix_elsewhere(run: Run, finding: Finding, red: Trial) -> FindingFixed | None:
-    """Linked on evidence, in whatever words it was reported: its reproduction passes on that other commit."""
+    """Links the finding to another run's unmerged fix, if its reproduction passes with that fix."""
     assert finding.report.repro is not None
     for branch, commit, tip in await run_sync(run.recall.unmerged_fixes, finding.report, run.state.head):
-        # On its tip as well: the fix may have been reverted there since.
+        # The branch's tip is tried too, since the fix may have been reverted there.
         trials = [await proofs.trial(run.checkouts, each, finding.report.repro, red) for each in (commit, tip)]
         if all(trial.result == "passed" for trial in trials):
             return FindingFixed(finding=finding.id, trial=trials[0], linked=branch)
@@ -202,7 +207,7 @@ async def _fix_elsewhere(run: Run, finding: Finding, red: Trial) -> FindingFixed
 
 
 async def remember(run: Run) -> None:
-    """Along the way, so that a night that is killed and never resumed still counts."""
+    """Saves the memory at intervals, so that later runs learn even from one that is killed and never resumed."""
     while True:
         await anyio.sleep(_SAVE_EVERY)
         await run.recall.save()

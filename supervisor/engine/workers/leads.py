@@ -1,4 +1,4 @@
-"""Finds leads just before a reviewer needs them, and only once. A fault here costs the leads, and nothing else."""
+"""Finds leads just before a reviewer needs them, and only once. If the search fails, the review goes on without."""
 
 from collections.abc import Awaitable, Callable
 
@@ -12,7 +12,7 @@ from supervisor.engine.run import Run
 
 
 async def find_for_change(run: Run, commit: str) -> None:
-    """The verifier and the seeker both ask, and the second waits for the first."""
+    """Finds the whole change's leads. The verifier and the seeker both ask, and the second waits for the first."""
     state = run.state
     async with run.seeking_leads:
         checked, base = state.shift.checked.get(commit), state.base
@@ -23,7 +23,7 @@ async def find_for_change(run: Run, commit: str) -> None:
 
 
 async def find_for_fix(run: Run, fix: Fix, lines: int) -> None:
-    """`lines` is the size of its diff. A fix that is replayed keeps its leads, as it keeps its review."""
+    """Finds one fix's leads, which it keeps if it is replayed. `lines` is the size of its diff."""
     parent, commit, test = fix.parent, fix.commit, fix.test
     if fix.leads is None and test:
         with run.gate.working(Step.FIX_LEADS, commit, fix.finding):

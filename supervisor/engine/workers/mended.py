@@ -23,7 +23,10 @@ from supervisor.engine.workers import drafts
 
 
 async def board_if_mended(run: Run, finding: Finding, commit: str) -> bool:
-    """Runs the reproduction on the commit. If it passes, the finding boards the train, which tests it in earnest."""
+    """Puts the finding on the train with no fix of its own, if its reproduction passes on the commit.
+
+    Returns whether it passed. The train then tests it as it does any fix.
+    """
     state, own_fix = run.state, run.state.train.find(finding.id)
     fixes = _fixes_by_commit(state)
     if why := await _why_it_still_fails(run, finding, commit):
@@ -55,9 +58,10 @@ def _fixes_by_commit(state: State) -> dict[str, str]:
 
 
 async def _why_it_still_fails(run: Run, finding: Finding, commit: str) -> str:
-    """One quick run, which proves nothing: it only chooses between a maker and the train.
+    """Why the reproduction fails on the commit, or "" if it passes.
 
-    It stands in for the maker's own first command. So, like that, it does not queue behind a slow suite.
+    This one quick run proves nothing: it only chooses between a maker and the train. It replaces the maker's own first
+    command, and like that command it does not wait behind a slow suite.
     """
     async with run.checkouts.reserve("retries") as checkout:
         result = await proofs.run_reproduction(checkout, commit, finding.repro, is_failure=proves_nothing)
@@ -78,7 +82,7 @@ async def _mended_in(run: Run, finding: Finding, passes_on: str) -> str:
 
 
 async def _join(run: Run, finding: Finding, host: Fix) -> None:
-    """Adds the finding's test to the commit of the fix that mends it, unless anything speaks against that."""
+    """Adds the finding's test to the commit of `host`, unless it is flaky, its path is taken or a git hook refuses."""
     if await regressions.is_flaky(run.checkouts, finding, has_fix=False):
         return
     repo, commit, parent = run.repo, host.commit, host.parent

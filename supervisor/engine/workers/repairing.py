@@ -8,7 +8,7 @@ from supervisor.engine.run import Run
 
 
 async def give_up(run: Run, why: str) -> None:
-    """Stops trying to make the base green.
+    """Records that the base stays red.
 
     The maker's attempt leaves the branch for a ref of its own, since it may have broken more than it mended.
     """

@@ -59,7 +59,7 @@ async def _replayed(run: Run, fix: Fix, onto: str) -> FixReplayed:
 
 
 def why_it_conflicts(run: Run, item_id: str, draft: str, onto: str) -> str:
-    """For work that was not on the train when the commits under it changed."""
+    """Explains why unfinished work no longer applies on top of `onto`. Empty if it does."""
     try:
         picked_trees(run.repo, [draft], onto)
     except Conflict as conflict:

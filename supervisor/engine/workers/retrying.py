@@ -21,7 +21,7 @@ async def recheck(run: Run, findings: list[Finding]) -> None:
 
 
 async def retry(run: Run, finding: Finding) -> None:
-    """For a confirmed finding. If its reproduction now passes, it boards the train with no pass by a maker."""
+    """Runs a confirmed finding's reproduction on the tip. If it now passes, the bug needs no maker."""
     with run.gate.working(Step.REPRODUCTION, fixing.tip(run.state), finding.id) as work:
         if await move_if_displaced(run, finding, work.commit):
             return
@@ -32,7 +32,7 @@ async def retry(run: Run, finding: Finding) -> None:
 
 
 async def _judge_on_head(run: Run, finding: Finding, commit: str) -> FindingFixed | Reproduced:
-    """In a run that only reports, where there is no train to prove that the bug is gone."""
+    """Decides whether the bug is gone, in a run that only reports and so has no train to test that."""
     trial = await regressions.rerun_twice(run.checkouts, finding, commit)
     if trial.result != "passed":
         return Reproduced(finding=finding.id, trial=trial)
@@ -45,7 +45,7 @@ async def _judge_on_head(run: Run, finding: Finding, commit: str) -> FindingFixe
 async def move_if_displaced(run: Run, finding: Finding, commit: str) -> bool:
     """Gives the reproduction another name if a later commit put a file at its path. Returns whether one had.
 
-    Its tests' ids change with its path, so it is proved afresh. If that cannot work, the bug stays open.
+    Its tests' ids change with its path, so it is proved afresh. If it no longer fails, the bug is set aside.
     """
     repro = finding.repro
     if finding.landed or not proofs.is_taken(repro.path, await run_sync(run.repo.entries, commit)):
@@ -57,8 +57,8 @@ async def move_if_displaced(run: Run, finding: Finding, commit: str) -> bool:
     if finding.stage != "confirmed":  # a person dismissed it meanwhile
         return True
     if works:
-        claim = finding.report.with_repro(moved)
-        run.journal.append(FindingReported(finding=finding.id, claim=claim, commit=finding.seen_on))
+        report = finding.report.with_repro(moved)
+        run.journal.append(FindingReported(finding=finding.id, claim=report, commit=finding.seen_on))
     else:
         why = f"Another file has taken {repro.path}, and the reproduction does not work under another name."
         run.journal.append(FixRefused(finding=finding.id, why=why, final=True))

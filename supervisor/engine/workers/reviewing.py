@@ -32,14 +32,14 @@ from supervisor.engine.workers.arrivals import earlier_ruling
 from supervisor.engine.workers.leads import find_for_change, find_for_fix
 
 _SPOT_CHECKS = 5
-_AROUND = 12
-_REASON = 6000
+_LINES_AROUND = 12
+_LONGEST_REASON = 6000
 _read_verdict = partial(Answer.parsed, reply=verifier.VerifierReply)
 _read_ruling = partial(Answer.parsed, reply=verifier.Ruling)
 
 
 async def analyze(run: Run, commit: str) -> None:
-    checkout = run.checkouts.get("seeker")  # free until there are notes
+    checkout = run.checkouts.get("seeker")  # the seeker starts only once there are notes
     if run.state.plan.review:  # its notes join every role's instructions, so the branch must have no say in them
         commit = run.state.base
     with run.gate.working(Step.ANALYSIS, commit) as work:
@@ -59,7 +59,7 @@ async def sign_off(run: Run, commit: str) -> None:
         diff = await run_sync(change.describe, run.repo, state.base, commit, state.plan.dir)
         request, tasks = verifier.sign_off(state, checked, diff, checkout.exchange), len(state.tasks)
         if reply := await run.ask(request, checkout, work, _read_verdict):
-            passed, reason = reply.verdict == "pass", clip(reply.reason, _REASON)
+            passed, reason = reply.verdict == "pass", clip(reply.reason, _LONGEST_REASON)
             run.journal.append(Verified(commit=commit, passed=passed, reason=reason, tasks=tasks))
             run.note("verifier", "sign-off", reply.noticed)
 
@@ -90,7 +90,7 @@ async def review_fix(run: Run, fix: Fix) -> None:
 
         reply = await run.ask(request, checkout, work, _read_verdict, refused, finding=fix.finding)
         if reply and state.train.find(fix.finding) is fix:
-            passed, reason = reply.verdict == "pass", clip(reply.reason, _REASON)
+            passed, reason = reply.verdict == "pass", clip(reply.reason, _LONGEST_REASON)
             run.journal.append(FixReviewed(finding=fix.finding, commit=shown.commit, passed=passed, reason=reason))
         if reply:
             run.note("verifier", fix.finding, reply.noticed)
@@ -120,7 +120,7 @@ async def rule(run: Run, finding: Finding) -> None:
             said = {
                 "status": status,
                 "by": "verifier",
-                "why": clip(reply.reason, _REASON),
+                "why": clip(reply.reason, _LONGEST_REASON),
                 "severity": reply.severity if status == "confirmed" else None,
                 "unsure": reply.unsure and status == "refuted",
             }
@@ -155,7 +155,7 @@ def _status(state: State, finding: Finding, reply: verifier.Ruling) -> Ruling:
 def _is_repeat(state: State, finding: Finding, reply: verifier.Ruling) -> bool:
     original = state.findings.get(reply.repeat_of or "")
     if reply.verdict == "pass":
-        # Not of a fixed one: if this reproduction still fails on the head, that fix fell short.
+        # It cannot repeat a fixed bug: its reproduction still fails, so that fix fell short.
         return original is not None and original.stage == "confirmed"
     refuted = (other for other in state.findings.values() if other.judged_no_bug)
     named = original is not None and (original.real or original.judged_no_bug)
@@ -181,4 +181,5 @@ def _cited_lines(run: Run, finding: Finding) -> str:
     numbered = list(enumerate((text or "").splitlines(), 1))
     if line > len(numbered):
         return "That location does not exist, or cannot be shown."
-    return "\n".join(f"{number}: {code[:300]}" for number, code in numbered[max(0, line - _AROUND) : line + _AROUND])
+    shown = numbered[max(0, line - _LINES_AROUND) : line + _LINES_AROUND]
+    return "\n".join(f"{number}: {code[:300]}" for number, code in shown)

@@ -87,7 +87,10 @@ async def take(run: Run, open_pass: OpenPass, report: maker.Report | None) -> No
 
 
 def _stays_a_draft(state: State, open_pass: OpenPass, status: PassStatus | None) -> bool:
-    """A fix reaches the branch only by the train. Unfinished work stays off it in a sweep, or where hooks must pass."""
+    """Whether the pass's commit stays off the branch for now.
+
+    A fix does, since it lands only by the train. So does unfinished work in a sweep, or where git's hooks must pass.
+    """
     if open_pass.rides_train:
         return True
     return status != "done" and (state.plan.sweeps or state.plan.git_hooks)
@@ -124,7 +127,7 @@ async def _repairs(run: Run, item: Item | None, parent: str, tree: str, report: 
 async def name_edits_left_out(run: Run, workspace: Checkout, written: frozenset[str]) -> None:
     """Warns of the files that the maker's editing tools wrote, and that the snapshot does not hold."""
     if paths := await run_sync(_left_out, run, workspace, written):
-        why = "denylisted, lent or in a submodule"
+        why = "denylisted, carried or in a submodule"
         run.warn(f"The maker changed {listed(paths)}, which snapshots leave out as {why}.")
 
 

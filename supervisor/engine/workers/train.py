@@ -1,7 +1,7 @@
-"""The gate's work on the train: it proves each fix, checks those that are ready, and lands them.
+"""The gate's work on the train: it tests each fix, checks those that are ready, and lands them.
 
 A fix can leave the train or be replayed while a worker waits for a command. So each worker looks again before it
-records anything, and drops a result that is about a commit which the fix has left behind.
+records anything, and drops a result that is about an old commit of the fix.
 """
 
 from itertools import takewhile
@@ -67,7 +67,7 @@ async def _try_bug_fix(run: Run, fix: Fix) -> None:
         test, amended = fix.test, commit
         if fix.for_free:
             test = await run_sync(mended.joined_test, run.repo, finding, commit)
-        elif test is None:  # with a test, it has been through all this before
+        elif test is None:  # a fix that has its test has already been amended and has met the hooks
             test, amended = await _with_sound_tests(run, fix, item, parent, commit)
             amended, hooks_refusal = await run_hooks(run.checkouts, amended) if amended != parent else (amended, "")
             if hooks_refusal:
@@ -87,7 +87,7 @@ async def _is_next_to_be_settled(run: Run, fix: Fix, commit: str) -> bool:
 
 
 async def _worked_as_made(run: Run, finding: Finding, fix: Fix) -> bool:
-    """Whether a replayed fix worked on the commit where its maker left it. If not, the replay is no excuse."""
+    """Whether a replayed fix worked where its maker left it. Only then is a failure not held against the maker."""
     made = fix.as_made
     if made is None or made.for_free or await run_sync(run.repo.resolve, made.commit) is None:
         return False
@@ -95,9 +95,9 @@ async def _worked_as_made(run: Run, finding: Finding, fix: Fix) -> bool:
 
 
 async def _reproduce(run: Run, finding: Finding, parent: str, commit: str) -> tuple[Trial, str | None]:
-    """The reproduction's result, and why it shows no fix, if it does not.
+    """Runs the reproduction on the fix. Returns the result, and an objection if that does not show the bug fixed.
 
-    It must pass through the source alone, and not through a new conftest.py or an edited helper.
+    It must pass through the change to the source alone, and not through a new conftest.py or an edited helper.
     """
     oracle = await run_sync(
         originals.oracle_diff, run.repo, run.state.plan, parent, commit, run.state.on_base.inventories
