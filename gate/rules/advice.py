@@ -58,13 +58,8 @@ def blocked_maker(state: State, why: str) -> str:
 
 
 def failing_agent(state: State, role: str) -> str:
-    streaks = state.shift.streaks
-    return f"{_agent(state, role)} failed {streaks.failures[role]} times in a row: {streaks.last_failure[role]}"
-
-
-def _agent(state: State, role: str) -> str:
-    models = [f" ({settings.model})" for name, settings in state.plan.roles.items() if name == role]
-    return f"The {role}{''.join(models)}"
+    streaks, agent = state.shift.streaks, state.role_and_model(role)
+    return f"The {agent} failed {streaks.failures[role]} times in a row: {streaks.last_failure[role]}"
 
 
 def refused_claims(state: State, checked: Checked, check: str, count: int) -> str:
@@ -101,7 +96,8 @@ def uncovered_cells(state: State) -> str:
     coverage = state.coverage
     cells = listed(f"{cell.lens} × {cell.area}" for cell in coverage.uncovered)
     gave_up = ". It finished no cell at all, so the sweep was given up" if coverage.hunter_cannot_answer else ""
-    return f"{_agent(state, 'hunter')} failed to cover {cells}{gave_up}. The last failure: {coverage.last_failure}"
+    hunter = state.role_and_model("hunter")
+    return f"The {hunter} failed to cover {cells}{gave_up}. The last failure: {coverage.last_failure}"
 
 
 def refused_review(role: str, why: str) -> str:

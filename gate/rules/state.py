@@ -227,6 +227,11 @@ class State:
         """Whether this id, even of a closed item, is that of work which has its own review and commit."""
         return item_id in self.findings or item_id in self.task_list
 
+    def role_and_model(self, role: str) -> str:
+        """Such as "verifier (opus)", so that a failure says which model is at fault."""
+        models = [f" ({settings.model})" for name, settings in self.plan.roles.items() if name == role]
+        return role + "".join(models)
+
     @property
     def start(self) -> str:
         """The commit after which the run's own commits begin: its base, or the branch that it reviews."""

@@ -43,7 +43,8 @@ def ruling_failed(state: State, finding: Finding, why: str) -> None:
     finding.failed_rulings += 1
     if finding.failed_rulings >= FINDING_ATTEMPTS:
         finding.stage, finding.by = "suspected", "gate"
-        finding.why = f"its reproduction fails, but the verifier failed {FINDING_ATTEMPTS} times to rule on it: {why}"
+        verifier = state.role_and_model("verifier")
+        finding.why = f"its reproduction fails, but the {verifier} failed {FINDING_ATTEMPTS} times to rule on it: {why}"
         state.coverage.settle(state.findings)
 
 

@@ -84,7 +84,8 @@ def review_failed(state: State, fix: Fix, why: str) -> None:
     fix.failed_reviews += 1
     if fix.failed_reviews >= FINDING_ATTEMPTS:
         state.train.remove(fix.finding)
-        reason = f"The verifier failed {FINDING_ATTEMPTS} times to review the fix, so it did not land: {why}"
+        verifier = state.role_and_model("verifier")
+        reason = f"The {verifier} failed {FINDING_ATTEMPTS} times to review the fix, so it did not land: {why}"
         state.backlog.items[fix.finding].set_aside(reason, "unreviewed")
 
 
