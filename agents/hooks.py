@@ -10,7 +10,8 @@ from typing import Any, Literal
 from anyio.to_thread import run_sync
 
 from agents.commands import Commands
-from gate.checkout.checkouts import Checkout, SetupFailed
+from gate.checkout.checkouts import Checkout
+from gate.checkout.setup import SetupFailed
 from gate.events import ToolJudged, WorkStarted
 from gate.guard import Guard, Verdict
 from gate.store.journal import Journal
@@ -82,7 +83,7 @@ class Hooks:
         plan = state.plan
         # The binary saves long output beside the transcript, and tells the model to read it there.
         results = [Path(transcript).with_suffix("") / "tool-results"] if transcript else []
-        borrowed = [checkout.shared.repo.root / path for path in checkout.lending.paths]
+        borrowed = [checkout.shared.repo.root / path for path in checkout.carried.paths]
         return Guard(
             checkout.path,
             plan.level,

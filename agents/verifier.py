@@ -34,7 +34,7 @@ class VerifierReply(BaseModel):
     noticed: str = Field(default="", description=briefing.NOTICED)
 
 
-class Ruling(VerifierReply):
+class RulingReply(VerifierReply):
     repeat_of: str | None = Field(None, description="The id of the known finding that this one repeats, if any.")
     severity: Severity | None = Field(None, description="With `pass`: how much the bug matters.")
     unsure: bool = Field(False, description="With `reject`: you could not decide, and the owner should be asked.")
@@ -116,7 +116,7 @@ def ruling(state: State, finding: Finding, remembered: str) -> Request:
         section("its_failure", finding.red.excerpt if finding.red else ""),
         section("on_the_base", _ON_THE_BASE.get(finding.introduced, "")),
     )
-    return Request("verifier", "finding", briefing.system("verifier-finding", state), prompt, RUN, Ruling)
+    return Request("verifier", "finding", briefing.system("verifier-finding", state), prompt, RUN, RulingReply)
 
 
 def spot_check(state: State, cited: list[tuple[Finding, str]]) -> Request:

@@ -31,7 +31,7 @@ _UNKNOWN = "<the command that builds it>"
 
 
 def as_setup(shared: Shared, needed: Sequence[Withheld]) -> list[Withheld]:
-    """The same needs, with one `setup`, which comes last, in place of all the build output among them."""
+    """`needed`, with all the build output in it replaced by one `setup` that builds it, which comes last."""
     built = [item for item in needed if item.setting == "carry" and _is_build_output(shared, item.name)]
     names = tuple(item.name for item in built)
     setup = [Withheld("setup", _proposed_setup(shared, names), names)] if built else []
@@ -53,7 +53,7 @@ def _is_build_output(shared: Shared, ignored: str) -> bool:
 
 
 def _proposed_setup(shared: Shared, outputs: Collection[str]) -> str:
-    """A `setup` replaces the borrowed dependencies, so the proposal installs those too."""
+    """A command that builds the outputs. It installs the dependencies too, since with a `setup` none is carried."""
     plan, tracked = shared.plan, shared.repo.entries(shared.plan.base)
 
     def has(name: str) -> bool:

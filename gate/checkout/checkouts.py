@@ -10,15 +10,15 @@ from typing import Literal
 import anyio
 from anyio.to_thread import run_sync
 
+from gate.checkout.carrying import Carried
 from gate.checkout.confining import Confiner
 from gate.checkout.dependencies import Dependencies
-from gate.checkout.lending import Lending
 from gate.checkout.place import Place, Use
 from gate.checkout.process import Output, execute
 from gate.checkout.quiet import Quiet
 from gate.checkout.refs import refs_at_start
 from gate.checkout.scan import blank_secrets
-from gate.checkout.setup import SETUP_TIMEOUT, SetupFailed
+from gate.checkout.setup import SETUP_TIMEOUT
 from gate.checkout.shared import Shared
 from gate.filekinds import is_litter
 from gate.files import inside, is_direct, private_folder, remove
@@ -27,10 +27,9 @@ from gate.git.repo import Repo
 from gate.plan import Plan
 from gate.store.home import RunFolder
 
-__all__ = ["Checkout", "Checkouts", "SetupFailed", "Use"]
-
 Purpose = Literal["checks", "proofs", "hooks", "retries", "base"]
-# A retry stands in for a maker's own first command. The base is only run for a check that already has its turn.
+# These wait for none of the `check_jobs` turns. A retry replaces a maker's own first command, and the base is run only
+# for a check that already has a turn.
 _TAKE_NO_TURN = ("retries", "base")
 # The folders in a checkout's cache that hold only what was downloaded.
 _DOWNLOADS = {"uv_cache_dir", "pip_cache_dir", "npm_config_cache", "yarn_cache_folder", "gomodcache"}
@@ -57,7 +56,7 @@ class Checkouts(Shared):
         return self._made[name]
 
     def borrow(self, name: str) -> AbstractContextManager["Checkout"]:
-        """For an agent: the first of `name-1`, `name-2`, … that nobody is using."""
+        """A checkout for an agent: the first of `name-1`, `name-2`, … that nobody is using."""
         return self._first_free((f"{name}-{number}" for number in itertools.count(1)), "agent")
 
     @asynccontextmanager
@@ -150,20 +149,23 @@ class Checkout(Place):
         self.dependencies.forget()
 
     @property
-    def lending(self) -> Lending:
-        """What is borrowed from the user's checkout. Set it for a trial loan."""
-        return self.dependencies.borrowed.lending
+    def carried(self) -> Carried:
+        """What this checkout gets from the user's. Set it to try a command with more or less."""
+        return self.dependencies.borrowed.carried
 
-    @lending.setter
-    def lending(self, lending: Lending) -> None:
-        self.dependencies.borrowed.lending = lending
+    @carried.setter
+    def carried(self, carried: Carried) -> None:
+        self.dependencies.borrowed.carried = carried
 
     def take_back(self) -> None:
-        """Ends a trial loan: the next sync removes whatever the run itself does not lend."""
+        """Undoes a change to `carried`. The next sync removes whatever the run itself does not carry."""
         self.dependencies.borrowed.take_back()
 
     def record(self) -> str:
-        """The tree of this checkout's files as they now are."""
+        """Stores this checkout's files as they now are, and returns their tree.
+
+        It leaves out denylisted changes, dependencies and build products, and blanks known secrets.
+        """
         self.denied = set()
         self.dependencies.products.finish(self.files.differences)  # a setup that was killed
 
@@ -190,7 +192,7 @@ class Checkout(Place):
         return is_litter(path) or cargo_output or self.dependencies.holds(path)
 
     async def provision(self) -> None:
-        """Lends or builds the dependencies. Put off until a command needs them."""
+        """Carries, installs or builds the dependencies. An agent's checkout puts this off until a command runs."""
         tree = self.tree or ""
         if tree and not await run_sync(self.shared.repo.has, tree):  # no commit held it, and the user ran `git gc`
             tree = await run_sync(self.files.stored_again)
@@ -217,7 +219,10 @@ class Checkout(Place):
     def server_line(
         self, command: str, variables: Mapping[str, str], hidden: Sequence[Path] = ()
     ) -> tuple[list[str], dict[str, str]]:
-        """Under a marker of its own, so that `release`, which follows a command, leaves the server running."""
+        """The words and the environment that start an MCP server in the sandbox.
+
+        The server has a marker of its own, so that `release`, which follows each command, leaves it running.
+        """
         return self._confiner.server_line(command, variables, hidden, f"{self.marker}-servers")
 
     def release_servers(self) -> None:

@@ -37,9 +37,9 @@ class Confiner:
     def server_line(
         self, command: str, variables: Mapping[str, str], hidden: Sequence[Path], marker: str
     ) -> tuple[list[str], dict[str, str]]:
-        """The same for a server that lasts as long as an agent, and reads its standard input.
+        """The words and the environment that run a server, which lasts as long as an agent and reads its input.
 
-        It has no watcher, which would take all that the agent writes meanwhile for the server's own.
+        It has no watcher, which would blame the server for every file that the agent writes meanwhile.
         """
         box = replace(self._confinement(variables, for_setup=False, hidden=hidden), reads_input=True, marker=marker)
         if self._shared.sandbox.host_tools:
@@ -125,7 +125,7 @@ class Confiner:
         return [*mounts, Mount(place.stand_ins, place.stand_ins, "write")], variables
 
     def _own_home(self, stand_ins: Mapping[Path, Path]) -> Path:
-        """Where nothing can be mounted, HOME is a new folder with links to what is shown of the user's."""
+        """A folder to use as HOME where nothing can be mounted, with links to what is shown of the user's home."""
         users, own = Path.home().resolve(), self._place.stand_ins / "home"
         if not os.path.lexists(own):
             private_folder(own)
@@ -166,15 +166,15 @@ class Confiner:
                 ours |= {"UV_PROJECT_ENVIRONMENT": str(first[0]), "UV_NO_SYNC": "1"}
             if project.name == ".venv":
                 ours["UV_NO_SYNC"] = "1"  # it would install again for every command
-        if ".venv" in borrowed.lending.folders:
+        if ".venv" in borrowed.carried.folders:
             ours["UV_NO_SYNC"] = "1"
         path = inherited.get("PATH", os.defpath).split(os.pathsep)
         inherited["PATH"] = os.pathsep.join(dict.fromkeys([*(str(folder / "bin") for folder in first), *path]))
 
     def _show_new_packages(self, inherited: dict[str, str], variables: dict[str, str]) -> None:
-        """Makes newly installed packages visible to Python.
+        """Puts the packages of a virtualenv that an install created on PYTHONPATH.
 
-        With no virtualenv of the user's, `pytest` belongs to the system's Python, which must see the new ones.
+        Where the user has no virtualenv, `pytest` belongs to the system's Python, which would not see them.
         """
         if new := self._dependencies.installed.new_virtualenv:
             config = self._place.path / new / "pyvenv.cfg"

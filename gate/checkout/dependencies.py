@@ -1,6 +1,6 @@
 """Gives a checkout its dependencies.
 
-With a `setup` command, that builds them. With none they are borrowed from the user, and what a commit adds to them is
+A `setup` command builds them. With none they are carried from the user's checkout, and what a commit adds to them is
 installed on top.
 """
 
@@ -38,8 +38,8 @@ class Dependencies:
         return [*self.borrowed.folders, *self.products.in_place]
 
     def holds(self, path: str) -> bool:
-        """Whether this file was lent, installed or built, and so is nobody's work."""
-        return inside(path, [*self.borrowed.lending.paths, *self.borrowed.folders]) or self.products.made(path)
+        """Whether this file was carried, installed or built, and so is nobody's work."""
+        return inside(path, [*self.borrowed.carried.paths, *self.borrowed.folders]) or self.products.made(path)
 
     def note_sync(self) -> None:
         self._provided, self._freshly_synced = False, True
@@ -65,7 +65,7 @@ class Dependencies:
         async with self._lock:
             is_due, setup = not self._provided, self._shared.plan.setup
             if is_due:
-                await run_sync(self.borrowed.lend)
+                await run_sync(self.borrowed.copy_in)
             fresh, self._freshly_synced, self._provided = self._freshly_synced, False, True
             if setup and is_due:
                 await self._setup.update(setup, tree, run, fresh)

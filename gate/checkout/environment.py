@@ -38,7 +38,7 @@ UNATTENDED = {
     "DEBIAN_FRONTEND": "noninteractive",
 }
 _CREDENTIAL_FILES = ("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE")
-# A socket takes orders even on a read-only mount.
+# A command can connect to a socket even on a read-only mount, so these are hidden.
 _SOCKETS = ("/run/user", "/run/dbus", "/run/docker.sock", "/run/docker", "/run/podman", "/run/containerd")
 
 
@@ -60,9 +60,10 @@ def with_secrets_masked(plan: Plan, repo: Repo) -> Plan:
 
 
 def _the_projects_own_words(plan: Plan, repo: Repo) -> Iterator[str]:
-    """The variables whose values the base holds already, so that blanking them would garble the project's code.
+    """The variables that look secret, but whose values are in the base: blanking them would garble the code.
 
-    Examples are `SONAR_PROJECT_KEY=webshop1` in a project with such a folder, and a lent `SETTINGS=shop.settings.test`.
+    Examples are `SONAR_PROJECT_KEY=webshop1` in a project with such a folder, and a passed
+    `SETTINGS=shop.settings.test`.
     """
     paths = "\0".join(repo.entries(plan.base))
     for name, value in _secrets(plan):
@@ -85,7 +86,7 @@ def _secrets(plan: Plan) -> Iterator[tuple[str, str]]:
 
 
 def _login_variables() -> Mapping[str, str]:
-    """Those in Claude Code's own settings. A fault in that file is reported where the login is read."""
+    """The variables in Claude Code's own settings. A fault in that file is reported where the login is read."""
     try:
         return read_login_settings().variables
     except SupervisorError:
@@ -93,7 +94,7 @@ def _login_variables() -> Mapping[str, str]:
 
 
 def mask(plan: Plan, command: str) -> str:
-    """Commands are stored and shown, so a secret that the shell expanded into one goes back to its name."""
+    """The command with `[secret:NAME]` for each secret that the shell expanded, since commands are stored and shown."""
     names = {name for name, _ in _secrets(plan) if os.environ.get(name)} - set(plan.not_secret)
     for name in sorted(names, key=lambda name: (-len(os.environ[name]), name)):
         if len(os.environ[name]) >= SHORTEST_SECRET:
@@ -127,12 +128,15 @@ def _env_file(plan: Plan) -> dict[str, str]:
 
 
 def caches(folder: Path) -> dict[str, str]:
-    """Yarn reads packages straight from its cache, so it must not install into the user's, where writes are dropped."""
+    """The variables that put each tool's cache in this folder.
+
+    Yarn's global cache is turned off: Yarn runs packages straight from it, and writes to the user's are thrown away.
+    """
     return {name: str(folder / name.lower()) for name in _CACHES} | {"YARN_ENABLE_GLOBAL_CACHE": "false"}
 
 
 def users_downloads(with_virtualenvs: bool) -> dict[str, str]:
-    """Sends tools back to what they keep in the user's cache, which our XDG_CACHE_HOME would hide from them."""
+    """The variables that point tools at their downloads in the user's cache, which our XDG_CACHE_HOME hides."""
     wanted = DOWNLOADS | (_VIRTUALENVS if with_virtualenvs else {})
     found = {name: expand(usual) for name, usual in wanted.items() if name not in os.environ}
     return {name: str(path) for name, path in found.items() if os.path.isdir(path)}

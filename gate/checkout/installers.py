@@ -17,10 +17,10 @@ from typing import Any, Literal
 from gate.checkout import unneeded
 from gate.text import decode
 
-Language = Literal["node", "python"]
+Ecosystem = Literal["node", "python"]
 Read = Callable[[str], bytes | None]  # a file by its path from the root, or None if there is none
 
-_LOCK_FILES: dict[Language, dict[str, str]] = {
+_LOCK_FILES: dict[Ecosystem, dict[str, str]] = {
     "node": {
         "pnpm-lock.yaml": "pnpm",
         "yarn.lock": "yarn",
@@ -42,7 +42,7 @@ _ENSURE_PIP = "{ python -m pip --version || python -m ensurepip; } >/dev/null 2>
 @dataclass
 class Install:
     tool: str
-    language: Language
+    ecosystem: Ecosystem
     folder: str  # where the tool runs, from the root
     lock_file: str | None
     changed: list[str] = field(default_factory=list)  # the manifests and lock files that call for it
@@ -94,13 +94,17 @@ def needed_installs(
     has_tool: Callable[[str], bool],
     manifests: Iterable[str] = (),
 ) -> list[Install]:
-    """`paths` may have changed, and `manifests` are the base's. `home_folder` is where the checks run."""
+    """The installs that the changed `paths` call for.
+
+    `before` and `now` read a file on the base and in the checkout. `manifests` are the base's dependency files, and
+    `home_folder` is where the checks run.
+    """
     paths = sorted(path for path in paths if _is_the_projects(path, home_folder))
     everywhere = [path for path in {*paths, *manifests} if _is_the_projects(path, home_folder)]
     installs: dict[tuple[str, str], Install] = {}
     for path in paths:
-        language = language_of(path)
-        if language is None or (install := _installer_for(path, language, now, has_tool)) is None:
+        ecosystem = ecosystem_of(path)
+        if ecosystem is None or (install := _installer_for(path, ecosystem, now, has_tool)) is None:
             continue
         content = now(path)
         changes = {} if content is None else _changed_parts(path, before(path), content)
@@ -124,7 +128,7 @@ def _dropped(path: str, before: Read, now: Read, manifests: Iterable[str]) -> se
 
 
 def _declared(path: str, content: bytes | None) -> set[str]:
-    if content is None or language_of(path) != "python":
+    if content is None or ecosystem_of(path) != "python":
         return set()
     entries = [entry for part in _dependency_parts(path, content).values() for entry in part]
     if path.endswith(".lock"):
@@ -135,7 +139,8 @@ def _declared(path: str, content: bytes | None) -> set[str]:
     return {unneeded.name_in(entry) for entry in named if _is_requirement(entry)}
 
 
-def language_of(path: str) -> Language | None:
+def ecosystem_of(path: str) -> Ecosystem | None:
+    """The kind of package manager that reads this file, or None if no installer here does."""
     name = posixpath.basename(path)
     if name in ("package.json", "pnpm-workspace.yaml", *_LOCK_FILES["node"]):
         return "node"
@@ -148,26 +153,26 @@ def _is_the_projects(path: str, home_folder: str) -> bool:
     return _NOT_THE_PROJECT.isdisjoint(path.removeprefix(f"{home_folder}/").split("/")[:-1])
 
 
-def _installer_for(path: str, language: Language, now: Read, has_tool: Callable[[str], bool]) -> Install | None:
-    """The tool of the nearest lock file. With none, it is npm or pip."""
+def _installer_for(path: str, ecosystem: Ecosystem, now: Read, has_tool: Callable[[str], bool]) -> Install | None:
+    """The install for this file, by the tool of the nearest lock file, or else npm or pip. None if that is missing."""
     own_folder = posixpath.dirname(path)
     if _REQUIREMENTS.search(path):
-        return Install("pip", language, posixpath.dirname(path.replace("requirements/", "")), None)
+        return Install("pip", ecosystem, posixpath.dirname(path.replace("requirements/", "")), None)
     folders = ["/".join(above.parts) for above in PurePosixPath(path).parents]
     for folder in folders:
-        for name, tool in _LOCK_FILES[language].items():
+        for name, tool in _LOCK_FILES[ecosystem].items():
             lock_file = posixpath.join(folder, name)
             if now(lock_file) is not None and has_tool(tool):
-                return Install(tool, language, folder, lock_file)
-            if now(lock_file) is not None and language == "node":
+                return Install(tool, ecosystem, folder, lock_file)
+            if now(lock_file) is not None and ecosystem == "node":
                 return None  # npm would lay out another tool's node_modules anew, and ignore its versions
-    if language == "python":
-        return Install("pip", language, own_folder, None)
+    if ecosystem == "python":
+        return Install("pip", ecosystem, own_folder, None)
     for folder in folders:
         if b'"workspaces"' in (now(posixpath.join(folder, "package.json")) or b""):
             own_folder = folder
             break
-    return Install("npm", language, own_folder, None) if has_tool("npm") else None
+    return Install("npm", ecosystem, own_folder, None) if has_tool("npm") else None
 
 
 def _options(install: Install, path: str, changes: Mapping[str, list[Any]]) -> list[str]:

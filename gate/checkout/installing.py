@@ -9,8 +9,8 @@ import anyio
 from anyio.to_thread import run_sync
 
 from gate.checkout.borrowing import Borrowed
-from gate.checkout.installers import Install, language_of, needed_installs
-from gate.checkout.lending import VIRTUALENVS, is_installed_by_node
+from gate.checkout.carrying import VIRTUALENVS, is_installed_by_node
+from gate.checkout.installers import Install, ecosystem_of, needed_installs
 from gate.checkout.place import Place
 from gate.checkout.setup import RunSetup, SetupFailed, require_success
 from gate.errors import SupervisorError
@@ -63,11 +63,11 @@ class Installed:
         An install runs the commit's own scripts, which must not edit the tests that are about to judge it.
         """
         self._place.files.reset(tree, [*self._borrowed.folders, "target"])
-        self._borrowed.lend()
+        self._borrowed.copy_in()
 
     def _not_installed(self, changed: list[str]) -> str:
-        """For manifests that no installer here knows. Cargo, Go and Maven fetch what they lack as they build."""
-        unknown = [path for path in changed if language_of(path) is None or not self._can_install(path)]
+        """A note on the changed manifests that nothing installed. Cargo, Go and Maven fetch what they lack."""
+        unknown = [path for path in changed if ecosystem_of(path) is None or not self._can_install(path)]
         if not unknown:
             return ""
         return (
@@ -78,7 +78,7 @@ class Installed:
     def _start_afresh(self) -> None:
         if self._done_for != {_NOTHING}:
             self._borrowed.drop_copies()
-            self._borrowed.lend()
+            self._borrowed.copy_in()
         self._note, self._failure, self.new_virtualenv = "", "", None
 
     def _changed_manifests(self, tree: str) -> list[str]:
@@ -89,18 +89,18 @@ class Installed:
         paths = set(self._changed_by_commit[1])
         if self._place.is_makers:  # the maker's next command needs what it has just added
             paths = paths.union(*self._place.files.differences())
-        return sorted(path for path in paths if is_dependency_file(path) or language_of(path))
+        return sorted(path for path in paths if is_dependency_file(path) or ecosystem_of(path))
 
     def _needed(self, changed: list[str]) -> list[Install]:
         shared = self._shared
-        manifests = filter(language_of, shared.repo.entries(shared.base_tree)) if changed and shared.base_tree else ()
+        manifests = filter(ecosystem_of, shared.repo.entries(shared.base_tree)) if changed and shared.base_tree else ()
         installs = needed_installs(changed, self._on_base, self._on_disk, shared.plan.dir, self._has_tool, manifests)
-        return [install for install in installs if self._shared.sandbox.host_tools or install.language == "node"]
+        return [install for install in installs if self._shared.sandbox.host_tools or install.ecosystem == "node"]
 
     def _can_install(self, path: str) -> bool:
         """Whether a change to this file's dependencies would have been installed."""
         as_if_new = needed_installs([path], lambda _: None, self._on_disk, self._shared.plan.dir, self._has_tool)
-        if not self._shared.sandbox.host_tools and language_of(path) == "python":
+        if not self._shared.sandbox.host_tools and ecosystem_of(path) == "python":
             return False
         return bool(as_if_new) or os.path.basename(path) in ("package.json", "pyproject.toml", "setup.cfg", "setup.py")
 
@@ -119,8 +119,8 @@ class Installed:
         return digest(*((path, self._on_disk(path)) for install in installs for path in install.changed))
 
     async def _install(self, install: Install, run: RunSetup) -> str:
-        """Returns what the report says of it."""
-        prepare = self._prepare_node if install.language == "node" else self._prepare_python
+        """Runs one install, and returns a note on it for the report."""
+        prepare = self._prepare_node if install.ecosystem == "node" else self._prepare_python
         try:
             activate = await run_sync(prepare, install)
         except SupervisorError as error:  # such as a disk with no room for the copy
@@ -141,7 +141,7 @@ class Installed:
     def _keep_new_folders(self) -> None:
         untracked, _ = self._place.files.differences()
         made = {path for path in untracked if os.path.basename(path) in VIRTUALENVS or is_installed_by_node(path)}
-        self._borrowed.folders |= made - set(self._borrowed.lending.folders)
+        self._borrowed.folders |= made - set(self._borrowed.carried.folders)
 
     def _prepare_node(self, install: Install) -> str:
         for path in self._borrowed.overlaid():
@@ -170,9 +170,9 @@ class Installed:
     def _virtualenv_for(self, install: Install) -> Path | None:
         found, root = self._shared.virtualenvs, self._shared.repo.root
         beside = (os.path.join(install.folder, name) for name in (".venv", "venv"))
-        lent = [root / path for path in beside if path in self._borrowed.lending.folders]
+        carried = [root / path for path in beside if path in self._borrowed.carried.folders]
         is_elsewhere = not Path(self._shared.plan.dir).is_relative_to(install.folder)
-        candidates = [*found.named, *(lent if is_elsewhere else []), found.project, *lent]
+        candidates = [*found.named, *(carried if is_elsewhere else []), found.project, *carried]
         if install.tool == "pip":
             candidates += found.on_path
         return next(filter(None, candidates), None)

@@ -40,7 +40,7 @@ _NO_BRIDGE = (
 
 @dataclass(frozen=True)
 class Link:
-    """What a command needs so as to have its network."""
+    """The mounts, variables and first words that give a command its network."""
 
     shares_network: bool  # with the machine, or with other containers
     mounts: Sequence[Mount] = ()
@@ -64,7 +64,7 @@ class Link:
 
 
 class Network:
-    """One for a run. Its proxies live in a thread of their own, so a busy event loop slows no download."""
+    """A run's network. Its proxies live in a thread of their own, so a busy event loop slows no download."""
 
     def __init__(self, plan: Plan, sandbox: Sandbox, temporary: Path, tracked: Callable[[], Iterable[str]]) -> None:
         self._plan, self._sandbox, self._tracked = plan, sandbox, tracked
@@ -74,7 +74,7 @@ class Network:
         self._settings = [ToolSettings(tool, self._variables) for tool in TOOLS]
         self._folder = Path(tempfile.mkdtemp(prefix=".", dir=temporary))  # no checkout's name starts with a dot
         self._lock = threading.Lock()
-        self._links: dict[bool, Link] = {}
+        self._links: dict[bool, Link] = {}  # by whether the command is `setup` or an install
         self._gateways: list[Gateway] = []
         self._portal: BlockingPortal | None = None
         self._open = ExitStack()
@@ -103,7 +103,7 @@ class Network:
             self._links, self._portal = {}, None
 
     def refused(self) -> list[str]:
-        """What commands were kept from since the last call, as entries of `reach`."""
+        """The connections that were refused since the last call, as entries of `reach`."""
         if self._portal:
             self._portal.call(anyio.sleep, 0.05)  # a command need not wait to be turned away
         entries = []
@@ -132,7 +132,7 @@ class Network:
             gateway.decoys = ports
 
     def _make_links(self) -> dict[bool, Link]:
-        """For ordinary commands, and for `setup` and installs, which have packages to fetch."""
+        """The link for ordinary commands, under False, and the one for `setup` and installs, under True."""
         plan, offline = self._plan, Link(False, closed_ports=self._ports_at_start)
         if not plan.has_network and not plan.setup:
             return {False: offline, True: offline}
@@ -182,7 +182,10 @@ class Network:
         self._open.callback(self._portal.start_task_soon(serve, listener).cancel)
 
     def _bridge_starts(self, link: Link) -> bool:
-        """An image may have no Python, and an engine in a virtual machine cannot share a socket."""
+        """Whether the bridge works in a container.
+
+        An image may have no Python, and an engine in a virtual machine cannot share a socket.
+        """
         tmp = Path(tempfile.mkdtemp(dir=self._folder))
         try:
             attempt(
@@ -210,7 +213,7 @@ class Network:
         return [Mount(folder, folder, "read")] if variables else [], variables
 
     def _upstream_variables(self) -> dict[str, str]:
-        """A proxy that is set only in a tool's own file stands in where no variable names one."""
+        """The variables that name the user's own proxy. One from a tool's settings is the last resort."""
         of_a_tool = next(filter(None, (settings.proxy for settings in self._settings)), "")
         return self._variables | {"ALL_PROXY": self._variables.get("ALL_PROXY", of_a_tool)}
 
@@ -230,6 +233,6 @@ class Network:
 
 
 def _parts_of_our_python() -> list[Path]:
-    """The bridge runs under the supervisor's own Python, which may lie in a folder that the sandbox hides."""
+    """The folders of the supervisor's own Python, which runs the bridge and which the sandbox may hide."""
     parts = {Path(sys.executable).resolve().parent, Path(os.__file__).resolve().parents[1]}
     return sorted(part for part in parts if not part.is_relative_to("/usr"))

@@ -37,7 +37,7 @@ class Place:
 
     @property
     def cwd(self) -> Path:
-        """A sandbox that mounts also shows the tree at the user's own path, where editable installs point."""
+        """Where commands see the tree: if it can be mounted, at the user's path, where editable installs point."""
         return self.shared.repo.root if self.shared.sandbox.mounts else self.path
 
     @property

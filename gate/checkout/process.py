@@ -20,12 +20,15 @@ _SPOOL = 64 << 20
 _WINDOW = 1 << 20
 _OVERLAP = 1 << 16
 _EXCERPT = 8000
-_LAST_LOOK = 0.1
+_LAST_LOOK = 0.1  # seconds
 _TROUBLE = re.compile(r"^.{0,200}?(?:\bFAIL|Error\b|\berror\b|panicked|^E  ).{0,200}", re.MULTILINE)
 
 
 class Output:
-    """The first 64 MiB on disk, or less on a full one, and the last one in memory. `expected` is sought in it all."""
+    """A command's output: the first 64 MiB, or less on a full disk, and the last MiB.
+
+    `matched` says whether the pattern `expected` occurs anywhere in it, including the part that is left out.
+    """
 
     def __init__(self, path: Path, expected: str | None = None) -> None:
         self.path, self.size = path, 0
@@ -85,7 +88,7 @@ class Output:
 
 
 def excerpt(text: str) -> str:
-    """Short enough for a prompt: the start, the end, and the lines between that look like trouble."""
+    """The text, cut short for a prompt: its start, its end, and the lines between that look like errors."""
     if len(text) <= _EXCERPT:
         return text.strip()
     middle = text[_EXCERPT // 3 : -_EXCERPT * 2 // 3]

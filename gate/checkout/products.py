@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from gate.checkout.lending import DEPENDENCIES
+from gate.checkout.carrying import DEPENDENCIES
 from gate.filekinds import is_dependency_file, is_litter
 from gate.files import copy, inside, is_direct, remove
 
@@ -48,6 +48,7 @@ class Products:
         self._before.write_text(json.dumps(before))
 
     def finish(self, differences: Differences) -> None:
+        """Records as products whatever has appeared or changed since `begin`."""
         if self._before.exists():
             before = json.loads(self._before.read_text())
             self._keep(*(now.difference(then) for now, then in zip(differences(), before, strict=True)))
@@ -92,7 +93,7 @@ class Products:
             target.rmdir() if is_folder else target.unlink()
 
     def made(self, path: str) -> bool:
-        """A file that the maker put into one of its folders is the maker's."""
+        """Whether setup made this file. One that the maker put into a folder of setup's is the maker's."""
         return inside(path, self.in_place) or (inside(path, self.copied) and os.path.lexists(self._copies / path))
 
     def are_only_dependencies(self) -> bool:

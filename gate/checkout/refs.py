@@ -22,7 +22,7 @@ def refs_at_start(repo: Repo, folder: RunFolder) -> dict[str, str]:
 
 
 def _still_there(repo: Repo, refs: dict[str, str]) -> dict[str, str]:
-    """`git gc` may have pruned a deleted branch, and one broken ref makes `git log --all` fail."""
+    """The refs whose targets exist. `git gc` may have pruned one, and a broken ref makes `git log --all` fail."""
     ids = "".join(f"{target}\n" for target in refs.values()).encode()
     answers = repo.text("cat-file", "--batch-check", stdin=ids).splitlines()
     return {name: refs[name] for name, answer in zip(refs, answers, strict=True) if not answer.endswith(" missing")}

@@ -29,7 +29,7 @@ def moved(text: str, moves: Moves) -> str:
 
 
 def moved_command(command: str, moves: Moves) -> str:
-    """The same for a shell command. The new path may hold a space, so it gets quotes if it has none."""
+    """The shell command, with each old path replaced by its new one, in quotes if that needs them."""
 
     def replacement(found: re.Match[str]) -> str:
         new = moved(found[0], moves)
@@ -109,7 +109,7 @@ def _moved_script(name: str, text: str, moves: Moves) -> str:
 
 
 def _text_of(file: Path) -> str:
-    """Nothing for a link, a compiled program or a large file."""
+    """The file's text. Empty for a link, a compiled program or a large file."""
     if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST_SCRIPT:
         return ""
     content = file.read_bytes()

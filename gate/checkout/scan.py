@@ -51,7 +51,7 @@ def _holds(file: Path, secret: str) -> bool:
 
 
 def _is_committed(repo: Repo, commit: str, secret: str) -> bool:
-    """The secret goes by standard input, since any process can read another's arguments."""
+    """Whether the commit holds the secret. It goes to git on standard input, since any process can read arguments."""
     search = ("grep", "--fixed-strings", "--all-match", "--name-only", "-f", "-", commit)
     return bool(repo.raw(*search, stdin=os.fsencode(secret), ok=(0, 1)))
 
@@ -105,7 +105,7 @@ def _faults_in(root: Path, change: FileChange, old: bytes, new: bytes, asked_for
 
 
 def _leaves_the_tree(path: str, target: str) -> bool:
-    """A `..` after a name counts too, since that name may itself be a link."""
+    """Whether a link may lead out of the repository's files. A `..` after a name may: the name can be a link."""
     parts = [part for part in target.split("/") if part not in ("", ".")]
     climbs_later = ".." in parts[parts.count("..") :]
     first = posixpath.normpath(posixpath.join(posixpath.dirname(path), target)).split("/")[0]

@@ -32,7 +32,7 @@ class Setup:
         self._place, self._shared = place, place.shared
         self.products = Products(place.path, place.slot)
         self._built: str | None = None  # the tree on which it last ran, if it succeeded
-        self._manifests: str | None = None  # a digest of those on which it last ran
+        self._manifests: str | None = None  # a digest of the dependency files when it last ran
         self._only_installs = False  # it was seen to make nothing but third-party dependencies
         self._can_reuse = False  # it was seen to succeed with those dependencies already in place
 

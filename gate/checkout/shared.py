@@ -16,7 +16,7 @@ from anyio.to_thread import run_sync
 
 from gate import sandbox
 from gate.checkout import environment, variables
-from gate.checkout.lending import find_lending
+from gate.checkout.carrying import find_carried
 from gate.checkout.networking import Network
 from gate.checkout.relocating import points_into
 from gate.checkout.virtualenvs import find_virtualenvs
@@ -54,7 +54,7 @@ class Shared:
 
     def __init__(self, plan: Plan, repo: Repo, folder: RunFolder) -> None:
         self.plan, self.repo, self.folder = plan, repo, folder
-        self.lending = find_lending(repo, plan)
+        self.carried = find_carried(repo, plan)
         self.passed = environment.passed(plan)
         self.toolchain_variables = variables.of_toolchains(plan)
         self.project_variables = variables.named_by_the_project(plan, repo)
@@ -63,10 +63,10 @@ class Shared:
         self.unmasked = {command: environment.unmask(command) for command in (*plan.commands, plan.setup or "")}
         self.private = environment.private_paths(plan)
         self.denylist = Denylist(plan.denylist)
-        self.virtualenvs = find_virtualenvs(plan, self.lending)
+        self.virtualenvs = find_virtualenvs(plan, self.carried)
         outside = self.virtualenvs.outside(repo.root)
         borrowed = [folder for folder in outside if folder == self.virtualenvs.project]
-        overlaid = [*((repo.root / path).resolve() for path in self.lending.folders), *borrowed]
+        overlaid = [*((repo.root / path).resolve() for path in self.carried.folders), *borrowed]
         self.bounds = Bounds.measure(plan.limits.max_processes, plan.limits.max_memory)
         self.sandbox, self.warning = sandbox.choose(
             plan.sandbox,
@@ -77,7 +77,7 @@ class Shared:
             memory=self.bounds.memory,
         )
         self.visible = Visible(plan, self.sandbox, overlaid, self.private, folder.work / "seeds")
-        # These would import the user's own files, so each checkout gets a copy that points at its own.
+        # An editable install would import the user's own files, so each checkout gets a copy that points at its own.
         self.editable_virtualenvs = [] if self.sandbox.mounts else [v for v in outside if points_into(v, repo.root)]
         # A socket's path has room for about 100 bytes, and the run's own folder can take them all.
         self._temporary = self._make_short_tmp()
@@ -87,8 +87,7 @@ class Shared:
         self.commands_can_collide = lends_a_socket or not self.network.is_private  # over a port or a database
         self.check_jobs = plan.limits.check_jobs or (1 if self.commands_can_collide else most_check_jobs(plan))
         self.base_tree = repo.tree_of(plan.base) if repo.resolve(plan.base) else None
-        self.dependency_notes: dict[str, str] = {}  # for each tree that was checked, what the report says of them
-        self.tags = repo.refs("refs/tags")
+        self.dependency_notes: dict[str, str] = {}  # by tree, what the report says of its dependencies
         self.alternates = _alternates(repo)
         self.token = secrets.token_hex(8)
         self._room_for_logs = 0  # bytes; not known until the first is written

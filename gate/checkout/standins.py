@@ -13,7 +13,7 @@ from pathlib import Path
 
 from gate.files import copy, private_folder
 
-# Every command pays for each copied file and for each part that is shown.
+# Each copied file, and each part that is shown, slows the start of every command.
 _COPIED_FILES = 1000
 _COPIED_BYTES = 10 << 20
 _SMALL_FILES = 400  # in a folder that is copied whole
@@ -36,11 +36,14 @@ class StandIn:
 
 
 def make_stand_in(folder: Path, seed: Path, hidden: Collection[Path], covered: Collection[Path]) -> StandIn:
-    """`hidden` paths are left out. `covered` ones get a mount of their own, so they are never copied."""
-    return _Builder(folder, seed, hidden, covered).build()
+    """Makes the folder's stand-in at `seed`.
+
+    `hidden` paths are left out. `covered` ones get a mount of their own, so they are never copied.
+    """
+    return _StandInBuilder(folder, seed, hidden, covered).build()
 
 
-class _Builder:
+class _StandInBuilder:
     def __init__(self, folder: Path, seed: Path, hidden: Collection[Path], covered: Collection[Path]) -> None:
         self._folder, self._seed, self._hidden, self._covered = folder, seed, hidden, covered
         self._files_left, self._bytes_left = _COPIED_FILES, _COPIED_BYTES

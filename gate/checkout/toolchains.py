@@ -81,13 +81,13 @@ def expand(template: str) -> Path:
 
 
 def tool_folders() -> list[Path]:
-    """Those of known tools that exist here. The tools write in them, even when they only run."""
+    """The folders of known tools that exist on this machine. The tools write in them, even when they only run."""
     moved = (Path(os.environ.get(name) or expand(usual)) for name, usual in (TOOL_FOLDERS | DOWNLOADS).items())
     return [folder for folder in moved if folder.is_absolute() and os.path.isdir(folder)]
 
 
 class Toolchains:
-    """Collects `paths`. None of them is a home folder or a general one, or lies around the repository."""
+    """Collects the paths of installed software. None is a home folder, a general one, or one above the repository."""
 
     def __init__(self, repository: Path) -> None:
         self._repository, self._home = repository, Path.home().resolve()

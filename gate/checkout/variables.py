@@ -25,7 +25,8 @@ _TOOLCHAINS = (
     r"SSL_CERT_(FILE|DIR)|\w+_(CA_BUNDLE|CA_CERTS|CAINFO)|PLAYWRIGHT_BROWSERS_PATH|CYPRESS_CACHE_FOLDER|HF_HUB_\w+",
 )
 _OF_A_TOOLCHAIN = re.compile("|".join([_LOCALE, *_TOOLCHAINS]))
-# Ours, the model's and the desktop's; and those that would point every checkout at one shared, or stale, folder.
+# Never passed: the variables of the supervisor, the model and the desktop, and those that would point every checkout
+# at one shared or stale folder.
 _NEVER = re.compile(
     r"(ANTHROPIC_|CLAUDE|GIT_(?!SSL_CAINFO)|SUPERVISOR_|PYTEST_CURRENT_TEST|PYTEST_XDIST_|DBUS_).*|(?i:\w+_proxy)"
     r"|CARGO_(BUILD_)?TARGET_DIR|UV_PROJECT_ENVIRONMENT|PYTHONPYCACHEPREFIX|_|PWD|OLDPWD|SHLVL|TMPDIR|XDG_RUNTIME_DIR"
@@ -64,7 +65,7 @@ def could_be_passed(plan: Plan) -> dict[str, str]:
 
 
 def _candidates(plan: Plan) -> dict[str, str]:
-    """A switch such as COREPACK_INTEGRITY_KEYS=0 is no secret, whatever it is called."""
+    """The variables that could be passed and look like no secret. A switch such as NO_AUTH_TOKEN=1 is none."""
     every = could_be_passed(plan).items()
     return {
         name: value for name, value in every if value in ("0", "1", "true", "false") or not looks_secret(name, value)

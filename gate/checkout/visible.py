@@ -28,7 +28,7 @@ _PATH_IN_A_COMMAND = re.compile(r"""(?<![\w/.}])(?:~|\$HOME)?/[^\s'";&|()<>]+|(?
 
 
 class Visible:
-    """`paths` lists all that is shown, for the file tools. `mounts` and `stand_ins` show the same to a command.
+    """What is shown of the machine: as `paths` for the file tools, and as `mounts` and `stand_ins` for a command.
 
     `dependencies` are the project's own folders of packages. `private` paths stay hidden unless they are lent.
     """
@@ -75,7 +75,7 @@ class Visible:
         return [*(Mount(path, path, "read") for path in new), *links]
 
     def stand_ins(self) -> list[StandIn]:
-        """For the folders that cannot be overlaid. They are made when a command first needs them."""
+        """The stand-ins for the folders that cannot be overlaid. They are made when a command first needs them."""
         with self._lock:
             if self._not_overlaid and not (self._stand_ins and self._seeds.exists()):
                 remove(self._seeds)
@@ -87,7 +87,10 @@ class Visible:
             return self._stand_ins
 
     def go_variables(self, cache: Path) -> dict[str, str]:
-        """Go writes too deep in its module cache for a stand-in. It gets its own, which it fills from the user's."""
+        """The variables that give Go a module cache of its own, filled from the user's, where that has no overlay.
+
+        A stand-in would not do, since Go writes too deep in that folder.
+        """
         users = Path(self._go.get("GOMODCACHE", ""))
         has_private_modules = bool(self._go.get("GONOPROXY"))  # it would ask their hosts, and never the user's cache
         if not users.is_absolute() or (has_private_modules and users.exists()) or self._is_overlaid(users):
@@ -120,7 +123,7 @@ class Visible:
         return sorted(path for path in every if every.isdisjoint(path.parents))
 
     def _sort_out(self, folders: list[Path], sandbox: Sandbox) -> None:
-        """Decides how each folder takes writes that are thrown away."""
+        """Decides for each folder whether an overlay or a stand-in takes the writes that are thrown away."""
         for folder in sorted(set(folders), key=lambda folder: (len(folder.parts), folder)):
             if self._is_overlaid(folder):
                 continue

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from gate.checkout import environment, variables
-from gate.checkout.lending import other_ignored
+from gate.checkout.carrying import other_ignored
 from gate.checkout.shared import Shared
 from gate.checkout.visible import holds_a_socket, lent_path
 from gate.errors import SupervisorError
@@ -68,7 +68,7 @@ def advice(plan: Plan, given: Iterable[Withheld]) -> str:
 
 
 def likely_cause(shared: Shared, output: str, or_in_code: bool = False) -> str:
-    """Advice on the withheld things that this output speaks of, or failing that, the base's files."""
+    """Advice on the withheld things that this output names. With `or_in_code`, else on those that the base names."""
     secrets = [item for item in (*unpassed_variables(shared), *ignored_files(shared)) if item.is_secret]
     likely = [item for item in secrets if item.is_named_in(output)]
     likely += paths_named_in(shared, output) + refused_connections(shared)
@@ -91,11 +91,11 @@ def unpassed_variables(shared: Shared) -> list[Withheld]:
 
 
 def ignored_files(shared: Shared) -> Iterator[Withheld]:
-    """Those that a clean checkout lacks, unless they are too large to copy for a trial.
+    """The ignored files that a clean checkout lacks, unless they are too large to copy for a trial.
 
     A secret file such as `.env` is also known by the names of the variables that it sets.
     """
-    for name in other_ignored(shared.repo, shared.lending):
+    for name in other_ignored(shared.repo, shared.carried):
         with suppress(OSError):
             path = shared.repo.root / name
             if not shared.denylist.covers(name):
@@ -115,7 +115,7 @@ def _is_small(path: Path) -> bool:
 
 
 def refused_connections(shared: Shared) -> list[Withheld]:
-    """Those that commands have tried since the last call."""
+    """The connections that commands were refused since the last call."""
     return [Withheld("reach", entry) for entry in shared.network.refused()]
 
 
@@ -169,7 +169,11 @@ def _is_hidden(shared: Shared, path: Path) -> bool:
 
 
 def _lendable(shared: Shared, paths: Iterable[Path], *spellings: str) -> Iterator[Withheld]:
-    """A path under /tmp is taken for what an earlier run of the tests left, unless the user's own files lie there."""
+    """Those of the paths that `lend` would accept.
+
+    A path under /tmp is left out as a leftover of earlier tests, unless it holds a socket or the user's files lie
+    there.
+    """
     lasting = {Path.home(), shared.repo.root.parent} - {Path("/tmp")}
     for path in paths:
         with suppress(SupervisorError, OSError):

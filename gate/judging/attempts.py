@@ -10,7 +10,8 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkout, SetupFailed
+from gate.checkout.checkouts import Checkout
+from gate.checkout.setup import SetupFailed
 from gate.filekinds import is_litter
 from gate.files import remove
 from gate.git.command import join

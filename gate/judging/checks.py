@@ -5,7 +5,8 @@ from functools import partial
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkout, Checkouts, SetupFailed
+from gate.checkout.checkouts import Checkout, Checkouts
+from gate.checkout.setup import SetupFailed
 from gate.events import Checked
 from gate.git.repo import Repo
 from gate.inventory.comparison import compare

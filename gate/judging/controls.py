@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkout, SetupFailed
+from gate.checkout.checkouts import Checkout
+from gate.checkout.setup import SetupFailed
 from gate.filekinds import JS, is_config_file, is_source
 from gate.git.repo import FILE, Entry, Repo
 from gate.judging.attempts import Attempts

@@ -26,7 +26,7 @@ from gate.text import counted, listed, one_line
 
 Runs = Mapping[Check, CommandResult]
 Troubles = dict[tuple[Check, str], str]  # for each test, file or whole check that did not pass, the line that says why
-Trial = Callable[[Sequence[Withheld]], Awaitable[Runs]]
+RunWith = Callable[[Sequence[Withheld]], Awaitable[Runs]]
 
 _DECOY = "decoy.invalid"  # if it is taken for a host, it is one that cannot exist
 _EXAMPLES = 20
@@ -52,7 +52,7 @@ def troubles_in(runs: Runs, with_skips: bool = True) -> Troubles:
 class Search:
     runs: Runs  # as they went with nothing given
     troubles: Troubles
-    trial: Trial
+    trial: RunWith
     _tried: dict[frozenset[Withheld], Runs] = field(default_factory=dict)
 
     def tests_of(self, check: Check) -> list[str]:
@@ -164,7 +164,7 @@ class _DecoyRuns:
         if not self._reloads:
             self._attempts.check = tried
             return await self._attempts.run(only)
-        checkout.lending = shared.lending.plus(shared.repo.root, carried)
+        checkout.carried = shared.carried.plus(shared.repo.root, carried)
         earlier = list(takewhile(lambda other: other.id != tried.id, shared.plan.runnable))
         try:
             return await run_on(checkout, tried, checkout.commit, None, only, earlier, proves_nothing)

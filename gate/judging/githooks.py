@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkout, Checkouts, SetupFailed
+from gate.checkout.checkouts import Checkout, Checkouts
 from gate.checkout.process import excerpt
+from gate.checkout.setup import SetupFailed
 from gate.files import has_room, is_direct, remove
 from gate.git.log import RUN, Commit, read_commit
 from gate.git.repo import Repo

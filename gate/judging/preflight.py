@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from anyio.to_thread import run_sync
 
 from gate.checkout import withheld
-from gate.checkout.checkouts import Checkout, Checkouts, SetupFailed
+from gate.checkout.checkouts import Checkout, Checkouts
+from gate.checkout.setup import SetupFailed
 from gate.errors import SupervisorError
 from gate.events import Baselined, Checked, Warned
 from gate.git.repo import Repo

@@ -45,7 +45,7 @@ def objection(checkouts: Checkouts, commit: str, repro: Reproduction) -> str | N
         return "its file or its command is empty or malformed"
     if len(repro.content.encode(errors="replace")) > MAX_BYTES or len(repro.command) > MAX_COMMAND:
         return f"it is larger than {MAX_BYTES:,} bytes, or its command is too long"
-    if checkouts.denylist.covers(path) or is_litter(path) or inside(path, checkouts.lending.paths):
+    if checkouts.denylist.covers(path) or is_litter(path) or inside(path, checkouts.carried.paths):
         return "its path is denylisted, or belongs to dependencies or caches"
     entries = checkouts.repo.entries(commit)
     if is_taken(path, entries):

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from anyio.to_thread import run_sync
 
-from gate.checkout.checkouts import Checkout, SetupFailed
+from gate.checkout.checkouts import Checkout
+from gate.checkout.setup import SetupFailed
 from gate.inventory.comparison import base_tests_problems
 from gate.inventory.model import Problem
 from gate.judging.attempts import Attempts

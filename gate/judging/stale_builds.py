@@ -6,8 +6,8 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
+from gate.checkout.carrying import Carried
 from gate.checkout.checkouts import Checkout, Checkouts
-from gate.checkout.lending import Lending
 from gate.checkout.products import THIRD_PARTY
 from gate.filekinds import is_litter, is_manifest, is_source
 from gate.judging import controls
@@ -16,7 +16,7 @@ from gate.records import CheckResult
 
 async def stale_builds(checkout: Checkout, base: str, commit: str, results: Sequence[CheckResult]) -> tuple[str, ...]:
     """The carried paths that may be a build of source which has changed since, if the checks need them."""
-    shared, lent = checkout.shared, checkout.shared.lending
+    shared, before = checkout.shared, checkout.shared.carried
     changed, likely, possible = await run_sync(_suspects, shared, base, commit) if shared.plan.carry else ([], [], [])
     for group in controls.by_package_and_language(changed) if possible and not likely else ():
         if await controls.is_unseen(checkout, commit, group, results):
@@ -25,11 +25,11 @@ async def stale_builds(checkout: Checkout, base: str, commit: str, results: Sequ
     if not likely:
         return ()
     await run_sync(checkout.renew)
-    checkout.lending = Lending().plus(shared.repo.root, (path for path in lent.paths if path not in likely))
+    checkout.carried = Carried().plus(shared.repo.root, (path for path in before.paths if path not in likely))
     try:
         return () if await controls.gives_the_same(checkout, commit, None, results) else tuple(likely)
     finally:
-        checkout.lending = lent
+        checkout.carried = before
         await run_sync(checkout.renew)
 
 
@@ -50,7 +50,7 @@ def _suspects(shared: Checkouts, base: str, commit: str) -> tuple[list[str], lis
     built_together = [Path(path) for path in source if (package_of(path), controls.language_of(path)) in touched]
     names, changed_stems = {path.name for path in built_together}, {Path(path).stem for path in changed}
     likely, possible = [], []
-    for carried in shared.lending.paths:
+    for carried in shared.carried.paths:
         top = repo.root / carried
         if top.name in THIRD_PARTY or is_litter(carried) or (top / "pyvenv.cfg").exists():
             continue

@@ -24,7 +24,7 @@ def choose(
     mode: SandboxMode,
     image: str | None = None,
     network: str | None = None,
-    lent: Sequence[Path] = (),
+    overlaid: Sequence[Path] = (),
     for_review: bool = False,
     memory: int | None = None,
 ) -> tuple[Sandbox, str | None]:
@@ -36,7 +36,7 @@ def choose(
     if mode == "off":
         return Unconfined(), "The sandbox is off: commands can write wherever you can, and read your credentials."
     try:
-        return _probe(image, network, lent, memory), None
+        return _probe(image, network, overlaid, memory), None
     except Unavailable as why:
         if image:
             raise SupervisorError(
@@ -47,7 +47,7 @@ def choose(
         raise SupervisorError(f"A sandbox is required, but {why}.{cure}\n\n{other_ways}") from None
 
 
-def _probe(image: str | None, network: str | None, lent: Sequence[Path], memory: int | None) -> Sandbox:
+def _probe(image: str | None, network: str | None, overlaid: Sequence[Path], memory: int | None) -> Sandbox:
     if image:
         return Container.probe(image, network, memory)
-    return Seatbelt.probe() if sys.platform == "darwin" else Bubblewrap.probe(lent)
+    return Seatbelt.probe() if sys.platform == "darwin" else Bubblewrap.probe(overlaid)

@@ -1,4 +1,4 @@
-"""The seam between what a command may touch and the back end that enforces it."""
+"""Describes what a command may touch, as a `Confinement`, and what a back end must do to enforce that."""
 
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -72,7 +72,7 @@ class Unavailable(Exception):
 
 
 def attempt(argv: Sequence[str], timeout: float = 30) -> bytes:
-    """A back end counts as present only once it has run something. Returns the warnings that it printed."""
+    """Runs a trial command, and returns the warnings that it printed. Raises `Unavailable` if it fails."""
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
     except FileNotFoundError:

@@ -58,10 +58,7 @@ def _tasks_in_use() -> int:
 
 
 def _room_for_tasks(in_use: int) -> int:
-    """How many more processes can be started.
-
-    By the user's own limit, and by that of the container that the supervisor may be in.
-    """
+    """How many more processes the user's limit allows, and that of the container that the supervisor may be in."""
     limit, _ = resource.getrlimit(resource.RLIMIT_NPROC)
     room = sys.maxsize if limit == resource.RLIM_INFINITY else limit - in_use
     with suppress(OSError, ValueError):  # it says "max" where there is none

@@ -29,12 +29,12 @@ class Bubblewrap:
         self._program, self.overlays = program, overlays
 
     @classmethod
-    def probe(cls, lent: Sequence[Path]) -> Self:
+    def probe(cls, overlaid: Sequence[Path]) -> Self:
         program = shutil.which("bwrap")
         if program is None:
             raise Unavailable("bubblewrap is not installed", cures.for_missing_bubblewrap())
         with tempfile.TemporaryDirectory(prefix="supervisor-") as sample:
-            if _starts_with_overlays(program, lent[:8] or [Path(sample)]):
+            if _starts_with_overlays(program, overlaid[:8] or [Path(sample)]):
                 return cls(program, overlays=True)
         try:
             attempt([program, *_TRIAL.split(), "true"])
@@ -61,7 +61,7 @@ class Bubblewrap:
         return [*words, "sh", "-c", _FILL_COPIES, "sh", *copies, "--"] if copies else words
 
     def release(self, marker: str) -> None:
-        """The process namespace has seen to it."""
+        """Does nothing: a command's processes end with its process namespace."""
 
     def _hide(self, path: Path, box: Confinement) -> list[str]:
         if path.is_dir():
@@ -87,7 +87,7 @@ class Bubblewrap:
 
 
 def _starts_with_overlays(program: str, folders: Sequence[Path]) -> bool:
-    """That depends on bubblewrap's version, the kernel, and each folder's file system."""
+    """Whether these folders can be overlaid, which depends on bubblewrap, the kernel and their file systems."""
     overlays = [word for folder in map(str, folders) for word in ("--overlay-src", folder, "--tmp-overlay", folder)]
     try:
         attempt([program, *_TRIAL.split(), *overlays, "true"])
@@ -97,10 +97,7 @@ def _starts_with_overlays(program: str, folders: Sequence[Path]) -> bool:
 
 
 def _holds_a_mount(folder: Path) -> bool:
-    """Whether a file system is mounted inside the folder.
-
-    An overlay would show a file system that is mounted inside it as an empty folder.
-    """
+    """Whether a file system is mounted inside the folder. An overlay would show it as an empty folder."""
     import psutil
 
     return any(folder in Path(mounted.mountpoint).parents for mounted in psutil.disk_partitions(all=True))

@@ -97,7 +97,10 @@ def _succeeds(argv: list[str]) -> bool:
 
 
 def profile(box: Confinement) -> str:
-    """The last rule that matches wins, so outer folders come before inner ones. A mount counts at its source."""
+    """The Seatbelt profile that enforces a confinement. A mount is allowed at its source, since nothing is mounted.
+
+    The last rule that matches wins, so outer folders come before inner ones.
+    """
     shown = [*(Mount(path, path, "write") for path in (*_SHARED_TEMPORARY, box.tmp)), *box.mounts]
     shown = [mount for mount in shown if mount.mode != "link"]  # the machine's own links are followed
     steps = [(path, list(_hide(path))) for path in box.hidden]

@@ -9,7 +9,8 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from gate import filekinds
-from gate.checkout.checkouts import Checkouts, SetupFailed
+from gate.checkout.checkouts import Checkouts
+from gate.checkout.setup import SetupFailed
 from gate.errors import SupervisorError
 from gate.git import log
 from gate.git.command import GitError

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from gate.checkout.lending import find_lending
+from gate.checkout.carrying import find_carried
 from gate.checkout.relocating import Moves, moved, moved_command, points_into, relocate
 from gate.checkout.virtualenvs import find_virtualenvs
 from gate.files import copy, remove
@@ -78,13 +78,13 @@ def _copy_dependencies(repo: Repo, clone: Repo, plan: Plan, virtualenvs: Path) -
 
     An editable install names the user's checkout, which holds the later code. So its copy is pointed at the clone.
     """
-    lending = find_lending(repo, plan)
-    found = find_virtualenvs(plan, lending)
+    carried = find_carried(repo, plan)
+    found = find_virtualenvs(plan, carried)
     editable = [folder for folder in found.outside(repo.root) if points_into(folder, repo.root)]
     copies = {folder: virtualenvs / str(number) for number, folder in enumerate(editable)}
     moves = {repo.root: clone.root} | copies
     named = [path for path in (plan.env_file, plan.spec) if path and not os.path.isabs(path)]
-    for path in (*lending.paths, *named):
+    for path in (*carried.paths, *named):
         if (repo.root / path).exists():
             copies[repo.root / path] = clone.root / path
     for users, own in copies.items():

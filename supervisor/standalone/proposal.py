@@ -37,7 +37,7 @@ async def propose(plan: Plan, repo: Repo) -> tuple[intake.Proposal, float]:
             run.extend(extending.for_run(plan, Extensions(), config.from_files(repo.root, plan.dir)))
             await checkout.sync(plan.base)
             request = intake.request(
-                plan.goal, await run_sync(_telling_files, repo, plan.base), checkouts.lending.paths
+                plan.goal, await run_sync(_telling_files, repo, plan.base), checkouts.carried.paths
             )
             proposal = None
             with anyio.move_on_after(_TIMEOUT), run.gate.working(Step.PROPOSAL, plan.base) as work:

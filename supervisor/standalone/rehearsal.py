@@ -8,7 +8,8 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from gate.checkout import withheld
-from gate.checkout.checkouts import Checkouts, SetupFailed
+from gate.checkout.checkouts import Checkouts
+from gate.checkout.setup import SetupFailed
 from gate.errors import SupervisorError
 from gate.events import Created
 from gate.files import private_folder, remove

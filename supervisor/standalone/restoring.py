@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from anyio.to_thread import run_sync
 
 from gate.checkout import builds, withheld
-from gate.checkout.checkouts import Checkouts, SetupFailed
+from gate.checkout.checkouts import Checkouts
+from gate.checkout.setup import SetupFailed
 from gate.checkout.visible import holds_a_socket, lent_path
 from gate.checkout.withheld import Withheld
 from gate.judging.diagnosis import Runs, Search, troubles_in

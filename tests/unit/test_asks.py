@@ -5,13 +5,13 @@ from unittest.mock import AsyncMock
 
 import anyio
 
-from supervisor.engine.forge.feedback import Check
+from supervisor.engine.forge.feedback import CiCheck
 from supervisor.standalone.following.asks import TRIES_AT_A_CHECK, new_asks
 
 
 def asks_of(tip, link, taken=(), log="it broke"):
     pull = SimpleNamespace(
-        failed_checks=AsyncMock(return_value=[Check(name="tests", bucket="fail", link=link)]),
+        failed_checks=AsyncMock(return_value=[CiCheck(name="tests", bucket="fail", link=link)]),
         log_of=AsyncMock(return_value=log),
         open_threads=AsyncMock(return_value=[]),
     )

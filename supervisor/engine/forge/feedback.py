@@ -43,7 +43,7 @@ class _FromGitHub(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class Check(_FromGitHub):
+class CiCheck(_FromGitHub):
     name: str
     bucket: str
     link: str = ""
@@ -113,7 +113,7 @@ class PullRequest:
             raise DeliveryFailed(f"gh listed {one_line(self.url)}, which is not the address of a pull request.")
         self._host, self._repository, self.number = parts["host"], parts["repository"], int(parts["number"])
 
-    async def failed_checks(self) -> list[Check]:
+    async def failed_checks(self) -> list[CiCheck]:
         try:
             printed = await self._gh("pr", "checks", str(self.number), "--json", "name,bucket,link")
         except CommandFailed as failure:
@@ -122,9 +122,9 @@ class PullRequest:
             if "unknown flag" in failure.said:
                 raise DeliveryFailed("This gh is too old to list checks as JSON. Install gh 2.50 or later.") from None
             raise
-        return [check for check in _read(list[Check], printed) if check.bucket == "fail"]
+        return [check for check in _read(list[CiCheck], printed) if check.bucket == "fail"]
 
-    async def log_of(self, check: Check) -> str | None:
+    async def log_of(self, check: CiCheck) -> str | None:
         """The output of its failed steps: empty if there is none to be had, and None if there will be later."""
         job = _ACTIONS_JOB.search(check.link)
         if job is None:

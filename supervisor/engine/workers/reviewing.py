@@ -35,7 +35,7 @@ _SPOT_CHECKS = 5
 _LINES_AROUND = 12
 _LONGEST_REASON = 6000
 _read_verdict = partial(Answer.parsed, reply=verifier.VerifierReply)
-_read_ruling = partial(Answer.parsed, reply=verifier.Ruling)
+_read_ruling = partial(Answer.parsed, reply=verifier.RulingReply)
 
 
 async def analyze(run: Run, commit: str) -> None:
@@ -146,13 +146,13 @@ async def _mended_since(run: Run, finding: Finding, tip: str) -> FindingRuled | 
     return Reproduced(finding=finding.id, trial=on_tip)
 
 
-def _status(state: State, finding: Finding, reply: verifier.Ruling) -> Ruling:
+def _status(state: State, finding: Finding, reply: verifier.RulingReply) -> Ruling:
     if _is_repeat(state, finding, reply):
         return "repeat"
     return "confirmed" if reply.verdict == "pass" else "refuted"
 
 
-def _is_repeat(state: State, finding: Finding, reply: verifier.Ruling) -> bool:
+def _is_repeat(state: State, finding: Finding, reply: verifier.RulingReply) -> bool:
     original = state.findings.get(reply.repeat_of or "")
     if reply.verdict == "pass":
         # It cannot repeat a fixed bug: its reproduction still fails, so that fix fell short.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gate.events import Feedback
 from gate.plan import ListedTask
 from gate.text import clip, one_line, plain
-from supervisor.engine.forge.feedback import OUR_MARK, Check, OpenThread, PullRequest
+from supervisor.engine.forge.feedback import OUR_MARK, CiCheck, OpenThread, PullRequest
 
 TRIES_AT_A_CHECK = 3  # each push reruns a check, so one that no commit can mend would be paid for without end
 _LONGEST = 20_000  # characters of a log or a thread
@@ -43,7 +43,7 @@ async def new_asks(pull: PullRequest, tip: str, taken: Sequence[Feedback]) -> tu
     return asks, notes
 
 
-def _task_for_check(check: Check, log: str) -> ListedTask:
+def _task_for_check(check: CiCheck, log: str) -> ListedTask:
     evidence = f"Its log:\n\n{clip(plain(log), _LONGEST)}" if log else "Its log could not be had."
     body = (
         "This check failed in the pull request's CI. Mend the cause, and do not weaken the check. If the cause is not "

@@ -1,4 +1,7 @@
-"""What checkouts borrow from the user's checkout, since git does not carry it."""
+"""What is carried from the user's checkout into a run's: its installed dependencies, and what `carry` names.
+
+git holds none of these files. What `lend` names lies outside the repository: see `visible.py`.
+"""
 
 import os
 import re
@@ -30,8 +33,8 @@ def active_virtualenv() -> Path | None:
 
 
 @dataclass(frozen=True)
-class Lending:
-    """Paths relative to the user's checkout."""
+class Carried:
+    """The carried folders and files, as paths from the repository's root."""
 
     folders: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
@@ -40,13 +43,13 @@ class Lending:
     def paths(self) -> tuple[str, ...]:
         return self.folders + self.files
 
-    def plus(self, root: Path, paths: Iterable[str]) -> "Lending":
+    def plus(self, root: Path, paths: Iterable[str]) -> "Carried":
         new = [path for path in dict.fromkeys(paths) if not inside(path, self.paths)]
         folders = tuple(path for path in new if (root / path).is_dir())
-        return Lending(self.folders + folders, self.files + tuple(path for path in new if path not in folders))
+        return Carried(self.folders + folders, self.files + tuple(path for path in new if path not in folders))
 
 
-def find_lending(repo: Repo, plan: Plan) -> Lending:
+def find_carried(repo: Repo, plan: Plan) -> Carried:
     paths = [] if plan.setup else _dependencies(repo, virtualenvs=plan.image is None)
     for pattern in plan.carry:
         wanted = PurePosixPath(pattern)
@@ -58,10 +61,10 @@ def find_lending(repo: Repo, plan: Plan) -> Lending:
                 f"carry: {pattern!r} matches nothing in {repo.root}. Create it, or drop it from carry."
             )
         for path in (match.relative_to(repo.root).as_posix() for match in found):
-            # Tracked files come from the commit. Lending the user's copy would hide the maker's changes to them.
+            # Tracked files come from the commit. Carrying the user's copy would hide the maker's changes to them.
             tracked = repo.blob_id(plan.base, path)
             paths += _untracked(repo, path) if tracked else [path]
-    return Lending().plus(repo.root, paths)
+    return Carried().plus(repo.root, paths)
 
 
 def _untracked(repo: Repo, *within: str, options: tuple[str, ...] = ()) -> list[str]:
@@ -79,11 +82,11 @@ def _dependencies(repo: Repo, virtualenvs: bool) -> list[str]:
     return found
 
 
-def other_ignored(repo: Repo, lending: Lending) -> list[str]:
-    """The user's ignored files that are not lent, litter and build folders aside."""
+def other_ignored(repo: Repo, carried: Carried) -> list[str]:
+    """The user's ignored files that are not carried, other than litter, dependencies and cargo's output."""
     ignored = _untracked(repo, options=("--ignored", "--exclude-standard"))
     unwanted = (*DEPENDENCIES, "target")
     wanted = [path for path in ignored if not is_litter(path) and path.rpartition("/")[2] not in unwanted]
     return [
-        path for path in wanted if not inside(path, lending.paths) and not any(inside(p, [path]) for p in lending.paths)
+        path for path in wanted if not inside(path, carried.paths) and not any(inside(p, [path]) for p in carried.paths)
     ]
