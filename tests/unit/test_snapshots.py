@@ -1,12 +1,14 @@
 """Snapshots, checkouts and the branch, on real repositories."""
 
 import os
+import re
 import shutil
 
 import anyio
 import pytest
 from workspace import Workspace
 
+from agents.briefing import prompt
 from gate.checkout.checkouts import Checkout
 from gate.git.branch import Branch
 from gate.git.rebasing import reconcile
@@ -155,3 +157,11 @@ def test_a_rebase_that_conflicts_changes_nothing(inside):
     with pytest.raises(Conflict, match=r"first\.py"):
         reconcile(moves.branch, moves.base, moves.head, moves.commit(moves.base, "first.py", "other"))
     assert moves.branch.tip == moves.head
+
+
+@pytest.mark.parametrize("name", ["verifier-fix", "verifier-task"])
+def test_the_prompts_command_brings_a_reviewers_checkout_back(inside, name):
+    inside.commit({"new.py": "x"})
+    commands = re.findall(r"`(git [^`]+)`", prompt(name))
+    assert len(commands) == 2
+    assert Workspace(inside).changes_after("; ".join(commands)) == {}

@@ -136,7 +136,8 @@ class Prober:
                 self._perhaps_unseen.pop(hunk.edit.path, None)
                 break
         else:
-            why = "the change's own tests still pass" if probes else "no test was added or turned green to notice"
+            ran_only = (f"`{probe.check.cmd}` still passes" for probe in probes if not probe.tests)
+            why = next(ran_only, "the change's own tests still pass" if probes else "no test was added to notice")
             detail = f"With the hunk at `{one_line(hunk.first_line, 120)}` undone, {why}."
             self.leads.append(Lead(kind="unpinned", location=hunk.location, detail=detail))
         self.hunks_tried += 1
