@@ -18,6 +18,9 @@ from supervisor.testing import claim, write
 
 PYTEST = f"{shlex.quote(sys.executable)} -m pytest -q"
 ADDS_UP = "grep -q 'return sum(prices)$' shop.py"  # red until FIX, as PYTEST is, and far quicker
+RUNS_TOTAL = f"{shlex.quote(sys.executable)} -Sc 'import shop; n = shop.total([1, 2]); assert n == 3, n'"  # likewise
+# What the small projects here never use. With no third-party plugins either, each pytest takes under half the time.
+UNUSED_BY_PYTEST = ("debugging", "legacypath", "logging", "pastebin", "threadexception", "unraisableexception")
 DONE = ("done", None)
 COMMANDS_WITH_AGENTS = ("run", "sweep", "new", "review", "follow", "evaluate")
 
@@ -62,6 +65,16 @@ def statuses(summary):
     return [found["status"] for found in summary["findings"]]
 
 
+def heard(model, role="maker"):
+    """All that this role was told, in every request."""
+    return "\n".join(call.text for call in requests(model, role))
+
+
+def requests(model, role="maker"):
+    """Each of this role's requests, where `model.turns` gives only the first of each turn."""
+    return [call for call in model.calls if call.role == role]
+
+
 def once(wait, turn):
     """The turn, held back until `wait` returns: a barrier's or an event's. So no test depends on timing."""
 
@@ -90,7 +103,8 @@ class Project:
         self.home.mkdir()
         self.env = model.environment(self.home)
         self.env["PATH"] = f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin"
-        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # halves each check's time
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        self.env["PYTEST_ADDOPTS"] = " ".join(f"-p no:{plugin}" for plugin in UNUSED_BY_PYTEST)
         self.state = Path(self.env["SUPERVISOR_HOME"])
         self._processes = {}
         self.git("init", "-q", "-b", "main")
@@ -102,9 +116,8 @@ class Project:
         return done.stdout
 
     def git(self, *args):
-        return self.sh(
-            "git", "-c", "gc.auto=0", "-c", "user.name=Tester", "-c", "user.email=tester@example.invalid", *args
-        ).rstrip("\n")
+        settings = ("gc.auto=0", "maintenance.auto=false", "user.name=Tester", "user.email=tester@example.invalid")
+        return self.sh("git", *(word for each in settings for word in ("-c", each)), *args).rstrip("\n")
 
     def write(self, files):
         for name, content in files.items():
@@ -123,6 +136,10 @@ class Project:
 
     def files(self, ref="supervisor/job"):
         return self.git("ls-tree", "-r", "--name-only", ref).splitlines()
+
+    def pushed(self):
+        """The commits and the names of the refs that `origin` has, in turn."""
+        return self.git("ls-remote", "origin").split()
 
     def program(self, name, script):
         """A stand-in on PATH."""
@@ -183,8 +200,8 @@ class Project:
     def run(self, *flags, name="job", check=PYTEST):
         return self.summary(self.start(*flags, name=name, check=check))
 
-    def start_sweep(self, *flags, name="job"):
-        defaults = ["--check", PYTEST, "--sweep", "until-dry", "--tier", "light", "--json"]
+    def start_sweep(self, *flags, name="job", check=PYTEST):
+        defaults = ["--check", check, "--sweep", "until-dry", "--tier", "light", "--json"]
         return self.python("-m", "supervisor", "sweep", name, *defaults, *flags)
 
     def sweep(self, *flags, name="job"):

@@ -8,7 +8,7 @@ import threading
 from unittest import mock
 
 import pytest
-from harness import ADDS_UP, DONE, FIX, FIXED, ending, once, wait_until
+from harness import ADDS_UP, DONE, FIX, FIXED, RUNS_TOTAL, ending, once, wait_until
 
 from supervisor import Supervisor
 from supervisor.testing import bash, claim, ledger, read, say, verdict, write
@@ -37,7 +37,7 @@ def test_a_false_claim_a_rejection_and_a_hold_end_done(project, model):
         [ledger()],
         [ledger(f"{ROW} | resolved | ok")],
     )
-    summary = project.run("--spec", "SPEC.md", "--max-iters", "3")
+    summary = project.run("--spec", "SPEC.md", "--max-iters", "3", check=RUNS_TOTAL)
 
     assert (ending(summary), summary["passes"]) == (DONE, 4)
     assert summary["commit"] == summary["green_commit"] == project.git("rev-parse", "supervisor/job")
@@ -48,8 +48,9 @@ def test_a_false_claim_a_rejection_and_a_hold_end_done(project, model):
     assert len(summary["warnings"]) == 2 and not (project.run_folder() / "work").exists()
 
     makers, verifiers, seekers = (model.turns(role) for role in ("maker", "verifier", "seeker"))
-    assert "Prices are in cents." in makers[0].text and "assert 2 == 3" in makers[0].text
-    assert "assert 4242 == 3" in makers[1].text and len(makers[1].body["messages"]) > len(makers[0].body["messages"])
+    assert "Prices are in cents." in makers[0].text and "AssertionError: 2" in makers[0].text
+    assert "AssertionError: 4242" in makers[1].text
+    assert len(makers[1].body["messages"]) > len(makers[0].body["messages"])
     assert "empty baskets" in makers[2].text and "4242" not in makers[2].text and "rounds the total" in makers[3].text
     assert "empty baskets" in verifiers[1].text and "my-private-reasoning" not in verifiers[0].text
     assert all(part in seekers[0].text for part in ("It SHALL add.", "till.py:1", "+    return sum", "my-private"))

@@ -1,14 +1,13 @@
 """Whose commits a run makes, what they say, and the repository's hooks."""
 
 import pytest
-from harness import DONE, FIX, FIXED, ending
+from harness import ADDS_UP, DONE, FIX, FIXED, ending
 
 from gate.git.replaying import replay
 from gate.git.repo import Repo
 from supervisor import SupervisorError
 from supervisor.testing import claim, reply, write
 
-ADDS_UP = ["grep -q 'return sum(prices)$' shop.py"]
 WHO = "--format=%an <%ae>, %cn <%ce>"
 
 
@@ -36,7 +35,7 @@ def test_the_commit_message_is_the_makers_own_and_holds_nothing_of_its_reply(use
     user.commit({}, "fix(cart): an earlier subject")
     written = "fix(shop): add the prices up\n\nIt took the largest. Closes #7"
     model.script("maker", [FIX[0], reply(status="done", summary="The row is right", commit_message=written)])
-    assert ending(user.embed(checks=ADDS_UP, signoff=True)) == DONE
+    assert ending(user.embed(checks=[ADDS_UP], signoff=True)) == DONE
     assert "fix(cart): an earlier subject" in model.turns("maker")[0].text
     assert messages(user).split("\n") == [
         "fix(shop): add the prices up",
@@ -50,7 +49,7 @@ def test_the_commit_message_is_the_makers_own_and_holds_nothing_of_its_reply(use
 
 def test_a_sign_off_needs_a_name(project):
     with pytest.raises(SupervisorError, match="--signoff needs your name"):
-        project.embed(checks=ADDS_UP, signoff=True)
+        project.embed(checks=[ADDS_UP], signoff=True)
     assert project.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
 
 
@@ -93,7 +92,7 @@ def test_a_commit_that_the_hooks_refuse_never_reaches_the_branch(project, model)
     hook(project, "commit-msg", 'grep -q "^fix:" "$1" && echo "Change-Id: I1" >> "$1"')
     leak = [write("shop.py", FIXED + "# INTERNAL-ONLY\n"), claim(summary="fix: add up")]
     model.script("maker", leak, FIX, [claim(summary="fix: add up")])
-    assert ending(project.embed(checks=ADDS_UP, git_hooks=True)) == DONE
+    assert ending(project.embed(checks=[ADDS_UP], git_hooks=True)) == DONE
     assert "pre-commit hook refused the commit.\n+# INTERNAL-ONLY" in model.turns("maker")[-1].text
     assert "commit-msg hook refused this message" in model.turns("maker")[-1].text
     assert messages(project) == "fix: add up\n\nSupervisor-Run: job\nChange-Id: I1"
@@ -105,7 +104,7 @@ def test_a_hook_that_keeps_rewriting_files_ends_the_run_and_the_work_is_kept(pro
     project.commit({})
     project.git("config", "core.hooksPath", ".githooks")
     model.script("maker", FIX)
-    summary = project.embed(checks=ADDS_UP, git_hooks=True)
+    summary = project.embed(checks=[ADDS_UP], git_hooks=True)
     assert (ending(summary), summary["passes"]) == (("needs-human", "blocked"), 3)
     assert "+# formatted" in summary["detail"]
     assert "refs/supervisor/job/attempts/goal" in summary["detail"]

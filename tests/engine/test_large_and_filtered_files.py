@@ -1,7 +1,7 @@
 """What a snapshot refuses, and diffs that stay small. The limits are lowered, so that the files can be small too."""
 
 import pytest
-from harness import DONE, FIX, ending
+from harness import ADDS_UP, DONE, FIX, ending
 
 from gate.git.repo import Repo
 from gate.git.worktree import Worktree
@@ -10,7 +10,6 @@ from gate.survey.change import describe
 from supervisor.report.diffs import Differ
 from supervisor.testing import bash, claim
 
-ADDS_UP = ["grep -q 'return sum(prices)$' shop.py"]
 LONG = "a line of a long file\n" * 100
 
 
@@ -48,7 +47,7 @@ def test_a_file_past_the_limit_is_refused_unless_it_was_that_large(inside, scrip
 
 def test_the_maker_and_the_person_are_told_of_a_file_that_was_left_out(project, model):
     model.script("maker", [bash("truncate -s 1M core.1"), claim("continue")], [bash("rm core.1"), *FIX])
-    summary = project.embed(checks=ADDS_UP)
+    summary = project.embed(checks=[ADDS_UP])
     assert ending(summary) == DONE
     assert "core.1" not in project.git("rev-list", "--objects", "--all")
     assert "leaves out core.1 (it has 1 MB" in " ".join(summary["warnings"])

@@ -3,14 +3,12 @@
 import shutil
 
 import pytest
-from harness import DONE, FIX, FIXED, ending, finding, statuses
+from harness import ADDS_UP, DONE, FIX, FIXED, ending, finding, statuses
 
 from gate.git.repo import Repo
 from gate.store.home import Store
 from supervisor import SupervisorError, open_run
 from supervisor.testing import bash, claim, hunt, write
-
-ADDS_UP = ["grep -q 'return sum(prices)$' shop.py"]
 
 
 def amend_and_prune(project):
@@ -27,7 +25,7 @@ def test_a_run_outlasts_an_amend_of_its_base_and_a_gc(project, level):
         if event.kind == "started":
             amend_and_prune(project)
 
-    summary = project.hunt(on_event=at_the_start, checks=ADDS_UP, level=level, lens=["boundary"])
+    summary = project.hunt(on_event=at_the_start, checks=[ADDS_UP], level=level, lens=["boundary"])
     assert (ending(summary), summary["commit"]) == (DONE, base)
 
 
@@ -37,7 +35,7 @@ def test_a_gc_during_a_pass_loses_none_of_its_work(project, model):
         return FIX
 
     model.script("maker", [write("notes.md", "plan\n"), claim("continue")], prune)
-    assert ending(project.embed(checks=ADDS_UP)) == DONE
+    assert ending(project.embed(checks=[ADDS_UP])) == DONE
     assert project.show("notes.md") == "plan\n"
 
 
@@ -57,7 +55,7 @@ def test_a_gc_before_a_fix_is_first_recorded_does_not_stop_its_setup(project, mo
 def test_a_run_follows_its_repository_although_a_new_clone_has_the_old_path(inside, model):
     inside.write({"settings.local": "COLOUR=red\n"})
     model.script("maker", [FIX[0], claim("blocked")], [claim()])
-    inside.embed(checks=ADDS_UP, env_file="settings.local")
+    inside.embed(checks=[ADDS_UP], env_file="settings.local")
     old = inside.root
     inside.root = old.rename(inside.folder / "moved\nshop")
     inside.git("clone", "-q", ".", str(old))
@@ -98,7 +96,7 @@ def test_a_repository_that_moved_before_it_had_a_note_is_known_by_its_branch(ins
 def test_the_makers_git_shows_recorded_work_as_committed(project, model, sweep):
     tidy = bash("git status --porcelain > /tmp/status; git reset -q --hard; git clean -fdxq; cp /tmp/status status")
     model.script("maker", [write("notes.md", "plan\n"), claim("continue")], [tidy, *FIX])
-    assert ending(project.embed(checks=ADDS_UP, sweep=sweep, tier="light")) == DONE
+    assert ending(project.embed(checks=[ADDS_UP], sweep=sweep, tier="light")) == DONE
     assert project.show("status") == ""
     assert project.show("notes.md") == "plan\n"
 
@@ -114,5 +112,5 @@ def test_a_makers_git_that_became_a_link_is_replaced_and_not_followed(project, m
             own.symlink_to(elsewhere)
 
     model.script("maker", [write("notes.md", "plan\n"), claim("continue")], FIX)
-    assert ending(project.embed(between_passes, checks=ADDS_UP)) == DONE
+    assert ending(project.embed(between_passes, checks=[ADDS_UP])) == DONE
     assert [path for path in elsewhere.rglob("*") if path.is_file()] == []

@@ -1,13 +1,16 @@
+"""Whole sweeps: from a hunter's finding to its commit, and what a later sweep remembers of an earlier one."""
+
 import json
 import re
 import threading
 
 import pytest
-from harness import DONE, FIXED, PYTEST, TESTS, ending, finding, once, statuses, wait_until
+from harness import ADDS_UP, DONE, FIXED, PYTEST, TESTS, ending, finding, once, statuses, wait_until
 
 from supervisor.testing import bash, claim, fault, hunt, ledger, say, verdict, write
 
 AVERAGE = finding()
+QUICK_AVERAGE = finding(path="tests/average.sh", content="! grep // shop.py\n", command="sh tests/average.sh")
 CHEAPEST = finding("cheapest", "shop.cheapest([2, 1]) == 1", "HIGH", line=12)
 FIX_AVERAGE = [bash("sed -i 's,//,/,' shop.py"), claim()]
 FIX_CHEAPEST = [bash(r"sed -i 's/prices\[0\]/min(prices)/' shop.py"), claim()]
@@ -146,7 +149,7 @@ def test_a_hunters_reply_harms_nothing(project, model):
 
 def test_a_hunter_that_gives_no_reply_has_not_swept(project, model):
     model.script("hunter", [say("I found nothing.")])
-    summary = project.hunt()
+    summary = project.hunt(checks=[ADDS_UP])
     assert ending(summary) == ("needs-human", "review-failed")
     assert "× shop.py" in summary["detail"]
 
@@ -165,11 +168,11 @@ def test_later_nights_pay_only_for_what_changed(project, model):
 
     def swept(name, **options):
         before = len(model.turns("hunter"))
-        summary = project.hunt(name=name, **options)
+        summary = project.hunt(name=name, checks=[ADDS_UP], **options)
         assert ending(summary) == DONE
         return sorted({path for call in model.turns("hunter")[before:] for path in call.files}), summary
 
-    model.script("hunter", lambda call: (hunt(AVERAGE) if "shop.py" in call.files else hunt())(call))
+    model.script("hunter", lambda call: (hunt(QUICK_AVERAGE) if "shop.py" in call.files else hunt())(call))
     model.script("maker", FIX_AVERAGE)
     files, audit = swept("audit", level="L1")
     assert files == ["lib/big.py", "shop.py"] and statuses(audit) == ["confirmed"] and not model.turns("maker")
@@ -195,21 +198,21 @@ def test_later_nights_pay_only_for_what_changed(project, model):
 
 def test_an_audit_with_no_reproductions_is_spot_checked(project, model):
     model.script("hunter", hunt(*(finding(f"note{line}", line=line) | {"repro": None} for line in (2, 7, 999))))
-    summary = project.embed(goal="audit the prices", level="L1", tier="light")
+    summary = project.embed(goal="audit the prices", checks=[ADDS_UP], level="L1", tier="light")
     (asked,) = model.turns("verifier")
     assert ending(summary) == DONE and statuses(summary) == ["suspected"] * 3
     assert "7:     return sum(prices) //" in asked.text and "does not exist" in asked.text
     assert "only the cited locations were checked" in (project.run_folder() / "report.md").read_text().lower()
     model.script("verifier", [verdict("reject", "line 999 is invented")])
-    again = project.embed(name="again", goal="audit the prices", level="L1", tier="light")
+    again = project.embed(name="again", goal="audit the prices", checks=[ADDS_UP], level="L1", tier="light")
     assert ending(again) == ("needs-human", "review-unresolved") and len(model.turns("hunter")) == 1
 
 
 @pytest.mark.slow
 def test_a_stopped_sweep_keeps_unfinished_edits_off_the_branch(project, model):
-    model.script("hunter", hunt(AVERAGE), hunt())
+    model.script("hunter", hunt(QUICK_AVERAGE), hunt())
     model.script("maker", [write("half.py", "x"), bash("true"), claim().after(600)])
-    running = project.start_sweep()
+    running = project.start_sweep(check=ADDS_UP)
     wait_until(lambda: sum(call.role == "maker" for call in model.calls) == 3)
     assert project.cli("stop", "job").returncode == 0
     assert ending(project.summary(running)) == ("halted", "stopped")
@@ -230,38 +233,39 @@ def test_a_dry_run_prints_cells_and_an_estimate_and_creates_nothing(project, mod
 def test_a_finding_that_the_night_ended_on_is_not_forgotten(project, model):
     model.script("hunter", hunt(AVERAGE))
     model.script("verifier", [fault(400, "invalid_request_error", "Your credit balance is too low")])
-    first = project.hunt(level="L1", sweep="exhaustive", lens="boundary")
+    first = project.hunt(checks=[ADDS_UP], level="L1", sweep="exhaustive", lens="boundary")
     assert (first["reason"], statuses(first)) == ("credentials", ["suspected"])
     model.script("hunter", hunt())
     model.script("verifier")
-    assert statuses(project.hunt(name="next", level="L1", lens="boundary")) == ["confirmed"]
+    assert statuses(project.hunt(name="next", checks=[ADDS_UP], level="L1", lens="boundary")) == ["confirmed"]
 
 
 @pytest.mark.slow
 def test_a_remembered_bug_outlasts_another_branchs_fix_a_file_at_its_path_and_a_revert(project, model):
-    model.script("hunter", hunt(AVERAGE), hunt())
-    assert statuses(project.hunt(name="first", level="L1")) == ["confirmed"]
+    model.script("hunter", hunt(QUICK_AVERAGE), hunt())
+    assert statuses(project.hunt(name="first", checks=[ADDS_UP], level="L1")) == ["confirmed"]
     project.git("switch", "-qc", "feature")
     project.commit({"shop.py": FIXED.replace("//", "/")})
-    assert statuses(project.hunt(name="feature", level="L1")) == []
+    assert statuses(project.hunt(name="feature", checks=[ADDS_UP], level="L1")) == []
     project.git("switch", "-q", "main")
-    project.commit({"tests/test_average_bug.py": "def test_unrelated(): pass\n"})
-    assert statuses(project.hunt(name="main", level="L1")) == ["confirmed"]
+    project.commit({"tests/average.sh": "true\n"})
+    assert statuses(project.hunt(name="main", checks=[ADDS_UP], level="L1")) == ["confirmed"]
     project.git("merge", "-q", "--no-edit", "feature")
-    assert statuses(project.hunt(name="merged", level="L1")) == []
+    assert statuses(project.hunt(name="merged", checks=[ADDS_UP], level="L1")) == []
     project.commit({"shop.py": FIXED}, "Revert")
-    assert statuses(project.hunt(name="reverted", level="L1")) == ["confirmed"]
+    assert statuses(project.hunt(name="reverted", checks=[ADDS_UP], level="L1")) == ["confirmed"]
 
 
 @pytest.mark.slow
 def test_a_dismissal_follows_its_line_and_silences_no_other(project, model):
-    model.script("hunter", hunt(AVERAGE), hunt())
-    project.hunt(level="L1")
+    model.script("hunter", hunt(QUICK_AVERAGE), hunt())
+    project.hunt(checks=[ADDS_UP], level="L1")
     project.cli("dismiss", "job", "F1", "whole cents")
     project.commit({"shop.py": "\n" * 5 + FIXED})
     reworded, other = finding("mean", "shop.average([2, 3]) == 2.5", line=12), finding("total", "shop.total([]) == 1")
     model.script("hunter", hunt(reworded, other), hunt())
-    assert [found["title"] for found in project.hunt(name="next", level="L1")["findings"]] == ["total is wrong"]
+    later = project.hunt(name="next", checks=[ADDS_UP], level="L1")
+    assert [found["title"] for found in later["findings"]] == ["total is wrong"]
 
 
 @pytest.mark.slow
@@ -276,7 +280,7 @@ def test_a_reproduction_overwrites_no_later_file_and_a_second_bug_on_a_line_is_n
 
     model.script("hunter", hunter)
     model.script("maker", by_item(cheapest=[own_test, *FIX_CHEAPEST], average=FIX_AVERAGE, empty=fix_empty))
-    summary = project.hunt()
+    summary = project.hunt(checks=[ADDS_UP])
     assert (ending(summary), statuses(summary)) == (DONE, ["fixed"] * 3)
     assert "test_the_makers" in project.show("tests/test_average_bug.py")
     assert sum("test_average_bug" in path for path in project.files()) == 3
@@ -293,13 +297,13 @@ def test_a_crash_is_proof_and_a_coverage_floor_is_not(project, model):
         each["repro"]["command"] += f" && {{ {floor}; }}"
     model.script("hunter", hunt(crash, sound), hunt())
     model.script("maker", [write("shop.py", FIXED.replace("//", "/")), claim()])
-    summary = project.hunt()
+    summary = project.hunt(checks=[ADDS_UP])
     assert (ending(summary), statuses(summary)) == (DONE, ["fixed", "refuted"])
 
 
 def test_a_sweeps_branch_takes_no_unfinished_pass_and_follows_its_own_merge(project, model):
     model.script("maker", [write("half.py", "def half(:"), claim("continue")], [claim("blocked")])
-    summary = project.embed(sweep="until-dry", tier="light")
+    summary = project.embed(checks=[ADDS_UP], sweep="until-dry", tier="light")
     assert summary["commit"] == project.git("rev-parse", "main") and "attempts/goal" in summary["detail"]
     model.script("maker", [bash("mv half.py half.txt"), claim()])
     assert ending(project.embed(resume=True)) == DONE and "half.txt" in project.files()
