@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from agents.hunter import catalogue
+from gate.store.dismissals import Dismissal
 from supervisor.cli import COMMANDS
 from supervisor.planning import config
 from supervisor.testing import claim, write
@@ -36,7 +37,10 @@ def first(project, model):
 
 @pytest.mark.parametrize("text", blocks("toml"))
 def test_config_examples(text):
-    assert config.layer(tomllib.loads(text), "the manual").keys() == tomllib.loads(text).keys()
+    tables = tomllib.loads(text)
+    for entry in tables.pop("dismissed", []):  # these belong in a file of their own
+        assert Dismissal(**entry).model_dump(exclude_unset=True) == entry
+    assert config.layer(tables, "the manual").keys() == tables.keys()
 
 
 @pytest.mark.parametrize("text", blocks("python"))

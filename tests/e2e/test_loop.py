@@ -45,7 +45,9 @@ def test_a_false_claim_a_rejection_and_a_hold_end_done(project, model):
     assert project.git("for-each-ref", "--format=%(refname:short)").split() == ["main", "supervisor/job"]
     assert [bool(each["incomplete"]) for each in summary["inspections"]] == [False, False, True, False]
     assert summary["cost_usd"] == pytest.approx(sum(0.003 if c.role == "analyzer" else 0.006 for c in model.calls))
-    assert len(summary["warnings"]) == 2 and not (project.run_folder() / "work").exists()
+    warned_of = ("uncommitted changes", "no test inventory", "analyzer failed")
+    assert all(part in warning for part, warning in zip(warned_of, summary["warnings"], strict=True))
+    assert not (project.run_folder() / "work").exists()
 
     makers, verifiers, seekers = (model.turns(role) for role in ("maker", "verifier", "seeker"))
     assert "Prices are in cents." in makers[0].text and "AssertionError: 2" in makers[0].text

@@ -36,6 +36,7 @@ def test_a_partial_clone_is_named_with_a_command_that_fills_it(project):
     project.git("config", "uploadpack.allowFilter", "true")
     clone = project.folder / "clone"
     project.git("clone", "-q", "--filter=blob:none", project.root.as_uri(), str(clone))
+    project.git("-C", str(clone), "config", "maintenance.auto", "false")  # or a fetch leaves git writing behind it
     missing = ("-C", str(clone), "rev-list", "--objects", "--missing=print", "HEAD")
     assert "?" in project.git(*missing) and gaps.about_history(Repo.find(project.root)) is None
     project.sh("sh", "-c", f"cd {clone} && {gaps.about_history(Repo.find(clone)).split('`')[-2]}")

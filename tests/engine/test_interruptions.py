@@ -8,6 +8,7 @@ from pathlib import Path
 
 import in_process
 import marked
+import psutil
 import pytest
 from harness import ADDS_UP, DONE, FIX, FIXED, ending, finding, statuses, wait_until
 
@@ -182,11 +183,14 @@ def test_a_task_added_to_a_live_run_is_worked_before_done(project, model):
 
 
 def test_a_full_disk_is_a_clear_error_and_the_run_can_be_resumed(project, model):
-    model.script("maker", [DRAFT, *[write("draft.py", f"{number}{'x' * 1500}") for number in range(300)]], FIX)
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (600_000,) * 2)"
-    project.env["PYTHONPATH"] = str(Path(in_process.__file__).parent)
-    start = f"{limit}; import runpy; runpy.run_module('in_process', run_name='__main__')"
-    done = project.wait(project.python("-c", start, "run", "job", "--goal", "x", "--check", ADDS_UP))
+    def leave_room_for_a_few_events(_):
+        room = max(path.stat().st_size for path in project.run_folder().glob("journal.db*")) + 50_000
+        psutil.Process(running.pid).rlimit(psutil.RLIMIT_FSIZE, (room, room))
+        return [DRAFT, *[write("draft.py", str(number)) for number in range(50)]]
+
+    model.script("maker", leave_room_for_a_few_events)
+    running = project.start(check=ADDS_UP)
+    done = project.wait(running)
     assert done.returncode == 1 and "disk is full" in done.stderr and "Traceback" not in done.stderr
     assert project.status()["outcome"] == "interrupted"
     model.script("maker", FIX)

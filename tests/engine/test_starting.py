@@ -17,8 +17,11 @@ def test_a_reviewer_that_gives_no_verdict_is_no_pass_and_a_resume_asks_again(pro
 
 
 def test_a_flaky_check_must_pass_three_times_and_repeat_is_honoured(project, model):
-    flaky = 'mkdir -p $XDG_CACHE_HOME; echo >> $XDG_CACHE_HOME/n; test "$(wc -l < $XDG_CACHE_HOME/n)" != 1'
-    events = []
+    events, first_result = [], iter([False])
+
+    def flaky(_):
+        return next(first_result, True)
+
     assert ending(project.embed(events.append, checks=[flaky, {"cmd": "exit 4", "expect": 4, "repeat": 2}])) == DONE
     assert [[r.runs for r in event.results] for event in events if event.kind == "checked"] == [[1, 2], [3, 2]]
 

@@ -5,7 +5,7 @@ from harness import DONE, ending, statuses
 
 from gate.git.repo import Repo
 from supervisor import SupervisorError
-from supervisor.planning import config
+from supervisor.planning import config, trust
 from supervisor.planning.launch import Order
 from supervisor.testing import claim, hunt, write
 
@@ -19,7 +19,8 @@ def monorepo(inside):
 
 
 def planned(project, folder="", **flags):
-    return Order(project.root / folder, "job", config.layer(RUN | flags, "flags")).plan(Repo.find(project.root))
+    order = Order(project.root / folder, "job", config.layer(RUN | flags, "flags"), consent=trust.granted)
+    return order.plan(Repo.find(project.root))
 
 
 @pytest.mark.parametrize(

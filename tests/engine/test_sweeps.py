@@ -280,7 +280,7 @@ def test_a_reproduction_overwrites_no_later_file_and_a_second_bug_on_a_line_is_n
 
     model.script("hunter", hunter)
     model.script("maker", by_item(cheapest=[own_test, *FIX_CHEAPEST], average=FIX_AVERAGE, empty=fix_empty))
-    summary = project.hunt(checks=[ADDS_UP])
+    summary = project.hunt()
     assert (ending(summary), statuses(summary)) == (DONE, ["fixed"] * 3)
     assert "test_the_makers" in project.show("tests/test_average_bug.py")
     assert sum("test_average_bug" in path for path in project.files()) == 3

@@ -26,40 +26,50 @@ def any_event(rng, state):
     trial = Trial(commit=commit, result="passed")
     cell = Cell(lens=rng.choice("xy"), area="a.py", digest=f"a.py-{commit}")
     choices = [
-        (8, checked(commit, claim=item, runs=rng.choice([1, 3, 3]))),
-        (1, checked(commit, ok=False, claim=item)),
-        (0.5, checked(commit, claim=item, runs=3, problems=(Problem(kind="vanished", test="t"),))),
-        (0.5, checked(commit, claim=item, runs=3, oracle=rng.choice([CHANGED, OracleDiff(error="no")]))),
-        (5, e.Verified(commit=commit, passed=rng.random() < 0.9, reason="", tasks=tasks)),
-        (4, e.Inspected(commit=commit, rows=rng.choice([(), (RESOLVED,)]), tasks=tasks)),
-        (0.5, e.Inspected(commit=commit, rows=(ROW,), tasks=tasks)),
-        (0.5, e.Inspected(commit=commit, incomplete="prose", tasks=tasks)),
-        (4, e.PassEnded(item=item, status="done", commit=commit, changed=True)),
-        (0.5, e.PassEnded(item=item, status=rng.choice([None, "continue"]), commit=rng.choice(COMMITS), changed=True)),
-        (0.3, e.TaskAdded(text="more")),
-        (0.5, e.Started()),
-        (0.5, e.Accepted(commit=commit)),
-        (0.3, e.WorkStarted(role="seeker", job="", commit=commit)),
-        (2, e.WorkEnded(work=min(state.shift.in_flight, default=0))),
-        (0.3, e.FindingReported(finding=f"F{len(state.findings)}", claim=bug(), commit=commit)),
+        (8, lambda: checked(commit, claim=item, runs=rng.choice([1, 3, 3]))),
+        (1, lambda: checked(commit, ok=False, claim=item)),
+        (0.5, lambda: checked(commit, claim=item, runs=3, problems=(Problem(kind="vanished", test="t"),))),
+        (0.5, lambda: checked(commit, claim=item, runs=3, oracle=rng.choice([CHANGED, OracleDiff(error="no")]))),
+        (5, lambda: e.Verified(commit=commit, passed=rng.random() < 0.9, reason="", tasks=tasks)),
+        (4, lambda: e.Inspected(commit=commit, rows=rng.choice([(), (RESOLVED,)]), tasks=tasks)),
+        (0.5, lambda: e.Inspected(commit=commit, rows=(ROW,), tasks=tasks)),
+        (0.5, lambda: e.Inspected(commit=commit, incomplete="prose", tasks=tasks)),
+        (4, lambda: e.PassEnded(item=item, status="done", commit=commit, changed=True)),
+        (
+            0.5,
+            lambda: e.PassEnded(
+                item=item, status=rng.choice([None, "continue"]), commit=rng.choice(COMMITS), changed=True
+            ),
+        ),
+        (0.3, lambda: e.TaskAdded(text="more")),
+        (0.5, lambda: e.Started()),
+        (0.5, lambda: e.Accepted(commit=commit)),
+        (0.3, lambda: e.WorkStarted(role="seeker", job="", commit=commit)),
+        (2, lambda: e.WorkEnded(work=min(state.shift.in_flight, default=0))),
+        (0.3, lambda: e.FindingReported(finding=f"F{len(state.findings)}", claim=bug(), commit=commit)),
     ]
     if finding:
         choices += [
-            (2, e.FindingRuled(finding=finding, status=rng.choice(["confirmed", "refuted"]), by="verifier")),
-            (2, e.FindingFixed(finding=finding, trial=trial)),
-            (2, e.Reproduced(finding=finding, trial=Trial(commit=commit, result=rng.choice(["passed", "failed"])))),
+            (2, lambda: e.FindingRuled(finding=finding, status=rng.choice(["confirmed", "refuted"]), by="verifier")),
+            (2, lambda: e.FindingFixed(finding=finding, trial=trial)),
+            (
+                2,
+                lambda: e.Reproduced(
+                    finding=finding, trial=Trial(commit=commit, result=rng.choice(["passed", "failed"]))
+                ),
+            ),
         ]
     if state.plan.sweeps:
         choices += [
             (
                 2,
-                e.AreasPlanned(
+                lambda: e.AreasPlanned(
                     commit=commit, changed=() if commit == state.coverage.commit else (area(version=commit),)
                 ),
             ),
-            (6, e.CellSwept(cell=cell, failure=rng.choice(["", "", "", "unread"]))),
+            (6, lambda: e.CellSwept(cell=cell, failure=rng.choice(["", "", "", "unread"]))),
         ]
-    return rng.choices([event for _, event in choices], [weight for weight, _ in choices])[0]
+    return rng.choices([make for _, make in choices], [weight for weight, _ in choices])[0]()
 
 
 def broken_conditions(plan, events):

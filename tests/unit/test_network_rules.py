@@ -87,8 +87,11 @@ def test_a_name_for_the_loopback_needs_that_local_port():
     assert judged([named, parse_reach("localhost:8000")], "myapp.test:8000", [LOOPBACK])[0] == [LOOPBACK]
 
 
+_ANSWER = st.lists(st.ip_addresses() | st.sampled_from([PUBLIC, PRIVATE, METADATA]), min_size=1, max_size=4)
+
+
 @seeded
-@given(st.lists(st.lists(st.ip_addresses() | st.sampled_from([PUBLIC, PRIVATE, METADATA]), min_size=1), min_size=2))
+@given(st.tuples(_ANSWER, _ANSWER))
 def test_a_name_is_resolved_once_and_only_its_public_addresses_are_used(answers):
     result, looked_up = judged([ANY_PUBLIC_ADDRESS], "example.com:443", *answers)
     public = [str(address) for address in map(ip_address, answers[0]) if scope_of(address) == "public"]
