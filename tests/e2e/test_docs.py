@@ -17,6 +17,12 @@ from supervisor.testing import claim, write
 ROOT = Path(__file__).parents[2]
 FIRST = ROOT / "examples/first-project"
 PAGES = [ROOT / "README.md", FIRST / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# Only the embedding script goes through the real binary. The other examples have in-process agents, for speed.
+IN_PROCESS = f"""import sys
+sys.path.append({str(ROOT / "tests")!r})
+import in_process
+in_process.installed().start()
+"""
 
 
 def blocks(language, skip=()):
@@ -45,13 +51,14 @@ def test_config_examples(text):
 
 @pytest.mark.parametrize("text", blocks("python"))
 def test_python_examples(first, text):
-    assert first.wait(first.python("-c", text)).returncode == 0
+    assert first.wait(first.python("-c", IN_PROCESS + text)).returncode == 0
 
 
 # The evaluation has a test of its own, and the CI page's commands are for GitHub.
 @pytest.mark.parametrize("text", blocks("sh", skip=("evaluation.md", "ci.md")))
 @pytest.mark.slow
 def test_command_examples(first, text):
+    first.real_sdk = False
     for line in text.splitlines():
         program, *arguments = shlex.split(line, comments=True)
         if arguments[0] == "sweep" and "--sweep" not in arguments:  # it would take a whole night

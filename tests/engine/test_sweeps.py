@@ -96,7 +96,8 @@ def test_a_hopeless_finding_is_set_aside_and_the_night_goes_on(project, model):
 def test_the_test_that_lands_was_seen_to_fail(project, model, copy, lands):
     model.script("hunter", hunt(AVERAGE), hunt())
     model.script("maker", [write("tests/test_average_bug.py", copy), *FIX_AVERAGE])
-    assert ending(project.hunt()) == DONE and project.show("tests/test_average_bug.py") == (lands or copy)
+    assert ending(project.hunt(checks=[ADDS_UP])) == DONE
+    assert project.show("tests/test_average_bug.py") == (lands or copy)
 
 
 @pytest.mark.slow
@@ -280,7 +281,7 @@ def test_a_reproduction_overwrites_no_later_file_and_a_second_bug_on_a_line_is_n
 
     model.script("hunter", hunter)
     model.script("maker", by_item(cheapest=[own_test, *FIX_CHEAPEST], average=FIX_AVERAGE, empty=fix_empty))
-    summary = project.hunt()
+    summary = project.hunt(checks=[ADDS_UP], jobs=1)  # so the maker's own test lands first
     assert (ending(summary), statuses(summary)) == (DONE, ["fixed"] * 3)
     assert "test_the_makers" in project.show("tests/test_average_bug.py")
     assert sum("test_average_bug" in path for path in project.files()) == 3
