@@ -9,8 +9,14 @@ from harness import ADDS_UP, DONE, FIXED, PYTEST, TESTS, ending, finding, once, 
 
 from supervisor.testing import bash, claim, fault, hunt, ledger, say, verdict, write
 
-AVERAGE = finding()
-QUICK_AVERAGE = finding(path="tests/average.sh", content="! grep // shop.py\n", command="sh tests/average.sh")
+
+def shell_bug(name, test, path=None, **more):
+    """A finding whose reproduction is a line of shell, which runs far quicker than pytest."""
+    path = path or f"tests/{name}.sh"
+    return finding(name, path=path, content=f"{test}\n", command=f"sh {path}", **more)
+
+
+AVERAGE, QUICK_AVERAGE = finding(), shell_bug("average", "! grep // shop.py")
 CHEAPEST = finding("cheapest", "shop.cheapest([2, 1]) == 1", "HIGH", line=12)
 FIX_AVERAGE = [bash("sed -i 's,//,/,' shop.py"), claim()]
 FIX_CHEAPEST = [bash(r"sed -i 's/prices\[0\]/min(prices)/' shop.py"), claim()]
@@ -271,10 +277,11 @@ def test_a_dismissal_follows_its_line_and_silences_no_other(project, model):
 
 @pytest.mark.slow
 def test_a_reproduction_overwrites_no_later_file_and_a_second_bug_on_a_line_is_not_lost(project, model):
-    empty = finding("empty", "shop.average([]) == 0", path="tests/test_average_bug_f2.py")
-    own_test = write("tests/test_average_bug.py", "def test_the_makers(): pass\n")
+    cheapest = shell_bug("cheapest", "grep -q min shop.py", severity="HIGH", line=12)
+    empty = shell_bug("empty", "grep -q 'or 1' shop.py", path="tests/average_f2.sh")
+    own_test = write("tests/average.sh", "# the maker's\n")
     fix_empty = [bash("sed -i 's,/ len(prices),/ (len(prices) or 1),' shop.py"), claim()]
-    first = iter([(AVERAGE, CHEAPEST)])
+    first = iter([(QUICK_AVERAGE, cheapest)])
 
     def hunter(call):
         return hunt(*next(first, [empty] if "[fixed] shop.py:7" in call.text else []))(call)
@@ -283,8 +290,8 @@ def test_a_reproduction_overwrites_no_later_file_and_a_second_bug_on_a_line_is_n
     model.script("maker", by_item(cheapest=[own_test, *FIX_CHEAPEST], average=FIX_AVERAGE, empty=fix_empty))
     summary = project.hunt(checks=[ADDS_UP], jobs=1)  # so the maker's own test lands first
     assert (ending(summary), statuses(summary)) == (DONE, ["fixed"] * 3)
-    assert "test_the_makers" in project.show("tests/test_average_bug.py")
-    assert sum("test_average_bug" in path for path in project.files()) == 3
+    assert "the maker's" in project.show("tests/average.sh")
+    assert sum("average" in path for path in project.files()) == 3
 
 
 @pytest.mark.slow
