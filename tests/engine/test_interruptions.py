@@ -189,7 +189,10 @@ def test_a_full_disk_is_a_clear_error_and_the_run_can_be_resumed(project, model)
         return [DRAFT, *[write("draft.py", str(number)) for number in range(50)]]
 
     model.script("maker", leave_room_for_a_few_events)
-    running = project.start(check=ADDS_UP)
+    project.env["PYTHONPATH"] = str(Path(in_process.__file__).parent)
+    impatient = "from gate.store import journal; journal._WAIT_FOR_ROOM = 0.1"
+    start = f"{impatient}; import runpy; runpy.run_module('in_process', run_name='__main__')"
+    running = project.python("-c", start, "run", "job", "--goal", "x", "--check", ADDS_UP)
     done = project.wait(running)
     assert done.returncode == 1 and "disk is full" in done.stderr and "Traceback" not in done.stderr
     assert project.status()["outcome"] == "interrupted"
