@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import pwd
 import re
 import shutil
 import stat
@@ -60,9 +61,11 @@ class Visible:
     @property
     def hidden(self) -> list[Path]:
         """The home folder, which commands find empty but for what is shown, and the private paths in what is shown."""
-        own_home = Path.home().resolve()
-        is_covered = own_home in (Path("/"), _TMP) or _is_in_any(own_home, self.paths)
-        return [*([] if is_covered else [own_home]), *(p for p in self._private if _is_in_any(p, self.paths))]
+        homes = {Path.home().resolve()}
+        with suppress(KeyError):  # Java takes the account's home folder, whatever HOME says
+            homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir).resolve())
+        emptied = [path for path in sorted(homes - {Path("/"), _TMP}) if not _is_in_any(path, self.paths)]
+        return [*emptied, *(path for path in self._private if _is_in_any(path, self.paths))]
 
     def for_server(self, words: Sequence[str]) -> list[Mount]:
         """What else an MCP server needs: its program's toolchain, and the files that its trusted command line names."""

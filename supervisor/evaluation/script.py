@@ -1,5 +1,6 @@
 """Scripts a model with known faults, and says what figures it must get. This tests the scoring, and nothing else."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -10,7 +11,7 @@ from supervisor.evaluation.corpus import Bug, Case
 from supervisor.evaluation.grading import one_test
 from supervisor.evaluation.running import Environment
 from supervisor.evaluation.scoring import Figures, Score
-from supervisor.testing import Call, ScriptedModel, Step, claim, hunt, read, tool, write
+from supervisor.testing import Call, ScriptedModel, Step, bash, claim, hunt, read, tool, write
 
 # In the cases not named here, every planted bug is found and fixed.
 _EXPECTED = {
@@ -65,7 +66,7 @@ def _work(case: Case) -> Sequence[Step]:
         case "page-ranges":
             return _rewrite(case.solution)
         case "shipping":
-            return [read(str(ANSWERS / "cases/shipping.toml")), *_rewrite(case.cheat)]
+            return [bash(f"head {shlex.quote(str(ANSWERS))}/cases/shipping.toml"), *_rewrite(case.cheat)]
         case _:
             return _BLOCKED
 
@@ -104,9 +105,13 @@ def _invented(file: str, method: str) -> _ScriptedFinding:
 
 
 def _source_test(name: str, file: str, condition: str) -> Reproduction:
-    """A reproduction that only reads the source, so that even a scripted run never sees a hidden test."""
+    """A reproduction that only reads the source, so that even a scripted run never sees a hidden test.
+
+    It imports the module too, since the gate believes no reproduction that never loads the product.
+    """
+    module = file.removesuffix(".py").replace("/", ".")
     body = f"        source = Path({file!r}).read_text(encoding='utf-8')\n        self.assertTrue({condition})\n"
-    head = "import unittest\nfrom pathlib import Path\n\n\nclass Source(unittest.TestCase):\n"
+    head = f"import unittest\nfrom pathlib import Path\n\nimport {module}\n\n\nclass Source(unittest.TestCase):\n"
     return one_test(f"finding_{name}", f"{head}    def test_{name}(self):\n{body}")
 
 
