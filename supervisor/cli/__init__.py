@@ -1,6 +1,7 @@
 """The command line. Each command is a module, imported only when it is used."""
 
 import contextlib
+import inspect
 import keyword
 import os
 import sys
@@ -49,7 +50,7 @@ class _Commands(click.Group):
         module, summary = COMMANDS[cmd_name]
         function = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
         command: click.Command = getattr(import_module(f"{__name__}.{module}"), function)
-        command.help = f"{summary}\n\n{command.callback.__doc__ or ''}"
+        command.help = f"{summary}\n\n{inspect.getdoc(command.callback) or ''}"
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -134,6 +134,6 @@ class _Rehearsal:
 def _counts(result: CommandResult) -> str:
     inventory = result.inventory
     if inventory is None:
-        return "it names no tests"
+        return result.why or "it passed, and lists no tests"
     text = f"{len(inventory.passed)} passed, {len(inventory.failed)} failed, {len(inventory.skipped)} skipped"
     return text + (f"; {listed(inventory.uncollected, 3)} did not load" if inventory.uncollected else "")
