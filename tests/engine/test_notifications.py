@@ -64,7 +64,7 @@ def test_a_long_pause_and_the_ending_are_notified(project, model, webhook):
         "analyzer",
         [fault(429, "rate_limit_error", **limit, anthropic_ratelimit_unified_representative_claim="five_hour")],
     )
-    project.commit({"supervisor.toml": f'notify = "{url}/good"'})
+    project.write({"supervisor.toml": f'notify = "{url}/good"'})
     running = project.start(check="false")
     wait_until(lambda: received)
     project.cli("stop", "job")
