@@ -149,7 +149,9 @@ def test_a_sweep_survives_a_kill_at_every_kind_of_event(project, model):
     by_people = {"created", "task-added", "stop-requested", "dismissed", "confirmed", "accepted", "head-moved"}
     by_the_adapter = {"spent", "paused", "model-answered"}
     in_other_runs = {"ticked", "wound-down", "spot-checked", "base-stays-red", "attributed", "noticed"}
-    with_several_fixes = {"found-mended", "fix-replayed"}
+    in_other_runs |= {"last-call", "tasks-listed", "task-done", "feedback-taken", "feedback-answered"}
+    in_other_runs |= {"imported", "gathered", "proved-again", "estimated"}
+    with_several_fixes = {"found-mended", "fix-replayed", "fix-extended"}
     never_seen = set(KINDS) - set(record.read_text().split())
     assert never_seen - by_people - by_the_adapter - in_other_runs - with_several_fixes == set()
 

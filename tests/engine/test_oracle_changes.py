@@ -51,9 +51,9 @@ def test_a_sweep_that_edited_a_test_lands_no_later_skip_and_is_not_green_until_a
     attempts = iter([[bash(skip_total), claim()]])
     model.script("hunter", hunt(first, second), hunt())
     model.script(
-        "maker", lambda call: next(attempts, [claim("blocked")]) if "cheapest is wrong" in call.text else mend_average
+        "maker", lambda call: next(attempts, [claim("blocked")]) if "cheapest([2" in call.text else mend_average
     )
-    assert ending(inside.hunt(lens=["boundary"])) == ("needs-human", "oracle-changed")
+    assert ending(inside.hunt(lens=["boundary"], jobs=1)) == ("needs-human", "oracle-changed")
     assert "skip" not in inside.show("shop.py")
     assert any("test_total is now skipped" in turn.text for turn in model.turns("maker"))
     run = open_run(inside.root, "job")
