@@ -35,7 +35,7 @@ class Report(BaseModel):
     noticed: str = Field(default="", description=briefing.NOTICED)
 
 
-class Conflict(NamedTuple):
+class ConflictedWork(NamedTuple):
     """An item's earlier work, which could not be put in the workspace."""
 
     commit: str
@@ -46,7 +46,7 @@ def request(
     state: State,
     item: Item,
     on_start: Callable[[str], object],
-    conflicted: Conflict | None = None,
+    conflicted: ConflictedWork | None = None,
     habits: Habits = _NO_HABITS,
 ) -> Request:
     """The request for one pass on an item, with the shorter message that continues an earlier conversation."""
@@ -129,7 +129,7 @@ def _left_out(state: State, item: Item) -> str:
     return f"{last.left_out} No check or reviewer sees that. Delete what is a by-product; else say so in your summary."
 
 
-def _conflict(item: Item, conflict: Conflict | None) -> str:
+def _conflict(item: Item, conflict: ConflictedWork | None) -> str:
     if conflict is None:
         return ""
     return compose(

@@ -17,8 +17,8 @@ from gate.records import (
     Leads,
     RegressionTest,
     Severity,
-    Step,
     Trial,
+    WorkKind,
 )
 
 Outcome = Literal["done", "needs-human", "halted"]
@@ -261,11 +261,11 @@ class WorkStarted(Event, kind="work-started", bulk=True):
     job: str  # a label for people
     commit: str
     cell: Cell | None = None
-    step: str = ""  # the name of a `Step`
+    step: str = ""  # the name of a `WorkKind`
     about: str = ""  # the id of its item or finding, or its lens
 
     @classmethod
-    def of(cls, step: Step, commit: str, about: str = "", cell: Cell | None = None) -> Self:
+    def of(cls, step: WorkKind, commit: str, about: str = "", cell: Cell | None = None) -> Self:
         return cls(role=step.role, job=step.label.format(about), commit=commit, cell=cell, step=step.name, about=about)
 
 

@@ -20,7 +20,7 @@ def digest(*parts: object) -> str:
 
 
 @unique
-class Step(Enum):
+class WorkKind(Enum):
     """A kind of work. With the id of what it is about, such as `PROOF` and `F3`, it identifies one piece of work.
 
     Each value is who does the work, and a label that is only for people. `{}` stands for that id.

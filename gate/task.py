@@ -8,7 +8,7 @@ from typing import TypeVar
 import anyio
 
 from gate.events import Ended, Event, LastCall, Ticked, ToolJudged, WorkEnded, WorkStarted, WoundDown
-from gate.records import Cell, Step
+from gate.records import Cell, WorkKind
 from gate.rules.agenda import Want
 from gate.rules.budget import LAST_CALL, WIND_DOWN
 from gate.rules.decide import Decision, decide, is_sealed
@@ -68,7 +68,7 @@ class Gate:
             await self._changed.wait()
 
     @contextmanager
-    def working(self, step: Step, commit: str, about: str = "", cell: Cell | None = None) -> Iterator[WorkStarted]:
+    def working(self, step: WorkKind, commit: str, about: str = "", cell: Cell | None = None) -> Iterator[WorkStarted]:
         """Marks work as in flight. Record its result inside, or the gate could decide without it."""
         work = self.journal.append(WorkStarted.of(step, commit, about, cell))
         try:

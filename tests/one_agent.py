@@ -8,7 +8,7 @@ import anyio
 from agents.request import EDIT, Request, Thread
 from gate.events import Created, Started
 from gate.git.repo import Repo
-from gate.records import Step
+from gate.records import WorkKind
 from gate.store.journal import Journal
 from supervisor.engine.run import Run
 from supervisor.planning import config, extending
@@ -54,7 +54,9 @@ class OneAgent:
                 run.extend(extending.for_run(plan, extensions, config.from_files(repo.root)))
                 await checkout.sync(plan.base)
                 try:
-                    with run.gate.working(next(step for step in Step if step.role == role), plan.base, "test") as work:
+                    with run.gate.working(
+                        next(step for step in WorkKind if step.role == role), plan.base, "test"
+                    ) as work:
                         return await (await run.load_agents()).ask(request, checkout, work)
                 except Exception as error:  # returned, since a task group would wrap it
                     return error

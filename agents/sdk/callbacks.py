@@ -14,7 +14,7 @@ from gate.errors import SupervisorError
 
 _HOOK_TIMEOUT = 8 * 86400  # a hook holds its agent through a pause, and a weekly limit lasts a week
 
-Output = dict[str, Any]
+HookReply = dict[str, Any]
 
 
 class Callbacks:
@@ -43,7 +43,7 @@ class Callbacks:
         self._calls.hooks.record(tool, arguments, verdict)
         return sdk.PermissionResultDeny(message=verdict.advice)
 
-    def _matcher(self, body: Callable[[Any], Awaitable[Output]]) -> sdk.HookMatcher:
+    def _matcher(self, body: Callable[[Any], Awaitable[HookReply]]) -> sdk.HookMatcher:
         async def callback(data: Any, _tool_use: str | None, _context: Any) -> Any:
             with self._watchdog.suspended():
                 try:
@@ -57,7 +57,7 @@ class Callbacks:
 
         return sdk.HookMatcher(hooks=[callback], timeout=_HOOK_TIMEOUT, on_failure="block")
 
-    async def _before_tool(self, data: Any) -> Output:
+    async def _before_tool(self, data: Any) -> HookReply:
         decision = await self._calls.before(data)
         if not decision.verdict.allowed:
             return _output("PreToolUse", permissionDecision="deny", permissionDecisionReason=decision.verdict.advice)
@@ -65,7 +65,7 @@ class Callbacks:
         changed = None if decision.arguments == data["tool_input"] else decision.arguments
         return _output("PreToolUse", permissionDecision="allow", updatedInput=changed, additionalContext=decision.note)
 
-    async def _after_tool(self, data: Any) -> Output:
+    async def _after_tool(self, data: Any) -> HookReply:
         await self._calls.hooks.commands.end(data["tool_use_id"])
         if data["hook_event_name"] != "PostToolUse":
             return {}
@@ -75,7 +75,7 @@ class Callbacks:
         blanked = self._calls.without_secrets(data["tool_response"])
         return {} if blanked == data["tool_response"] else _output("PostToolUse", updatedToolOutput=blanked)
 
-    async def _after_batch(self, data: Any) -> Output:
+    async def _after_batch(self, data: Any) -> HookReply:
         """Runs between a turn's tool calls and the next request. It looks for a loop, and holds the request back.
 
         Loops are counted here because no other hook sees the calls that the binary rejects by itself.
@@ -94,6 +94,6 @@ class Callbacks:
         return _output("PostToolBatch", additionalContext=warning) if warning else {}
 
 
-def _output(event: str, **fields: object) -> Output:
+def _output(event: str, **fields: object) -> HookReply:
     given = {name: value for name, value in fields.items() if value not in (None, "")}
     return {"hookSpecificOutput": {"hookEventName": event, **given}}

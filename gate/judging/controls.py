@@ -27,7 +27,7 @@ _OTHERWISE = "#!/bin/sh\necho unloadable\nexit 97\n"  # a shell runs it, and no 
 PROGRAM = "100755"
 
 
-def language_of(path: str) -> str:
+def family_of(path: str) -> str:
     """The file's suffix, or one name for the suffixes that are built together."""
     suffix = posixpath.splitext(path)[1][1:].lower()
     return "js" if re.fullmatch(JS, suffix) else "c" if re.fullmatch(r"[ch](pp|xx)?|cc|hh", suffix) else suffix
@@ -42,15 +42,15 @@ def product_source(repo: Repo, plan: Plan, base: str, paths: Iterable[str]) -> l
 def with_unloadable(repo: Repo, commit: str, paths: Sequence[str]) -> str:
     """The commit's tree, with each of these files replaced by one that cannot be loaded."""
     programs = {path for path, entry in repo.entries(commit).items() if entry.mode == PROGRAM}
-    blobs = {name: repo.store(_UNLOADABLE.get(name, _OTHERWISE)).blob for name in set(map(language_of, paths))}
-    return repo.edit_tree(commit, {p: Entry(PROGRAM if p in programs else FILE, blobs[language_of(p)]) for p in paths})
+    blobs = {name: repo.store(_UNLOADABLE.get(name, _OTHERWISE)).blob for name in set(map(family_of, paths))}
+    return repo.edit_tree(commit, {p: Entry(PROGRAM if p in programs else FILE, blobs[family_of(p)]) for p in paths})
 
 
 def by_package_and_language(paths: Iterable[str]) -> list[list[str]]:
     """The groups that are tried apart, since a check that sees one of them says nothing of the others."""
     groups = defaultdict(list)
     for path in paths:
-        groups[posixpath.dirname(path), language_of(path)].append(path)
+        groups[posixpath.dirname(path), family_of(path)].append(path)
     return list(groups.values())
 
 

@@ -45,9 +45,9 @@ def _suspects(shared: Checkouts, base: str, commit: str) -> tuple[list[str], lis
     def package_of(path: str) -> str:
         return next(package for package in packages if not package or path.startswith(f"{package}/"))
 
-    touched = {(package_of(path), controls.language_of(path)) for path in changed}
+    touched = {(package_of(path), controls.family_of(path)) for path in changed}
     source = controls.product_source(repo, shared.plan, base, tracked)
-    built_together = [Path(path) for path in source if (package_of(path), controls.language_of(path)) in touched]
+    built_together = [Path(path) for path in source if (package_of(path), controls.family_of(path)) in touched]
     names, changed_stems = {path.name for path in built_together}, {Path(path).stem for path in changed}
     likely, possible = [], []
     for carried in shared.carried.paths:

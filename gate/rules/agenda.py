@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from itertools import takewhile
 
 from gate.plan import Mode
-from gate.records import SEVERITIES, Cell, Step
+from gate.records import SEVERITIES, Cell, WorkKind
 from gate.rules import branch_review, fixing, makers
 from gate.rules.backlog import Item
 from gate.rules.evidence import fixes_may_land, is_green, was_checked_cold
@@ -60,7 +60,7 @@ def _unsettled(state: State) -> dict[str, Finding]:
 
 def next_proof(state: State) -> Finding | None:
     reported = (finding for finding in state.findings.values() if finding.stage == "reported")
-    under_way = state.shift.doing(Step.PROOF)
+    under_way = state.shift.doing(WorkKind.PROOF)
     free = (finding for finding in reported if finding.id not in under_way)
     return min(free, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
 
@@ -75,7 +75,7 @@ def next_ruling(state: State) -> Finding | None:
         return None
     on_the_train = {fix.commit for fix in state.train.fixes}
     proved = [f for f in state.findings.values() if f.stage == "proved" and f.passes_on not in on_the_train]
-    taken = [state.findings[name] for name in state.shift.doing(Step.RULING)]
+    taken = [state.findings[name] for name in state.shift.doing(WorkKind.RULING)]
     free = [finding for finding in proved if not any(is_near(finding.report, other.report) for other in taken)]
     return min(free, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
 
@@ -127,7 +127,7 @@ def is_past_last_call(state: State) -> bool:
 
 def _has_fixes_in_hand(state: State) -> bool:
     if is_past_last_call(state):
-        return bool(state.shift.doing(Step.LANDING))
+        return bool(state.shift.doing(WorkKind.LANDING))
     begun = any(item.conversation and item.id not in state.shift.wound_up for item in state.backlog.live)
     return bool(state.train.fixes or state.shift.workspaces) or (begun and makers.has_passes_left(state))
 
@@ -181,7 +181,7 @@ def _is_final(state: State) -> bool:
 def needs_sign_off(state: State) -> bool:
     if was_refused(state, "verifier") or branch_review.rejection(state):
         return False
-    if signed_off(state, state.head) or state.shift.doing(Step.SIGN_OFF):
+    if signed_off(state, state.head) or state.shift.doing(WorkKind.SIGN_OFF):
         return False
     if state.plan.sweeps and needs_inspection(state):  # the seeker's LOW rows go to the sign-off
         return False
@@ -232,7 +232,7 @@ def cited(state: State) -> list[Finding]:
 
 
 def needs_spot_check(state: State) -> bool:
-    if state.shift.doing(Step.SPOT_CHECK) or was_refused(state, "verifier"):
+    if state.shift.doing(WorkKind.SPOT_CHECK) or was_refused(state, "verifier"):
         return False
     return state.spot_check is None and bool(cited(state)) and hunt_is_over(state)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gate.events import Outcome, Reason
 from gate.plan import Mode
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules import advice, agenda, approvals, branch_review, evidence, fixing, makers, repair
 from gate.rules.backlog import IDLE_PASSES
 from gate.rules.reviews import released, signed_off, was_refused
@@ -166,7 +166,7 @@ def _brakes(state: State, now: float, idle: bool) -> Iterator[Stop]:
         yield "stuck", advice.IDLE_MAKER
     capped = not state.shift.workspaces and makers.waiting_item(state) and not makers.next_item(state)
     # An inspection under way may yet give the halted run a green commit to name.
-    is_finishing = makers.next_retry(state) or fixing.train_is_moving(state) or state.shift.doing(Step.INSPECTION)
+    is_finishing = makers.next_retry(state) or fixing.train_is_moving(state) or state.shift.doing(WorkKind.INSPECTION)
     if capped and (idle or not (is_finishing or agenda.seal_comes_first(state))):
         yield "max-iters", advice.pass_cap(state)
 

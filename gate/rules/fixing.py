@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules.evidence import fixes_may_land
 from gate.rules.state import State
 from gate.rules.train import Fix
@@ -31,7 +31,7 @@ def next_replay(state: State) -> Fix | None:
 
 
 def next_fix_trial(state: State) -> Fix | None:
-    under_way = state.shift.doing(Step.FIX_TRIAL)
+    under_way = state.shift.doing(WorkKind.FIX_TRIAL)
     untested = (fix for fix in state.train.in_line(state.head) if fix.green is None)
     return next((fix for fix in untested if fix.finding not in under_way), None)
 
@@ -44,7 +44,7 @@ def waits_for_earlier_trials(state: State, fix: Fix) -> bool:
 
 def next_fix_review(state: State) -> Fix | None:
     for fix in state.train.in_line(state.head):
-        if fix.green and fix.needs_review and fix.finding not in state.shift.doing(Step.FIX_REVIEW):
+        if fix.green and fix.needs_review and fix.finding not in state.shift.doing(WorkKind.FIX_REVIEW):
             return fix
     return None
 

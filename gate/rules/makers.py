@@ -8,7 +8,7 @@ head*, so it waits for the fixes to land and then runs alone.
 from collections.abc import Iterator
 from itertools import count, takewhile
 
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules import fixing, repair
 from gate.rules.backlog import FIRST_WORKSPACE, Item
 from gate.rules.evidence import fixes_may_land
@@ -56,7 +56,7 @@ def waiting_item(state: State) -> Item | None:
 def _queue(state: State) -> Iterator[Item]:
     """The items that need a maker and have none, the most urgent first."""
     shift = state.shift
-    taken = {*shift.workspaces, *shift.doing(Step.REPRODUCTION), *shift.wound_up}
+    taken = {*shift.workspaces, *shift.doing(WorkKind.REPRODUCTION), *shift.wound_up}
     taken.update(fix.finding for fix in state.train.fixes)
     head_is_sound = fixes_may_land(state, state.head)
     for item in state.backlog.live:

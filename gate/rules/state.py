@@ -25,7 +25,7 @@ from gate.events import (
 from gate.inventory.model import Inventory
 from gate.ledger import Row
 from gate.plan import ListedTask, Mode, Plan
-from gate.records import BaseFailure, Step
+from gate.records import BaseFailure, WorkKind
 from gate.rules.backlog import Backlog, Item, OpenPass
 from gate.rules.budget import Budget, Cap
 from gate.rules.cells import Coverage
@@ -94,7 +94,7 @@ class Shift:
     pauses: list[Paused] = field(default_factory=list)  # for usage limits, each of which holds one endpoint's roles
     outage: Paused | None = None
 
-    def doing(self, step: Step) -> set[str]:
+    def doing(self, step: WorkKind) -> set[str]:
         """The ids of what this kind of work is under way on, such as the findings that are being proved."""
         return {work.about for work in self.in_flight.values() if work.step == step.name}
 

@@ -12,7 +12,7 @@ import click
 from gate.events import Event, WorkStarted
 from gate.files import private_file
 from gate.git.repo import Repo
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules.state import State
 from gate.store.home import Store
 from supervisor.cli import exit_with
@@ -63,7 +63,7 @@ def _drive_as_child() -> int:
     def observe(event: Event, state: State) -> None:
         nonlocal attached
         print_line(event, state)
-        if attached and isinstance(event, WorkStarted) and event.step != Step.PREFLIGHT.name:
+        if attached and isinstance(event, WorkStarted) and event.step != WorkKind.PREFLIGHT.name:
             attached = False
             _leave_terminal(order, state.plan.name)
             with contextlib.suppress(BrokenPipeError), open(pipe, "w") as parent:

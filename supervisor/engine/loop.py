@@ -8,7 +8,7 @@ from anyio.to_thread import run_sync
 
 from gate.git.command import GitError
 from gate.judging.preflight import preflight
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules.decide import Decision
 from gate.rules.state import State
 from gate.store import dismissals
@@ -43,7 +43,7 @@ async def _work(run: Run) -> None:
 
 async def _prepare(run: Run) -> bool:
     """Tries the models, measures the base and takes in what was stored. Returns whether work may begin."""
-    with run.gate.working(Step.PREFLIGHT, run.state.base) as work:
+    with run.gate.working(WorkKind.PREFLIGHT, run.state.base) as work:
         await policy.check_at_the_start(run)
         if not await probing.probe_models(run, work):
             return False

@@ -16,7 +16,7 @@ from gate.events import Created, Started
 from gate.filekinds import is_config_file, is_dependency_file
 from gate.git.repo import Repo
 from gate.plan import Plan
-from gate.records import Step
+from gate.records import WorkKind
 from gate.store.journal import Journal
 from gate.text import one_line, plain
 from supervisor.engine.run import Run
@@ -40,7 +40,7 @@ async def propose(plan: Plan, repo: Repo) -> tuple[intake.Proposal, float]:
                 plan.goal, await run_sync(_telling_files, repo, plan.base), checkouts.carried.paths
             )
             proposal = None
-            with anyio.move_on_after(_TIMEOUT), run.gate.working(Step.PROPOSAL, plan.base) as work:
+            with anyio.move_on_after(_TIMEOUT), run.gate.working(WorkKind.PROPOSAL, plan.base) as work:
                 proposal = await run.ask(request, checkout, work, partial(Answer.parsed, reply=intake.Proposal))
             streaks = journal.state.shift.streaks
             if proposal is None:

@@ -21,7 +21,7 @@ from rich.text import Text
 
 from gate import events as e
 from gate.plan import Plan
-from gate.records import Step
+from gate.records import WorkKind
 from gate.redaction import Redactor
 from gate.rules.budget import WIND_DOWN, Budget
 from gate.rules.decide import unmet
@@ -121,7 +121,7 @@ class BoardKeeper:
         job = work.job
         if cell:
             job = f"{job} (2) × {cell.area}" if cell.round == 2 else f"{job} × {cell.area}"
-        elif work.step == Step.PASS.name and (finding := state.findings.get(work.about)):
+        elif work.step == WorkKind.PASS.name and (finding := state.findings.get(work.about)):
             job = f"{job} {finding.report.title}"
         return Agent(work.role, self._safe(job), work.time)
 

@@ -10,7 +10,7 @@ import pytest
 
 from gate import events as e
 from gate.plan import Check, Limits, Plan
-from gate.records import Area, BugReport, Cell, Step
+from gate.records import Area, BugReport, Cell, WorkKind
 from gate.rules.fold import apply
 from gate.rules.state import State
 from supervisor.views import dashboard as module
@@ -173,7 +173,7 @@ def test_each_maker_has_a_row_and_a_finding_that_awaits_its_ruling_is_waiting():
         feed(e.FindingReported(finding=f"F{number}", claim=report, commit="c"))
     for name in ("F1", "F2"):
         feed(e.FindingRuled(finding=name, status="confirmed", by="verifier"))
-        feed(e.WorkStarted.of(Step.PASS, "c", name))
+        feed(e.WorkStarted.of(WorkKind.PASS, "c", name))
     lines = [line.plain for line in draw(watcher.board, 80, 24, NOW)]
     assert [line.split()[1:4] for line in lines if line.startswith("maker")] == [["F1", "bug", "1"], ["F2", "bug", "2"]]
     assert "findings  2 confirmed · 1 waiting" in lines

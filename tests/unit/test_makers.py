@@ -5,7 +5,7 @@ from story import ROW, Night, bug, checked
 
 from agents import maker
 from gate import events as e
-from gate.records import Step, Trial
+from gate.records import Trial, WorkKind
 from gate.rules import agenda, fixing, landed, makers
 from gate.survey.symbols import function_at
 
@@ -19,7 +19,7 @@ class Crowd(Night):
         started = []
         while item := makers.next_item(self.state):
             tip = fixing.tip(self.state)
-            self.tell(e.WorkStarted.of(Step.PASS, tip, item.id))
+            self.tell(e.WorkStarted.of(WorkKind.PASS, tip, item.id))
             workspace = self.state.shift.workspaces[item.id]
             self.tell(e.PassStarted(item=item.id, conversation=item.id, onto=tip, workspace=workspace))
             started.append(item.id)

@@ -4,7 +4,7 @@ import pytest
 from story import RESOLVED, ROW, Night, blocked, bug, checked
 
 from gate import events as e
-from gate.records import Step, Trial
+from gate.records import Trial, WorkKind
 from gate.rules import agenda, fixing, makers
 from gate.rules.questions import why_not_confirmable
 
@@ -179,7 +179,7 @@ def test_a_bug_mended_before_its_ruling_goes_to_the_verifier_if_it_comes_back():
 
 def test_rulings_run_side_by_side_unless_two_findings_may_be_one():
     night = Night().proves("F1", "a.py:1").proves("F2", "a.py:2").proves("F3", "a.py:50")
-    night.tell(e.WorkStarted.of(Step.RULING, "base", "F1"))
+    night.tell(e.WorkStarted.of(WorkKind.RULING, "base", "F1"))
     assert agenda.next_ruling(night.state).id == "F3"
 
 

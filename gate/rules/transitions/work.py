@@ -1,7 +1,7 @@
 """Work starts and ends: the analysis, the makers' passes, and an agent's failures."""
 
 from gate import events as e
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules import makers
 from gate.rules.backlog import IDLE_PASSES, Item, OpenPass
 from gate.rules.state import State
@@ -12,7 +12,7 @@ REFUSED_COMMITS = 3  # then a person is asked
 
 def work_started(state: State, event: e.WorkStarted) -> None:
     state.shift.in_flight[event.seq] = event
-    if event.step == Step.PASS.name and (item := state.backlog.items.get(event.about)):
+    if event.step == WorkKind.PASS.name and (item := state.backlog.items.get(event.about)):
         state.shift.workspaces[item.id] = makers.workspace_for(state, item)
     if event.cell:
         state.coverage.begun(event, event.cell)
@@ -20,7 +20,7 @@ def work_started(state: State, event: e.WorkStarted) -> None:
 
 def work_ended(state: State, event: e.WorkEnded) -> None:
     work = state.shift.in_flight.pop(event.work, None)
-    if work and work.step == Step.PASS.name:
+    if work and work.step == WorkKind.PASS.name:
         state.shift.workspaces.pop(work.about, None)
 
 

@@ -6,7 +6,7 @@ from anyio.to_thread import run_sync
 from gate.events import FindingRuled, ProvedAgain, Reproduced
 from gate.judging import proofs
 from gate.judging.attribution import attribute
-from gate.records import Step, Trial
+from gate.records import Trial, WorkKind
 from gate.rules.findings import Finding
 from supervisor.engine.run import Run
 
@@ -25,7 +25,7 @@ async def prove_again(run: Run) -> None:
 
 
 async def _prove_again(run: Run, finding: Finding) -> None:
-    with run.gate.working(Step.PROOF, finding.seen_on, finding.id):
+    with run.gate.working(WorkKind.PROOF, finding.seen_on, finding.id):
         red = await _proof(run, finding)
         if red.result == "failed" and run.state.plan.review:
             run.journal.append(await attribute(run.checkouts, run.state.base, finding, red))

@@ -5,7 +5,7 @@ from anyio.to_thread import run_sync
 from gate.events import Checked, HeadMoved
 from gate.judging.checks import check_commit
 from gate.judging.unrun import unrun_tests
-from gate.records import RegressionTest, Step
+from gate.records import RegressionTest, WorkKind
 from gate.rules.backlog import Item
 from gate.rules.findings import Finding
 from gate.rules.state import State
@@ -16,13 +16,13 @@ from supervisor.engine.run import Run
 
 
 async def settle_claim(run: Run, item: Item) -> None:
-    with run.gate.working(Step.CHECKS, run.state.head):
+    with run.gate.working(WorkKind.CHECKS, run.state.head):
         await _restore_landed_tests(run, item)
         await check(run, run.state.head, item.id)
 
 
 async def check_head(run: Run, commit: str) -> None:
-    with run.gate.working(Step.CHECKS, commit):
+    with run.gate.working(WorkKind.CHECKS, commit):
         await check(run, commit, None)
 
 

@@ -16,7 +16,7 @@ from gate.files import is_direct
 from gate.git.repo import SUBMODULE
 from gate.judging import proofs
 from gate.judging.attribution import attribute
-from gate.records import BugReport, Cell, Reproduction, Step, Trial
+from gate.records import BugReport, Cell, Reproduction, Trial, WorkKind
 from gate.rules.findings import Finding, repeats, same_place, same_reproduction
 from gate.rules.tally import Slot, Tally
 from gate.survey import listing, symbols
@@ -31,7 +31,7 @@ _SAVE_EVERY = 30  # seconds
 async def plan(run: Run, commit: str) -> None:
     """Divides the commit's source into areas. The first time, it also files what earlier runs left open."""
     state, coverage = run.state, run.state.coverage
-    with run.gate.working(Step.AREAS, commit):
+    with run.gate.working(WorkKind.AREAS, commit):
         so_far = SoFar(
             areas={name: tally.area for name, tally in coverage.tallies.items()},
             since={name: tally.since for name, tally in coverage.tallies.items()},
@@ -53,7 +53,7 @@ async def hunt(run: Run, cell: Cell) -> None:
     tally, commit = run.state.coverage.tallies[cell.area], run.state.head
     area, reported = tally.area, _reported_so_far(run, cell, tally)  # now, since more fixes may land on the way
     with (
-        run.gate.working(Step.HUNT, commit, cell.lens, cell) as work,
+        run.gate.working(WorkKind.HUNT, commit, cell.lens, cell) as work,
         run.checkouts.borrow("hunter") as checkout,
         run.warming.place_in_line((cell.digest, cell.kind == "change")) as turn,  # same source, same prompt
     ):
@@ -155,7 +155,7 @@ def _file(run: Run, report: BugReport, commit: str, second_try_at: str = "", rem
 
 
 async def prove(run: Run, finding: Finding) -> None:
-    with run.gate.working(Step.PROOF, finding.seen_on, finding.id):
+    with run.gate.working(WorkKind.PROOF, finding.seen_on, finding.id):
         ruled, linked = await _proof(run, finding), None
         if ruled.status == "proved" and ruled.trial and run.state.plan.review:
             run.journal.append(await attribute(run.checkouts, run.state.base, finding, ruled.trial))

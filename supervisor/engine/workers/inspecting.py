@@ -6,7 +6,7 @@ from agents import seeker
 from gate.events import Inspected
 from gate.git.replaying import commits
 from gate.ledger import IncompleteInspection, Row, left_out, parse_ledger
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules import agenda
 from gate.text import clip, listed, one_line, plain
 from supervisor.engine.run import Run
@@ -16,7 +16,7 @@ from supervisor.engine.workers.leads import find_for_change
 async def inspect(run: Run, commit: str) -> None:
     state, checkout = run.state, run.checkouts.get("seeker")
     since = agenda.inspect_since(state)
-    with run.gate.working(Step.INSPECTION, commit) as work:
+    with run.gate.working(WorkKind.INSPECTION, commit) as work:
         if since is None:
             await find_for_change(run, commit)
         await checkout.sync(commit)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from gate.events import LeadsFound
 from gate.judging.leads.search import leads_of_change, leads_of_fix
-from gate.records import Leads, Step
+from gate.records import Leads, WorkKind
 from gate.rules import leads
 from gate.rules.train import Fix
 from gate.text import one_line
@@ -17,7 +17,7 @@ async def find_for_change(run: Run, commit: str) -> None:
     async with run.seeking_leads:
         checked, base = state.shift.checked.get(commit), state.base
         if checked and leads.of_change(state, commit) is None:
-            with run.gate.working(Step.LEADS, commit):
+            with run.gate.working(WorkKind.LEADS, commit):
                 found = await _or_a_note(lambda: leads_of_change(run.checkouts, state, checked))
                 run.journal.append(LeadsFound(commit=commit, since=base, leads=found))
 
@@ -26,7 +26,7 @@ async def find_for_fix(run: Run, fix: Fix, lines: int) -> None:
     """Finds one fix's leads, which it keeps if it is replayed. `lines` is the size of its diff."""
     parent, commit, test = fix.parent, fix.commit, fix.test
     if fix.leads is None and test:
-        with run.gate.working(Step.FIX_LEADS, commit, fix.finding):
+        with run.gate.working(WorkKind.FIX_LEADS, commit, fix.finding):
             found = await _or_a_note(lambda: leads_of_fix(run.checkouts, run.state, parent, commit, test))
             found = found.model_copy(update={"lines": lines})
             if run.state.train.find(fix.finding) is fix:

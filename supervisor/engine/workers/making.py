@@ -9,7 +9,7 @@ from agents.request import Answer
 from gate.checkout.checkouts import Checkout
 from gate.events import FixRefused, PassStarted
 from gate.judging import proofs
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules import fixing, makers
 from gate.rules.backlog import Item
 from gate.survey.habits import habits
@@ -21,11 +21,11 @@ from supervisor.engine.workers import drafts, mended, replaying, retrying, snaps
 async def make_pass(run: Run, item: Item) -> None:
     state = run.state
     if cut_short := state.open_passes.get(item.id):  # git failed on it, so only its workspace holds its edits
-        with run.gate.working(Step.PASS, cut_short.onto, item.id):
+        with run.gate.working(WorkKind.PASS, cut_short.onto, item.id):
             await snapshots.take(run, cut_short, None)
         return
     onto = fixing.tip(state) if item.rides_train else state.head
-    with run.gate.working(Step.PASS, onto, item.id) as work:
+    with run.gate.working(WorkKind.PASS, onto, item.id) as work:
         workspace = run.checkouts.get(state.shift.workspaces[item.id])
         earlier = await _base_of_work_in_hand(run, workspace, item) if item.rides_train else None
         if item.rides_train and not earlier and await _needs_no_maker(run, item, onto):
@@ -80,7 +80,7 @@ def _read(answer: Answer) -> tuple[maker.Report, frozenset[str]]:
     return maker.read(answer), answer.written
 
 
-async def _lay_out(run: Run, workspace: Checkout, item: Item, onto: str, goes_on: bool) -> maker.Conflict | None:
+async def _lay_out(run: Run, workspace: Checkout, item: Item, onto: str, goes_on: bool) -> maker.ConflictedWork | None:
     """Puts the item's work so far, on top of `onto`, in the workspace. Returns the conflict if it does not apply there.
 
     A workspace that is already right is left alone, so that stashes and build products last between passes.
@@ -97,7 +97,9 @@ async def _lay_out(run: Run, workspace: Checkout, item: Item, onto: str, goes_on
     conflicted = None
     if earlier and not draft:
         await drafts.keep_conflicted(run, item.id, earlier)
-        conflicted = maker.Conflict(earlier, await run_sync(replaying.why_it_conflicts, run, item.id, earlier, onto))
+        conflicted = maker.ConflictedWork(
+            earlier, await run_sync(replaying.why_it_conflicts, run, item.id, earlier, onto)
+        )
     if workspace.tree != tree:
         await workspace.sync(draft or onto, tree)
         await run_sync(salvage.return_git, workspace, item.conversation is not None)

@@ -3,7 +3,7 @@
 from anyio.to_thread import run_sync
 
 from gate.events import BaseStaysRed
-from gate.records import Step
+from gate.records import WorkKind
 from supervisor.engine.run import Run
 
 
@@ -13,7 +13,7 @@ async def give_up(run: Run, why: str) -> None:
     The maker's attempt leaves the branch for a ref of its own, since it may have broken more than it mended.
     """
     state = run.state
-    with run.gate.working(Step.CHECKS, state.head):
+    with run.gate.working(WorkKind.CHECKS, state.head):
         before, item = state.before_repair or state.head, state.backlog.items["checks"]
         attempt = item.side_ref
         if state.head != before:

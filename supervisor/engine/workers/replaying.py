@@ -6,7 +6,7 @@ from gate.events import FixRefused, FixReplayed
 from gate.git import log
 from gate.git.replaying import Conflict, picked_trees
 from gate.git.repo import Repo
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules import fixing
 from gate.rules.backlog import Item
 from gate.rules.state import State
@@ -18,7 +18,7 @@ from supervisor.engine.workers import drafts
 
 async def replay(run: Run, fix: Fix) -> None:
     onto, commit, parent = fixing.tip(run.state), fix.commit, fix.parent
-    with run.gate.working(Step.REPLAY, onto, fix.finding):
+    with run.gate.working(WorkKind.REPLAY, onto, fix.finding):
         try:
             event = await _replayed(run, fix, onto)
         except Conflict as conflict:

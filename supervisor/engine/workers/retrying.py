@@ -4,7 +4,7 @@ from anyio.to_thread import run_sync
 
 from gate.events import FindingFixed, FindingReported, FixRefused, Reproduced
 from gate.judging import proofs, regressions
-from gate.records import Step, Trial
+from gate.records import Trial, WorkKind
 from gate.rules import fixing
 from gate.rules.findings import Finding
 from gate.text import listed
@@ -14,7 +14,7 @@ from supervisor.engine.workers import mended
 
 async def recheck(run: Run, findings: list[Finding]) -> None:
     """Runs the reproductions of fixed findings on the head, cold."""
-    with run.gate.working(Step.REPRODUCTION, run.state.head, listed(finding.id for finding in findings)) as work:
+    with run.gate.working(WorkKind.REPRODUCTION, run.state.head, listed(finding.id for finding in findings)) as work:
         trials = await regressions.rerun_cold(run.checkouts, findings, work.commit)
         for finding, trial in zip(findings, trials, strict=True):
             run.journal.append(Reproduced(finding=finding.id, trial=trial))
@@ -22,7 +22,7 @@ async def recheck(run: Run, findings: list[Finding]) -> None:
 
 async def retry(run: Run, finding: Finding) -> None:
     """Runs a confirmed finding's reproduction on the tip. If it now passes, the bug needs no maker."""
-    with run.gate.working(Step.REPRODUCTION, fixing.tip(run.state), finding.id) as work:
+    with run.gate.working(WorkKind.REPRODUCTION, fixing.tip(run.state), finding.id) as work:
         if await move_if_displaced(run, finding, work.commit):
             return
         if not run.state.plan.mode.has_maker:

@@ -20,7 +20,7 @@ from gate.events import (
 )
 from gate.judging import proofs, regressions
 from gate.judging.originals import oracle_diff
-from gate.records import Step
+from gate.records import WorkKind
 from gate.rules import agenda, fixing
 from gate.rules.findings import Finding, repeats, same_place
 from gate.rules.state import State
@@ -42,7 +42,7 @@ async def analyze(run: Run, commit: str) -> None:
     checkout = run.checkouts.get("seeker")  # the seeker starts only once there are notes
     if run.state.plan.review:  # its notes join every role's instructions, so the branch must have no say in them
         commit = run.state.base
-    with run.gate.working(Step.ANALYSIS, commit) as work:
+    with run.gate.working(WorkKind.ANALYSIS, commit) as work:
         await checkout.sync(work.commit)
         notes = await run.ask(analyzer.request(run.state), checkout, work, analyzer.read)
         if not run.state.shift.streaks.credentials:
@@ -52,7 +52,7 @@ async def analyze(run: Run, commit: str) -> None:
 
 async def sign_off(run: Run, commit: str) -> None:
     state = run.state
-    with run.gate.working(Step.SIGN_OFF, commit) as work, run.checkouts.borrow("verifier") as checkout:
+    with run.gate.working(WorkKind.SIGN_OFF, commit) as work, run.checkouts.borrow("verifier") as checkout:
         checked = state.shift.checked[commit]
         await find_for_change(run, commit)
         await checkout.sync(commit)
@@ -71,7 +71,7 @@ async def review_fix(run: Run, fix: Fix) -> None:
     """
     state, shown = run.state, replace(fix)  # it may be replayed meanwhile
     with (
-        run.gate.working(Step.FIX_REVIEW, fix.commit, fix.finding) as work,
+        run.gate.working(WorkKind.FIX_REVIEW, fix.commit, fix.finding) as work,
         run.checkouts.borrow("verifier") as checkout,
     ):
         diff = await run_sync(change.describe, run.repo, shown.parent, shown.commit, state.plan.dir)
@@ -109,7 +109,7 @@ async def rule(run: Run, finding: Finding) -> None:
         return ruled.model_copy(update={"status": "suspected", "why": why})
 
     tip = fixing.tip(run.state)
-    with run.gate.working(Step.RULING, tip, finding.id) as work, run.checkouts.borrow("verifier") as checkout:
+    with run.gate.working(WorkKind.RULING, tip, finding.id) as work, run.checkouts.borrow("verifier") as checkout:
         if for_free := await _mended_since(run, finding, tip) or await earlier_ruling(run, finding):
             run.journal.append(for_free)
             return
@@ -163,7 +163,7 @@ def _is_repeat(state: State, finding: Finding, reply: verifier.RulingReply) -> b
 
 
 async def spot_check(run: Run, commit: str) -> None:
-    with run.gate.working(Step.SPOT_CHECK, commit) as work, run.checkouts.borrow("verifier") as checkout:
+    with run.gate.working(WorkKind.SPOT_CHECK, commit) as work, run.checkouts.borrow("verifier") as checkout:
         await checkout.sync(work.commit)
         cited = [(f, await run_sync(_cited_lines, run, f)) for f in agenda.cited(run.state)[:_SPOT_CHECKS]]
         request = verifier.spot_check(run.state, cited)

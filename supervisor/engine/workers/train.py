@@ -12,7 +12,7 @@ from gate.events import FindingFixed, FixRefused, FixWorks, TaskDone
 from gate.git.repo import Entry
 from gate.judging import originals, regressions
 from gate.judging.githooks import run_hooks
-from gate.records import RegressionTest, Step, Trial
+from gate.records import RegressionTest, Trial, WorkKind
 from gate.rules import evidence, fixing, makers
 from gate.rules.backlog import Item
 from gate.rules.findings import Finding
@@ -35,7 +35,7 @@ async def try_fix(run: Run, fix: Fix) -> None:
 async def _ready_task(run: Run, fix: Fix) -> None:
     """A task has no reproduction to run. Its commit must still keep earlier fixes' tests, and pass git's hooks."""
     parent, commit, side_ref, item = fix.parent, fix.commit, fix.side_ref, run.state.backlog.items[fix.finding]
-    with run.gate.working(Step.FIX_TRIAL, commit, fix.finding):
+    with run.gate.working(WorkKind.FIX_TRIAL, commit, fix.finding):
         if not await _is_next_to_be_settled(run, fix, commit):
             return
         amended = await _edited(run, item, parent, commit, await _lost_tests(run, fix, commit))
@@ -53,7 +53,7 @@ async def _try_bug_fix(run: Run, fix: Fix) -> None:
     """Runs the fix's reproduction, and settles which test lands with it."""
     state, parent, commit, side_ref = run.state, fix.parent, fix.commit, fix.side_ref
     finding, item = state.findings[fix.finding], state.backlog.items[fix.finding]
-    with run.gate.working(Step.FIX_TRIAL, commit, fix.finding):
+    with run.gate.working(WorkKind.FIX_TRIAL, commit, fix.finding):
         may_be_needless = not (fix.for_free or fix.before_join) and makers.may_be_mended(state, item, parent)
         if may_be_needless and await mended.board_if_mended(run, finding, parent):
             return
@@ -140,12 +140,12 @@ async def _edited(run: Run, item: Item, parent: str, commit: str, edits: dict[st
 
 async def check_train(run: Run, last: Fix) -> None:
     """Runs the checks once, for this fix and all those in front of it. If they are red, the agenda halves the train."""
-    with run.gate.working(Step.CHECKS, last.commit) as work:
+    with run.gate.working(WorkKind.CHECKS, last.commit) as work:
         await checking.check(run, work.commit, last.finding, cold=False)
 
 
 async def send_back(run: Run, fix: Fix) -> None:
-    with run.gate.working(Step.LANDING, fix.commit):
+    with run.gate.working(WorkKind.LANDING, fix.commit):
         why = evidence.feedback(run.state, run.state.shift.checked[fix.commit])
         run.journal.append(FixRefused(finding=fix.finding, why=why))
 
@@ -154,7 +154,7 @@ async def land(run: Run, fixes: list[Fix]) -> None:
     """Moves the branch to the last of these fixes. All of them land, or none does."""
     tip = fixes[-1].commit
     events = [_landing(run, fix) for fix in fixes]
-    with run.gate.working(Step.LANDING, tip):
+    with run.gate.working(WorkKind.LANDING, tip):
 
         def still_due() -> bool:  # a person may dismiss one of them at any moment
             return (fixing.next_landing(run.state) or [])[: len(fixes)] == fixes and fixes[-1].commit == tip
