@@ -16,8 +16,8 @@ from gate.records import SEVERITIES, Severity
 from gate.rules import landed
 from gate.rules.state import State
 from gate.text import counted, listed
-from supervisor.engine.delivery import Parcel
 from supervisor.engine.forge.description import changes
+from supervisor.engine.parcels import Parcel
 from supervisor.engine.pieces import Pieces, Work, with_needs
 from supervisor.engine.rebuilding import Progress, Rebuilder, unless_built_before
 from supervisor.engine.recheck import Verification

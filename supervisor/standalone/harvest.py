@@ -20,9 +20,9 @@ from gate.store.journal import Journal
 from gate.store.memory import Memory
 from gate.text import counted, listed
 from supervisor import report
-from supervisor.engine import delivery, policy
-from supervisor.engine.delivery import Parcel
+from supervisor.engine import delivery, parcels, policy
 from supervisor.engine.forge.commands import DeliveryFailed
+from supervisor.engine.parcels import Parcel
 from supervisor.engine.rebuilding import Progress, silently
 from supervisor.planning.journals import open_journal
 from supervisor.standalone.branching import Branches, Built, build_by_severity, build_named, build_split, parcel_of
@@ -138,7 +138,7 @@ def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: boo
             warning = f"warning: you dismissed {dismissed}, which this branch holds. A delivery leaves that out."
             branch = replace(branch, lines=(*branch.lines, warning))
         return Harvest((branch,), notes)
-    parcel = delivery.parcel_of_run(journal, repo)
+    parcel = parcels.parcel_of_run(journal, repo)
     if parcel is None:
         raise SupervisorError(f"{plan.name} has no green, inspected commit, so there is none to deliver.")
     branch = _run_branch(repo, state, parcel.commit, parcel.checked)
@@ -152,7 +152,7 @@ def _harvest_whole(journal: Journal, repo: Repo, folder: RunFolder, deliver: boo
         parcel = replace(parcel, checked=seen.checked, draft=True)
     try:
         parcel = anyio.run(_tidied, repo, state, parcel, progress)
-    except delivery.RedWithoutDismissed as red:
+    except parcels.RedWithoutDismissed as red:
         return Harvest((replace(branch, green=False, lines=(str(red),)),), notes)
     lines = [f"note: {listed(parcel.left_out)}, which you dismissed, is left out"] if parcel.left_out else []
     lines += _left_unfixed(state)
@@ -173,13 +173,13 @@ async def _tidied(repo: Repo, state: State, parcel: Parcel, progress: Progress) 
     """The run's parcel without its dismissed fixes, and with each repair folded into its fix."""
     if landed.dismissed_fixes(state):
         async with scratch(state.plan, repo) as checkouts:
-            kept = await delivery.without_dismissed(checkouts, state, parcel, progress)
+            kept = await parcels.without_dismissed(checkouts, state, parcel, progress)
         if kept is None:
             advice = " Close its pull request." if state.delivery and state.delivery.url else ""
             raise SupervisorError(f"You dismissed every fix of {state.plan.name}, so nothing was pushed.{advice}")
         parcel = kept
     if parcel.rebuilt_from is None:
-        parcel = await run_sync(delivery.with_repairs_folded, repo, state, parcel)
+        parcel = await run_sync(parcels.with_repairs_folded, repo, state, parcel)
     signed = await run_sync(signing.sign, repo, state.start, parcel.commit)
     return replace(parcel, commit=signed.get(parcel.commit, parcel.commit))
 

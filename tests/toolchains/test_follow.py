@@ -130,6 +130,15 @@ def test_a_commit_that_a_person_pushes_meanwhile_is_never_overwritten(project, m
     assert answers(thread)[0].startswith(f"Done in {tip}")
 
 
+def test_a_thread_that_is_not_on_the_pull_request_any_more_gets_no_answer(project, model, github, pull):
+    model.script("maker", [write("tests/test_shop.py", TESTS.replace("== 3", "> 0")), claim()])
+    thread = github.add_thread(pull, "ann", "loosen the test")
+    (outcome,) = follow(project, code=2)
+    thread["pull"] = None
+    assert project.cli("accept", outcome["run"]).returncode == 0
+    assert follow(project)[0]["pushed"] == on_the_remote(project, github) and not answers(thread)
+
+
 def test_a_change_to_a_test_is_pushed_only_once_a_person_accepts_it(project, model, github, pull):
     before = on_the_remote(project, github)
     model.script("maker", [write("tests/test_shop.py", TESTS.replace("== 3", "> 0")), claim()])

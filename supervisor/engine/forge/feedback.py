@@ -107,6 +107,7 @@ class PullRequest:
     url: str
     unheard: set[str] = field(default_factory=set)  # who wrote in an open thread, and cannot push
     _may_push: dict[str, bool] = field(default_factory=dict)  # by login
+    thread_ids: set[str] = field(default_factory=set)  # all that `open_threads` has read, resolved ones too
 
     def __post_init__(self) -> None:
         if (parts := PULL_REQUEST.fullmatch(self.url)) is None:
@@ -141,6 +142,7 @@ class PullRequest:
     async def open_threads(self) -> list[OpenThread]:
         found = []
         async for thread in self._threads():
+            self.thread_ids.add(thread.id)
             if thread.is_resolved:
                 continue
             heard = [comment for comment in thread.comments.nodes if await self._is_heard(comment)]

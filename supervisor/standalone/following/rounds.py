@@ -25,6 +25,7 @@ from gate.store.journal import Journal
 from gate.text import listed, one_line
 from supervisor.engine import delivery
 from supervisor.engine.forge.commands import CommandFailed
+from supervisor.engine.parcels import parcel_of_run
 from supervisor.planning.journals import open_journal
 from supervisor.planning.launch import Order, replanned
 from supervisor.report.escaping import escape_markdown
@@ -252,7 +253,8 @@ class Round:
         for feedback in unanswered:
             if (answer := _answer(state, feedback.task, is_published)) is None:
                 continue
-            if feedback.thread and answer:
+            # The thread may have been deleted since, and an imported journal may name any thread on GitHub.
+            if answer and feedback.thread in self._branch.pull.thread_ids:
                 anyio.run(self._branch.pull.answer, feedback.thread, journal.redact(answer))
                 self.outcome.answered += 1
             self._journal.append(FeedbackAnswered(pull_request=self._url, key=feedback.key))
@@ -260,7 +262,7 @@ class Round:
     def _push(self, journal: Journal) -> None:
         """Pushes what the gate sealed, and only as a fast-forward."""
         state, name = journal.state, journal.state.plan.name
-        parcel = delivery.parcel_of_run(journal, self._repo)
+        parcel = parcel_of_run(journal, self._repo)
         if parcel is None or parcel.draft:
             self.outcome.notes.append("Nothing was pushed, since the gate has not passed the work.")
             return
