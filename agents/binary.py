@@ -17,6 +17,7 @@ from gate.store.home import claude_config
 
 _MAKERS_CONTEXT = 200_000  # tokens; left alone it grows to nearly a million, and every turn pays to read it all
 _USUAL_OUTPUT = 32_000  # tokens that the binary lets a model write, where it does not know the model
+_SILENCE_LIMITS = ("API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS", "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS")
 _WITHHELD = "SUPERVISOR_WITHHELD"  # the SDK can add to the binary's environment and not remove, so the launcher does
 
 
@@ -67,6 +68,8 @@ def binary_environment(login: Login, plan: Plan, role: Role, label: str, job: st
         "BASH_DEFAULT_TIMEOUT_MS": "600000",
         "BASH_MAX_TIMEOUT_MS": str(int(longest_command(plan) * 1000)),
     }
+    # The binary would drop a silent request after five minutes. A local model may need longer, so `stall` decides.
+    defaults |= dict.fromkeys(_SILENCE_LIMITS, str(int((plan.limits.stall + 30) * 1000)))
     if login.is_third_party:
         defaults["CLAUDE_CODE_ATTRIBUTION_HEADER"] = "0"  # that line differs each time, so it defeats a server's cache
     if role.context:

@@ -147,3 +147,11 @@ def test_broken_settings_stop_the_run_and_are_not_quoted(login, data):
     with pytest.raises(SupervisorError, match=r"settings\.json") as raised:
         login(data)
     assert "dummy" not in str(raised.value)
+
+
+def test_the_binary_waits_longer_for_a_silent_model_than_stall_does(login):
+    login()
+    planned = plan().amended({"limits": {"stall": 3600}, "roles": {"hunter": {"model": "m"}}})
+    given = binary_environment(login_for(planned, "hunter"), planned, planned.roles["hunter"], "hunter", "job")
+    limits = ("API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS", "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS")
+    assert all(int(given[name]) > 3_600_000 for name in limits)
