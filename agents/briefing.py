@@ -89,7 +89,10 @@ def unreliable_checks(state: State) -> str:
         )
     if state.on_base.stays_red and not state.plan.known_failures:
         failing = _failing_on_base(state) or [command_of(state, check) for check in state.on_base.failures]
-        red_base = "These failed when the run began, so they are not held against the change.\n" + bullets(failing)
+        red_base = (
+            "These failed when the run began, and some may pass by now. One that still fails is not held against the "
+            "change.\n" + bullets(failing)
+        )
     return compose(section("flaky_tests", flaky), section("failing_on_the_base", clip(red_base, _TEST_LIST)))
 
 

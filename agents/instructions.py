@@ -132,7 +132,7 @@ def _listed_paths(text: str) -> list[str]:
 def _matcher(globs: list[str]) -> Callable[[str], bool] | None:
     """Matches paths to the globs. Brackets may be a choice, as in `*.[ch]`, or part of a name, as in `app/[id]/*`."""
     try:
-        return matcher(each for glob in globs for each in (glob, glob.replace("[", "[[]")))
+        return matcher(each for glob in globs for each in (glob, glob.replace("[", r"\[")))
     except ValueError:
         return None
 

@@ -225,7 +225,7 @@ def _lenses(board: Board) -> str:
     rest = sum(not dry for _, dry in board.lenses)
     parts = [f"{lens}\N{NO-BREAK SPACE}{dry:,}" for lens, dry in board.lenses if dry]
     if rest:
-        parts.append(f"{counted(rest, 'lens')} not swept yet")
+        parts.append(f"{counted(rest, 'lens')} not finished yet")
     return ", ".join(parts)
 
 

@@ -53,7 +53,7 @@ def test_a_check_with_no_inventory_pins_by_its_exit_code(project, model):
 def test_what_there_was_no_time_for_is_said(project, model):
     model.script("maker", [write("shop.py", FIXED + LIMIT.format(2)), claim()])
     project.embed(checks=["grep -q LIMIT shop.py"], limits={"leads": 0.001})
-    assert "2 of 2 hunks were not tried (shop.py:2, shop.py:13)" in heard(model, "verifier")
+    assert "2 of a change's 2 hunks were not tried (shop.py:2, shop.py:13)" in heard(model, "verifier")
     assert "every change is pinned" not in report(project)
 
 

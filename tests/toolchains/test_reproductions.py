@@ -1,9 +1,11 @@
 """In JavaScript and Go, a hunter's test proves a bug only if it reaches the code."""
 
-from harness import DONE, ending, finding, statuses
+import threading
+
+from harness import DONE, ending, finding, once, statuses
 from tools import needs
 
-from supervisor.testing import claim, hunt, write
+from supervisor.testing import claim, hunt, verdict, write
 
 
 def test_javascript_that_never_reaches_the_code_proves_nothing(project, model):
@@ -34,6 +36,7 @@ def test_a_go_sweep_with_a_wrong_result_a_crash_and_a_test_that_does_not_compile
 
     half, crash = reported("Half", "if Half(4) != 2 { t.Fail() }", 3), reported("Run", "Run(make(chan int))", 5)
     model.script("hunter", hunt(half, crash, reported("Slip", "nothing()", 9)), hunt())
+    model.script("verifier/finding", once(threading.Barrier(2).wait, [verdict()]))  # both, before the fix mends them
     model.script("maker", [write("calc.go", source.replace("/ 3", "/ 2").replace("go panic(1); <-c", "")), claim()])
     events = []
     summary = project.hunt(on_event=events.append, checks=[{"cmd": "go test ./...", "repeat": 2}])

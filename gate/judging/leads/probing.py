@@ -76,7 +76,7 @@ class Prober:
         if not self._tried_new_tests:
             yield f"New tests were not tried on the old source: {why}."
         if left := [hunk.location for hunk in self.hunks[self.hunks_tried :]]:
-            yield f"{len(left)} of {len(self.hunks)} hunks were not tried ({listed(left)}): {why}."
+            yield f"{len(left)} of a change's {len(self.hunks)} hunks were not tried ({listed(left)}): {why}."
         elif self._perhaps_unseen:
             yield f"Whether any check sees {listed(sorted(self._perhaps_unseen))} was not tried: {out_of_time}."
         if self._edits.data:
