@@ -4,13 +4,13 @@ import json
 import time
 from pathlib import Path
 
-from gate.files import private_file, prune
+from gate.files import private_file
 from gate.redaction import Redactor
 from gate.text import clip
 
 _ENTRY = 20_000
-_FILE = 2 << 20
-_FOLDER = 200 << 20
+FILE_BYTES = 2 << 20
+FOLDER_BYTES = 200 << 20
 
 
 class Transcript:
@@ -18,12 +18,9 @@ class Transcript:
         self._path, self._redact, self._size = private_file(path), redact, 0
 
     def add(self, kind: str, content: object) -> None:
-        if self._size > _FILE:
+        if self._size > FILE_BYTES:
             return
         text = content if isinstance(content, str) else json.dumps(content, default=str, ensure_ascii=False)
         entry = {"time": time.time(), "kind": kind, "text": clip(self._redact(clip(text, 4 * _ENTRY)), _ENTRY)}
         with self._path.open("a") as file:
             self._size += file.write(json.dumps(entry) + "\n")
-
-    def make_room(self) -> None:
-        prune(self._path.parent, _FOLDER)

@@ -58,17 +58,29 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
 
 
-def prune(folder: Path, limit: int) -> int:
-    """Deletes the oldest files until the rest fit in `limit` bytes. Returns the bytes to spare, or 0 if any went."""
-    files = []
-    for entry in os.scandir(folder):
-        with contextlib.suppress(FileNotFoundError):
-            files.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
-    for _, size, path in sorted(files, reverse=True):
-        limit -= size
-        if limit < 0:
-            Path(path).unlink(missing_ok=True)
-    return max(limit, 0)
+class LimitedFolder:
+    """Keeps a folder under `limit` bytes, by deleting its oldest files."""
+
+    def __init__(self, path: Path, limit: int) -> None:
+        self._path, self._limit = path, limit
+        self._room = 0  # bytes; not known until the folder is first listed
+
+    def make_room(self, size: int) -> None:
+        """Call it for each new file. The folder is listed only when it may be full, since that slows a long night."""
+        self._room -= size
+        if self._room >= 0:
+            return
+        files = []
+        for entry in os.scandir(self._path):
+            with contextlib.suppress(FileNotFoundError):
+                files.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+        reserve = self._limit // 10
+        spare = self._limit - reserve
+        for _, taken, path in sorted(files, reverse=True):
+            spare -= taken
+            if spare < 0:
+                Path(path).unlink(missing_ok=True)
+        self._room = max(spare, 0) + reserve - size
 
 
 def inside(path: str, folders: Iterable[str]) -> bool:

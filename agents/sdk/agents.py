@@ -15,9 +15,10 @@ from agents.repeats import Looping
 from agents.request import AgentFailure, Answer, Request, probe
 from agents.sdk.process import Conversation, Process, Restart
 from agents.sdk.service import Service
-from agents.transcript import Transcript
+from agents.transcript import FILE_BYTES, FOLDER_BYTES, Transcript
 from gate.checkout.checkouts import Checkout, Checkouts
 from gate.events import WorkStarted
+from gate.files import LimitedFolder
 from gate.plan import RoleName
 from gate.store.journal import Journal
 
@@ -32,12 +33,13 @@ class SdkAgents:
         self._journal, self._pacing = journal, Pacing(journal)
         self._launcher = binary.write_launcher(binary.find_binary(journal.state.plan.claude), checkouts.folder.work)
         self._services: dict[str, Service] = {}  # by endpoint
+        self._transcripts = LimitedFolder(checkouts.folder.transcripts, FOLDER_BYTES)
 
     async def ask(self, request: Request, checkout: Checkout, work: WorkStarted) -> Answer:
         service = self._service_for(request.role)
         path = checkout.shared.folder.transcripts / f"{work.seq:06}-{request.role}.jsonl"
         transcript = Transcript(path, self._journal.redact)
-        await run_sync(transcript.make_room)
+        await run_sync(self._transcripts.make_room, FILE_BYTES)
         try:
             return await _Attempts(service, request, checkout, work, transcript).until_answered()
         except AgentFailure as failure:

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+from functools import lru_cache
 from pathlib import Path
 
 import anyio
@@ -21,6 +22,11 @@ from gate.text import listed
 
 _NOTHING = digest()
 _NO_NETWORK = "The run has no network, so only packages that are already on this machine can be installed."
+
+
+@lru_cache(maxsize=10_000)  # it is asked of every changed file, before every command
+def _declares_dependencies(path: str) -> bool:
+    return is_dependency_file(path) or ecosystem_of(path) is not None
 
 
 class Installed:
@@ -89,7 +95,7 @@ class Installed:
         paths = set(self._changed_by_commit[1])
         if self._place.is_makers:  # the maker's next command needs what it has just added
             paths = paths.union(*self._place.files.differences())
-        return sorted(path for path in paths if is_dependency_file(path) or ecosystem_of(path))
+        return sorted(filter(_declares_dependencies, paths))
 
     def _needed(self, changed: list[str]) -> list[Install]:
         shared = self._shared

@@ -21,7 +21,7 @@ from gate.checkout.networking import Network
 from gate.checkout.relocating import points_into
 from gate.checkout.virtualenvs import find_virtualenvs
 from gate.checkout.visible import Visible, holds_a_socket, lent_path
-from gate.files import private_file, prune, remove
+from gate.files import LimitedFolder, private_file, remove
 from gate.git.repo import Repo
 from gate.guard.denylist import Denylist
 from gate.plan import Plan
@@ -90,7 +90,7 @@ class Shared:
         self.dependency_notes: dict[str, str] = {}  # by tree, what the report says of its dependencies
         self.alternates = _alternates(repo)
         self.token = secrets.token_hex(8)
-        self._room_for_logs = 0  # bytes; not known until the first is written
+        self._logs = LimitedFolder(folder.logs, LOG_BYTES)
 
     @property
     def variable_names(self) -> list[str]:
@@ -128,8 +128,6 @@ class Shared:
 
     def keep_log(self, name: str, text: str) -> str:
         path = private_file(self.folder.logs / f"{name}-{secrets.token_hex(4)}.log")
+        self._logs.make_room(len(text.encode(errors="replace")))
         path.write_text(text, encoding="utf-8")
-        self._room_for_logs -= len(text.encode(errors="replace"))
-        if self._room_for_logs < 0:  # listing the folder for every log would slow a long night down
-            self._room_for_logs = prune(self.folder.logs, LOG_BYTES * 9 // 10) + LOG_BYTES // 10
         return path.name

@@ -122,11 +122,12 @@ class Recall:
 
     def unmerged_fixes(self, report: BugReport, head: str) -> list[tuple[str, str, str]]:
         """Other runs' unmerged fixes in the report's file, which may mend it too: each one's branch, commit and tip."""
-        near = [known for known in self._earlier if known.verdict == "fixed" and known.claim.file == report.file]
+        fixed = (known for known in self._earlier if known.verdict == "fixed" and known.claim.file == report.file)
+        near = [known for known in fixed if known.branch != self._state.plan.branch]
         found = []
         for known in sorted(near, key=lambda known: not same_reproduction(known.claim, report))[:_LINKS_TRIED]:
             tip = self._repo.resolve(f"refs/heads/{known.branch}")
-            if known.branch and known.commit and tip and known.branch != self._state.plan.branch:  # noqa: SIM102
+            if known.branch and known.commit and tip:  # noqa: SIM102
                 if self._repo.is_ancestor(known.commit, tip) and not self._repo.is_ancestor(known.commit, head):
                     found.append((known.branch, known.commit, tip))
         return found

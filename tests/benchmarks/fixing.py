@@ -6,7 +6,7 @@ import marked
 import psutil
 from harness import DONE, ending, statuses
 
-from gate.events import FindingFixed, PassStarted
+from gate.events import Ended, FindingFixed, PassStarted
 from gate.store.journal import Journal
 from supervisor.testing import hunt
 
@@ -16,9 +16,9 @@ LONG_NIGHT = 200  # fixes
 
 
 def train(project, model):
-    """From the first pass to the last landing, against the least that one fix at a time could take."""
+    """From the first pass to `done`, so with the cold run, against the least that one fix at a time could take."""
     plant(project, model, FIXES, slow_maker(FIX))
-    took = fixing_time(project, start(project, f"sleep {SUITE}"), FIXES)
+    took = fixing_time(project, start(project, f"sleep {SUITE}"), FIXES, until=Ended)
     in_a_row = FIXES * (FIX + SUITE)
     return in_a_row / took >= 4, f"{in_a_row / took:.1f} times faster: {took:.0f} s against {in_a_row:,} s"
 
@@ -74,10 +74,10 @@ def start(project, check, *flags):
     )
 
 
-def fixing_time(project, running, count):
+def fixing_time(project, running, count, until=FindingFixed):
     summary = project.summary(running, timeout=3600)
     assert ending(summary) == DONE
     assert statuses(summary) == ["fixed"] * count
     with Journal(project.run_folder() / "journal.db") as journal:
-        times = [event.time for event in journal.events() if isinstance(event, PassStarted | FindingFixed)]
+        times = [event.time for event in journal.events() if isinstance(event, PassStarted | until)]
     return times[-1] - times[0]

@@ -38,7 +38,7 @@ def report(tmp_path):
 
 def printed(text):
     nowhere = Path("/nowhere")
-    site = Site(Check(id="tests", cmd="make test"), nowhere, "", nowhere, nowhere, ())
+    site = Site(Check(id="tests", cmd="make test"), nowhere, "", nowhere, nowhere, {})
     return read_all(Traces(site, 0, text, text.splitlines), ["/slot/1"]).inventory
 
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from gate.filekinds import name_of
 from gate.files import write_script
+from gate.git.repo import Entry
 from gate.inventory.builder import InventoryBuilder
 from gate.plan import Check
 
@@ -25,6 +25,8 @@ WENT_ON = "went-on"  # written by a shim or a wrapper whose framework has done t
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B|\]8;[^\x07\x1b]*(?:\x07|\x1b\\))|\x0f")
 _LAUNCHERS = ("makefile", "justfile", "package.json", "taskfile.yml", ".mk", ".sh")
+_ASSIGNMENT = re.compile(r"\b(\w+) *:?=")
+_assigned_in: dict[Entry, frozenset[str]] = {}  # or each command would read all of the project's scripts again
 # The wrapper takes itself off PATH first. Otherwise a version manager's shim could start it again, for ever.
 _WRAPPER = """#!/usr/bin/env bash
 here=${{0%/*}}
@@ -63,7 +65,7 @@ class Site:
     folder: str  # the command's working folder, inside the tree
     tmp: Path  # which the command sees as /tmp
     exchange: Path  # for reports; empty when the command starts
-    tracked: Collection[str]  # the paths in the commit under test
+    tracked: Mapping[str, Entry]  # the files of the commit under test, by path
     # Whether a framework should exit 0 after failed tests, so that make, `&&` and the like go on to their next step.
     # Only a failure that reaches the inventory may be passed over in this way.
     past_failures: bool = False
@@ -93,6 +95,13 @@ class Site:
             with file.open(errors="replace") as opened:
                 return opened.read(LARGEST_FILE)
         return ""
+
+    def variables_set_by(self, path: str) -> frozenset[str]:
+        """The names that a tracked Makefile or script assigns to."""
+        entry = self.tracked[path]
+        if entry not in _assigned_in:
+            _assigned_in[entry] = frozenset(_ASSIGNMENT.findall(self.text(path)))
+        return _assigned_in[entry]
 
     def was_noted(self, name: str) -> bool:
         """Whether a shim or a wrapper left this marker file."""
@@ -124,9 +133,9 @@ class Launch:
 
     def may_replace(self, variable: str) -> bool:
         """Whether the command, or a Makefile or script that it may run, sets this variable and so drops our value."""
-        launchers = (path for path in self.site.tracked if name_of(path).lower().endswith(_LAUNCHERS))
-        assignment = re.compile(rf"\b{variable} *:?=")
-        return any(assignment.search(text) for text in (self.command, *map(self.site.text, launchers)))
+        launchers = (path for path in self.site.tracked if path.lower().endswith(_LAUNCHERS))
+        assigned = (_ASSIGNMENT.findall(self.command), *map(self.site.variables_set_by, launchers))
+        return any(variable in names for names in assigned)
 
     def full_command(self) -> str:
         """The command, preceded by the steps that put each wrapper on PATH if its program is installed."""
