@@ -1,10 +1,9 @@
 """The list of runners, and the two calls that put a command through all of them."""
 
 import json
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from pathlib import Path
 
 from gate.inventory.builder import InventoryBuilder
@@ -62,9 +61,8 @@ def prepare_all(launch: Launch, roots: Sequence[str]) -> None:
     """Copies the shims to where the command can see them, tells them what is wanted, and lets each runner prepare."""
     shims = launch.site.shims
     shims.mkdir()
-    for shim in _SHIMS.iterdir():
-        if shim.is_file():
-            shutil.copyfile(shim, shims / shim.name)
+    for name, content in _shim_files().items():
+        (shims / name).write_bytes(content)
     if launch.only:
         (shims / "chosen.json").write_text(json.dumps({"tests": sorted(launch.only), "roots": roots}))
     if launch.site.past_failures:
@@ -72,6 +70,11 @@ def prepare_all(launch: Launch, roots: Sequence[str]) -> None:
     launch.variables["SUPERVISOR_SHIM"] = str(shims)
     for runner in RUNNERS:
         runner.prepare(launch)
+
+
+@cache
+def _shim_files() -> dict[str, bytes]:
+    return {shim.name: shim.read_bytes() for shim in _SHIMS.iterdir() if shim.is_file()}
 
 
 def read_all(traces: Traces, roots: Sequence[str]) -> Reading:
