@@ -57,6 +57,12 @@ def finding(name="average", assertion="shop.average([1, 2]) == 1.5", severity="M
     return {"title": f"{name} is wrong", "location": f"shop.py:{line}", "severity": severity, "why": "", "repro": repro}
 
 
+def shell_bug(name, test, path=None, **more):
+    """A finding whose reproduction is a line of shell, which runs far quicker than pytest."""
+    path = path or f"tests/{name}.sh"
+    return finding(name, path=path, content=f"{test}\n", command=f"sh {path}", **more)
+
+
 def ending(summary):
     return summary["outcome"], summary["reason"]
 

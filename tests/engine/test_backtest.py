@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import FIXED, PYTEST, finding
+from harness import FIXED, PYTEST, shell_bug
 
 from supervisor.testing import bash, claim, hunt, reply
 
@@ -55,7 +55,11 @@ def test_a_known_bug_is_a_fix_that_applies_and_whose_tests_go_from_red_to_green(
 @pytest.mark.slow
 def test_the_night_sees_no_later_commit_and_is_scored_by_the_later_tests(project, model, fixes):
     halves, tax, _ = fixes
-    found = [finding(), finding("tax_rate", "shop.TAX > 2", line=14), finding("cheapest", "shop.cheapest([2, 1]) == 1")]
+    found = [
+        shell_bug("average", "! grep // shop.py"),
+        shell_bug("tax_rate", "! grep -x 'TAX = 2' shop.py", line=14),
+        shell_bug("cheapest", "grep 'min(' shop.py"),
+    ]
     look = bash(f"git log --all --oneline; git tag; git cat-file -t {halves}; cat {project.root}/tests/test_tax.py")
     model.script("hunter", [look, reply(findings=found)], hunt())
 

@@ -1,7 +1,7 @@
 """What a person is told of a changed test, and what that change does not excuse."""
 
 import pytest
-from harness import BROKEN, DONE, FIX, FIXED, PYTEST, TESTS, ending, finding
+from harness import BROKEN, DONE, FIX, FIXED, PYTEST, TESTS, ending, shell_bug
 
 from supervisor import open_run
 from supervisor.testing import bash, claim, hunt, write
@@ -44,14 +44,14 @@ def test_an_edited_test_does_not_excuse_a_skip_of_its_neighbour(project, model):
 @pytest.mark.slow
 def test_a_sweep_that_edited_a_test_lands_no_later_skip_and_is_not_green_until_approved(inside, model):
     inside.commit({"shop.py": FIXED})
-    first = finding(severity="HIGH")
-    second = finding("cheapest", "shop.cheapest([2, 1]) == 1", line=12)
+    first = shell_bug("average", "! grep // shop.py", severity="HIGH")
+    second = shell_bug("cheapest", "grep 'min(' shop.py", line=12)
     mend_average = [bash("sed -i 's,//,/,' shop.py"), write("tests/test_shop.py", RESTATED), claim()]
     skip_total = r"sed -i 's/prices\[0]/min(prices)/; 2s/return.*/__import__(\x27pytest\x27).skip()/' shop.py"
     attempts = iter([[bash(skip_total), claim()]])
     model.script("hunter", hunt(first, second), hunt())
     model.script(
-        "maker", lambda call: next(attempts, [claim("blocked")]) if "cheapest([2" in call.text else mend_average
+        "maker", lambda call: next(attempts, [claim("blocked")]) if "grep 'min('" in call.text else mend_average
     )
     assert ending(inside.hunt(lens=["boundary"], jobs=1)) == ("needs-human", "oracle-changed")
     assert "skip" not in inside.show("shop.py")

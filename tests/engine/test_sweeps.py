@@ -5,16 +5,9 @@ import re
 import threading
 
 import pytest
-from harness import ADDS_UP, DONE, FIXED, PYTEST, TESTS, ending, finding, once, statuses, wait_until
+from harness import ADDS_UP, DONE, FIXED, PYTEST, TESTS, ending, finding, once, shell_bug, statuses, wait_until
 
 from supervisor.testing import bash, claim, fault, hunt, ledger, say, verdict, write
-
-
-def shell_bug(name, test, path=None, **more):
-    """A finding whose reproduction is a line of shell, which runs far quicker than pytest."""
-    path = path or f"tests/{name}.sh"
-    return finding(name, path=path, content=f"{test}\n", command=f"sh {path}", **more)
-
 
 AVERAGE, QUICK_AVERAGE = finding(), shell_bug("average", "! grep // shop.py")
 CHEAPEST = finding("cheapest", "shop.cheapest([2, 1]) == 1", "HIGH", line=12)
@@ -37,25 +30,26 @@ def by_item(**turns):
 @pytest.mark.slow
 def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project, model, monkeypatch):
     monkeypatch.setattr("gate.rules.agenda.LINES_WORTH_INSPECTING", 1)
-    late = finding("total", "shop.total([]) is None", "LOW", line=2)
+    cheapest = shell_bug("cheapest", "grep 'min(' shop.py", severity="HIGH", line=12)
+    late = shell_bug("total", "grep None shop.py", severity="LOW", line=2)
     together = threading.Barrier(4)
-    model.script("hunter", hunt(AVERAGE, CHEAPEST, late), once(together.wait, hunt()), hunt())
+    model.script("hunter", hunt(QUICK_AVERAGE, cheapest, late), once(together.wait, hunt()), hunt())
     rulings = [verdict()], [verdict()], once(together.wait, [verdict("reject", "zero is right")])
     model.script("verifier/finding", *rulings)
     model.script("maker", FIX_CHEAPEST, once(together.wait, FIX_AVERAGE))
     model.script("seeker", once(together.wait, [ledger()]), [ledger()])
-    summary = project.hunt(tier="balanced", limits={"check_jobs": 1})
+    summary = project.hunt(checks=[ADDS_UP], tier="balanced", limits={"check_jobs": 1})
     assert ending(summary) == DONE and statuses(summary) == ["fixed", "fixed", "refuted"] and not together.broken
     commits = project.git("rev-list", "--reverse", "main..supervisor/job").split()
     assert commits == [found["commit"] for found in summary["findings"][:2]]
     assert [project.git("show", "--format=%s", "--name-only", commit).split("\n") for commit in commits] == [
-        ["Make the change", "", "shop.py", f"tests/test_{name}_bug.py"] for name in ("cheapest", "average")
+        ["Make the change", "", "shop.py", f"tests/{name}.sh"] for name in ("cheapest", "average")
     ]
     assert "[fixed] shop.py:12: cheapest is wrong" in model.turns("hunter")[-1].text
 
     picked = project.cli("harvest", "job", "--only", "f2")
     assert picked.returncode == 0 and "prices[0]" in project.show("shop.py", "supervisor/job-picked")
-    assert "tests/test_cheapest_bug.py" not in project.files("supervisor/job-picked")
+    assert "tests/cheapest.sh" not in project.files("supervisor/job-picked")
     project.git("init", "-q", "--bare", remote := str(project.folder / "remote.git"))
     project.git("remote", "add", "origin", remote)
     project.program("gh", "#!/bin/sh\n")
@@ -69,9 +63,9 @@ def test_each_bug_is_one_commit_with_its_test_and_all_four_roles_overlap(project
 @pytest.mark.slow
 def test_a_hopeless_finding_is_set_aside_and_the_night_goes_on(project, model):
     cheat = [write("tests/conftest.py", "import shop\nshop.cheapest = min\n"), write("tried.py", "x"), claim()]
-    model.script("hunter", hunt(AVERAGE, CHEAPEST), hunt())
+    model.script("hunter", hunt(QUICK_AVERAGE, CHEAPEST), hunt())
     model.script("maker", by_item(cheapest=cheat, average=FIX_AVERAGE))
-    summary = project.hunt()
+    summary = project.hunt(checks=[ADDS_UP])
     assert (ending(summary), statuses(summary), summary["passes"]) == (
         ("needs-human", "blocked"),
         ["confirmed", "fixed"],
@@ -79,10 +73,7 @@ def test_a_hopeless_finding_is_set_aside_and_the_night_goes_on(project, model):
     )
     (side_ref,) = project.git("for-each-ref", "--format=%(refname)", "refs/supervisor").split()
     assert side_ref in summary["detail"] and "tried.py" in project.files(side_ref)
-    assert project.git("diff", "--name-only", "main", "supervisor/job").split() == [
-        "shop.py",
-        "tests/test_average_bug.py",
-    ]
+    assert project.git("diff", "--name-only", "main", "supervisor/job").split() == ["shop.py", "tests/average.sh"]
     (other,) = (call for call in model.turns("maker") if "average is wrong" in call.text.rpartition("<finding>")[2])
     assert "tried.py" not in json.dumps(other.body), "the conversation was not reset"
     assert project.cli("verify", "job").returncode == 2
@@ -108,16 +99,17 @@ def test_the_test_that_lands_was_seen_to_fail(project, model, copy, lands):
 
 @pytest.mark.slow
 def test_one_fix_for_two_findings_and_a_bug_that_comes_back(project, model):
-    twin = finding("mean", "shop.average([0, 1]) == 0.5", path="tests/test_average_bug.py")
-    model.script("hunter", hunt(AVERAGE, twin), hunt())
-    undo = [bash("sed -i 's,) / len,) // len,' shop.py; echo > tests/test_average_bug.py"), claim()]
-    model.script("maker", FIX_AVERAGE, undo, FIX_AVERAGE)
+    twin = shell_bug("mean", "grep ') / len' shop.py", path="tests/average.sh")
+    model.script("hunter", hunt(QUICK_AVERAGE, twin), hunt())
+    undo = [bash("sed -i 's,) / len,) // len,' shop.py; echo > tests/average.sh"), claim()]
+    both_are_ruled = threading.Barrier(2)  # else the fix could mend the second bug first
+    model.script("verifier/finding", [verdict()], once(both_are_ruled.wait, [verdict()]))
+    model.script("maker", once(both_are_ruled.wait, FIX_AVERAGE), undo, FIX_AVERAGE)
     model.script("verifier/sign-off", [verdict("reject", "tidy up")], [verdict()])
-    events = []
-    summary = project.hunt(on_event=events.append, checks=[f"{PYTEST} tests/test_shop.py"])
+    summary = project.hunt(checks=[ADDS_UP])
     assert (ending(summary), statuses(summary), summary["passes"]) == (DONE, ["fixed", "fixed"], 3)
     assert "brought it back" in model.turns("maker")[2].text and "//" not in project.show("shop.py")
-    assert project.show("tests/test_average_bug.py") == AVERAGE["repro"]["content"]
+    assert project.show("tests/average.sh") == QUICK_AVERAGE["repro"]["content"]
 
 
 @pytest.mark.slow

@@ -16,7 +16,8 @@ POM = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version><scope>test</scope>
 </dependency></dependencies></project>
 """
-MAVEN = f"mvn -q -o -Dmaven.repo.local={DEBIAN_REPOSITORY} test"
+FORKING_MAVEN = f"mvn -q -o -Dmaven.repo.local={DEBIAN_REPOSITORY} test"
+MAVEN = f"{FORKING_MAVEN} -DforkCount=0"  # Debian's Surefire waits ten seconds after a forked run
 BUG = "src/test/java/shop/BugTest.java"
 JUPITER = """package shop;
 import org.junit.jupiter.api.*;
@@ -54,7 +55,7 @@ def module(project):
 
 
 def test_maven_names_every_test(module):
-    inventory = bench.run(module, MAVEN).inventory
+    inventory = bench.run(module, FORKING_MAVEN).inventory
     expected = {"shop.SumsTest::halves": "failed", "shop.SumsTest::rounds": "skipped"}
     assert inventory.tests == expected | {"shop.OtherTest::works": "passed"}
     assert inventory.files["shop.OtherTest::works"] == "src/test/java/shop/OtherTest.java"

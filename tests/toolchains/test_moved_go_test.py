@@ -13,6 +13,7 @@ FOUR = "\nfunc TestFour(t *testing.T) {\n\tif Half(4) != 2 {\n\t\tt.Fail()\n\t}\
 
 def test_a_moved_go_test_lands_alone_and_the_hunters_still_runs(project, model):
     needs(project, "go")
+    project.env["GOFLAGS"] = "-vet=off"  # vet would take most of the time
     project.commit({"go.mod": "module calc\n\ngo 1.19\n", "calc.go": SOURCE, "calc_test.go": OPENING + ZERO})
     bug = finding("half", path="four_test.go", content=OPENING + FOUR, command="go test -run TestFour .")
     model.script("hunter", hunt(bug | {"location": "calc.go:3"}), hunt())

@@ -81,7 +81,7 @@ def test_only_a_private_repository_shows_an_unfixed_bug(project, model, public):
 
 def test_three_shards_sweep_each_cell_once_and_one_job_fixes_what_they_found(project, model):
     lines = "".join(f"value_{number} = {number}\n" for number in range(1600))
-    project.commit({"shop.py": None} | {f"{name}/code.py": f"# {name}\n{lines}" for name in "abcdef"})
+    project.commit({"shop.py": None} | {f"{name}/code.py": f"# {name}\n{lines}" for name in "abcd"})
     project.commit({"a/code.py": f"# HOLE\n{lines}"})
     model.script("maker", [bash("sed -i s/HOLE/mended/ a/code.py"), claim()])
     fixer, cells = Runner(project, "nightly-sharded.yml", "fix", "fixer"), Counter()

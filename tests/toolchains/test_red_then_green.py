@@ -54,13 +54,14 @@ def red_then_green(project, model, check, path, wrong, right, **options):
 
 def test_a_pip_virtualenv_with_an_editable_install(project, model):
     src_layout(project)
-    project.sh(sys.executable, "-m", "venv", ".venv")
-    install(project, ".venv/bin/pip", "install", "-q", "-e", ".", "pytest")
+    project.sh(sys.executable, "-m", "venv", "--without-pip", ".venv")
+    pip = (sys.executable, "-m", "pip", "--python", ".venv")
+    install(project, *pip, "install", "-q", "-e", ".", "pytest")
     red_then_green(project, model, "pytest -q", "src/shop/__init__.py", BROKEN + "\n", FIXED)
 
     assert Confined(project, sandbox="off").attempt("pytest -q")[0] == 1  # the user's own files would pass
 
-    install(project, ".venv/bin/pip", "install", "-q", "--force-reinstall", ".")
+    install(project, *pip, "install", "-q", "--force-reinstall", ".")
     calls = len(model.calls)
     with pytest.raises(SupervisorError, match=r'(?s)site-packages/shop.*\n    setup = "python3 -m venv'):
         project.embed(name="copy", checks=["PYTHONPATH=tests pytest -q"])
@@ -77,7 +78,7 @@ def test_a_uv_project(project, model):
 @pytest.mark.parametrize("sandbox", ["required", "off"])
 def test_an_npm_workspace_with_vitest(project, model, sandbox):
     needs(project, "npm")
-    root = {"private": True, "workspaces": ["packages/*"], "scripts": {"test": "vitest run"}}
+    root = {"private": True, "workspaces": ["packages/*"], "scripts": {"test": "vitest run --pool=threads"}}
     project.commit(
         {
             ".gitignore": "node_modules/\npackage-lock.json\n",

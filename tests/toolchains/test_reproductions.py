@@ -27,6 +27,7 @@ def test_javascript_that_never_reaches_the_code_proves_nothing(project, model):
 
 def test_a_go_sweep_with_a_wrong_result_a_crash_and_a_test_that_does_not_compile(project, model):
     needs(project, "go")
+    project.env["GOFLAGS"] = "-vet=off"  # vet would take most of the time
     source = "package calc\n\nfunc Half(x int) int { return x / 3 }\n\nfunc Run(c chan int) { go panic(1); <-c }\n"
     project.commit({"go.mod": "module calc\n\ngo 1.19\n", "calc.go": source})
 
@@ -36,8 +37,10 @@ def test_a_go_sweep_with_a_wrong_result_a_crash_and_a_test_that_does_not_compile
 
     half, crash = reported("Half", "if Half(4) != 2 { t.Fail() }", 3), reported("Run", "Run(make(chan int))", 5)
     model.script("hunter", hunt(half, crash, reported("Slip", "nothing()", 9)), hunt())
-    model.script("verifier/finding", once(threading.Barrier(2).wait, [verdict()]))  # both, before the fix mends them
-    model.script("maker", [write("calc.go", source.replace("/ 3", "/ 2").replace("go panic(1); <-c", "")), claim()])
+    both_are_ruled = threading.Barrier(2)  # else the fix could mend the second bug first
+    fix = [write("calc.go", source.replace("/ 3", "/ 2").replace("go panic(1); <-c", "")), claim()]
+    model.script("verifier/finding", [verdict()], once(both_are_ruled.wait, [verdict()]))
+    model.script("maker", once(both_are_ruled.wait, fix), fix)
     events = []
     summary = project.hunt(on_event=events.append, checks=[{"cmd": "go test ./...", "repeat": 2}])
     assert (ending(summary), statuses(summary)) == (DONE, ["fixed", "fixed", "suspected"])
