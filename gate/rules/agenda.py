@@ -68,15 +68,21 @@ def next_proof(state: State) -> Finding | None:
 def next_ruling(state: State) -> Finding | None:
     """The most severe finding that awaits the verifier.
 
-    Two kinds are likely to be repeats, and so wait: one that lies beside a finding which is being ruled on, and one
-    that a fix on the train has mended.
+    Two kinds are likely to be repeats, and so wait: one that a fix on the train has mended, and one that lies beside a
+    finding which is being ruled on, or beside an earlier one which is being proved.
     """
     if needs_analysis(state):
         return None
     on_the_train = {fix.commit for fix in state.train.fixes}
-    proved = [f for f in state.findings.values() if f.stage == "proved" and f.passes_on not in on_the_train]
-    taken = [state.findings[name] for name in state.shift.doing(WorkKind.RULING)]
-    free = [finding for finding in proved if not any(is_near(finding.report, other.report) for other in taken)]
+    being_proved = state.shift.doing(WorkKind.PROOF)
+    ahead = [state.findings[name] for name in state.shift.doing(WorkKind.RULING)]
+    free = []
+    for finding in state.findings.values():
+        if finding.id in being_proved:
+            ahead.append(finding)
+        elif finding.stage == "proved" and finding.passes_on not in on_the_train:  # noqa: SIM102
+            if not any(is_near(finding.report, other.report) for other in ahead):
+                free.append(finding)
     return min(free, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
 
 

@@ -25,6 +25,7 @@ def test_a_flaky_check_costs_the_maker_nothing_and_is_shown(project, model):
     assert "flaky" in (project.run_folder() / "report.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_flake_that_the_change_brought_is_red_until_it_is_gone(project, model):
     attempts = ([write("period", period), claim()] for period in ("4", "-5", "0"))
     model.script("maker", *attempts)  # with -5, it would pass three times running

@@ -183,6 +183,13 @@ def test_rulings_run_side_by_side_unless_two_findings_may_be_one():
     assert agenda.next_ruling(night.state).id == "F3"
 
 
+def test_of_two_findings_that_may_be_one_the_first_reported_is_ruled_on_first():
+    night = Night().tell(e.FindingReported(finding="F1", claim=bug(), commit="base"))
+    night.tell(e.WorkStarted.of(WorkKind.PROOF, "base", "F1")).proves("F2", "a.py:2")
+    assert agenda.next_ruling(night.state) is None
+    assert agenda.next_ruling(night.proves("F3", "a.py:50").state).id == "F3"
+
+
 def test_the_verifiers_grade_orders_the_backlog():
     night = Night(1).proves("F2").tell(e.FindingRuled(finding="F2", status="confirmed", by="verifier", severity="HIGH"))
     assert makers.next_item(night.state).id == "F2"
