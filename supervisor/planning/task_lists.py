@@ -124,6 +124,7 @@ def _from_markdown(text: str) -> list[ListedTask]:
     tasks: list[_Item] = []
     around: list[_Item] = []  # the task that the line belongs to, and the nested items down to the line
     follows_a_blank = False
+    text = plain(text).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a terminal or a web page
     for line, is_code in _lines(_FRONT_MATTER.sub("", text)):
         indent = len(line[: len(line) - len(line.lstrip())].expandtabs(4))
         is_break = not is_code and _HEADING_OR_RULE.fullmatch(line)
@@ -139,7 +140,7 @@ def _from_markdown(text: str) -> list[ListedTask]:
             around[0].lines.append(line)
         follows_a_blank = not line.strip()
     texts = ("\n".join(task.lines) for task in tasks)
-    return [_from_text(text) for text in texts if plain(text).strip()]
+    return [_from_text(text) for text in texts if text.strip()]
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool]]:

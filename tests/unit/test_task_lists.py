@@ -27,6 +27,7 @@ def read(tmp_path):
         "    - one\n\n    - two\n",
         " 9. one\n10. two\n",
         "[ ] one\n[x] old\n[ ] two\n",
+        "-\xa0[\xa0]\xa0one\n\x1b[32m- two\x1b[0m\n",
         "---\ntags:\n- work\n---\n• one\n\n* * *\n<!--\n- not yet\n-->\n• two\n",
         "Such as:\n```\n- an example\n```\n- one\n - two\n",
         '["one", {"title": "two", "body": null}, {"title": "old", "state": "CLOSED"}]',
