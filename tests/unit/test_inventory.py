@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from gate.git.repo import FILE, Entry
 from gate.inventory.builder import InventoryBuilder
 from gate.inventory.comparison import base_tests_problems, compare
 from gate.inventory.model import CUT_SHORT, Gap, Inventory, Problem
 from gate.plan import Check
-from gate.runners.support import junit, python
+from gate.runners.support import junit, jvm, python
 from gate.runners.support.protocol import Site, Traces
 from gate.runners.support.registry import read_all
 
@@ -44,6 +45,29 @@ def printed(text):
 
 def found(problems):
     return [(problem.kind, problem.test) for problem in problems]
+
+
+def test_classes_that_surefire_3_lists_by_one_display_name_stay_apart(tmp_path):
+    """The reports have the shape that Surefire 3.5.6 writes for JUnit 5."""
+    cases = {
+        "CartTest": case("zero", FAILURE, "when empty") + case("holds", group="Cart"),
+        "SumsTest": case("zero", group="when empty") + case("one", group="shop.SumsTest$Plain"),
+    }
+    for name, inner in cases.items():
+        (tmp_path / name).write_text(f'<testsuite name="shop.{name}">{inner}</testsuite>')
+    tracked = {f"shop/{name}.java": Entry(FILE, name) for name in cases}
+    site = Site(Check(id="tests", cmd="mvn test"), tmp_path, "", tmp_path, tmp_path, tracked)
+    tally = InventoryBuilder([], tracked)
+    jvm.read_reports([tmp_path / name for name in cases], site, tally)
+    inventory = tally.inventory()
+    assert inventory.failed == ["shop.CartTest$when empty::zero"]
+    assert inventory.files == {
+        "shop.CartTest$when empty::zero": "shop/CartTest.java",
+        "shop.CartTest$Cart::holds": "shop/CartTest.java",
+        "shop.SumsTest$when empty::zero": "shop/SumsTest.java",
+        "shop.SumsTest$Plain::one": "shop/SumsTest.java",
+    }
+    assert jvm.classes_of(inventory.tests) == ["shop.CartTest", "shop.SumsTest"]
 
 
 def test_junit_outcomes_ids_and_reasons(report):

@@ -49,10 +49,14 @@ def named_reports(site: Site) -> list[Path]:
     return found
 
 
-def read_junit(paths: Sequence[Path], tally: InventoryBuilder, explain: Explain) -> None:
+def read_junit(
+    paths: Sequence[Path], tally: InventoryBuilder, explain: Explain, mend: Callable[[Element], None] = lambda _: None
+) -> None:
+    """Adds the reports' tests to the tally. `mend` may first correct a tool's oddities in each report."""
     unreadable = []
     for path in dict.fromkeys(paths):
         if (report := parse(path)) is not None:
+            mend(report)
             _read_report(report, tally, explain)
         elif os.path.lexists(path):
             unreadable.append(path)

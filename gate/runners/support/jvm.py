@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
 from gate.inventory.builder import InventoryBuilder
 from gate.inventory.model import Cause, TestOutcome
@@ -12,7 +13,8 @@ from gate.runners.support.protocol import Site
 
 SOURCE_SUFFIXES = (".java", ".kt", ".scala", ".groovy")
 
-_CLASS = re.compile(r"([\w.]+)(?:\$[\w$]+)?::")
+_CLASS = re.compile(r"([\w.]+)(?:\$.*?)?::")
+_FULL_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)+")
 _MISSING_CLASS = re.compile(r"\s*java\.lang\.(?:NoClassDefFoundError|ClassNotFoundException)\b")
 
 
@@ -23,13 +25,21 @@ def classes_of(tests: Iterable[str]) -> list[str]:
 
 def read_reports(reports: list[Path], site: Site, tally: InventoryBuilder) -> None:
     """Adds the tests, each with the source file that is named after its class."""
-    read_junit(reports, tally, _cause)
+    read_junit(reports, tally, _cause, _restore_class_names)
     by_class: dict[str, list[str]] = {}
     for path in site.tracked_ending(*SOURCE_SUFFIXES):
         by_class.setdefault(Path(path).stem, []).append(path)
     for test in tally.names:
         if found := _CLASS.match(test):
             tally.locate(test, closest(found[1], by_class.get(found[1].rpartition(".")[2], [])))
+
+
+def _restore_class_names(report: Element) -> None:
+    """Surefire 3 gives a class's `@DisplayName` in place of its name, and two classes may both be "when empty"."""
+    suite = report.get("name", "")
+    for case in report.iterfind("testcase") if _FULL_NAME.fullmatch(suite) else ():
+        if not _FULL_NAME.fullmatch(shown := case.get("classname") or suite):
+            case.set("classname", f"{suite}${shown}")
 
 
 def _cause(outcome: TestOutcome, message: str, details: str) -> Cause:
