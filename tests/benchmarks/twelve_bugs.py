@@ -19,7 +19,7 @@ BUGGY_LINES = {
 BUGS = sum(map(len, BUGGY_LINES.values()))
 # What the script below does. Given this pace, the estimate's arithmetic must come near the bill.
 PACE = Pace({"maker": 2, "verifier": 1, "seeker": 1, "analyzer": 1, "hunter": 3}, read=100, written=40, seconds=1)
-FIRST_RELEASE_BILL = 29e6  # bytes of billed input for a night of this shape, over all roles
+BASELINE_BILL = 29e6  # bytes of billed input, over all roles, that the engine at d34f9fe took for such a night
 
 
 def source():
@@ -69,7 +69,7 @@ def economy(project, model):
         usd += prices.cost(plan, charge.role, _usage(charge), charge.model)
     estimate = cost(plan, first_coverage(Repo.find(project.root), plan), PACE)
     cells, sizes = len(model.turns("hunter")), billed["hunter"] / len(source())
-    saving, expected = FIRST_RELEASE_BILL / billed.total(), estimate.usd + BUGS * estimate.per_bug
+    saving, expected = BASELINE_BILL / billed.total(), estimate.usd + BUGS * estimate.per_bug
     by_role = ", ".join(f"{role} {size / 1e6:.2f}" for role, size in billed.most_common())
     met = cells <= 44 and sizes <= 40 and saving >= 6 and abs(expected / usd - 1) <= 0.3
     return met, (
