@@ -115,7 +115,8 @@ def test_a_stdio_server_outlasts_a_command_with_no_sandbox(agent, model):
     def note_the_server(steps):
         def turn(_):
             family = psutil.Process().children(recursive=True)
-            servers.append([child.pid for child in family if child.cmdline()[1:2] == ["desk.py"]])
+            alive = (each for each in psutil.process_iter(["cmdline"]) if each in family)  # a child may have just ended
+            servers.append([child.pid for child in alive if (child.info["cmdline"] or [])[1:2] == ["desk.py"]])
             return steps
 
         return turn
