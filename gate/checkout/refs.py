@@ -8,6 +8,7 @@ import json
 from contextlib import suppress
 
 from gate.files import private_file
+from gate.git.command import as_lines
 from gate.git.repo import Repo
 from gate.store.home import RunFolder
 
@@ -23,6 +24,6 @@ def refs_at_start(repo: Repo, folder: RunFolder) -> dict[str, str]:
 
 def _still_there(repo: Repo, refs: dict[str, str]) -> dict[str, str]:
     """The refs whose targets exist. `git gc` may have pruned one, and a broken ref makes `git log --all` fail."""
-    ids = "".join(f"{target}\n" for target in refs.values()).encode()
+    ids = as_lines(refs.values())
     answers = repo.text("cat-file", "--batch-check", stdin=ids).splitlines()
     return {name: refs[name] for name, answer in zip(refs, answers, strict=True) if not answer.endswith(" missing")}

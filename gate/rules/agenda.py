@@ -78,11 +78,11 @@ def next_ruling(state: State) -> Finding | None:
     ahead = [state.findings[name] for name in state.shift.doing(WorkKind.RULING)]
     free = []
     for finding in state.findings.values():
+        is_due = finding.stage == "proved" and finding.passes_on not in on_the_train
         if finding.id in being_proved:
             ahead.append(finding)
-        elif finding.stage == "proved" and finding.passes_on not in on_the_train:  # noqa: SIM102
-            if not any(is_near(finding.report, other.report) for other in ahead):
-                free.append(finding)
+        elif is_due and not any(is_near(finding.report, other.report) for other in ahead):
+            free.append(finding)
     return min(free, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
 
 

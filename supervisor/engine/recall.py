@@ -127,9 +127,10 @@ class Recall:
         found = []
         for known in sorted(near, key=lambda known: not same_reproduction(known.claim, report))[:_LINKS_TRIED]:
             tip = self._repo.resolve(f"refs/heads/{known.branch}")
-            if known.branch and known.commit and tip:  # noqa: SIM102
-                if self._repo.is_ancestor(known.commit, tip) and not self._repo.is_ancestor(known.commit, head):
-                    found.append((known.branch, known.commit, tip))
+            if not (known.branch and known.commit and tip):
+                continue
+            if self._repo.is_ancestor(known.commit, tip) and not self._repo.is_ancestor(known.commit, head):
+                found.append((known.branch, known.commit, tip))
         return found
 
     async def save(self) -> None:

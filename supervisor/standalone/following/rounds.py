@@ -176,7 +176,7 @@ class Round:
     def _may_spend(self) -> bool:
         """Whether any of the cost cap is left. If none is, the outcome says so."""
         limits, budget = self._followed_plan().limits, self._journal.state.budget
-        if limits.max_budget_usd is None or budget.counted(limits) < limits.max_budget_usd - 1e-9:
+        if spending.is_any_left(limits, budget):
             return True
         self.outcome.exit_code = EXIT_CODES["halted"]
         self.outcome.notes.append(

@@ -28,6 +28,10 @@ def charge(followed: Journal, number: int, of_the_round: Budget) -> None:
             followed.append(Spent(role=role, usd=new, total=total, included=included, guessed=of_the_round.is_guessed))
 
 
+def is_any_left(limits: Limits, followed: Budget) -> bool:
+    return limits.max_budget_usd is None or followed.counted(limits) < limits.max_budget_usd - _NOTHING
+
+
 def cap_of_a_round(limits: Limits, followed: Budget, of_the_round: Budget) -> dict[str, Any]:
     """The fields of `Limits` that let a round spend what is left of the followed run's cap.
 
